@@ -1,0 +1,54 @@
+//! What an agent that cannot open files is told of the repository. Only tracked files go in.
+
+use std::io::Read;
+
+use serde_json::json;
+
+use crate::repository::Repository;
+use crate::template::Term;
+use crate::text::head;
+
+const MOST_PATHS: usize = 2000;
+const CHARACTERS_PER_FILE: usize = 16_000;
+const CHARACTERS_IN_ALL: usize = 80_000;
+
+/// Top-level guidance first, then manifests.
+const TELLING_FILES: &str = "AGENTS.md CLAUDE.md README.md README README.rst README.txt CONTRIBUTING.md ARCHITECTURE.md \
+    package.json pnpm-workspace.yaml tsconfig.json deno.json Cargo.toml pyproject.toml requirements.txt go.mod \
+    pom.xml build.gradle build.gradle.kts Gemfile composer.json mix.exs Package.swift CMakeLists.txt Makefile";
+
+pub fn take(repository: &Repository) -> Result<String, String> {
+    let mut paths = repository.tracked()?;
+    let (total, mut room, mut files) = (paths.len(), CHARACTERS_IN_ALL, Vec::new());
+    let top_level: Vec<_> = paths.iter().filter(|path| !path.contains('/')).collect();
+    for path in TELLING_FILES
+        .split_whitespace()
+        .filter_map(|name| top_level.iter().find(|path| path.eq_ignore_ascii_case(name)))
+    {
+        let Some(text) = start_of(repository, path).filter(|_| room > 0) else { continue };
+        let kept = head(&text, CHARACTERS_PER_FILE.min(room));
+        room -= kept.chars().count();
+        files.push(json!({"path": path, "text": kept, "cut": kept.len() < text.len()}));
+    }
+    if total > MOST_PATHS {
+        // The upper levels show a large repository's shape; the first paths in order would show one corner.
+        paths.sort_by_cached_key(|path| path.matches('/').count());
+        paths.truncate(MOST_PATHS);
+        paths.sort();
+    }
+    Term::render_built_in(
+        include_str!("../../prompts/system/snapshot.md"),
+        &json!({"paths": paths, "total": total, "files": files}),
+    )
+}
+
+fn start_of(repository: &Repository, path: &str) -> Option<String> {
+    let listed = repository.directory.join(path);
+    let real = repository
+        .confine(&listed)
+        .ok()
+        .filter(|real| real.is_file() && (*real == listed || repository.is_tracked(real)))?;
+    let mut bytes = Vec::new();
+    std::fs::File::open(real).ok()?.take(4 * CHARACTERS_PER_FILE as u64 + 8).read_to_end(&mut bytes).ok()?;
+    Some(crate::text::unix_lines(&encoding_rs::UTF_8.decode(&bytes).0))
+}

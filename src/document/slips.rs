@@ -1,0 +1,317 @@
+//! A scan ahead of the KDL parser. It words the usual slips better than the parser does, and keeps
+//! from it the input on which it would recurse without end or take minutes to recover.
+
+use std::sync::Arc;
+
+use crate::diagnostic::{Code, Problems, Source};
+
+const DEEPEST: usize = 32;
+
+/// What came just before, within one node.
+#[derive(Clone, Copy, PartialEq)]
+enum After {
+    Start,
+    Name,
+    Value,
+    Key,
+    Equals,
+    Block,
+}
+
+struct Scan<'a> {
+    source: &'a Arc<Source>,
+    at: usize,
+    after: After,
+    /// Inside a `/-` that has not met its item yet.
+    slashdash: bool,
+    open: Vec<usize>,
+    comments: Vec<std::ops::Range<usize>>,
+    problems: Problems,
+}
+
+/// The text to parse, with block comments blanked, or the slips in it.
+pub fn screen(source: &Arc<Source>) -> Result<String, Problems> {
+    let mut scan = Scan {
+        source,
+        at: 0,
+        after: After::Start,
+        slashdash: false,
+        open: Vec::new(),
+        comments: Vec::new(),
+        problems: Problems::default(),
+    };
+    while scan.at < source.text.len() && scan.problems.errors() < 20 {
+        scan.token();
+    }
+    scan.end_node();
+    if let (Some(&at), true) = (scan.open.last(), scan.problems.is_empty()) {
+        scan.at = at;
+        scan.slip(1, "this `{` is never closed", "add the matching `}`");
+    }
+    let mut text = source.text.clone();
+    for comment in scan.comments {
+        text.replace_range(comment.clone(), &" ".repeat(comment.len()));
+    }
+    scan.problems.or(text)
+}
+
+fn breaks_line(c: char) -> bool {
+    matches!(c, '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+fn ends_word(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '{' | '}' | ';' | '=' | '"' | '\\')
+}
+
+fn forbidden(c: char) -> bool {
+    (c.is_control() && !c.is_whitespace())
+        || matches!(c, '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+impl<'a> Scan<'a> {
+    fn rest(&self) -> &'a str {
+        &self.source.text[self.at..]
+    }
+
+    fn line(&self) -> usize {
+        self.rest().find(breaks_line).unwrap_or(self.rest().len())
+    }
+
+    /// Reports the next `length` bytes and moves past them.
+    fn slip(&mut self, length: usize, message: impl Into<String>, help: impl Into<String>) {
+        self.problems.add(&self.source.span(self.at..self.at + length), Code::KdlSyntax, message, help);
+        self.at += length;
+    }
+
+    fn end_node(&mut self) {
+        if self.after == After::Equals || self.slashdash {
+            self.slip(
+                0,
+                "a value is missing here",
+                "write key=value on one line, and put an item after `/-`",
+            );
+        }
+        (self.after, self.slashdash) = (After::Start, false);
+    }
+
+    fn token(&mut self) {
+        let rest = self.rest();
+        let Some(first) = rest.chars().next() else { return };
+        match first {
+            _ if breaks_line(first) || first == ';' => {
+                if !self.slashdash || first == ';' {
+                    self.end_node();
+                }
+                self.at += first.len_utf8();
+            }
+            _ if first.is_whitespace() => self.at += first.len_utf8(),
+            '/' if rest.starts_with("//") => self.at += self.line(),
+            '/' if rest.starts_with("/*") => self.block_comment(),
+            '/' if rest.starts_with("/-") && !self.slashdash && self.after != After::Equals => {
+                self.slashdash = true;
+                self.at += 2;
+            }
+            '\\' => {
+                let tail = rest[1..].trim_start_matches([' ', '\t']);
+                if tail.is_empty() || tail.starts_with(breaks_line) || tail.starts_with("//") {
+                    self.at += self.line();
+                    self.at += self.rest().chars().next().map_or(0, char::len_utf8);
+                } else {
+                    self.slip(
+                        1,
+                        "a `\\` outside a string must end its line",
+                        "put the text in double quotes",
+                    );
+                }
+            }
+            '{' if rest.starts_with("{{") => {
+                let line = &rest[..self.line()];
+                let length = line.find("}}").map_or(line.len(), |end| end + 2);
+                self.slip(length, "a template must be quoted", format!("write \"{}\"", &line[..length]));
+                self.item(false);
+            }
+            '{' => self.open_block(),
+            '}' => {
+                self.end_node();
+                self.after = After::Block;
+                match self.open.pop() {
+                    Some(_) => self.at += 1,
+                    None => self.slip(
+                        1,
+                        "this `}` closes nothing",
+                        "remove it, or add the `{` that it should close",
+                    ),
+                }
+            }
+            '=' => {
+                match self.after {
+                    After::Key => self.at += 1,
+                    After::Name => self.slip(1, "a node takes its value without `=`", "write `name value`"),
+                    _ => self.slip(
+                        1,
+                        "this `=` follows no property name",
+                        "put text with `=` in double quotes",
+                    ),
+                }
+                self.after = After::Equals;
+            }
+            _ if rest.trim_start_matches('#').starts_with('"') => self.string(),
+            _ => self.word(),
+        }
+    }
+
+    fn item(&mut self, is_text: bool) {
+        self.after = match self.after {
+            After::Start | After::Block => After::Name,
+            After::Equals => After::Value,
+            _ if is_text => After::Key,
+            _ => After::Value,
+        };
+        self.slashdash = false;
+    }
+
+    fn open_block(&mut self) {
+        self.open.push(self.at);
+        if self.open.len() > DEEPEST {
+            let message = format!("blocks are nested more than {DEEPEST} deep");
+            self.problems.add(
+                &self.source.span(self.at..self.at + 1),
+                Code::TooLarge,
+                message,
+                "flatten them",
+            );
+            self.at = self.source.text.len();
+        } else if matches!(self.after, After::Start | After::Equals) {
+            self.slip(1, "this `{` belongs to no node", "put it at the end of the line that it belongs to");
+        } else {
+            self.at += 1;
+        }
+        (self.after, self.slashdash) = (After::Start, false);
+    }
+
+    fn block_comment(&mut self) {
+        let (bytes, mut depth, mut end) = (self.rest().as_bytes(), 1, 2);
+        while depth > 0 && end < bytes.len() {
+            match &bytes[end..] {
+                [b'/', b'*', ..] => (depth, end) = (depth + 1, end + 2),
+                [b'*', b'/', ..] => (depth, end) = (depth - 1, end + 2),
+                _ => end += 1,
+            }
+        }
+        if depth > 0 {
+            return self.slip(end, "this comment is never closed", "end it with `*/`; comments nest");
+        }
+        self.comments.push(self.at..self.at + end);
+        self.at += end;
+    }
+
+    fn string(&mut self) {
+        let rest = self.rest();
+        let hashes = rest.len() - rest.trim_start_matches('#').len();
+        let quotes = if rest[hashes..].starts_with("\"\"\"") { "\"\"\"" } else { "\"" };
+        let closing = format!("{quotes}{}", "#".repeat(hashes));
+        let mut end = hashes + quotes.len();
+        let mut fault = None;
+        while !rest[end..].starts_with(&closing) {
+            let mut chars = rest[end..].chars();
+            match chars.next() {
+                Some('\\') if hashes == 0 => {
+                    let escaped = chars.next().unwrap_or('\\');
+                    if !"\"\\bfnrtsu".contains(escaped) && !escaped.is_whitespace() {
+                        fault = Some(format!("`\\{escaped}` is not an escape"));
+                    }
+                    let tail =
+                        if escaped.is_whitespace() { chars.as_str().trim_start() } else { chars.as_str() };
+                    end = rest.len() - tail.len();
+                }
+                Some(c) if quotes.len() == 3 || !breaks_line(c) => end += c.len_utf8(),
+                _ => {
+                    let help = "close it, or use \"\"\" on lines of their own for text of several lines";
+                    self.slip(end, "this string is not closed", help);
+                    self.at = self.source.text.len();
+                    return self.item(true);
+                }
+            }
+        }
+        let written = &rest[..end + closing.len()];
+        match fault {
+            Some(fault) => {
+                self.slip(written.len(), fault, "write `\\\\` for a backslash, or use a raw string: #\"…\"#")
+            }
+            None => self.value(written, true),
+        }
+        self.item(true);
+    }
+
+    fn word(&mut self) {
+        let rest = self.rest();
+        let word = &rest[..rest.find(ends_word).unwrap_or(rest.len())];
+        let comment = ["//", "/*"].iter().filter_map(|start| word.find(start)).min();
+        let word = &word[..comment.filter(|at| !word[..*at].ends_with(':')).unwrap_or(word.len())];
+        let numeric = word.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit());
+        let keyword = matches!(word, "#true" | "#false" | "#null");
+        if matches!(word, "true" | "false" | "null") {
+            self.slip(word.len(), format!("`{word}` needs a `#` in KDL 2"), format!("write `#{word}`"));
+        } else if word.starts_with('#') && !keyword {
+            self.slip(
+                self.line(),
+                "`#` does not start a comment",
+                "write `//`; the keywords are #true, #false and #null",
+            );
+            return self.after = After::Start;
+        } else if word.trim_end_matches('#') == "r" && rest[word.len()..].starts_with('"') {
+            self.slip(1, "this raw string is KDL 1, and this file must be KDL 2", "drop the `r`: #\"…\"#");
+            return;
+        } else if word.starts_with(['\'', '“', '‘']) {
+            self.slip(self.line(), "strings take straight double quotes", "write \"…\"");
+        } else if word.contains(['/', '(', ')', '[', ']', '#']) && !keyword {
+            self.slip(word.len(), format!("`{word}` must be quoted"), format!("write \"{word}\""));
+        } else if numeric && kdl::KdlEntry::parse(word).is_err() {
+            let help = match word.trim_end_matches(char::is_alphabetic) {
+                digits if digits.parse::<f64>().is_ok() && digits != word => {
+                    "a number takes no unit; times are in seconds, such as `90`".into()
+                }
+                _ => format!("write a number such as `0.5`, or quote it: \"{word}\""),
+            };
+            self.slip(word.len(), format!("`{word}` is not a number"), help);
+        } else {
+            self.value(word, !numeric && !keyword);
+        }
+        self.item(!numeric && !keyword);
+    }
+
+    /// Accepts a word or string that is well placed, and well formed if it is one of the rare shapes.
+    fn value(&mut self, written: &str, is_text: bool) {
+        let rest = self.rest();
+        let unusual = written.contains("\\u")
+            || written.contains("\"\"\"")
+            || matches!(written, "inf" | "-inf" | "nan");
+        if let Some(c) = written.chars().find(|c| forbidden(*c)) {
+            self.slip(
+                written.len(),
+                format!("KDL does not allow the character U+{:04X}", c as u32),
+                "remove it",
+            );
+        } else if self.after == After::Block {
+            self.slip(
+                written.len(),
+                "nothing can follow a block on its line",
+                "start a new line, or add `;`",
+            );
+        } else if self.after == After::Start && !is_text {
+            self.slip(
+                written.len(),
+                "a line must start with a name",
+                "end the line above with `\\` to continue it",
+            );
+        } else if rest[written.len()..].starts_with(|c| c == '"' || (!ends_word(c) && c != '/')) {
+            let help = "separate values with a space; inside a string, use 'single quotes' or \\\"";
+            self.slip(written.len(), "this value runs into the next", help);
+        } else if unusual && kdl::KdlEntry::parse(written).is_err() {
+            let help = "after an opening \"\"\" start a new line, and indent every line as far as the closing \"\"\"";
+            self.slip(written.len(), "this string is malformed", help);
+        } else {
+            self.at += written.len();
+        }
+    }
+}

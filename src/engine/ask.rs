@@ -1,0 +1,315 @@
+//! `ask`: one agent, an agent per item, or a panel with its quorum and `accept`.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::task::Poll;
+
+use indexmap::IndexMap;
+
+use super::exchange::{Answered, Exchange, Expected};
+use super::frame::{Frame, Scope, Thread};
+use super::world::{Machine, Place, Strands};
+use super::{Failure, Progress, Reading, Request, gate};
+use crate::template::{Term, Value, value};
+use crate::workflow::{Accept, Ask, Audience, Each, Member, Panel, Stage};
+
+/// What a panel waits for.
+enum Happened<'w> {
+    Answer(String, Result<Answered, Failure>),
+    GraceEnded,
+    Tried(String, Result<Trial<'w>, Failure>),
+}
+
+/// One answer's run through an `accept` body.
+struct Trial<'w> {
+    frame: Frame<'w>,
+    passed: bool,
+    readings: Vec<Reading>,
+}
+
+impl Machine {
+    pub async fn ask(
+        &self,
+        stage: &Stage,
+        ask: &Ask,
+        frame: &mut Frame<'_>,
+        thread: &mut Thread,
+        place: &Place,
+        accepts_to: Option<&str>,
+    ) -> Result<bool, Failure> {
+        let scope = Scope::new(self, frame, place);
+        let answer = match &ask.audience {
+            Audience::Panel(panel) => {
+                let (answers, winner) =
+                    self.panel(stage, ask, panel, frame, thread, place, accepts_to).await?;
+                stage.into.iter().for_each(|into| frame.write(into, answers.clone()));
+                let (Some((agent, tried)), Some(accept)) = (winner, &panel.accept) else { return Ok(false) };
+                accept.body.iter().for_each(|stage| frame.adopt_writes(stage, &tried));
+                accept.into.iter().for_each(|into| frame.write(into, Value::from(&agent)));
+                return Ok(true);
+            }
+            Audience::One(agent) => {
+                let member = self.member(&scope.text(agent)?, agent, &scope)?;
+                let answered =
+                    self.exchange(self.prepare(ask, member, &member.name, &scope, Some(thread))?).await?;
+                answered.remember(&member.name, thread)
+            }
+            Audience::Each { agent, each, limit, concurrency } => {
+                self.each(ask, agent, each, [limit, concurrency], &scope).await?
+            }
+        };
+        stage.into.iter().for_each(|into| frame.write(into, answer.clone()));
+        Ok(false)
+    }
+
+    fn member(&self, name: &str, written: &Term, scope: &Scope) -> Result<&Member, Failure> {
+        let unknown = |help| {
+            scope.fault(
+                written.fault(&format!("no agent is named `{}`; {help}", crate::text::one_line(name, 60))),
+            )
+        };
+        self.setup.roster.find(name).map_err(unknown)
+    }
+
+    /// With a thread, the exchange takes over the agent's conversation, and only an answer gives it back.
+    fn prepare<'a>(
+        &'a self,
+        ask: &'a Ask,
+        member: &'a Member,
+        part: &str,
+        scope: &Scope<'a>,
+        thread: Option<&mut Thread>,
+    ) -> Result<Exchange<'a>, Failure> {
+        let scope = scope.clone().with("agent", &member.name);
+        let thread = thread.filter(|_| self.setup.conversations && !ask.fresh_session);
+        Ok(Exchange {
+            id: scope.place.call_id(part),
+            member,
+            effort: member
+                .review_effort
+                .as_ref()
+                .filter(|_| ask.review_effort)
+                .or(member.effort.as_ref())
+                .cloned(),
+            timeout: scope.timeout(ask.timeout.as_ref())?,
+            keep: thread.is_some(),
+            history: thread.and_then(|thread| thread.conversations.remove(&member.name)).unwrap_or_default(),
+            prompt: &ask.prompt,
+            expected: ask.returns.as_ref().map(|returns| Expected::declared(returns, &scope)).transpose()?,
+            scope,
+        })
+    }
+
+    async fn each(
+        &self,
+        ask: &Ask,
+        agent: &Term,
+        each: &Each,
+        [limit, concurrency]: [&Term; 2],
+        scope: &Scope<'_>,
+    ) -> Result<Value, Failure> {
+        let (items, limit, width) =
+            (scope.each(Some(each))?, scope.count(limit)?, scope.count(concurrency)?.max(1));
+        if items.len() > limit {
+            return Err(self.failure(
+                scope.place,
+                None,
+                format!("there are {} items, more than its limit={limit}", items.len()),
+            ));
+        }
+        // Every item's agent is checked before the first is paid for.
+        let mut waiting = VecDeque::new();
+        for (index, (scope, _)) in items.iter().enumerate() {
+            let member = self.member(&scope.text(agent)?, agent, scope)?;
+            waiting.push_back((
+                index,
+                self.prepare(ask, member, &format!("{}[{}]", member.name, index + 1), scope, None)?,
+            ));
+        }
+        let (mut answers, mut running) = (vec![Value::from(()); items.len()], Strands::new());
+        loop {
+            while running.len() < width
+                && let Some((index, exchange)) = waiting.pop_front()
+            {
+                running.push(index, self.exchange(exchange));
+            }
+            let Some((index, answered)) = running.next().await else { return Ok(answers.into()) };
+            answers[index] = answered?.value;
+        }
+    }
+
+    /// The map of answers, and the agent that `accept` passed, with what its body wrote.
+    #[expect(clippy::too_many_arguments, reason = "they are the stage's whole context")]
+    async fn panel<'w>(
+        &self,
+        stage: &Stage,
+        ask: &Ask,
+        panel: &Panel,
+        frame: &Frame<'w>,
+        thread: &mut Thread,
+        place: &Place,
+        accepts_to: Option<&str>,
+    ) -> Result<(Value, Option<(String, Frame<'w>)>), Failure> {
+        let scope = Scope::new(self, frame, place);
+        let mut calls = Strands::new();
+        let members = self.panel_members(panel, &scope)?;
+        for member in &members {
+            calls.push(
+                member.name.clone(),
+                self.exchange(self.prepare(ask, member, &member.name, &scope, Some(thread))?),
+            );
+        }
+        let earlier = stage.into.as_ref().and_then(|into| frame.variables.get(&into.text));
+        let mut tally =
+            Tally::new(panel, earlier, members.iter().map(|member| member.name.clone()).collect(), &scope)?;
+        tally.check_reachable(None, &scope)?;
+        let accept = panel.accept.as_ref().filter(|_| accepts_to.is_some());
+        let (mut untried, mut trying, mut timer) =
+            (VecDeque::<String>::new(), Strands::new(), Strands::new());
+        loop {
+            if let Some(accept) = accept.filter(|_| trying.len() == 0)
+                && let Some(agent) = untried.pop_front()
+            {
+                let mut own = frame.clone();
+                stage.into.iter().for_each(|into| own.write(into, self.in_roster_order(&tally.answers)));
+                own.variables.extend([
+                    ("agent".into(), Value::from(&agent)),
+                    ("answer".into(), tally.answers[&agent].clone()),
+                ]);
+                let place = Place { id: place.call_id(&agent), ..place.clone() };
+                trying.push(agent, self.try_answer(accept, own, place));
+            }
+            if calls.len() + trying.len() == 0 {
+                return Ok((self.in_roster_order(&tally.answers), None));
+            }
+            let happened = poll_fn(|context| {
+                if let Poll::Ready((agent, answered)) = calls.poll_next(context) {
+                    return Poll::Ready(Happened::Answer(agent, answered));
+                }
+                if timer.poll_next(context).is_ready() {
+                    return Poll::Ready(Happened::GraceEnded);
+                }
+                trying.poll_next(context).map(|(agent, trial)| Happened::Tried(agent, trial))
+            });
+            match happened.await {
+                Happened::Answer(agent, Ok(answered)) => {
+                    tally.answers.insert(agent.clone(), answered.remember(&agent, thread));
+                    untried.push_back(agent);
+                    if let Some(ms) = tally.count_answer().filter(|_| calls.len() > 0) {
+                        self.tell(Progress::Grace { ms });
+                        timer.push((), async move {
+                            self.call(&place.call_id("(grace)"), place, Request::Timer { ms }).await
+                        });
+                    }
+                }
+                Happened::Answer(agent, Err(failure)) if tally.drop_failures && failure.catchable => {
+                    tally.asked.retain(|name| *name != agent);
+                    tally.check_reachable(Some(failure), &scope)?;
+                    self.world().drop_agent(&agent);
+                }
+                Happened::Answer(_, Err(failure)) | Happened::Tried(_, Err(failure)) => return Err(failure),
+                Happened::GraceEnded => tally.grace_ended = true,
+                Happened::Tried(agent, Ok(Trial { frame, passed, readings })) => {
+                    let to = accepts_to.filter(|_| passed).map(str::to_owned);
+                    self.tell(Progress::Gate { stage: place.call_id(&agent), readings, to });
+                    if passed {
+                        calls.stop().iter().for_each(|agent| self.world().drop_agent(agent));
+                        return Ok((self.in_roster_order(&tally.answers), Some((agent, frame))));
+                    }
+                }
+            }
+            if tally.grace_ended && tally.answers.len() >= tally.keep {
+                calls.stop().iter().for_each(|agent| self.world().drop_agent(agent));
+            }
+            if calls.len() == 0 {
+                timer.stop();
+            }
+        }
+    }
+
+    fn panel_members(&self, panel: &Panel, scope: &Scope) -> Result<Vec<&Member>, Failure> {
+        let everyone = self.setup.roster.agents.iter();
+        let Some(agents) = &panel.agents else { return Ok(everyone.collect()) };
+        let names = scope.get(agents, "a list of agents", value::words)?;
+        names.iter().try_for_each(|name| self.member(name, agents, scope).map(drop))?;
+        Ok(everyone.filter(|member| names.contains(&member.name)).collect())
+    }
+
+    fn in_roster_order(&self, answers: &IndexMap<String, Value>) -> Value {
+        let place = |name: &str| {
+            self.setup.roster.agents.iter().position(|member| member.name == name).unwrap_or(usize::MAX)
+        };
+        Value::from_pairs(answers.clone().sorted_by(|a, _, b, _| place(a).cmp(&place(b))))
+    }
+
+    async fn try_answer<'w>(
+        &self,
+        accept: &Accept,
+        mut frame: Frame<'w>,
+        place: Place,
+    ) -> Result<Trial<'w>, Failure> {
+        let mut thread = Thread::branch(place.round);
+        for stage in &accept.body {
+            self.nested(stage, &mut frame, &mut thread, &place).await?;
+        }
+        self.leave_round(&mut thread);
+        let (scope, mut readings) = (Scope::new(self, &frame, &place), Vec::new());
+        let passed = scope.holds(&accept.when)?;
+        gate::read(&accept.when, &scope, &mut readings);
+        Ok(Trial { frame, passed, readings })
+    }
+}
+
+/// A panel's answers, held against its quorum.
+struct Tally {
+    answers: IndexMap<String, Value>,
+    /// Those who were asked and have not failed.
+    asked: Vec<String>,
+    until_grace: usize,
+    grace_ms: u64,
+    grace_ended: bool,
+    keep: usize,
+    drop_failures: bool,
+}
+
+impl Tally {
+    fn new(
+        panel: &Panel,
+        earlier: Option<&Value>,
+        asked: Vec<String>,
+        scope: &Scope,
+    ) -> Result<Self, Failure> {
+        let earlier = earlier.map(value::pairs).unwrap_or_default();
+        let quorum = panel.quorum.as_ref();
+        Ok(Self {
+            answers: earlier.into_iter().map(|(name, answer)| (value::text(&name), answer)).collect(),
+            until_grace: asked.len().div_ceil(2),
+            asked,
+            grace_ms: (quorum.map_or(Ok(0.0), |quorum| scope.seconds(&quorum.grace))? * 1000.0).ceil() as u64,
+            grace_ended: false,
+            keep: quorum.map_or(Ok(0), |quorum| scope.count(&quorum.keep))?,
+            drop_failures: quorum.is_some_and(|quorum| quorum.drop_failures),
+        })
+    }
+
+    /// The grace, if this answer starts it.
+    fn count_answer(&mut self) -> Option<u64> {
+        self.until_grace = self.until_grace.checked_sub(1)?;
+        (self.until_grace == 0 && self.grace_ms > 0).then_some(self.grace_ms)
+    }
+
+    /// Fails as soon as the map can no longer reach `keep`.
+    fn check_reachable(&self, cause: Option<Failure>, scope: &Scope) -> Result<(), Failure> {
+        let possible =
+            self.answers.len() + self.asked.iter().filter(|name| !self.answers.contains_key(*name)).count();
+        if !self.drop_failures || possible >= self.keep {
+            return Ok(());
+        }
+        let short =
+            format!("it needs {}, and can have at most {possible}", crate::text::plural(self.keep, "answer"));
+        Err(match cause {
+            Some(cause) => Failure { reason: format!("{short}; {}", cause.reason), ..cause },
+            None => scope.machine.failure(scope.place, None, short),
+        })
+    }
+}

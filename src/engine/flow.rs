@@ -1,0 +1,255 @@
+//! Walking a workflow's graph.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use indexmap::IndexMap;
+
+use super::frame::{Frame, Scope, Thread};
+use super::world::{Machine, Place};
+use super::{Ending, Failure, Progress, gate};
+use crate::template::{Value, value};
+use crate::workflow::params::Values;
+use crate::workflow::{Action, EdgeKind, Effect, Finish, Route, Stage, StageId, Workflow};
+
+/// Caps prove that a workflow ends, not that it ends soon.
+const MOST_STAGES_RUN: u64 = 1_000_000;
+
+/// `outcome`, `output`, `exit`, `summary` and the results.
+pub type Record = IndexMap<String, Value>;
+
+impl Machine {
+    pub async fn run(&self) -> Result<Ending, Failure> {
+        let start =
+            Place { id: String::new(), stage: self.setup.program.root.name.text.clone(), round: None };
+        let mut record = self
+            .workflow(&self.setup.program.root, self.setup.params.clone(), &mut Thread::default(), &start)
+            .await?;
+        let mut take = |key: &str| record.shift_remove(key).filter(|value| !value.is_none());
+        let [outcome, output, exit, summary] = ["outcome", "output", "exit", "summary"].map(&mut take);
+        let mut world = self.world();
+        world.close_rounds();
+        Ok(Ending {
+            outcome: outcome.as_ref().map(value::text).unwrap_or_default(),
+            output: output.as_ref().map(value::text).unwrap_or_default(),
+            exit: exit.as_ref().and_then(value::count).unwrap_or(0) as u8,
+            summary: summary.as_ref().map(value::text),
+            results: record
+                .iter()
+                .filter(|(_, value)| !value.is_none())
+                .map(|(key, value)| (key.clone(), value::json(value)))
+                .collect(),
+            timings: world.timings(),
+            agent_calls: world.agent_calls,
+            judge_calls: world.judge_calls,
+            dropped: world.dropped.clone(),
+        })
+    }
+
+    pub async fn workflow(
+        &self,
+        workflow: &Workflow,
+        params: Values,
+        thread: &mut Thread,
+        caller: &Place,
+    ) -> Result<Record, Failure> {
+        let visits = Arc::new(workflow.stages().map(|stage| (stage.name.text.clone(), 0)).collect());
+        let mut frame = Frame { workflow, variables: params.into_iter().collect(), visits };
+        let caps = self.enter(&mut frame, caller)?;
+        let mut id = workflow.entry();
+        loop {
+            let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
+            let visit = frame.visits[&stage.name.text] + 1;
+            let is_open = |route: &&Route| {
+                let visits =
+                    if route.to == id { visit } else { frame.visits[&workflow.graph[route.to].name.text] };
+                caps.get(&route.to).is_none_or(|cap| visits < *cap)
+            };
+            let routes: Vec<_> = routes.iter().filter(is_open).collect();
+            let [accept, catch] = [EdgeKind::Accept, EdgeKind::Catch]
+                .map(|kind| routes.iter().find(|route| route.edge.kind == kind));
+            let before = catch.map(|_| frame.variables.clone());
+            let mut place = caller.visit(stage, visit);
+            let accepts_to = accept.map(|route| workflow.graph[route.to].name.text.as_str());
+            let performed = self.perform(stage, &mut frame, thread, &mut place, accepts_to).await;
+            Arc::make_mut(&mut frame.visits).insert(stage.name.text.clone(), visit);
+
+            let route = match (performed, catch.zip(before)) {
+                (Err(failure), Some((route, before))) if failure.catchable => {
+                    self.tell(Progress::Warning {
+                        text: format!(
+                            "the stage `{}` failed, and the workflow goes on: {}",
+                            stage.name.text, failure.reason
+                        ),
+                    });
+                    frame.variables = before;
+                    frame.variables.insert("error".into(), failure.reason.into());
+                    route
+                }
+                (performed, _) => {
+                    let (accepted, scope) = (performed?, Scope::new(self, &frame, &place));
+                    self.effects(&stage.effects, &scope)?;
+                    if let Action::Finish(finish) = &stage.action {
+                        return self.finish(stage, finish, &scope);
+                    }
+                    match accept.filter(|_| accepted) {
+                        Some(route) => route,
+                        None => self.choose(&routes, &scope)?,
+                    }
+                }
+            };
+            self.tell(Progress::Edge { workflow: workflow.file().into(), index: route.index });
+            id = route.to;
+        }
+    }
+
+    /// Gives the variables their starting values, and fixes the caps.
+    fn enter(&self, frame: &mut Frame, caller: &Place) -> Result<HashMap<StageId, u64>, Failure> {
+        let workflow = frame.workflow;
+        for (name, term) in &workflow.vars {
+            let value = Scope::new(self, frame, caller).eval(term)?;
+            frame.write(name, value);
+        }
+        let capped = workflow
+            .graph
+            .node_indices()
+            .filter_map(|id| Some((id, workflow.graph[id].max_visits.as_ref()?)));
+        capped.map(|(id, cap)| Ok((id, Scope::new(self, frame, caller).count(cap)? as u64))).collect()
+    }
+
+    /// Runs a stage of a `parallel` or `accept` body.
+    pub fn nested<'a>(
+        &'a self,
+        stage: &'a Stage,
+        frame: &'a mut Frame,
+        thread: &'a mut Thread,
+        parent: &'a Place,
+    ) -> BoxFuture<'a, Result<(), Failure>> {
+        Box::pin(async move {
+            let mut place = parent.visit(stage, 1);
+            self.perform(stage, frame, thread, &mut place, None).await?;
+            self.effects(&stage.effects, &Scope::new(self, frame, &place))
+        })
+    }
+
+    /// Does a stage's work and writes its variables. True if its `accept` passed an answer.
+    fn perform<'a>(
+        &'a self,
+        stage: &'a Stage,
+        frame: &'a mut Frame,
+        thread: &'a mut Thread,
+        place: &'a mut Place,
+        accepts_to: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<bool, Failure>> {
+        Box::pin(async move {
+            self.world().stages_run += 1;
+            if self.world().stages_run > MOST_STAGES_RUN {
+                return Err(self.fault(
+                    place,
+                    format!("the run has passed the limit of {MOST_STAGES_RUN} stage visits"),
+                ));
+            }
+            if let Some(round) = &stage.round {
+                let title = Scope::new(self, frame, place).text(&round.title)?;
+                self.leave_round(thread);
+                thread.round = Some(self.world().open_round(title, &round.id, round.folder.as_deref()));
+                thread.opened = thread.round;
+            }
+            place.round = thread.round;
+            let workflow = frame.workflow.file().into();
+            self.tell(Progress::Stage {
+                id: place.id.clone(),
+                name: place.stage.clone(),
+                kind: stage.kind(),
+                workflow,
+            });
+            let accepted = self.act(stage, frame, thread, place, accepts_to).await;
+            // A called workflow may have opened rounds.
+            place.round = thread.round;
+            accepted
+        })
+    }
+
+    pub fn leave_round(&self, thread: &mut Thread) {
+        if let Some(round) = thread.opened.take() {
+            self.world().close_round(round);
+        }
+    }
+
+    fn effects(&self, effects: &[Effect], scope: &Scope) -> Result<(), Failure> {
+        for effect in effects {
+            if !scope.allows(effect.when.as_ref())? {
+                continue;
+            }
+            for (scope, _) in scope.each(effect.each.as_ref())? {
+                let content = scope.eval(&effect.content)?;
+                let Some(file) = &effect.file else {
+                    self.tell(Progress::Say { text: value::text(&content) });
+                    continue;
+                };
+                let name = scope.text(file)?;
+                Effect::check_file_name(&name).map_err(|reason| scope.fault(file.fault(&reason)))?;
+                self.world().save(scope.place.round, &name, &content);
+            }
+        }
+        Ok(())
+    }
+
+    fn choose<'r>(&self, routes: &'r [&'r Route<'r>], scope: &Scope) -> Result<&'r &'r Route<'r>, Failure> {
+        let mut readings = Vec::new();
+        for route in routes.iter().filter(|route| route.edge.kind == EdgeKind::Then) {
+            let holds = scope.allows(route.edge.when.as_deref())?;
+            route.edge.when.iter().for_each(|when| gate::read(when, scope, &mut readings));
+            if holds {
+                if !readings.is_empty() {
+                    let to = Some(scope.frame.workflow.graph[route.to].name.text.clone());
+                    self.tell(Progress::Gate { stage: scope.place.id.clone(), readings, to });
+                }
+                return Ok(route);
+            }
+        }
+        unreachable!("the compiler has proved that a stage's last edge can always be taken")
+    }
+
+    fn finish(&self, stage: &Stage, finish: &Finish, scope: &Scope) -> Result<Record, Failure> {
+        let mut record = Record::from([("output".into(), "".into()), ("exit".into(), 0.into())]);
+        if let Some(from) = &finish.from {
+            let called = scope.get(from, "what a `call` wrote", |called| {
+                value::field(called, "outcome").map(|_| value::pairs(called))
+            })?;
+            record.extend(called.into_iter().map(|(key, value)| (value::text(&key), value)));
+        }
+        for (key, term) in &finish.fields {
+            let value = match key.text.as_str() {
+                "output" | "summary" => scope.text(term)?.into(),
+                "exit" => scope
+                    .get(term, "0, or 3 to 125", |code| {
+                        value::count(code).filter(|code| Finish::allows_exit(*code as f64))
+                    })?
+                    .into(),
+                _ => scope.eval(term)?,
+            };
+            record.insert(key.text.clone(), value);
+        }
+        record.insert("outcome".into(), Value::from(&stage.name.text));
+        for name in &scope.frame.workflow.result_names {
+            record.entry(name.clone()).or_insert(().into());
+        }
+        Ok(record)
+    }
+}
+
+impl Place {
+    fn visit(&self, stage: &Stage, number: u64) -> Self {
+        Self {
+            id: self.call_id(&format!("{}#{number}", stage.name.text)),
+            stage: stage.name.text.clone(),
+            round: self.round,
+        }
+    }
+
+    pub fn call_id(&self, part: &str) -> String {
+        if self.id.is_empty() { part.into() } else { format!("{}/{part}", self.id) }
+    }
+}

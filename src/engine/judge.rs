@@ -1,0 +1,245 @@
+//! `judge`: from a stage's questions to a ballot, and from a verdict to values.
+
+use indexmap::IndexMap;
+use serde_json::{Value as Json, json};
+
+use super::ballot::{first_highest, rounded};
+use super::exchange::{Exchange, Expected};
+use super::frame::Scope;
+use super::shape::{Shape, Slot};
+use super::world::Machine;
+use super::{Ballot, Failure, Judgment, Outcome, Progress, Question, Request};
+use crate::template::{Value, value};
+use crate::workflow::{self, Judge, Member, QuestionForm};
+
+const MOST_OPTIONS: usize = 255;
+
+type Questions = IndexMap<String, Question>;
+
+/// By question, a judgment for each rotation.
+type Judgments = IndexMap<String, Vec<Judgment>>;
+
+fn rotation_id(id: &str, turn: usize) -> String {
+    if turn == 0 { id.into() } else { format!("{id}.{}", turn + 1) }
+}
+
+impl Machine {
+    pub async fn judge(&self, judge: &Judge, scope: &Scope<'_>) -> Result<Value, Failure> {
+        let (mut questions, mut asked) = (Questions::new(), Vec::new());
+        for declared in &judge.questions {
+            let mut items = Vec::new();
+            for (scope, item) in scope.each(declared.each.as_ref())? {
+                let suffix =
+                    if declared.each.is_some() { format!("_{}", items.len() + 1) } else { String::new() };
+                let id = format!("{}{suffix}", declared.name.text);
+                questions.insert(id.clone(), question(declared, &scope)?);
+                items.push((id, item));
+            }
+            asked.push((declared, items));
+        }
+        let (model, judgments) = self.verdict(judge, &questions, scope).await?;
+        let answers: IndexMap<_, _> =
+            questions.iter().map(|(id, question)| (id, answer(question, &judgments[id]))).collect();
+        if !answers.is_empty() {
+            let shown = answers
+                .iter()
+                .map(|(id, answer)| (id.as_str(), json!({"question": questions[*id], "answer": answer})));
+            self.tell(Progress::Verdict { stage: scope.place.id.clone(), answers: shown.collect() });
+        }
+        let fields = asked.into_iter().map(|(declared, items)| {
+            let with_item = |(id, item): &(String, Value)| {
+                Value::from_pairs(
+                    value::pairs(&value::from(&answers[id]))
+                        .into_iter()
+                        .chain([("item".into(), item.clone())]),
+                )
+            };
+            let value = match declared.each {
+                Some(_) => items.iter().map(with_item).collect::<Vec<_>>().into(),
+                None => value::from(&answers[&declared.name.text]),
+            };
+            (declared.name.text.as_str(), value)
+        });
+        Ok(Value::from_pairs(fields.chain([("model", model.into())])))
+    }
+
+    async fn verdict(
+        &self,
+        judge: &Judge,
+        questions: &Questions,
+        scope: &Scope<'_>,
+    ) -> Result<(String, Judgments), Failure> {
+        if questions.is_empty() {
+            return Ok(Default::default());
+        }
+        let state = value::json(&Value::from_pairs(scope.fields(&judge.state)?));
+        self.world().judge_calls += 1;
+        if let Some(agent) = &self.setup.roster.judge {
+            return self.verdict_of_agent(agent, state, questions, scope).await;
+        }
+        let rotated = questions.iter().flat_map(|(id, question)| {
+            question
+                .rotations()
+                .into_iter()
+                .enumerate()
+                .map(|(turn, question)| (rotation_id(id, turn), question))
+        });
+        let ballot = Ballot { state, questions: rotated.collect(), may_shorten: judge.shorten };
+        let (id, began) = (scope.place.call_id("judge"), self.world().now);
+        let verdict = match self.call(&id, scope.place, Request::Judge(ballot)).await {
+            Outcome::Verdict(verdict) => verdict,
+            other => return Err(self.unanswered(scope.place, &id, "the judge", other)),
+        };
+        self.world().spend(scope.place, None, began);
+        let mut judgments = Judgments::new();
+        for (name, question) in questions {
+            for wire_id in (0..question.rotations().len()).map(|turn| rotation_id(name, turn)) {
+                let judgment = verdict.answers.get(&wire_id).ok_or("is missing".to_owned());
+                let judgment = judgment.and_then(|judgment| question.admits(judgment).map(|()| judgment));
+                let unusable = |why| {
+                    self.failure(scope.place, Some(&id), format!("the judge's answer to `{wire_id}` {why}"))
+                };
+                judgments.entry(name.clone()).or_default().push(judgment.map_err(unusable)?.clone());
+            }
+        }
+        Ok((verdict.model, judgments))
+    }
+
+    /// An agent states probabilities in a throwaway conversation, and the answers are derived from them.
+    async fn verdict_of_agent(
+        &self,
+        member: &Member,
+        state: Json,
+        questions: &Questions,
+        scope: &Scope<'_>,
+    ) -> Result<(String, Judgments), Failure> {
+        let slot = |name: String, shape, optional| Slot { name, shape, optional, help: None };
+        let each_of = |labels: Vec<String>| {
+            Shape::Record(labels.into_iter().map(|label| slot(label, Shape::Number, true)).collect())
+        };
+        let stated = questions
+            .iter()
+            .map(|(id, question)| slot(id.clone(), labels(question).map_or(Shape::Number, each_of), false));
+        let shape = Shape::Record(vec![slot("probabilities".into(), Shape::Record(stated.collect()), false)]);
+        let scope = scope
+            .clone()
+            .with("state", value::from(state))
+            .with("questions", value::from(questions))
+            .with("shape", shape.sketch());
+        let check = Box::new(|answer: &Value| Ok(derive(questions, answer).err()));
+        let answered = self.exchange(Exchange {
+            id: scope.place.call_id(&member.name),
+            member,
+            effort: member.review_effort.clone().or(member.effort.clone()),
+            timeout: None,
+            keep: false,
+            history: Vec::new(),
+            prompt: &self.setup.program.system.judge,
+            expected: Some(Expected { shape, check, announce: false }),
+            scope: scope.clone(),
+        });
+        let judgments = derive(questions, &answered.await?.value).map_err(|reason| scope.fault(reason))?;
+        Ok((
+            member.model.as_ref().map_or(member.label.clone(), |model| format!("{} ({model})", member.label)),
+            judgments,
+        ))
+    }
+}
+
+fn question(declared: &workflow::Question, scope: &Scope) -> Result<Question, Failure> {
+    let instructions = scope.text(&declared.text)?;
+    Ok(match &declared.form {
+        QuestionForm::Noul(sides) => {
+            let criteria = sides.iter().map(|(side, text)| Ok((side.to_string(), scope.text(text)?)));
+            Question::Noul { instructions, criteria: criteria.collect::<Result<_, _>>()? }
+        }
+        QuestionForm::Score(levels) => Question::Score {
+            instructions,
+            criteria: levels.iter().map(|level| scope.text(level)).collect::<Result<_, _>>()?,
+        },
+        QuestionForm::Choice(options) => {
+            let mut criteria = IndexMap::new();
+            for option in options {
+                for (scope, _) in scope.each(option.each.as_ref())? {
+                    let description = option.description.as_ref().map(|text| scope.text(text)).transpose()?;
+                    criteria.extend(
+                        scope.words(&option.names)?.into_iter().map(|name| (name, description.clone())),
+                    );
+                }
+            }
+            if !(1..=MOST_OPTIONS).contains(&criteria.len()) {
+                return Err(scope.fault(
+                    declared.text.fault(&format!(
+                        "a choice needs 1 to {MOST_OPTIONS} options, not {}",
+                        criteria.len()
+                    )),
+                ));
+            }
+            Question::Choice { instructions, criteria }
+        }
+    })
+}
+
+/// What an agent states a probability for; a noul has just the one.
+fn labels(question: &Question) -> Option<Vec<String>> {
+    match question {
+        Question::Noul { .. } => None,
+        Question::Score { criteria, .. } => {
+            Some((0..criteria.len()).map(|level| level.to_string()).collect())
+        }
+        Question::Choice { criteria, .. } => Some(criteria.keys().cloned().collect()),
+    }
+}
+
+fn derive(questions: &Questions, answer: &Value) -> Result<Judgments, String> {
+    let stated = value::json(answer);
+    let derive = |(id, question): (&String, &Question)| {
+        let stated = &stated["probabilities"][id];
+        let labels = labels(question).unwrap_or_default();
+        let numbers: Vec<_> = labels.iter().map(|label| stated[label].as_f64().unwrap_or(0.0)).collect();
+        let total: f64 = numbers.iter().sum();
+        if !labels.is_empty() && (!(0.9..=1.1).contains(&total) || numbers.iter().any(|number| *number < 0.0))
+        {
+            return Err(format!("the probabilities of `{id}` must lie between 0 and 1 and add up to 1"));
+        }
+        let judgment = match question {
+            Question::Noul { .. } => Judgment::Noul { noul: stated.as_f64().unwrap_or(f64::NAN) },
+            Question::Score { .. } => Judgment::from_levels(&numbers),
+            Question::Choice { .. } => Judgment::Choice {
+                probabilities: labels.into_iter().zip(numbers.iter().map(|p| p / total)).collect(),
+            },
+        };
+        question.admits(&judgment).map_err(|why| format!("`{id}` {why}"))?;
+        Ok((id.clone(), vec![judgment]))
+    };
+    questions.iter().map(derive).collect()
+}
+
+/// The fields that a workflow reads. A choice's rotations are averaged.
+fn answer(question: &Question, judgments: &[Judgment]) -> Json {
+    match (question, &judgments[0]) {
+        (Question::Score { criteria, .. }, Judgment::Score { score, confidence }) => {
+            json!({"score": score.min(criteria.len() as f64 - 1.0), "confidence": confidence})
+        }
+        (_, Judgment::Noul { noul }) => json!({"noul": noul}),
+        _ => {
+            let options = labels(question).unwrap_or_default();
+            let given = |judgment: &Judgment, option: &str| match judgment {
+                Judgment::Choice { probabilities } => probabilities.get(option).copied().unwrap_or(0.0),
+                _ => 0.0,
+            };
+            let mean = |option: &String| {
+                rounded(
+                    judgments.iter().map(|judgment| given(judgment, option)).sum::<f64>()
+                        / judgments.len() as f64,
+                )
+            };
+            let means: Vec<_> = options.iter().map(mean).collect();
+            let (best, even) = (first_highest(&means), 1.0 / means.len() as f64);
+            let confidence =
+                if means.len() == 1 { 1.0 } else { rounded(((means[best] - even) / (1.0 - even)).max(0.0)) };
+            let probabilities: Json = options.iter().map(String::as_str).zip(means.iter().copied()).collect();
+            json!({"choice": options[best], "confidence": confidence, "probabilities": probabilities})
+        }
+    }
+}

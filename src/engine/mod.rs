@@ -1,0 +1,81 @@
+//! The interpreter: events in, commands out. It does no I/O and reads no clock.
+//!
+//! Stages are written as `async` functions, but no runtime runs them. [`Engine::handle`] stores one event
+//! and polls them once, so a run is a pure function of its events and their order. That is what lets a
+//! live run, a scenario, `resume` and `rerun` share this code. Dropping a future cancels its calls.
+
+mod ask;
+mod ballot;
+mod block;
+mod exchange;
+mod flow;
+mod frame;
+mod gate;
+mod judge;
+mod progress;
+mod protocol;
+mod shape;
+mod stages;
+mod world;
+
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use futures_util::future::BoxFuture;
+
+use crate::template::citations::PathIndex;
+use crate::workflow::params::Values;
+use crate::workflow::{Program, Roster};
+pub use ballot::{Ballot, Judgment, Question, Verdict};
+pub use progress::{Progress, Reading, RoundTiming, Timings};
+pub use protocol::*;
+use world::Machine;
+
+/// All that a run depends on, apart from its events.
+#[derive(Clone)]
+pub struct Setup {
+    pub program: Arc<Program>,
+    pub task: String,
+    pub params: Values,
+    pub roster: Roster,
+    /// Whether agents continue their conversations.
+    pub conversations: bool,
+    pub paths: Arc<dyn PathIndex>,
+}
+
+pub struct Engine {
+    machine: Arc<Machine>,
+    run: Option<BoxFuture<'static, Result<Ending, Failure>>>,
+}
+
+impl Engine {
+    pub fn start(setup: Setup) -> (Self, Vec<Command>) {
+        let machine = Arc::new(Machine::new(setup));
+        let running = machine.clone();
+        let mut engine = Self { machine, run: Some(Box::pin(async move { running.run().await })) };
+        let commands = engine.advance();
+        (engine, commands)
+    }
+
+    /// An event for a call that is not open is passed over.
+    pub fn handle(&mut self, event: Event) -> Vec<Command> {
+        self.machine.world().receive(event);
+        self.advance()
+    }
+
+    fn advance(&mut self) -> Vec<Command> {
+        let Some(run) = &mut self.run else { return Vec::new() };
+        let polled = run.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        let mut commands = std::mem::take(&mut self.machine.world().commands);
+        let Poll::Ready(result) = polled else { return commands };
+        self.run = None;
+        if let Err(failure) = &result {
+            // Calls in flight are paid for, so they are left to finish; nothing new starts.
+            let unwound = commands.split_off(failure.commands_before.min(commands.len()));
+            commands.extend(unwound.into_iter().filter(|command| !matches!(command, Command::Cancel(_))));
+            commands.retain(|command| !matches!(command, Command::Start(_)));
+        }
+        commands.push(Command::End(result.into()));
+        commands
+    }
+}

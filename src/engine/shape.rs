@@ -1,0 +1,185 @@
+//! The shape of a structured answer: telling it to an agent, and holding JSON against it.
+
+use serde_json::Value as Json;
+
+use super::Failure;
+use super::frame::Scope;
+use crate::template::{Value, value};
+use crate::text::{one_line, quoted};
+use crate::workflow::{Field, FieldShape, Roster};
+
+/// A repair request names this many problems.
+const MOST_PROBLEMS: usize = 8;
+
+pub enum Shape {
+    Text,
+    Number,
+    Bool,
+    OneOf(Vec<String>),
+    List(Box<Shape>),
+    Record(Vec<Slot>),
+}
+
+pub struct Slot {
+    pub name: String,
+    pub shape: Shape,
+    pub optional: bool,
+    pub help: Option<String>,
+}
+
+/// Equal but for letter case, spacing and punctuation between words.
+pub fn same_word(a: &str, b: &str) -> bool {
+    fn letters(word: &str) -> impl Iterator<Item = char> {
+        word.chars().filter(|c| !c.is_whitespace() && !"_-`*".contains(*c)).flat_map(char::to_lowercase)
+    }
+    letters(a).eq(letters(b))
+}
+
+impl Shape {
+    pub fn record(fields: &[Field], scope: &Scope) -> Result<Self, Failure> {
+        let slot = |field: &Field| {
+            Ok(Slot {
+                name: field.name.clone(),
+                shape: Self::new(&field.shape, scope)?,
+                optional: field.optional,
+                help: field.help.clone(),
+            })
+        };
+        fields.iter().map(slot).collect::<Result<_, _>>().map(Self::Record)
+    }
+
+    fn new(declared: &FieldShape, scope: &Scope) -> Result<Self, Failure> {
+        Ok(match declared {
+            FieldShape::Text => Self::Text,
+            FieldShape::Number => Self::Number,
+            FieldShape::Bool => Self::Bool,
+            FieldShape::OneOf(options) => Self::OneOf(
+                options.iter().map(|option| scope.words(option)).collect::<Result<Vec<_>, _>>()?.concat(),
+            ),
+            FieldShape::List(item) => Self::List(Self::new(item, scope)?.into()),
+            FieldShape::Record(fields) => Self::record(fields, scope)?,
+        })
+    }
+
+    fn slots(&self) -> &[Slot] {
+        match self {
+            Self::Record(slots) => slots,
+            Self::List(item) => item.slots(),
+            _ => &[],
+        }
+    }
+
+    pub fn field_names(&self) -> Vec<&str> {
+        self.slots().iter().map(|slot| slot.name.as_str()).collect()
+    }
+
+    /// Not JSON on purpose: an agent that only echoes it has not answered.
+    pub fn sketch(&self) -> String {
+        let quote = |word: &String| Json::from(word.as_str()).to_string();
+        match self {
+            Self::Text => "<text>".into(),
+            Self::Number => "<number>".into(),
+            Self::Bool => "<true or false>".into(),
+            Self::OneOf(options) => {
+                format!("<one of {}>", options.iter().map(quote).collect::<Vec<_>>().join(", "))
+            }
+            Self::List(item) => format!("[{}, …]", item.sketch()),
+            Self::Record(slots) => {
+                let fields =
+                    slots.iter().map(|slot| format!("{}: {}", quote(&slot.name), slot.shape.sketch()));
+                format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+
+    /// `name`, `help` and `optional` of each field that has something to say.
+    pub fn notes(&self) -> Vec<Value> {
+        let notes = |slot: &Slot| {
+            let note = serde_json::json!({"name": slot.name, "help": slot.help, "optional": slot.optional});
+            (slot.help.is_some() || slot.optional)
+                .then(|| value::from(note))
+                .into_iter()
+                .chain(slot.shape.notes())
+        };
+        self.slots().iter().flat_map(notes).collect()
+    }
+
+    pub fn read(&self, json: &Json, roster: &Roster) -> Result<Value, String> {
+        let mut problems = Vec::new();
+        let value = self.convert(json, "", roster, &mut problems);
+        problems.truncate(MOST_PROBLEMS);
+        if problems.is_empty() { Ok(value) } else { Err(problems.join("; ")) }
+    }
+
+    fn convert(&self, json: &Json, path: &str, roster: &Roster, problems: &mut Vec<String>) -> Value {
+        let word = json.as_str().map_or_else(
+            || if json.is_array() || json.is_object() { String::new() } else { json.to_string() },
+            |text| text.trim().to_owned(),
+        );
+        let converted = match (self, json) {
+            (Self::Text, Json::String(text)) => Some(crate::text::unix_lines(text).into()),
+            (Self::Text, Json::Number(_)) => Some(word.into()),
+            (Self::Number, _) => word.parse::<i64>().map(Value::from).ok().or(word
+                .parse()
+                .ok()
+                .filter(|n: &f64| n.is_finite())
+                .map(Value::from)),
+            (Self::Bool, _) => word.to_lowercase().parse::<bool>().ok().map(Value::from),
+            (Self::OneOf(options), _) if !json.is_null() => pick(options, &word, roster).map(Value::from),
+            (Self::List(shape), Json::Array(items)) => {
+                let item = |(index, item)| shape.convert(item, &format!("{path}[{index}]"), roster, problems);
+                Some(items.iter().enumerate().map(item).collect::<Vec<_>>().into())
+            }
+            (Self::Record(slots), Json::Object(object)) => {
+                Some(Value::from_pairs(slots.iter().map(|slot| {
+                    let unclaimed = |key: &String| !slots.iter().any(|other| other.name == *key);
+                    let alike = || {
+                        object
+                            .iter()
+                            .find(|(key, _)| same_word(key, &slot.name) && unclaimed(key))
+                            .map(|(_, json)| json)
+                    };
+                    let path =
+                        if path.is_empty() { slot.name.clone() } else { format!("{path}.{}", slot.name) };
+                    let value = match object.get(&slot.name).or_else(alike).filter(|json| !json.is_null()) {
+                        Some(json) => slot.shape.convert(json, &path, roster, problems),
+                        None => {
+                            problems.extend((!slot.optional).then(|| format!("`{path}` is missing"))).into()
+                        }
+                    };
+                    (&slot.name, value)
+                })))
+            }
+            _ => None,
+        };
+        converted.unwrap_or_else(|| {
+            problems.push(format!(
+                "`{path}` must be {}, not {}",
+                self.described(),
+                one_line(&json.to_string(), 60)
+            ));
+            ().into()
+        })
+    }
+
+    fn described(&self) -> String {
+        match self {
+            Self::Text => "text".into(),
+            Self::Number => "a number".into(),
+            Self::Bool => "true or false".into(),
+            Self::OneOf(options) => format!("one of {}", quoted(options)),
+            Self::List(_) => "a list".into(),
+            Self::Record(_) => "an object".into(),
+        }
+    }
+}
+
+/// The option that `word` names, by itself or by an agent's label, if there is exactly one.
+fn pick<'a>(options: &'a [String], word: &str, roster: &Roster) -> Option<&'a String> {
+    let mut alike =
+        options.iter().filter(|option| same_word(option, word) || same_word(roster.label(option), word));
+    options
+        .iter()
+        .find(|option| *option == word)
+        .or_else(|| alike.next().filter(|first| alike.all(|other| other == *first)))
+}

@@ -1,0 +1,239 @@
+//! What all the strands of a run share: the clock, open calls, counts and rounds.
+
+use std::collections::{HashMap, HashSet};
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::task::{Context, Poll};
+
+use futures_util::future::BoxFuture;
+
+use super::*;
+use crate::template::{Value, value};
+
+pub struct Machine {
+    pub setup: Setup,
+    /// The built-in names that never change.
+    pub constants: HashMap<&'static str, Value>,
+    world: Mutex<World>,
+}
+
+#[derive(Default)]
+pub struct World {
+    pub now: u64,
+    pub commands: Vec<Command>,
+    /// Each open call, with its outcome once that has come.
+    open: HashMap<String, Option<Outcome>>,
+    pub agent_calls: u64,
+    pub judge_calls: u64,
+    pub stages_run: u64,
+    pub dropped: Vec<String>,
+    rounds: Vec<Round>,
+    folders: HashSet<String>,
+}
+
+struct Round {
+    title: String,
+    folder: String,
+    opened_at: u64,
+    is_open: bool,
+    timing: RoundTiming,
+}
+
+/// One visit of a stage.
+#[derive(Clone)]
+pub struct Place {
+    pub id: String,
+    pub stage: String,
+    pub round: Option<usize>,
+}
+
+impl World {
+    pub fn receive(&mut self, event: Event) {
+        if let Some(slot) = self.open.get_mut(&event.call) {
+            self.now = self.now.max(event.at);
+            *slot = Some(event.outcome);
+        }
+    }
+
+    pub fn tell(&mut self, progress: Progress) {
+        self.commands.push(Command::Tell(progress));
+    }
+
+    pub fn drop_agent(&mut self, agent: &str) {
+        if !self.dropped.iter().any(|dropped| dropped == agent) {
+            self.dropped.push(agent.into());
+        }
+        self.tell(Progress::Dropped { agent: agent.into() });
+    }
+
+    pub fn open_round(&mut self, title: String, id: &str, folder: Option<&str>) -> usize {
+        let number = self.rounds.len() + 1;
+        let base = folder.map_or(format!("round{number}"), str::to_owned);
+        let folder = if self.folders.insert(base.clone()) { base } else { format!("{base}-{number}") };
+        self.tell(Progress::Round { title: title.clone(), folder: folder.clone() });
+        let timing = RoundTiming { round: number, stage: id.into(), ..RoundTiming::default() };
+        self.rounds.push(Round { title, folder, opened_at: self.now, is_open: true, timing });
+        number - 1
+    }
+
+    pub fn close_round(&mut self, index: usize) {
+        let round = &mut self.rounds[index];
+        if std::mem::take(&mut round.is_open) {
+            round.timing.total_ms = self.now - round.opened_at;
+            let (title, folder, timing) = (round.title.clone(), round.folder.clone(), round.timing.clone());
+            self.save(Some(index), "timings.json", &value::from(&timing));
+            self.tell(Progress::RoundEnded { title, folder, timing });
+        }
+    }
+
+    pub fn close_rounds(&mut self) {
+        (0..self.rounds.len()).for_each(|index| self.close_round(index));
+    }
+
+    pub fn save(&mut self, round: Option<usize>, name: &str, content: &Value) {
+        let text = content.as_str().map_or_else(|| format!("{:#}", value::json(content)), str::to_owned);
+        let path = round.map_or(name.into(), |round| format!("{}/{name}", self.rounds[round].folder));
+        self.tell(Progress::Saved { path, text: format!("{}\n", text.trim_end_matches('\n')) });
+    }
+
+    /// Adds a call's time to its round: an agent's, or else the judge's.
+    pub fn spend(&mut self, place: &Place, agent: Option<&str>, since: u64) {
+        let Some(timing) = place.round.map(|round| &mut self.rounds[round].timing) else { return };
+        let total = match agent {
+            Some(agent) => timing.agents.entry(agent.into()).or_default(),
+            None => timing.judge_ms.get_or_insert(0),
+        };
+        *total = total.saturating_add(self.now - since);
+    }
+
+    pub fn timings(&self) -> Timings {
+        let so_far = |round: &Round| match round.is_open {
+            true => RoundTiming { total_ms: self.now - round.opened_at, ..round.timing.clone() },
+            false => round.timing.clone(),
+        };
+        Timings { total_ms: self.now, rounds: self.rounds.iter().map(so_far).collect() }
+    }
+}
+
+impl Machine {
+    pub fn new(setup: Setup) -> Self {
+        let mut constants = HashMap::from([("task", Value::from(&setup.task))]);
+        constants.extend(
+            ["agents", "roster"].into_iter().filter_map(|name| Some((name, setup.roster.value_of(name)?))),
+        );
+        constants.insert(
+            crate::template::citations::INDEX,
+            crate::template::citations::handle(setup.paths.clone()),
+        );
+        Self { setup, constants, world: Mutex::default() }
+    }
+
+    /// Nothing ever waits for this lock: it is there so that an engine can move between threads.
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    pub fn tell(&self, progress: Progress) {
+        self.world().tell(progress);
+    }
+
+    /// The value of `run`.
+    pub fn run_value(&self) -> Value {
+        let world = self.world();
+        let mut timings = serde_json::json!(world.timings());
+        for round in timings["rounds"].as_array_mut().into_iter().flatten() {
+            round["judgeMs"] = round["judgeMs"].take();
+        }
+        value::from(serde_json::json!({
+            "agent_calls": world.agent_calls, "judge_calls": world.judge_calls, "dropped": world.dropped,
+            "judge": self.setup.roster.judge.as_ref().map(|judge| &judge.label), "timings": timings,
+        }))
+    }
+
+    /// Makes a call and waits for its outcome. Dropping the future cancels the call.
+    pub async fn call(&self, id: &str, place: &Place, request: Request) -> Outcome {
+        struct Open<'a>(&'a Machine, &'a str);
+        impl Drop for Open<'_> {
+            fn drop(&mut self) {
+                let mut world = self.0.world();
+                if world.open.remove(self.1).is_some() {
+                    world.commands.push(Command::Cancel(self.1.into()));
+                }
+            }
+        }
+        let _open = Open(self, id);
+        self.world().open.insert(id.into(), None);
+        self.world().commands.push(Command::Start(Arc::new(Call {
+            id: id.into(),
+            stage: place.stage.clone(),
+            request,
+        })));
+        poll_fn(|_| {
+            let mut world = self.world();
+            let outcome = world.open.get_mut(id).and_then(Option::take);
+            outcome.inspect(|_| drop(world.open.remove(id))).map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
+    }
+
+    /// The workflow cannot go on, whatever is tried again.
+    pub fn fault(&self, place: &Place, reason: String) -> Failure {
+        Failure {
+            stage: place.stage.clone(),
+            reason,
+            call: None,
+            catchable: false,
+            commands_before: self.world().commands.len(),
+        }
+    }
+
+    /// The stage failed through no mistake in the workflow.
+    pub fn failure(&self, place: &Place, call: Option<&str>, reason: String) -> Failure {
+        Failure { call: call.map(str::to_owned), catchable: true, ..self.fault(place, reason) }
+    }
+
+    /// For an outcome that is not what the call asked for.
+    pub fn unanswered(&self, place: &Place, call: &str, who: &str, outcome: Outcome) -> Failure {
+        let reason = if let Outcome::Failed(reason) = outcome {
+            reason
+        } else {
+            "it gave the wrong kind of answer".into()
+        };
+        self.failure(place, Some(call), format!("{who} failed: {reason}"))
+    }
+}
+
+/// Futures that run side by side, each under a key.
+pub struct Strands<'a, K, T>(Vec<(K, BoxFuture<'a, T>)>);
+
+impl<'a, K, T> Strands<'a, K, T> {
+    pub fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub fn push(&mut self, key: K, future: impl Future<Output = T> + Send + 'a) {
+        self.0.push((key, Box::pin(future)));
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Cancels all that are left.
+    pub fn stop(&mut self) -> Vec<K> {
+        self.0.drain(..).map(|(key, _)| key).collect()
+    }
+
+    pub fn poll_next(&mut self, context: &mut Context) -> Poll<(K, T)> {
+        for index in 0..self.0.len() {
+            if let Poll::Ready(value) = self.0[index].1.as_mut().poll(context) {
+                return Poll::Ready((self.0.remove(index).0, value));
+            }
+        }
+        Poll::Pending
+    }
+
+    pub async fn next(&mut self) -> Option<(K, T)> {
+        if self.0.is_empty() { None } else { Some(poll_fn(|context| self.poll_next(context)).await) }
+    }
+}

@@ -1,0 +1,51 @@
+//! Remembers what `missing_paths` found, so that a replay sees the repository as the run did.
+
+use std::sync::{Mutex, MutexGuard};
+
+use indexmap::IndexMap;
+
+use super::journal::Entry;
+use crate::repository::FileIndex;
+use crate::template::citations::PathIndex;
+
+pub struct PathMemo {
+    pub index: FileIndex,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    found: IndexMap<String, Option<Vec<String>>>,
+    journalled: usize,
+}
+
+impl PathMemo {
+    pub fn new(index: FileIndex, entries: &[Entry]) -> Self {
+        let recorded = entries
+            .iter()
+            .filter_map(|entry| if let Entry::Paths { found } = entry { Some(found.clone()) } else { None });
+        let found: IndexMap<_, _> = recorded.flatten().collect();
+        Self { index, memory: Memory { journalled: found.len(), found }.into() }
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    /// What was looked up since this was last called.
+    pub fn news(&self) -> Option<Entry> {
+        let mut memory = self.memory();
+        let found: IndexMap<_, _> = memory.found[memory.journalled..]
+            .iter()
+            .map(|(path, near)| (path.clone(), near.clone()))
+            .collect();
+        memory.journalled = memory.found.len();
+        (!found.is_empty()).then_some(Entry::Paths { found })
+    }
+}
+
+impl PathIndex for PathMemo {
+    fn lacks(&self, path: &str) -> Option<Vec<String>> {
+        self.memory().found.entry(path.into()).or_insert_with(|| self.index.lacks(path)).clone()
+    }
+}

@@ -1,0 +1,111 @@
+//! What an earlier run can answer for a new one.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::job::Job;
+use super::session::Session;
+use crate::engine::{Call, Outcome, Reply, Request};
+
+#[derive(Default)]
+pub struct Reuse {
+    /// By the request's hash, in the order in which they came.
+    outcomes: HashMap<String, Vec<Earlier>>,
+    /// Requests that were made and never answered, such as a straggler's.
+    unanswered: HashSet<String>,
+    /// Stages to repeat even if unchanged.
+    repeat: Vec<String>,
+    /// By call id, since hashing a long conversation takes time.
+    hashes: HashMap<String, String>,
+}
+
+struct Earlier {
+    call: String,
+    order: usize,
+    outcome: Outcome,
+}
+
+impl Reuse {
+    /// `current` is the new run as far as it has come, whose reused answers are used up.
+    pub fn new(original: Session, repeat: Vec<String>, current: &Session) -> Self {
+        let mut reuse = Self { repeat, ..Self::default() };
+        for attempt in original.attempts.into_iter().filter(|attempt| !attempt.fatal) {
+            let outcome = match attempt.outcome {
+                Some(Outcome::Answer(reply)) => {
+                    Outcome::Answer(Arc::new(Reply { borrowed: true, ..Arc::unwrap_or_clone(reply) }))
+                }
+                Some(
+                    outcome @ (Outcome::Verdict(_)
+                    | Outcome::Decision { .. }
+                    | Outcome::Elapsed
+                    | Outcome::Lost),
+                ) => outcome,
+                None => {
+                    reuse.unanswered.insert(attempt.started.hash);
+                    continue;
+                }
+                // Programs and files are looked at again, and failures tried again.
+                Some(_) => continue,
+            };
+            let earlier = Earlier { call: attempt.started.call, order: attempt.order, outcome };
+            reuse.outcomes.entry(attempt.started.hash).or_default().push(earlier);
+        }
+        for attempt in
+            current.attempts.iter().filter(|attempt| attempt.started.reused && attempt.outcome.is_some())
+        {
+            reuse.take(&attempt.started.hash, &attempt.call);
+        }
+        reuse
+    }
+
+    fn position(&self, hash: &str, call: &Call) -> Option<usize> {
+        let earlier = self.outcomes.get(hash).filter(|earlier| !earlier.is_empty())?;
+        Some(earlier.iter().position(|earlier| earlier.call == call.id).unwrap_or(0))
+    }
+
+    fn take(&mut self, hash: &str, call: &Call) -> Option<Outcome> {
+        let position = self.position(hash, call)?;
+        Some(self.outcomes.get_mut(hash)?.remove(position).outcome)
+    }
+
+    /// The waiting call that the original answered first. Keeping that order keeps its winners and its
+    /// dropped agents. `in_flight` are the calls that this run has paid for already.
+    pub fn next(
+        &mut self,
+        waiting: &[Arc<Call>],
+        in_flight: &[&Call],
+        job: &Job,
+    ) -> Option<(Arc<Call>, Outcome)> {
+        if self.outcomes.is_empty() {
+            return None;
+        }
+        waiting
+            .iter()
+            .for_each(|call| drop(self.hashes.entry(call.id.clone()).or_insert_with(|| job.hash(call))));
+        let repeated = |call: &Call| self.repeat.iter().any(|stage| call.is_within(stage));
+        // A grace ends at once only for stragglers that were asked just the same, and left behind, before.
+        let cuts_short = |timer: &Call| {
+            let stage = &timer.id[..=timer.id.rfind('/').unwrap_or(0)];
+            let is_straggler = |call: &Call| {
+                call.prompt().is_some() && call.id.strip_prefix(stage).is_some_and(|rest| !rest.contains('/'))
+            };
+            let as_before = |call: &Call| {
+                self.unanswered.contains(&self.hashes[&call.id])
+                    || self.position(&self.hashes[&call.id], call).is_some()
+            };
+            in_flight.iter().any(|call| is_straggler(call))
+                || waiting.iter().any(|call| is_straggler(call) && !as_before(call))
+        };
+        let reusable = waiting.iter().filter(|call| {
+            !repeated(call) && !(matches!(call.request, Request::Timer { .. }) && cuts_short(call))
+        });
+        let order = |call: &Call| {
+            let hash = &self.hashes[&call.id];
+            self.position(hash, call).map(|position| self.outcomes[hash][position].order)
+        };
+        let (_, call) =
+            reusable.filter_map(|call| Some((order(call)?, call.clone()))).min_by_key(|(order, _)| *order)?;
+        let outcome = self.take(&self.hashes[&call.id].clone(), &call)?;
+        Some((call, outcome))
+    }
+}

@@ -1,0 +1,117 @@
+//! Comparisons and tests: where a slip would otherwise decide a gate.
+
+use std::ops::Range;
+
+use super::Infer;
+use crate::diagnostic::Code;
+use crate::template::ast::{Apply, Op};
+use crate::template::environment::ORDER_TESTS;
+use crate::template::types::{Scale, Type, Words};
+use crate::text::nearest;
+
+type Side<'a> = (&'a Type, &'a Range<usize>);
+
+const PLAIN_TESTS: &str = "defined undefined none boolean odd even number integer int float string sequence iterable \
+    mapping lower upper true false";
+const BINARY_TESTS: &str = "eq equalto == ne != in divisibleby startingwith endingwith";
+
+impl Infer<'_> {
+    pub(super) fn comparison(&mut self, op: Op, [(left, left_at), (right, right_at)]: [Side; 2]) {
+        let (left, right) = match op {
+            Op::Order(_) => (self.not_none(left, left_at), self.not_none(right, right_at)),
+            Op::In => match self.not_none(right, right_at) {
+                Type::Text(_) => (self.not_none(left, left_at), Type::text()),
+                collection => match collection.item() {
+                    Some(item) => (left.clone(), item),
+                    None => return drop(self.mismatch(right_at, "a list, a map or text", &collection)),
+                },
+            },
+            _ => (left.clone(), right.clone()),
+        };
+        let unordered = matches!(op, Op::Order(_)) && matches!(left, Type::Record(_) | Type::Map(..));
+        if unordered || left.join(&right).is_none() {
+            let written = self.origin.snippet(left_at).to_owned();
+            let help = match &left {
+                Type::Record(fields) => {
+                    format!("compare one of its fields: {}", crate::text::quoted(fields.keys()))
+                }
+                Type::List(_) | Type::Map(..) => format!("to count it, write `{written} | length`"),
+                _ => {
+                    "compare like with like; numbers take no quotes, and `| float` reads one from text".into()
+                }
+            };
+            let message = format!("`{written}` is {left}, and cannot be compared with {right}");
+            let whole = left_at.start.min(right_at.start)..left_at.end.max(right_at.end);
+            return drop(self.report(&whole, Code::TypeMismatch, message, help));
+        }
+        self.plausible(op, left.present(), (right.present(), right_at));
+        self.plausible(op, right.present(), (left.present(), left_at));
+    }
+
+    /// Checks a given value against what the other side can be.
+    fn plausible(&mut self, op: Op, answer: &Type, (given, at): Side) {
+        match (answer, given) {
+            (Type::Number { scale: Scale::UpTo(top), .. }, Type::Number { scale: Scale::Given(bar), .. })
+                if !(0.0..=*top).contains(bar) =>
+            {
+                let help = match *top == 1.0 && (2.0..=100.0).contains(bar) {
+                    true => format!("for {bar}%, write {}", bar / 100.0),
+                    false => format!("use a number from 0 to {top}"),
+                };
+                self.report(
+                    at,
+                    Code::OutOfRange,
+                    format!("this is {bar}, but the answer runs from 0 to {top}"),
+                    help,
+                );
+            }
+            (Type::Text(options), Type::Text(given))
+                if !matches!(op, Op::Order(_)) && !given.declared && !given.agents =>
+            {
+                given.listed.iter().for_each(|word| self.possible_word(options, word, at, false));
+            }
+            _ => {}
+        }
+    }
+
+    /// `as_key`: the word will be looked up, so an agent of that name must exist.
+    pub(super) fn possible_word(&mut self, options: &Words, word: &str, at: &Range<usize>, as_key: bool) {
+        if !options.closed || options.listed.iter().any(|option| option == word) {
+            return;
+        }
+        if options.declared && (!options.agents || nearest(word, options.listed.iter()).is_some()) {
+            let message = format!("`{word}` is not one of the options");
+            self.unknown(at, Code::UnknownOption, message, word, options.listed.iter());
+        } else if options.agents && (as_key || options.declared) {
+            self.agent_name(word, at);
+        }
+    }
+
+    pub(super) fn test(&mut self, of: &Type, at: &Range<usize>, apply: &Apply) {
+        let name = apply.name.text.as_str();
+        let args = self.arguments(apply);
+        let ordering = ORDER_TESTS.iter().flat_map(|(_, names)| names.iter().copied());
+        let binary: Vec<_> = BINARY_TESTS.split(' ').chain(ordering).collect();
+        let wanted = usize::from(binary.contains(&name));
+        if wanted == 0 && !PLAIN_TESTS.split(' ').any(|test| test == name) {
+            let known = PLAIN_TESTS.split(' ').chain(binary);
+            self.unknown(
+                &apply.name.range,
+                Code::UnknownFilter,
+                format!("there is no test `{name}`"),
+                name,
+                known,
+            );
+        } else if args.len() != wanted {
+            let message = format!("the test `{name}` takes {}", crate::text::plural(wanted, "argument"));
+            self.report(&apply.name.range, Code::Arguments, message, "write `x is none` or `x is eq(1)`");
+        } else if let Some(other) = args.first() {
+            let op = match name {
+                "in" => Op::In,
+                "eq" | "equalto" | "==" | "ne" | "!=" => Op::Equality("=="),
+                _ => Op::Order("<"),
+            };
+            self.comparison(op, [(of, at), (other, &apply.args[0].range)]);
+        }
+    }
+}

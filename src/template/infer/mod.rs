@@ -1,0 +1,230 @@
+//! Works out the type of a term, and reports what cannot be right.
+
+mod comparisons;
+mod expressions;
+mod filters;
+mod statements;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::ast::{Expr, Kind, Op};
+use super::types::Type;
+use super::{Body, Origin, Term};
+use crate::diagnostic::{Code, Problems};
+
+/// The variables that every path has written, and what is known of them.
+pub type Variables = HashMap<String, Type>;
+
+/// Names bound on top of the variables. The last of a name counts.
+pub type Locals = Vec<(String, Type)>;
+
+/// What a workflow knows beyond its variables.
+pub trait Surroundings {
+    fn built_in(&self, name: &str) -> Option<Type>;
+    fn built_in_names(&self) -> Vec<&str>;
+    /// A stage that writes the variable on some path.
+    fn writer(&self, name: &str) -> Option<&str>;
+    /// A hint, if no agent has this name.
+    fn unknown_agent(&self, name: &str) -> Option<String>;
+}
+
+pub struct Infer<'a> {
+    surroundings: &'a dyn Surroundings,
+    variables: &'a Variables,
+    locals: Locals,
+    origin: Origin,
+    in_gate: bool,
+    /// Under `default` or `is defined`.
+    lenient: bool,
+    problems: &'a mut Problems,
+}
+
+/// The pseudo-variable that records an `'x' in agents` on the way here.
+fn agent_fact(name: &str) -> String {
+    format!("<agent {name}>")
+}
+
+/// No variables, and no agents to check.
+struct Nothing;
+
+impl Surroundings for Nothing {
+    fn built_in(&self, _: &str) -> Option<Type> {
+        None
+    }
+
+    fn built_in_names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn writer(&self, _: &str) -> Option<&str> {
+        None
+    }
+
+    fn unknown_agent(&self, _: &str) -> Option<String> {
+        None
+    }
+}
+
+impl Term {
+    /// Checks a term outside any workflow, which sees only these names.
+    pub fn check_names(&self, names: &[&str], problems: &mut Problems) {
+        let locals = names.iter().map(|name| (name.to_string(), Type::Any)).collect();
+        Infer::new(self, &Nothing, &Variables::new(), &locals, problems).term(self);
+    }
+}
+
+impl<'a> Infer<'a> {
+    pub fn new(
+        term: &Term,
+        surroundings: &'a dyn Surroundings,
+        variables: &'a Variables,
+        locals: &Locals,
+        problems: &'a mut Problems,
+    ) -> Self {
+        let (locals, origin) = (locals.clone(), term.origin.clone());
+        Self { surroundings, variables, locals, origin, in_gate: false, lenient: false, problems }
+    }
+
+    pub fn term(&mut self, term: &Term) -> Type {
+        match &term.body {
+            Body::Expr(expr) => self.expr(expr).bounded(),
+            Body::Text(body) => {
+                self.block(body);
+                Type::text()
+            }
+        }
+    }
+
+    /// Checks a condition. Gives what is learnt when it holds, and when it does not.
+    pub fn gate(&mut self, term: &Term) -> [Locals; 2] {
+        let Some(expr) = term.expr() else { return Default::default() };
+        self.in_gate = true;
+        self.condition(expr);
+        [true, false].map(|outcome| {
+            let mark = self.locals.len();
+            self.assume(expr, outcome);
+            self.locals.split_off(mark)
+        })
+    }
+
+    /// Checks that the words of a type can name agents.
+    pub fn agent_names(&mut self, of: &Type) {
+        for name in of.words().listed.iter().filter(|_| !of.words().declared) {
+            self.agent_name(name, &(0..0));
+        }
+    }
+
+    fn agent_name(&mut self, name: &str, at: &Range<usize>) {
+        if self.lenient || self.find(&agent_fact(name)).is_some() {
+            return;
+        }
+        if let Some(help) = self.surroundings.unknown_agent(name) {
+            self.report(at, Code::UnknownAgent, format!("no agent is named `{name}`"), help);
+        }
+    }
+
+    fn condition(&mut self, expr: &Expr) {
+        if let Kind::Binary(op @ (Op::And | Op::Or), left, right) = &expr.kind {
+            self.condition(left);
+            return self.assuming(left, *op == Op::And, |infer| infer.condition(right));
+        }
+        let of = self.expr(expr);
+        if of != Type::Bool && !of.is_unknown() {
+            self.not_boolean(expr, &of);
+        }
+    }
+
+    fn not_boolean(&mut self, expr: &Expr, of: &Type) {
+        let written = self.origin.snippet(&expr.range).to_owned();
+        let help = match of {
+            Type::Number { .. } => format!("compare it: `{written} >= 0.5`"),
+            Type::Record(fields) if fields.contains_key("noul") => {
+                format!("compare its probability: `{written}.noul >= 0.5`")
+            }
+            Type::List(_) | Type::Map(..) => format!("write `{written} | length > 0`"),
+            Type::Optional(_) => format!("write `{written} is not none`"),
+            _ => "compare it with a value".into(),
+        };
+        self.report(
+            &expr.range,
+            Code::NotBoolean,
+            format!("a condition must be a boolean, but this is {of}"),
+            help,
+        );
+    }
+
+    fn report(&mut self, at: &Range<usize>, code: Code, message: String, help: impl Into<String>) -> Type {
+        self.problems.add(&self.origin.locate(at), code, message, help);
+        Type::Any
+    }
+
+    fn unknown<S: AsRef<str>>(
+        &mut self,
+        at: &Range<usize>,
+        code: Code,
+        message: String,
+        word: &str,
+        known: impl IntoIterator<Item = S>,
+    ) -> Type {
+        self.problems.unknown(&self.origin.locate(at), code, message, word, known);
+        Type::Any
+    }
+
+    fn find(&self, name: &str) -> Option<Type> {
+        let local = self.locals.iter().rev().find(|(local, _)| local == name).map(|(_, of)| of);
+        local.or(self.variables.get(name)).cloned().or_else(|| self.surroundings.built_in(name))
+    }
+
+    fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.locals.len();
+        let result = check(self);
+        self.locals.truncate(mark);
+        result
+    }
+
+    fn assuming<T>(&mut self, test: &Expr, outcome: bool, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.scoped(|infer| {
+            infer.assume(test, outcome);
+            check(infer)
+        })
+    }
+
+    /// Narrows the types of what `test` rules out none for.
+    fn assume(&mut self, test: &Expr, outcome: bool) {
+        let is_none = |expr: &Expr| expr.constant().is_some_and(|value| value.is_none());
+        let present = match &test.kind {
+            Kind::Not(inner) => return self.assume(inner, !outcome),
+            Kind::Binary(op @ (Op::And | Op::Or), left, right) if outcome == (*op == Op::And) => {
+                self.assume(left, outcome);
+                return self.assume(right, outcome);
+            }
+            Kind::Binary(Op::In, name, _) if outcome => return self.assume_agent(name.literal_text()),
+            Kind::Test(subject, test) if test.name.text == "defined" && outcome => {
+                return self.assume_agent(subject.path().and_then(|path| path.last().copied()));
+            }
+            Kind::Test(subject, test) if test.name.text == "none" && !outcome => subject,
+            Kind::Binary(Op::Equality(symbol), subject, other)
+                if is_none(other) && outcome == (*symbol == "!=") =>
+            {
+                subject
+            }
+            _ if outcome => test,
+            _ => return,
+        };
+        let Some(path) = present.path() else { return };
+        if let Some(of) = self.find(path[0]) {
+            self.locals.push((path[0].into(), of.narrowed(&path[1..])));
+        }
+    }
+
+    fn assume_agent(&mut self, name: Option<&str>) {
+        self.locals.extend(name.map(|name| (agent_fact(name), Type::Bool)));
+    }
+}
+
+/// The type of `loop`.
+pub fn loop_type() -> Type {
+    let counts = ["index", "index0", "revindex", "revindex0", "length"].map(|name| (name, Type::WHOLE));
+    Type::record(counts.into_iter().chain([("first", Type::Bool), ("last", Type::Bool)]))
+}

@@ -1,0 +1,96 @@
+//! Types through a template's loops, branches and includes.
+
+use std::ops::Range;
+
+use super::{Infer, Locals, loop_type};
+use crate::template::ast::{Expr, Stmt};
+use crate::template::types::Type;
+
+impl Infer<'_> {
+    pub(super) fn block(&mut self, body: &[Stmt]) {
+        body.iter().for_each(|stmt| self.stmt(stmt));
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::Text(_) | Stmt::Break | Stmt::Continue => {}
+            Stmt::Emit(expr) => drop(self.expr(expr)),
+            Stmt::For { targets, over, filter, body, otherwise } => {
+                let of = self.present(over);
+                let item = match (&of, of.item()) {
+                    (Type::Map(..) | Type::Record(_), _) if targets.len() > 1 => {
+                        self.mismatch(&over.range, "a list of pairs", &of)
+                    }
+                    (_, Some(item)) => item,
+                    _ => self.mismatch(&over.range, "a list or a map", &of),
+                };
+                self.scoped(|infer| {
+                    infer.bind(targets, item, &over.range);
+                    if let Some(filter) = filter {
+                        infer.expr(filter);
+                        infer.assume(filter, true);
+                    }
+                    infer.locals.push(("loop".into(), loop_type()));
+                    infer.block(body);
+                });
+                self.scoped(|infer| infer.block(otherwise));
+            }
+            Stmt::If { test, then, otherwise } => self.branches(test, then, otherwise),
+            Stmt::Set { targets, value } => {
+                let of = self.expr(value).bounded();
+                self.bind(targets, of, &value.range);
+            }
+            Stmt::Capture { name, body } => {
+                self.scoped(|infer| infer.block(body));
+                self.locals.push((name.clone(), Type::text()));
+            }
+            Stmt::Scope(body) => self.scoped(|infer| infer.block(body)),
+            Stmt::Macro { name, params, body } => {
+                self.locals.push((format!("<macro {name}>"), Type::Any));
+                self.scoped(|infer| {
+                    for (param, default) in params {
+                        default.iter().for_each(|default| drop(infer.expr(default)));
+                        infer.locals.push((param.clone(), Type::Any));
+                    }
+                    infer.block(body);
+                });
+            }
+            Stmt::Include(term) => {
+                let outer = std::mem::replace(&mut self.origin, term.origin.clone());
+                self.scoped(|infer| infer.term(term));
+                self.origin = outer;
+            }
+        }
+    }
+
+    /// A `set` inside an `if` outlives it, so the two sides are joined afterwards.
+    fn branches(&mut self, test: &Expr, then: &[Stmt], otherwise: &[Stmt]) {
+        self.expr(test);
+        let sides = [(true, then), (false, otherwise)].map(|(outcome, body)| {
+            let mark = self.locals.len();
+            self.assume(test, outcome);
+            self.block(body);
+            self.locals.split_off(mark)
+        });
+        let last = |side: &Locals, name: &str| {
+            side.iter().rev().find(|(bound, _)| bound == name).map(|(_, of)| of.clone())
+        };
+        for (name, _) in sides.iter().flatten() {
+            let [then, otherwise] = sides.each_ref().map(|side| last(side, name).or_else(|| self.find(name)));
+            let joined = then.zip(otherwise).map(|(then, otherwise)| then.or_any(&otherwise));
+            if let Some(joined) = joined.filter(|joined| self.find(name).as_ref() != Some(joined)) {
+                self.locals.push((name.clone(), joined));
+            }
+        }
+    }
+
+    fn bind(&mut self, targets: &[String], of: Type, at: &Range<usize>) {
+        let parts = match (targets.len(), &of) {
+            (1, _) => vec![of],
+            (2, Type::Pair(pair)) => pair.to_vec(),
+            (count, Type::List(_) | Type::Any | Type::Never) => vec![of.item().unwrap_or(Type::Any); count],
+            (count, _) => vec![self.mismatch(at, &format!("{count} values at a time"), &of); count],
+        };
+        self.locals.extend(targets.iter().cloned().zip(parts));
+    }
+}

@@ -1,0 +1,252 @@
+//! The types of values in expressions.
+
+use std::fmt;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use minijinja::value::ValueKind;
+
+use super::{Value, value};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    /// Not known before the run, where the guards check it instead.
+    Any,
+    /// The items of an empty list.
+    Never,
+    Bool,
+    Number {
+        whole: bool,
+        scale: Scale,
+    },
+    Text(Words),
+    List(Arc<Type>),
+    Pair(Arc<[Type; 2]>),
+    Map(Words, Arc<Type>),
+    Record(Arc<IndexMap<String, Type>>),
+    /// `Optional(Never)` is the type of none.
+    Optional(Arc<Type>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scale {
+    Free,
+    /// A judge's answer, from 0 to this.
+    UpTo(f64),
+    /// A literal, or a param's value.
+    Given(f64),
+}
+
+/// What is known of a text.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Words {
+    /// It is one of `listed` or, with `agents`, an agent's name.
+    pub closed: bool,
+    pub listed: Arc<[String]>,
+    pub agents: bool,
+    /// A `one-of` or a choice declared the words, so comparing with another is a mistake.
+    pub declared: bool,
+}
+
+impl Words {
+    pub fn literal(word: &str) -> Self {
+        Self { closed: true, listed: [word.into()].into(), ..Self::default() }
+    }
+
+    pub fn agents() -> Self {
+        Self { closed: true, agents: true, ..Self::default() }
+    }
+
+    pub fn none() -> Self {
+        Self { closed: true, ..Self::default() }
+    }
+
+    pub fn declared(self) -> Self {
+        Self { declared: self.closed, ..self }
+    }
+
+    pub fn join(&self, other: &Self) -> Self {
+        let added = other.listed.iter().filter(|word| !self.listed.contains(word));
+        let listed: Arc<[String]> = self.listed.iter().chain(added).cloned().collect();
+        if !self.closed || !other.closed || listed.len() > 255 {
+            return Self::default();
+        }
+        Self {
+            closed: true,
+            listed,
+            agents: self.agents || other.agents,
+            declared: self.declared || other.declared,
+        }
+    }
+}
+
+impl Type {
+    pub const WHOLE: Type = Type::Number { whole: true, scale: Scale::Free };
+    pub const NUMBER: Type = Type::Number { whole: false, scale: Scale::Free };
+    pub const PROBABILITY: Type = Type::Number { whole: false, scale: Scale::UpTo(1.0) };
+
+    pub fn text() -> Self {
+        Self::Text(Words::default())
+    }
+
+    pub fn agent() -> Self {
+        Self::Text(Words::agents())
+    }
+
+    pub fn none() -> Self {
+        Self::Never.optional()
+    }
+
+    pub fn list(self) -> Self {
+        Self::List(self.into())
+    }
+
+    pub fn by_agent(self) -> Self {
+        Self::Map(Words::agents(), self.into())
+    }
+
+    pub fn record<S: Into<String>>(fields: impl IntoIterator<Item = (S, Type)>) -> Self {
+        Self::Record(Arc::new(fields.into_iter().map(|(name, of)| (name.into(), of)).collect()))
+    }
+
+    pub fn optional(self) -> Self {
+        match self {
+            Self::Any | Self::Optional(_) => self,
+            _ => Self::Optional(self.into()),
+        }
+    }
+
+    /// The type once none is ruled out.
+    pub fn present(&self) -> &Self {
+        match self {
+            Self::Optional(inner) => inner,
+            _ => self,
+        }
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Any | Self::Never)
+    }
+
+    pub fn of_scalar(value: &Value) -> Self {
+        match (value.kind(), value.as_str(), value::number(value)) {
+            (_, Some(text), _) if text.len() <= 100 => Self::Text(Words::literal(text)),
+            (_, Some(_), _) => Self::text(),
+            (_, _, Some(number)) => Self::Number { whole: value.is_integer(), scale: Scale::Given(number) },
+            (ValueKind::Bool, ..) => Self::Bool,
+            (ValueKind::None, ..) => Self::none(),
+            _ => Self::Any,
+        }
+    }
+
+    /// What a loop over it gives.
+    pub fn item(&self) -> Option<Self> {
+        match self {
+            Self::Any | Self::Never => Some(self.clone()),
+            Self::List(item) => Some((**item).clone()),
+            Self::Pair(pair) => Some(pair[0].or_any(&pair[1])),
+            _ => self.entry().map(|[key, _]| key),
+        }
+    }
+
+    /// The key and value of a map, or of a record that is used as one.
+    pub fn entry(&self) -> Option<[Self; 2]> {
+        match self {
+            Self::Any | Self::Never => Some([self.clone(), self.clone()]),
+            Self::Map(keys, value) => Some([Self::Text(keys.clone()), (**value).clone()]),
+            Self::Record(fields) => {
+                let keys = Words { listed: fields.keys().cloned().collect(), ..Words::none() };
+                Some([Self::Text(keys), fields.values().fold(Self::Never, |all, field| all.or_any(field))])
+            }
+            _ => None,
+        }
+    }
+
+    /// The type that holds both, if they are alike.
+    pub fn join(&self, other: &Self) -> Option<Self> {
+        use Type::*;
+        Some(match (self, other) {
+            _ if self == other => self.clone(),
+            (Any, _) | (_, Any) => Any,
+            (Never, known) | (known, Never) => known.clone(),
+            (Optional(_), _) | (_, Optional(_)) => self.present().join(other.present())?.optional(),
+            (Number { whole: a, scale: x }, Number { whole: b, scale: y }) => {
+                Number { whole: *a && *b, scale: if x == y { *x } else { Scale::Free } }
+            }
+            (Text(a), Text(b)) => Text(a.join(b)),
+            (List(a), List(b)) => a.join(b)?.list(),
+            (Pair(a), Pair(b)) => Pair([a[0].join(&b[0])?, a[1].join(&b[1])?].into()),
+            (Record(a), Record(b)) if a.len() == b.len() => {
+                let fields = a.iter().map(|(name, of)| Some((name, of.join(b.get(name)?)?)));
+                Self::record(fields.collect::<Option<Vec<_>>>()?)
+            }
+            (Map(..), Map(..) | Record(_)) | (Record(_), Map(..)) => {
+                let ([a_key, a_value], [b_key, b_value]) = (self.entry()?, other.entry()?);
+                Map(a_key.join(&b_key)?.words(), a_value.join(&b_value)?.into())
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn or_any(&self, other: &Self) -> Self {
+        self.join(other).unwrap_or(Self::Any)
+    }
+
+    pub fn words(&self) -> Words {
+        match self {
+            Self::Text(words) => words.clone(),
+            Self::Never => Words::none(),
+            _ => Words::default(),
+        }
+    }
+
+    /// Gives up on a type that a loop keeps nesting or doubling, so that checking ends.
+    pub fn bounded(self) -> Self {
+        fn fits(of: &Type, room: &mut usize, depth: usize) -> bool {
+            *room = room.saturating_sub(1);
+            *room > 0
+                && depth < 16
+                && match of {
+                    Type::List(inner) | Type::Map(_, inner) | Type::Optional(inner) => {
+                        fits(inner, room, depth + 1)
+                    }
+                    Type::Pair(pair) => pair.iter().all(|part| fits(part, room, depth + 1)),
+                    Type::Record(fields) => fields.values().all(|field| fits(field, room, depth + 1)),
+                    _ => true,
+                }
+        }
+        if fits(&self, &mut 5000, 0) { self } else { Self::Any }
+    }
+
+    /// This type, knowing that the field at `path` is not none.
+    pub fn narrowed(&self, path: &[&str]) -> Self {
+        match (self.present(), path) {
+            (Self::Record(fields), [name, rest @ ..]) => Self::record(
+                fields
+                    .iter()
+                    .map(|(key, of)| (key, if key == name { of.narrowed(rest) } else { of.clone() })),
+            ),
+            (present, _) => present.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Any | Self::Never => f.write_str("anything"),
+            Self::Bool => f.write_str("a boolean"),
+            Self::Number { whole: true, .. } => f.write_str("a whole number"),
+            Self::Number { .. } => f.write_str("a number"),
+            Self::Text(_) => f.write_str("text"),
+            Self::List(item) if item.is_unknown() => f.write_str("a list"),
+            Self::List(item) => write!(f, "a list (each {item})"),
+            Self::Pair(_) => f.write_str("a pair"),
+            Self::Map(_, value) if value.is_unknown() => f.write_str("a map"),
+            Self::Map(_, value) => write!(f, "a map (each {value})"),
+            Self::Record(fields) => write!(f, "a record of {}", crate::text::quoted(fields.keys())),
+            Self::Optional(inner) if **inner == Self::Never => f.write_str("none"),
+            Self::Optional(inner) => write!(f, "{inner} or none"),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Text as people save it, mistype it and read it on a terminal.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+pub const MIB: usize = 1 << 20;
+
+/// Reads UTF-8, or UTF-16 with a byte order mark, and gives it Unix line ends.
+pub fn read(source: impl Read, limit: usize) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit / MIB)));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed || text.contains('\0') {
+        return Err(io::Error::other("it is not UTF-8 text; save it as UTF-8"));
+    }
+    Ok(unix_lines(&text))
+}
+
+pub fn read_file(path: &Path, limit: usize) -> io::Result<String> {
+    read(File::open(path)?, limit)
+}
+
+pub fn unix_lines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Replaces the characters that could drive a terminal or reorder what it shows.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let harmful = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if text.contains(harmful) {
+        text.replace("\r\n", "\n").replace(harmful, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// The first `limit` characters.
+pub fn head(text: &str, limit: usize) -> &str {
+    text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
+}
+
+/// One printable line of at most `limit` characters, and an ellipsis if there was more.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let start = head(text.trim(), limit * 4);
+    let line = start.split_whitespace().collect::<Vec<_>>().join(" ");
+    let kept = head(&line, limit);
+    let cut = kept.len() < line.len() || start.len() < text.trim().len();
+    format!("{}{}", printable(kept), if cut { "…" } else { "" })
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    let word = head(word, 200).to_lowercase();
+    let allowed = (word.chars().count() + 1) / 3;
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.as_ref().len().abs_diff(word.len()) <= allowed)
+        .map(|candidate| (strsim::osa_distance(&word, &candidate.as_ref().to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// "did you mean", or else what there is to choose from.
+pub fn suggest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    const SHOWN: usize = 16;
+    let candidates: Vec<S> = candidates.into_iter().collect();
+    match nearest(word, &candidates) {
+        Some(near) => format!("did you mean `{}`?", near.as_ref()),
+        None if candidates.is_empty() => "there is none to choose from here".into(),
+        None => {
+            let more = if candidates.len() > SHOWN { ", …" } else { "" };
+            format!("choose from {}{more}", quoted(candidates.iter().take(SHOWN).map(AsRef::as_ref)))
+        }
+    }
+}
+
+pub fn quoted(words: impl IntoIterator<Item = impl Display>) -> String {
+    words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
+}
+
+pub fn plural(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+pub fn duration(ms: u64) -> String {
+    match ms.saturating_add(500) / 1000 {
+        ..10 => format!("{:.1}s", ms as f64 / 1000.0),
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds => format!("{}m{:02}s", seconds / 60, seconds % 60),
+    }
+}
+
+pub fn sha256(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    use sha2::Digest;
+    let mut hasher = sha2::Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A word as a shell needs it typed.
+pub fn shell_word(word: &str) -> String {
+    let plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:,=@+".contains(c));
+    if plain { word.into() } else { shlex::try_quote(word).unwrap_or_default().into_owned() }
+}

@@ -1,0 +1,134 @@
+//! `ask`, with `quorum`, `accept` and `returns`.
+
+use super::Builder;
+use crate::diagnostic::Code;
+use crate::document::Node;
+use crate::template::Term;
+use crate::workflow::*;
+
+const DEFAULT_CONCURRENCY: i64 = 4;
+
+impl Builder<'_> {
+    pub(super) fn ask(&mut self, node: &Node) -> Ask {
+        Ask {
+            prompt: self.prompt_of(node),
+            audience: self.audience(node),
+            returns: node.child("returns").map(|returns| self.returns(returns)),
+            review_effort: node.prop("effort").is_some(),
+            fresh_session: node.prop("session").is_some(),
+            timeout: self.prop(node, "timeout"),
+        }
+    }
+
+    fn audience(&mut self, node: &Node) -> Audience {
+        let (agent, each) = (self.prop(node, "agent"), self.each(node));
+        if agent.is_none() && each.is_none() {
+            return Audience::Panel(self.panel(node));
+        }
+        let for_many = ["quorum", "accept"].map(|name| node.child(name).map(|child| (&child.span, name)));
+        for (span, what) in
+            for_many.into_iter().flatten().chain(node.prop("agents").map(|entry| (&entry.span, "agents=")))
+        {
+            let message = format!("`{what}` does not go with `agent=` or `each=`");
+            self.problems.add(
+                span,
+                Code::Misplaced,
+                message,
+                "it is for asking several agents the same thing; remove one",
+            );
+        }
+        let mut needed = |term: Option<Term>, name: &str, help: &str| {
+            term.unwrap_or_else(|| {
+                self.problems.add(
+                    &node.span,
+                    Code::Missing,
+                    format!("an `ask` with `each=` needs `{name}=`"),
+                    help,
+                );
+                Term::invalid(&node.span)
+            })
+        };
+        let agent = needed(agent, "agent", "name who answers, such as agent=\"{{ agents[0] }}\"");
+        let Some(each) = each else { return Audience::One(agent) };
+        if node.prop("limit").is_none() {
+            needed(None, "limit", "add limit=20, say; it bounds what a run can cost");
+        }
+        let limit = self.required(node.prop("limit"), node);
+        Audience::Each {
+            agent,
+            each,
+            limit,
+            concurrency: self.prop_or(node, "concurrency", DEFAULT_CONCURRENCY),
+        }
+    }
+
+    fn panel(&mut self, node: &Node) -> Panel {
+        let quorum = node.child("quorum").map(|quorum| Quorum {
+            grace: self.prop_or(quorum, "grace", 0),
+            keep: self.prop_or(quorum, "keep", 1),
+            drop_failures: quorum.text("failures") == Some("drop"),
+        });
+        let accept = node.child("accept").map(|accept| Accept {
+            when: self.condition(accept, "when").unwrap_or_else(|| Term::invalid(&accept.span)).into(),
+            into: accept.prop("into").and_then(|into| self.variable(into)),
+            body: self.body(accept),
+        });
+        Panel { agents: self.prop(node, "agents"), quorum, accept }
+    }
+
+    fn returns(&mut self, node: &Node) -> Returns {
+        for field in node.children.iter().filter(|field| matches!(field.arg_text(0), Some("prose" | "raw"))) {
+            let help = "every structured answer has `prose` and `raw` already; pick another name";
+            self.problems.add(&field.args[0].span, Code::BadName, "this field name is taken", help);
+        }
+        Returns {
+            fields: self.fields(node),
+            checks: node.all("check").map(|check| self.assertion(check)).collect(),
+        }
+    }
+
+    fn fields(&mut self, parent: &Node) -> Vec<Field> {
+        let nodes: Vec<_> = parent.children.iter().filter(|node| node.name != "check").collect();
+        let names: Vec<_> = nodes.iter().map(|node| self.name(node)).collect();
+        self.distinct("field", &names);
+        if nodes.is_empty() {
+            let help = "declare one, such as `text title`; a list of plain values takes of=text";
+            self.problems.add(
+                &parent.span,
+                Code::Missing,
+                format!("this `{}` has no field", parent.name),
+                help,
+            );
+        }
+        let field = |(node, name): (&Node, Name)| Field {
+            name: name.text,
+            help: node.text("help").map(str::to_owned),
+            optional: node.flag("optional") == Some(true),
+            shape: self.shape(&node.name, node),
+        };
+        nodes.into_iter().zip(names).map(field).collect()
+    }
+
+    fn shape(&mut self, kind: &str, node: &Node) -> FieldShape {
+        match (kind, node.text("of").filter(|of| *of != "list")) {
+            ("number", _) => FieldShape::Number,
+            ("bool", _) => FieldShape::Bool,
+            ("one-of", _) => {
+                FieldShape::OneOf(node.args.iter().skip(1).map(|option| self.term(option)).collect())
+            }
+            ("list", None) => FieldShape::List(FieldShape::Record(self.fields(node)).into()),
+            ("list", Some(of)) => {
+                if let Some(field) = node.children.first() {
+                    self.problems.add(
+                        &field.span,
+                        Code::Misplaced,
+                        "a list with `of=` has no fields",
+                        "remove one or the other",
+                    );
+                }
+                FieldShape::List(self.shape(of, node).into())
+            }
+            _ => FieldShape::Text,
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! Reads KDL nodes into the model, following includes, prompts and calls. After a mistake it goes on
+//! with a stand-in, so that one pass finds them all.
+
+mod ask;
+mod judge;
+mod settings;
+mod stage;
+mod terms;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::files::{Files, Frozen, Wanted};
+use super::{Action, Name, Stage, SystemPrompts, Workflow, grammar, graph};
+use crate::diagnostic::{Code, Problems, Source, Span};
+use crate::document::Node;
+use crate::template::Term;
+
+/// Of calls, includes and prompt includes together.
+const LONGEST_CHAIN: usize = 16;
+
+pub struct Built {
+    pub root: Arc<Workflow>,
+    pub workflows: Vec<Arc<Workflow>>,
+    pub system: SystemPrompts,
+    pub files: Frozen,
+    pub warnings: Problems,
+}
+
+struct Builder<'a> {
+    files: &'a Files,
+    frozen: Frozen,
+    problems: Problems,
+    warnings: Problems,
+    workflows: Vec<Arc<Workflow>>,
+    prompts: HashMap<String, Arc<Term>>,
+    /// The files being read, outermost first.
+    chain: Vec<String>,
+    /// The names and paths that the current workflow's terms mention.
+    mentioned: BTreeSet<String>,
+}
+
+pub fn build(entry: &Arc<Source>, files: &Files) -> (Built, Problems) {
+    let mut builder = Builder::new(entry, files);
+    let root = builder.workflow(entry);
+    let [returns, repair, judge] = ["returns", "repair", "judge"]
+        .map(|name| builder.prompt(&format!("builtin:system/{name}.md"), &root.name.span));
+    let Builder { frozen, problems, warnings, workflows, .. } = builder;
+    (
+        Built { root, workflows, system: SystemPrompts { returns, repair, judge }, files: frozen, warnings },
+        problems,
+    )
+}
+
+pub fn fragment(source: &Arc<Source>, files: &Files) -> Problems {
+    let mut builder = Builder::new(source, files);
+    builder.fragment(source, &mut settings::Settings::default());
+    builder.problems.sorted()
+}
+
+impl<'a> Builder<'a> {
+    fn new(entry: &Arc<Source>, files: &'a Files) -> Self {
+        let texts = [(entry.name.clone(), entry.text.clone())].into();
+        Self {
+            files,
+            frozen: Frozen { entry: entry.name.clone(), texts, links: Default::default() },
+            problems: Problems::default(),
+            warnings: Problems::default(),
+            workflows: Vec::new(),
+            prompts: HashMap::new(),
+            chain: vec![entry.name.clone()],
+            mentioned: BTreeSet::new(),
+        }
+    }
+
+    /// Reads the file that `reference`, written at `at`, leads to.
+    fn follow<T>(
+        &mut self,
+        reference: &str,
+        at: &Span,
+        wanted: Wanted,
+        read: impl FnOnce(&mut Self, &Arc<Source>) -> T,
+    ) -> Option<T> {
+        let source = match self.files.open(&at.source.name, reference, wanted) {
+            Ok(source) => source,
+            Err(why) => {
+                self.problems.add(
+                    at,
+                    Code::UnreadableFile,
+                    format!("cannot read `{reference}`: {}", why.reason),
+                    why.help,
+                );
+                return None;
+            }
+        };
+        if self.chain.contains(&source.name) {
+            let help = format!(
+                "{} leads back to it; to repeat work, loop with `max-visits`",
+                self.chain.join(" → ")
+            );
+            self.problems.add(at, Code::Recursion, format!("`{reference}` uses itself"), help);
+            return None;
+        }
+        if self.chain.len() > LONGEST_CHAIN {
+            self.problems.add(
+                at,
+                Code::TooLarge,
+                format!("files lead more than {LONGEST_CHAIN} deep"),
+                "flatten them",
+            );
+            return None;
+        }
+        self.frozen
+            .links
+            .entry(at.source.name.clone())
+            .or_default()
+            .insert(reference.into(), source.name.clone());
+        self.frozen.texts.entry(source.name.clone()).or_insert_with(|| source.text.clone());
+        self.chain.push(source.name.clone());
+        let result = read(self, &source);
+        self.chain.pop();
+        Some(result)
+    }
+
+    fn nodes(
+        &mut self,
+        source: &Arc<Source>,
+        rule: &crate::document::grammar::Rule,
+    ) -> Option<Arc<Vec<Node>>> {
+        let nodes = self.files.parse(source).map_err(|problems| self.problems.extend(problems)).ok()?;
+        rule.check_children(&nodes, &mut self.problems);
+        Some(nodes)
+    }
+
+    fn workflow(&mut self, source: &Arc<Source>) -> Arc<Workflow> {
+        if let Some(known) = self.workflows.iter().find(|known| known.file() == source.name) {
+            return known.clone();
+        }
+        let nodes = self.nodes(source, &grammar::FILE);
+        if nodes.as_ref().is_some_and(|nodes| nodes.is_empty()) {
+            self.problems.add(
+                &source.span(0..0),
+                Code::Missing,
+                "this file holds no workflow",
+                "write `workflow NAME { … }`",
+            );
+        }
+        let outer = std::mem::take(&mut self.mentioned);
+        let workflow =
+            match nodes.as_ref().and_then(|nodes| nodes.iter().find(|node| node.name == "workflow")) {
+                Some(node) => Arc::new(self.workflow_node(node)),
+                None => broken(&source.span(0..0)),
+            };
+        self.mentioned = outer;
+        self.workflows.push(workflow.clone());
+        workflow
+    }
+
+    fn workflow_node(&mut self, node: &Node) -> Workflow {
+        if let Some(language) =
+            node.prop("language").filter(|language| language.number().is_some_and(|n| n != 1.0))
+        {
+            let message = format!("this workflow is written in language {}", language.span.text());
+            self.problems.add(
+                &language.span,
+                Code::BadValue,
+                message,
+                "this jev-planner reads language 1; upgrade it",
+            );
+        }
+        let mut settings = settings::Settings::default();
+        self.settings(&node.children, &mut settings);
+        let stages = self.stages(node, false);
+        self.check_stage_names(node, &stages);
+        self.check_constants(&stages, &settings.params);
+        for param in settings
+            .params
+            .iter()
+            .filter(|param| !param.ignored && !self.mentioned.contains(&param.name.text))
+        {
+            let message = format!("the param `{}` is never used", param.name.text);
+            self.warnings.add(
+                &param.name.span,
+                Code::UnusedParam,
+                message,
+                "use it, remove it, or mark it `ignored=#true`",
+            );
+        }
+        let result_names = result_names(stages.iter().map(|(stage, _)| stage));
+        let graph = graph::connect(stages, &mut self.problems);
+        let (rank, in_loop) = graph::survey(&graph, &mut self.problems, &mut self.warnings);
+        let name = node.args.first().map_or(&node.span, |name| &name.span).clone();
+        Workflow {
+            name: Name { text: node.arg_text(0).unwrap_or_default().into(), span: name },
+            description: node
+                .child("description")
+                .and_then(|node| node.arg_text(0))
+                .unwrap_or_default()
+                .into(),
+            needs_task: node.text("task") != Some("optional"),
+            params: settings.params,
+            requires: settings.requires,
+            vars: settings.vars,
+            graph,
+            rank,
+            in_loop,
+            result_names,
+            paths_read: std::mem::take(&mut self.mentioned),
+        }
+    }
+
+    fn check_stage_names(&mut self, node: &Node, stages: &[(Stage, graph::Exits)]) {
+        if stages.is_empty() {
+            self.problems.add(
+                &node.span,
+                Code::Missing,
+                "this workflow has no stage",
+                "add one, such as `finish done`",
+            );
+        }
+        let all = stages.iter().flat_map(|(stage, _)| stage.with_nested());
+        self.distinct("stage", all.map(|stage| &stage.name));
+    }
+
+    fn distinct<'n>(&mut self, what: &str, names: impl IntoIterator<Item = &'n Name>) {
+        let mut first = HashMap::new();
+        for name in names.into_iter().filter(|name| !name.text.is_empty()) {
+            if let Some(earlier) = first.insert(&name.text, &name.span) {
+                let help = format!("the other is at {}; rename or remove one", earlier.place());
+                self.problems.add(
+                    &name.span,
+                    Code::Duplicate,
+                    format!("the {what} `{}` is given twice", name.text),
+                    help,
+                );
+            }
+        }
+    }
+}
+
+/// A workflow with no stages, of which the checker assumes nothing.
+fn broken(at: &Span) -> Arc<Workflow> {
+    Arc::new(Workflow {
+        name: Name { text: String::new(), span: at.clone() },
+        description: String::new(),
+        needs_task: false,
+        params: Vec::new(),
+        requires: Vec::new(),
+        vars: Vec::new(),
+        graph: Default::default(),
+        rank: Vec::new(),
+        in_loop: Vec::new(),
+        result_names: Vec::new(),
+        paths_read: BTreeSet::new(),
+    })
+}
+
+fn result_names<'s>(stages: impl Iterator<Item = &'s Stage>) -> Vec<String> {
+    let (mut own, mut called, mut forwards) =
+        (IndexSet::from(["summary".to_owned()]), IndexSet::new(), false);
+    for stage in stages.flat_map(Stage::with_nested) {
+        match &stage.action {
+            Action::Finish(finish) => {
+                forwards |= finish.from.is_some();
+                own.extend(finish.fields.iter().map(|(name, _)| name.text.clone()));
+            }
+            Action::Call(call) if stage.into.is_some() => {
+                called.extend(call.workflow.result_names.iter().cloned())
+            }
+            _ => {}
+        }
+    }
+    own.extend(called.into_iter().filter(|_| forwards));
+    own.into_iter().collect()
+}

@@ -1,0 +1,99 @@
+//! `param`, `var`, `require` and `include`.
+
+use std::sync::Arc;
+
+use super::Builder;
+use crate::diagnostic::{Code, Source};
+use crate::document::{Entry, Node};
+use crate::workflow::files::Wanted;
+use crate::workflow::graph::Exits;
+use crate::workflow::{Action, Assertion, Audience, Bindings, Param, Stage, grammar};
+
+#[derive(Default)]
+pub struct Settings {
+    pub params: Vec<Param>,
+    pub requires: Vec<Assertion>,
+    pub vars: Bindings,
+    included: Vec<String>,
+}
+
+impl Builder<'_> {
+    pub(super) fn settings(&mut self, nodes: &[Node], settings: &mut Settings) {
+        for node in nodes {
+            match (node.name.as_str(), node.args.first().zip(node.arg_text(0))) {
+                ("param", _) => settings.params.push(self.param(node)),
+                ("var", _) => settings.vars.push((self.declared(node), self.arg(node, 1))),
+                ("require", _) => settings.requires.push(self.assertion(node)),
+                ("include", Some((entry, path))) => {
+                    self.follow(path, &entry.span, Wanted::Workflow, |builder, source| {
+                        builder.fragment(source, settings)
+                    });
+                }
+                _ => {}
+            }
+        }
+        let params = settings.params.iter().map(|param| &param.name);
+        self.distinct("name", params.chain(settings.vars.iter().map(|(name, _)| name)));
+    }
+
+    pub(super) fn fragment(&mut self, source: &Arc<Source>, settings: &mut Settings) {
+        if !settings.included.contains(&source.name) {
+            settings.included.push(source.name.clone());
+            self.nodes(source, &grammar::FRAGMENT).inspect(|nodes| self.settings(nodes, settings));
+        }
+    }
+
+    fn param(&mut self, node: &Node) -> Param {
+        let one_of = node.child("one-of").map_or(&[][..], |one_of| &one_of.args);
+        let param = Param {
+            name: self.declared(node),
+            default: node.args.get(1).map(|default| self.term(default)),
+            min: node.prop("min").and_then(Entry::number),
+            max: node.prop("max").and_then(Entry::number),
+            one_of: one_of.iter().filter_map(|entry| entry.value.as_string()).map(str::to_owned).collect(),
+            help: node.text("help").unwrap_or_default().into(),
+            ignored: node.flag("ignored") == Some(true),
+        };
+        if let Some((default, value)) = param.default.as_ref().and_then(|term| Some((term, term.constant()?)))
+            && let Err(reason) = param.admit(value)
+        {
+            self.problems.add(default.span(), Code::BadValue, reason, "change the default or its bounds");
+        }
+        param
+    }
+
+    /// What bounds a run's cost, or names a program, must not depend on what anyone answers.
+    pub(super) fn check_constants(&mut self, stages: &[(Stage, Exits)], params: &[Param]) {
+        let written: Vec<_> =
+            stages.iter().flat_map(|(stage, _)| stage.writes()).map(|name| &name.text).collect();
+        for stage in stages.iter().flat_map(|(stage, _)| stage.with_nested()) {
+            // Caps are fixed when the workflow starts; the others are read later.
+            let later = match &stage.action {
+                Action::Exec(exec) => vec![("a program's name", &exec.program, true)],
+                Action::Ask(ask) => match &ask.audience {
+                    Audience::Each { limit, .. } => vec![("`limit`", limit, true)],
+                    _ => Vec::new(),
+                },
+                _ => Vec::new(),
+            };
+            for (what, term, read_later) in
+                stage.max_visits.iter().map(|cap| ("`max-visits`", cap, false)).chain(later)
+            {
+                let is_param = |name: &String| params.iter().any(|param| param.name.text == *name);
+                let fixed = |name: &&String| {
+                    matches!(name.as_str(), "agents" | "roster")
+                        || (is_param(name) && !(read_later && written.contains(name)))
+                };
+                if let Some(name) = term.names.iter().find(|name| !fixed(name)) {
+                    let help = "it may use only `agents`, `roster` and params that keep their value";
+                    self.problems.add(
+                        term.span(),
+                        Code::NotConstant,
+                        format!("{what} cannot depend on `{name}`"),
+                        help,
+                    );
+                }
+            }
+        }
+    }
+}

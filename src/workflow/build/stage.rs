@@ -1,0 +1,200 @@
+//! What all stages share, and the simple kinds.
+
+use std::sync::Arc;
+
+use super::{Builder, broken};
+use crate::diagnostic::Code;
+use crate::document::{Entry, Node};
+use crate::workflow::files::Wanted;
+use crate::workflow::graph::Exits;
+use crate::workflow::*;
+
+/// Keys of a result that are not set with `result`.
+const OWN_KEYS: [&str; 6] = ["outcome", "output", "exit", "summary", "timings", "scripted"];
+
+impl Builder<'_> {
+    pub(super) fn stages(&mut self, parent: &Node, nested: bool) -> Vec<(Stage, Exits)> {
+        let nodes = parent.children.iter().filter(|node| grammar::is_stage(&node.name));
+        nodes.map(|node| self.stage(node, nested)).collect()
+    }
+
+    pub(super) fn body(&mut self, parent: &Node) -> Vec<Stage> {
+        self.stages(parent, true).into_iter().map(|(stage, _)| stage).collect()
+    }
+
+    fn stage(&mut self, node: &Node, nested: bool) -> (Stage, Exits) {
+        let effects = node.children.iter().filter(|child| matches!(child.name.as_str(), "save" | "say"));
+        let stage = Stage {
+            name: self.name(node),
+            max_visits: self.prop(node, "max-visits"),
+            round: self.round(node),
+            action: self.action(node),
+            into: node.prop("into").and_then(|into| self.variable(into)),
+            effects: effects.map(|effect| self.effect(effect)).collect(),
+        };
+        let exits = self.exits(node, &stage);
+        if nested {
+            let edges = exits.iter().map(|(target, _)| (&target.span, "an edge"));
+            let props =
+                ["max-visits", "round"].into_iter().filter_map(|prop| Some((&node.prop(prop)?.span, prop)));
+            for (span, what) in
+                edges.chain(props).chain((node.name == "finish").then_some((&node.span, "finish")))
+            {
+                let message = format!("{what} cannot stand inside a `parallel` or `accept` body");
+                self.problems.add(
+                    span,
+                    Code::Misplaced,
+                    message,
+                    "move it to the outer stage, or into a workflow that the body calls",
+                );
+            }
+        }
+        (stage, exits)
+    }
+
+    fn exits(&mut self, node: &Node, stage: &Stage) -> Exits {
+        let exit = |target: Option<&Entry>, kind, when| {
+            let target = Name { text: target?.value.as_string()?.into(), span: target?.span.clone() };
+            Some((target.clone(), Edge { kind, when, span: target.span }))
+        };
+        let mut exits = Exits::new();
+        if let Some((accept, written)) = stage.accept().zip(node.child("accept")) {
+            exits.extend(exit(written.prop("then"), EdgeKind::Accept, Some(accept.when.clone())));
+        }
+        for then in node.all("then") {
+            exits.extend(exit(then.args.first(), EdgeKind::Then, self.condition(then, "when").map(Arc::new)));
+        }
+        exits.extend(node.child("catch").and_then(|catch| exit(catch.args.first(), EdgeKind::Catch, None)));
+        exits
+    }
+
+    fn round(&mut self, node: &Node) -> Option<Round> {
+        let Some(title) = self.prop(node, "round") else {
+            self.only_with(node, &["round-id", "dir"], "round");
+            return None;
+        };
+        let folder =
+            node.prop("dir").zip(node.text("dir")).map(|(entry, dir)| self.snake_case(dir, &entry.span).text);
+        Some(Round {
+            title,
+            folder,
+            id: node.text("round-id").or(node.arg_text(0)).unwrap_or_default().into(),
+        })
+    }
+
+    fn effect(&mut self, node: &Node) -> Effect {
+        let file = (node.name == "save").then(|| self.arg(node, 0));
+        if let Some((file, name)) = file.as_ref().and_then(|file| Some((file, file.constant()?.as_str()?)))
+            && let Err(reason) = Effect::check_file_name(name)
+        {
+            self.problems.add(
+                file.span(),
+                Code::BadValue,
+                reason,
+                "use a plain file name, such as \"notes.md\"",
+            );
+        }
+        let content = self.arg(node, usize::from(file.is_some()));
+        Effect { file, content, when: self.condition(node, "when"), each: self.each(node) }
+    }
+
+    fn action(&mut self, node: &Node) -> Action {
+        match node.name.as_str() {
+            "ask" => Action::Ask(self.ask(node).into()),
+            "judge" => Action::Judge(self.judge(node)),
+            "set" => Action::Set(node.all("let").map(|binding| self.binding(binding)).collect()),
+            "parallel" => Action::Parallel(self.body(node)),
+            "call" => Action::Call(self.call(node)),
+            "read" => Action::Read(self.required(node.prop("path"), node).into()),
+            "exec" => Action::Exec(Box::new(Exec {
+                program: self.arg(node, 1),
+                args: node.args.iter().skip(2).map(|arg| self.term(arg)).collect(),
+                stdin: self.prop(node, "stdin"),
+                timeout: self.prop(node, "timeout"),
+            })),
+            "human" => Action::Human(self.human(node)),
+            _ => Action::Finish(self.finish(node).into()),
+        }
+    }
+
+    fn binding(&mut self, node: &Node) -> Let {
+        if (node.args.len() > 1) != node.children.is_empty() {
+            let help = "write `let NAME VALUE`, or `let NAME { field VALUE }`";
+            self.problems.add(
+                &node.span,
+                Code::Arguments,
+                "`let` takes either a value or a block of fields",
+                help,
+            );
+        }
+        let field =
+            |field: &Node| (Name { text: field.name.clone(), span: field.span.clone() }, self.arg(field, 0));
+        let value = match node.children.is_empty() {
+            false => LetValue::Record(node.children.iter().map(field).collect()),
+            true => LetValue::Term(self.arg(node, 1).into()),
+        };
+        Let { name: self.declared(node), value, each: self.each(node), key: self.prop(node, "key") }
+    }
+
+    fn call(&mut self, node: &Node) -> Call {
+        let called = node.prop("workflow").zip(node.text("workflow"));
+        let called =
+            called.and_then(|(entry, path)| self.follow(path, &entry.span, Wanted::Workflow, Self::workflow));
+        Call {
+            workflow: called.unwrap_or_else(|| broken(&node.span)),
+            with: self.bindings(node, "with"),
+            keep: node
+                .all("keep")
+                .flat_map(|keep| &keep.args)
+                .filter_map(|name| self.variable(name))
+                .collect(),
+        }
+    }
+
+    fn human(&mut self, node: &Node) -> Human {
+        let names: Vec<_> = node.all("option").map(|option| self.name(option)).collect();
+        self.distinct("option", &names);
+        if names.is_empty() {
+            self.problems.add(
+                &node.span,
+                Code::Missing,
+                "`human` needs an `option`",
+                "add `option approve \"…\"` to its block",
+            );
+        }
+        let descriptions = node.all("option").map(|option| option.arg_text(1).unwrap_or_default().to_owned());
+        Human {
+            text: self.prompt_of(node),
+            options: names.into_iter().map(|name| name.text).zip(descriptions).collect(),
+        }
+    }
+
+    fn finish(&mut self, node: &Node) -> Finish {
+        let results = self.bindings(node, "result");
+        for (name, _) in results.iter().filter(|(name, _)| OWN_KEYS.contains(&name.text.as_str())) {
+            self.problems.add(
+                &name.span,
+                Code::BadName,
+                format!("a result cannot be named `{}`", name.text),
+                "pick another name",
+            );
+        }
+        let summary = node.child("summary").and_then(|summary| summary.args.first());
+        let mut fields = Bindings::new();
+        for (key, entry) in
+            [("output", node.prop("output")), ("exit", node.prop("exit")), ("summary", summary)]
+        {
+            fields.extend(
+                entry.map(|entry| (Name { text: key.into(), span: entry.span.clone() }, self.term(entry))),
+            );
+        }
+        if let Some(exit) =
+            node.prop("exit").filter(|exit| exit.number().is_some_and(|code| !Finish::allows_exit(code)))
+        {
+            let help = "use 0, or 3 to 125; 1 means that the run failed and 2 that it was refused";
+            self.problems.add(&exit.span, Code::BadValue, "a workflow cannot exit with this code", help);
+        }
+        fields.extend(results);
+        Finish { from: self.prop(node, "from"), fields }
+    }
+}

@@ -1,0 +1,57 @@
+//! The workflows and prompts that are compiled into the binary.
+
+use include_dir::{Dir, include_dir};
+
+pub const PREFIX: &str = "builtin:";
+
+static WORKFLOWS: Dir = include_dir!("$CARGO_MANIFEST_DIR/workflows");
+static PROMPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/prompts");
+
+/// By its path from the project's root.
+pub fn text(path: &str) -> Option<&'static str> {
+    let file = match path.split_once('/')? {
+        ("workflows", rest) => WORKFLOWS.get_file(rest),
+        ("prompts", rest) => PROMPTS.get_file(rest),
+        _ => None,
+    };
+    file?.contents_utf8()
+}
+
+pub fn paths() -> Vec<String> {
+    fn walk(top: &str, folder: &Dir) -> Vec<String> {
+        let files = folder.files().map(|file| format!("{top}/{}", file.path().display()));
+        files.chain(folder.dirs().flat_map(|inner| walk(top, inner))).collect()
+    }
+    [walk("workflows", &WORKFLOWS), walk("prompts", &PROMPTS)].concat()
+}
+
+/// The path of a workflow such as `ultra`, `ultra.kdl`, `pr-review` or `lib/assess`.
+pub fn workflow(name: &str) -> Option<String> {
+    let name = name.strip_suffix(".kdl").unwrap_or(name);
+    ["workflows", "workflows/examples"]
+        .map(|folder| format!("{folder}/{name}.kdl"))
+        .into_iter()
+        .find(|path| text(path).is_some())
+}
+
+/// The modes, then the examples.
+pub fn workflow_names() -> Vec<String> {
+    let files = WORKFLOWS.files().chain(WORKFLOWS.get_dir("examples").into_iter().flat_map(Dir::files));
+    files
+        .filter_map(|file| Some(file.path().file_name()?.to_str()?.strip_suffix(".kdl")?.to_owned()))
+        .collect()
+}
+
+/// The path that `reference` leads to from the built-in file `holder`.
+pub fn beside(holder: &str, reference: &str) -> String {
+    let mut parts: Vec<_> = holder.split('/').collect();
+    parts.pop();
+    for part in reference.split('/') {
+        match part {
+            ".." => drop(parts.pop()),
+            "." => {}
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

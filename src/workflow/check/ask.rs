@@ -1,0 +1,104 @@
+//! The types of an `ask`: who is asked, and what comes back.
+
+use super::{At, NO_LOCALS, Walk};
+use crate::template::Term;
+use crate::template::infer::Variables;
+use crate::template::types::{Type, Words};
+use crate::workflow::{Accept, Ask, Audience, Field, FieldShape, Stage};
+
+impl Walk<'_, '_> {
+    /// What `into` gets, and what the `accept` edge starts with.
+    pub(super) fn ask(&mut self, stage: &Stage, ask: &Ask, known: &Variables) -> (Type, Option<Variables>) {
+        let at = At(known, NO_LOCALS);
+        ask.timeout.iter().for_each(|timeout| self.amount(timeout, &Type::NUMBER, 0.001, at));
+        match &ask.audience {
+            Audience::One(agent) => {
+                self.agent(agent, at);
+                (self.answer(ask, at), None)
+            }
+            Audience::Each { agent, each, limit, concurrency } => {
+                self.amount(limit, &Type::WHOLE, 0.0, at);
+                self.amount(concurrency, &Type::WHOLE, 1.0, at);
+                let (locals, _) = self.each(Some(each), at);
+                self.agent(agent, At(known, &locals));
+                (self.answer(ask, At(known, &locals)).list(), None)
+            }
+            Audience::Panel(panel) => {
+                if let Some(agents) = &panel.agents {
+                    let of = self.term(agents, at);
+                    match of.item() {
+                        Some(name @ (Type::Text(_) | Type::Any | Type::Never)) => {
+                            self.infer(agents, at).agent_names(&name)
+                        }
+                        _ => drop(self.mismatch(agents, "a list of agents", &of)),
+                    }
+                }
+                if let Some(quorum) = &panel.quorum {
+                    self.amount(&quorum.grace, &Type::NUMBER, 0.0, at);
+                    self.amount(&quorum.keep, &Type::WHOLE, 0.0, at);
+                }
+                let answer = self.answer(ask, at);
+                let accepted = panel.accept.as_ref().map(|accept| self.accept(stage, accept, &answer, known));
+                (answer.by_agent(), accepted)
+            }
+        }
+    }
+
+    fn agent(&mut self, agent: &Term, at: At) {
+        let of = self.wanted(agent, &Type::text(), at);
+        self.infer(agent, at).agent_names(&of);
+    }
+
+    fn answer(&mut self, ask: &Ask, at: At) -> Type {
+        let mut locals = at.1.clone();
+        locals.push(("agent".into(), Type::agent()));
+        let with_resumed = [&locals[..], &[("resumed".into(), Type::Bool)]].concat();
+        self.term(&ask.prompt, At(at.0, &with_resumed));
+        let Some(returns) = &ask.returns else { return Type::text() };
+        let mut fields = self.fields(&returns.fields, At(at.0, &locals));
+        fields.extend(["prose", "raw"].map(|name| (name.to_owned(), Type::text())));
+        let answer = Type::record(fields);
+        locals.push(("answer".into(), answer.clone()));
+        returns.checks.iter().for_each(|check| self.assertion(check, At(at.0, &locals)));
+        answer
+    }
+
+    fn fields(&mut self, fields: &[Field], at: At) -> Vec<(String, Type)> {
+        let typed = |field: &Field| {
+            let of = self.shape(&field.shape, at);
+            (field.name.clone(), if field.optional { of.optional() } else { of })
+        };
+        fields.iter().map(typed).collect()
+    }
+
+    fn shape(&mut self, shape: &FieldShape, at: At) -> Type {
+        match shape {
+            FieldShape::Text => Type::text(),
+            FieldShape::Number => Type::NUMBER,
+            FieldShape::Bool => Type::Bool,
+            FieldShape::OneOf(options) => Type::Text(
+                options
+                    .iter()
+                    .fold(Words::none(), |all, option| all.join(&self.words(option, at)))
+                    .declared(),
+            ),
+            FieldShape::List(item) => self.shape(item, at).list(),
+            FieldShape::Record(fields) => Type::record(self.fields(fields, at)),
+        }
+    }
+
+    fn accept(&mut self, stage: &Stage, accept: &Accept, answer: &Type, known: &Variables) -> Variables {
+        let mut after = known.clone();
+        stage.into.iter().for_each(|into| self.write(into, answer.clone().by_agent(), &mut after));
+        let mut inside = after.clone();
+        inside.extend([("agent".into(), Type::agent()), ("answer".into(), answer.clone())]);
+        accept.body.iter().for_each(|stage| drop(self.stage(stage, &mut inside)));
+        let [holding, _] = self.gate(&accept.when, At(&inside, NO_LOCALS));
+        inside.extend(holding);
+        for name in accept.body.iter().flat_map(Stage::writes) {
+            after.extend(inside.get(&name.text).map(|of| (name.text.clone(), of.clone())));
+        }
+        accept.into.iter().for_each(|into| self.write(into, Type::agent(), &mut after));
+        after
+    }
+}

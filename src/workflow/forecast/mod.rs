@@ -1,0 +1,297 @@
+//! What a run will need and can cost, found by running the workflow on what is known beforehand.
+//!
+//! Params, the roster and `visits` are known; answers are not, so a gate on one goes both ways.
+
+mod cost;
+mod guess;
+mod stage;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use indexmap::IndexMap;
+
+use super::params::Values;
+use super::{Action, EdgeKind, Program, Roster, Stage, StageId, Workflow};
+use crate::diagnostic::{Code, Problems, Span};
+use crate::template::{Term, value};
+pub use cost::{Bounds, Cost, UNBOUNDED};
+use guess::Guess;
+
+/// Past this many steps, and a few for each stage, the maxima become a safe "at most".
+const STEP_BUDGET: usize = 20_000;
+
+#[derive(Debug, Default)]
+pub struct Forecast {
+    pub cost: Cost,
+    /// The maxima are safe but may be loose.
+    pub widened: bool,
+    /// The agents that may be asked.
+    pub agents: BTreeSet<String>,
+    pub judges: bool,
+    /// The `exec` stages that may run, and the programs among them that are known.
+    pub execs: bool,
+    pub programs: BTreeSet<String>,
+    /// The known paths that are read.
+    pub reads: BTreeSet<String>,
+    /// What is sure to fail where it is reached.
+    pub refusals: Problems,
+}
+
+/// What is known of variables. One that is unknown is left out, unless an `ask` will add to it.
+type Known = BTreeMap<String, Guess>;
+
+/// The ways in which a workflow can end.
+type Endings = IndexMap<Guess, Cost>;
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct State {
+    known: Known,
+    /// Of the stages that are capped, or whose visits are read.
+    visits: BTreeMap<String, u64>,
+}
+
+struct Forecaster<'a> {
+    roster: &'a Roster,
+    task: Guess,
+    forecast: Forecast,
+    steps_left: usize,
+    called: HashMap<(String, Known), Endings>,
+    /// The variables that some `ask` adds answers to.
+    answer_maps: BTreeSet<&'a str>,
+}
+
+impl Program {
+    /// Params missing from `params` take their defaults, or are unknown.
+    pub fn forecast(&self, roster: &Roster, params: &Values, task: Option<&str>) -> Forecast {
+        let mut forecaster = Forecaster {
+            roster,
+            task: task.map_or(Guess::Unknown, |task| Guess::of(Ok(task.into()))),
+            forecast: Forecast::default(),
+            steps_left: STEP_BUDGET + 8 * self.stages().count(),
+            called: HashMap::new(),
+            answer_maps: self
+                .stages()
+                .filter_map(|stage| Some(stage.panel().and(stage.into.as_ref())?.text.as_str()))
+                .collect(),
+        };
+        let arguments =
+            params.iter().map(|(name, value)| (name.clone(), Guess::of(Ok(value.clone())))).collect();
+        let endings = forecaster.workflow(&self.root, arguments, &self.root.name.span);
+        let Forecast { refusals, .. } = &mut forecaster.forecast;
+        *refusals = std::mem::take(refusals).sorted();
+        Forecast { cost: endings.into_values().reduce(Cost::or).unwrap_or_default(), ..forecaster.forecast }
+    }
+}
+
+fn include<K: std::hash::Hash + Eq>(ways: &mut IndexMap<K, Cost>, way: K, cost: Cost) {
+    ways.entry(way).and_modify(|known| *known = known.or(cost)).or_insert(cost);
+}
+
+impl Forecaster<'_> {
+    fn guess(&self, term: &Term, state: &State) -> Guess {
+        guess::term(term, &|name| match name {
+            "task" => self.task.clone(),
+            "visits" => Guess::Partly(
+                state.visits.iter().map(|(stage, n)| (stage.clone(), Guess::Known((*n).into()))).collect(),
+            ),
+            _ => state
+                .known
+                .get(name)
+                .cloned()
+                .or(self.roster.value_of(name).map(Guess::Known))
+                .unwrap_or(Guess::Unknown),
+        })
+    }
+
+    fn count(&self, term: &Term, state: &State) -> Option<u64> {
+        value::count(&self.guess(term, state).known()?).map(|count| count as u64)
+    }
+
+    fn write(&self, state: &mut State, name: &str, guess: Guess) {
+        match guess == Guess::Unknown && !self.answer_maps.contains(name) {
+            true => state.known.remove(name),
+            false => state.known.insert(name.into(), guess),
+        };
+    }
+
+    fn refuse(&mut self, at: &Span, reason: String, help: &str) {
+        // Once widened, we no longer know that the stage can be reached.
+        if !self.forecast.widened && self.forecast.refusals.errors() < Problems::LIMIT {
+            self.forecast.refusals.add(at, Code::CannotRun, reason, help);
+        }
+    }
+
+    fn workflow(&mut self, workflow: &Workflow, arguments: Known, called_at: &Span) -> Endings {
+        let key = (workflow.file().to_owned(), arguments);
+        if let Some(endings) = self.called.get(&key) {
+            return endings.clone();
+        }
+        let start = self.start(workflow, &key.1, called_at);
+        let capped = workflow
+            .graph
+            .node_indices()
+            .filter_map(|id| Some((id, workflow.graph[id].max_visits.as_ref()?)));
+        let mut caps = HashMap::new();
+        for (id, cap) in capped {
+            let count = self.count(cap, &start);
+            let wrong = count.map_or(self.guess(cap, &start) != Guess::Unknown, |count| {
+                count == 0 && id == workflow.entry()
+            });
+            if wrong {
+                self.refuse(
+                    cap.span(),
+                    "this cap cannot be kept".into(),
+                    "it must be 0 or more, and at least 1 on the first stage",
+                );
+            }
+            caps.insert(id, count.unwrap_or(UNBOUNDED));
+        }
+        let endings = self.explore(workflow, start, &caps);
+        self.called.insert(key, endings.clone());
+        endings
+    }
+
+    fn start(&mut self, workflow: &Workflow, arguments: &Known, called_at: &Span) -> State {
+        let mut state = State::default();
+        let help = format!("the workflow `{}` refuses these settings", workflow.name.text);
+        for param in &workflow.params {
+            let default =
+                || param.default.as_ref().map_or(Guess::Unknown, |default| self.guess(default, &state));
+            let guess = arguments.get(&param.name.text).cloned().unwrap_or_else(default);
+            if let Some(Err(reason)) = guess.clone().known().map(|value| param.admit(&value)) {
+                self.refuse(called_at, reason, &help);
+            }
+            self.write(&mut state, &param.name.text, guess);
+        }
+        for require in &workflow.requires {
+            if self.guess(&require.condition, &state).truth() == Some(false) {
+                let message = self.guess(&require.message, &state).known();
+                self.refuse(
+                    called_at,
+                    message.map_or(require.message.written(), |text| value::text(&text)),
+                    &help,
+                );
+            }
+        }
+        for (name, term) in &workflow.vars {
+            let guess = self.guess(term, &state);
+            self.write(&mut state, &name.text, guess);
+        }
+        let followed = |stage: &&Stage| {
+            stage.max_visits.is_some() || workflow.paths_read.contains(&format!("visits.{}", stage.name.text))
+        };
+        state.visits = workflow.stages().filter(followed).map(|stage| (stage.name.text.clone(), 0)).collect();
+        state
+    }
+
+    fn explore(&mut self, workflow: &Workflow, start: State, caps: &HashMap<StageId, u64>) -> Endings {
+        // Ordered by capped visits and then rank, no state is reached again once it has been left.
+        let mut waiting = BTreeMap::<(u64, usize, StageId), IndexMap<State, Cost>>::new();
+        waiting.insert((0, 0, workflow.entry()), [(start.clone(), Cost::default())].into());
+        let mut endings = Endings::new();
+        while let Some(((capped_visits, _, id), states)) = waiting.pop_first() {
+            let work: usize =
+                states.keys().map(|state| 1 + (state.known.len() + state.visits.len()) / 100).sum();
+            if self.steps_left < work {
+                self.steps_left = 0;
+                let so_far = waiting.values().flat_map(IndexMap::values).chain(states.values());
+                let least = so_far.copied().reduce(Cost::or).unwrap_or_default();
+                let cost = least.times(Bounds::new(1, 0)).then(self.at_most(workflow, &start, caps));
+                include(&mut endings, Guess::Unknown, cost);
+                break;
+            }
+            self.steps_left -= work;
+            for (state, spent) in states {
+                for (to, state, cost) in self.leave(workflow, id, state, caps, &mut |result, cost| {
+                    include(&mut endings, result, spent.then(cost));
+                }) {
+                    let place =
+                        (capped_visits + u64::from(caps.contains_key(&to)), workflow.rank[to.index()], to);
+                    include(waiting.entry(place).or_default(), state, spent.then(cost));
+                }
+            }
+        }
+        endings
+    }
+
+    /// The stages that can follow this one, each with its state and what the step costs.
+    fn leave(
+        &mut self,
+        workflow: &Workflow,
+        id: StageId,
+        before: State,
+        caps: &HashMap<StageId, u64>,
+        end: &mut dyn FnMut(Guess, Cost),
+    ) -> Vec<(StageId, State, Cost)> {
+        let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
+        let visited = |mut state: State| {
+            state.visits.entry(stage.name.text.clone()).and_modify(|visits| *visits += 1);
+            state
+        };
+        let is_open = |to: StageId, state: &State| {
+            caps.get(&to).is_none_or(|cap| state.visits[&workflow.graph[to].name.text] < *cap)
+        };
+        let open = |kind| {
+            routes.iter().find(|route| route.edge.kind == kind && is_open(route.to, &visited(before.clone())))
+        };
+        let (accept, catch) = (open(EdgeKind::Accept), open(EdgeKind::Catch));
+        let refusals = catch.map(|_| {
+            (self.forecast.refusals.clone(), self.forecast.reads.clone(), self.forecast.programs.clone())
+        });
+        let mut next = Vec::new();
+        for step in self.stage(stage, before.clone(), accept.is_some()) {
+            let state = visited(step.state);
+            next.extend(catch.map(|route| {
+                let mut failed = visited(before.clone());
+                self.write(&mut failed, "error", Guess::Unknown);
+                (route.to, failed, step.cost.times(Bounds::new(0, 1)))
+            }));
+            if let Action::Finish(finish) = &stage.action {
+                end(self.result(&stage.name.text, finish, &state), step.cost);
+            } else if let Some(route) = accept.filter(|_| step.accepted) {
+                next.push((route.to, state, step.cost));
+                continue;
+            }
+            for route in
+                routes.iter().filter(|route| route.edge.kind == EdgeKind::Then && is_open(route.to, &state))
+            {
+                let holds =
+                    route.edge.when.as_ref().map_or(Some(true), |when| self.guess(when, &state).truth());
+                if holds != Some(false) {
+                    next.push((route.to, state.clone(), step.cost));
+                }
+                if holds == Some(true) {
+                    break;
+                }
+            }
+        }
+        // A stage with a `catch` is allowed to fail.
+        if let Some(earlier) = refusals {
+            (self.forecast.refusals, self.forecast.reads, self.forecast.programs) = earlier;
+        }
+        next
+    }
+
+    /// Every stage at its dearest, as often as the caps allow.
+    fn at_most(&mut self, workflow: &Workflow, start: &State, caps: &HashMap<StageId, u64>) -> Cost {
+        self.forecast.widened = true;
+        let mut fixed = State { known: start.known.clone(), visits: BTreeMap::new() };
+        workflow
+            .stages()
+            .flat_map(Stage::writes)
+            .for_each(|name| self.write(&mut fixed, &name.text, Guess::Unknown));
+        let laps = caps.values().fold(1u64, |sum, cap| sum.saturating_add(*cap));
+        let mut total = Cost::default();
+        for id in workflow.graph.node_indices() {
+            let visits =
+                caps.get(&id).copied().unwrap_or(if workflow.in_loop[id.index()] { laps } else { 1 });
+            let dearest = self
+                .stage(&workflow.graph[id], fixed.clone(), true)
+                .iter()
+                .map(|step| step.cost)
+                .reduce(Cost::or);
+            total = total.then(dearest.unwrap_or_default().times(Bounds::new(0, visits)));
+        }
+        total
+    }
+}

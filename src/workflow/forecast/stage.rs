@@ -1,0 +1,265 @@
+//! What each kind of stage costs, and what is known after it.
+
+use indexmap::IndexMap;
+
+use super::guess::Guess;
+use super::{Bounds, Cost, Forecaster, State, UNBOUNDED};
+use crate::template::{Term, value};
+use crate::workflow::*;
+
+const ONE: Bounds = Bounds::new(1, 1);
+
+/// One way in which a stage can end.
+pub(super) struct Step {
+    pub state: State,
+    pub cost: Cost,
+    pub accepted: bool,
+}
+
+fn asks(calls: Bounds, rounds: Bounds, repairable: bool) -> Cost {
+    let repairs = Bounds::new(0, if repairable { calls.max } else { 0 });
+    Cost { agent_calls: calls, rounds, repairs, ..Cost::default() }
+}
+
+impl Forecaster<'_> {
+    pub(super) fn stage(&mut self, stage: &Stage, mut state: State, may_accept: bool) -> Vec<Step> {
+        let mut cost = Cost::default();
+        match &stage.action {
+            Action::Call(call) => return self.call(stage, call, &state),
+            Action::Ask(ask) => match &ask.audience {
+                Audience::Panel(panel) => return self.panel(stage, ask, panel, state, may_accept),
+                Audience::One(agent) => {
+                    self.asked(agent, &state);
+                    cost = asks(ONE, ONE, ask.returns.is_some());
+                }
+                Audience::Each { agent, each, limit, concurrency } => {
+                    let (items, most) =
+                        (self.size(each, &state), self.count(limit, &state).unwrap_or(UNBOUNDED));
+                    if items.min > most {
+                        self.refuse(
+                            limit.span(),
+                            format!("there are {} items, more than this limit", items.min),
+                            "raise it",
+                        );
+                    }
+                    let mut inside = state.clone();
+                    each.names.iter().for_each(|name| drop(inside.known.remove(name)));
+                    self.asked(agent, &inside);
+                    let calls = items.map(|count| count.min(most));
+                    let rounds =
+                        match self.count(concurrency, &state).filter(|width| *width > 0 && most != UNBOUNDED)
+                        {
+                            Some(width) => calls.map(|count| count.div_ceil(width)),
+                            None => Bounds::new(calls.min.min(1), calls.max),
+                        };
+                    cost = asks(calls, rounds, ask.returns.is_some());
+                }
+            },
+            Action::Judge(judge) => cost = self.judge(judge, &state),
+            Action::Set(lets) => {
+                for binding in lets {
+                    let guess = match (&binding.each, &binding.value) {
+                        (None, LetValue::Term(term)) => self.guess(term, &state),
+                        _ => Guess::Unknown,
+                    };
+                    self.write(&mut state, &binding.name.text, guess);
+                }
+            }
+            Action::Parallel(branches) => {
+                let on_entry = state.clone();
+                for branch in branches {
+                    let (after, own) = self.any_way(branch, on_entry.clone());
+                    cost = cost.beside(own);
+                    self.copy_writes(branch, &after, &mut state);
+                }
+            }
+            Action::Read(path) => {
+                self.forecast.reads.extend(self.guess(path, &state).known().as_ref().map(value::text))
+            }
+            Action::Exec(exec) => {
+                self.forecast.execs = true;
+                self.forecast
+                    .programs
+                    .extend(self.guess(&exec.program, &state).known().as_ref().map(value::text));
+            }
+            Action::Human(_) | Action::Finish(_) => {}
+        }
+        stage.into.iter().for_each(|into| self.write(&mut state, &into.text, Guess::Unknown));
+        vec![Step { state, cost, accepted: false }]
+    }
+
+    /// A stage of a body: what holds however it ends.
+    fn any_way(&mut self, stage: &Stage, before: State) -> (State, Cost) {
+        let mut steps = self.stage(stage, before.clone(), false).into_iter();
+        let Some(Step { mut state, mut cost, .. }) = steps.next() else { return (before, Cost::default()) };
+        for other in steps {
+            cost = cost.or(other.cost);
+            for name in stage.writes().iter().map(|name| &name.text) {
+                if state.known.get(name) != other.state.known.get(name) {
+                    self.write(&mut state, name, Guess::Unknown);
+                }
+            }
+        }
+        (state, cost)
+    }
+
+    fn copy_writes(&self, stage: &Stage, from: &State, to: &mut State) {
+        for name in stage.writes() {
+            self.write(to, &name.text, from.known.get(&name.text).cloned().unwrap_or(Guess::Unknown));
+        }
+    }
+
+    fn size(&self, each: &Each, state: &State) -> Bounds {
+        let (least, most) = match self.guess(&each.over, state) {
+            Guess::Known(list) => {
+                (list.len().unwrap_or(0) as u64, list.len().map_or(UNBOUNDED, |count| count as u64))
+            }
+            other => {
+                other.names().map_or((0, UNBOUNDED), |(names, least)| (least as u64, names.len() as u64))
+            }
+        };
+        Bounds::new(if each.filter.is_some() { 0 } else { least }, most)
+    }
+
+    fn asked(&mut self, agent: &Term, state: &State) {
+        let names =
+            self.guess(agent, state).known().map_or(self.roster.names(), |name| vec![value::text(&name)]);
+        self.involve(&names, agent);
+    }
+
+    fn involve(&mut self, names: &[String], written: &Term) {
+        for name in names {
+            match self.roster.find(name) {
+                Ok(_) => drop(self.forecast.agents.insert(name.clone())),
+                Err(help) => self.refuse(written.span(), format!("no agent is named `{name}`"), &help),
+            }
+        }
+    }
+
+    fn judge(&mut self, judge: &Judge, state: &State) -> Cost {
+        let questions = judge
+            .questions
+            .iter()
+            .map(|question| question.each.as_ref().map_or(ONE, |each| self.size(each, state)));
+        let calls = questions.fold(Bounds::default(), Bounds::plus).map(|count| count.min(1));
+        self.forecast.judges |= calls.max > 0;
+        let by_agent = self.roster.judge.as_ref().filter(|_| calls.max > 0).map(|agent| {
+            self.forecast.agents.insert(agent.name.clone());
+            asks(calls, calls, true)
+        });
+        Cost { judge_calls: calls, ..by_agent.unwrap_or_default() }
+    }
+
+    fn panel(
+        &mut self,
+        stage: &Stage,
+        ask: &Ask,
+        panel: &Panel,
+        mut state: State,
+        may_accept: bool,
+    ) -> Vec<Step> {
+        let everyone = self.roster.names();
+        let (asked, least) = match &panel.agents {
+            Some(agents) => self.guess(agents, &state).names().unwrap_or((everyone, 0)),
+            None => (everyone.clone(), everyone.len()),
+        };
+        self.involve(&asked, panel.agents.as_ref().unwrap_or(&ask.prompt));
+        let calls = Bounds::new(least as u64, asked.len() as u64);
+        let cost = asks(calls, calls.map(|count| count.min(1)), ask.returns.is_some());
+
+        let earlier = stage.into.as_ref().and_then(|into| state.known.get(&into.text)).map(Guess::names);
+        let earlier = earlier.unwrap_or(Some((Vec::new(), 0)));
+        let (answered, kept) = self.fewest_answers(panel.quorum.as_ref(), least, &state);
+        let map = |least_answered: usize, least_kept: usize| match &earlier {
+            Some((had, least_had)) => {
+                self.answers(had, &asked, (*least_had).max(least_answered).max(least_kept))
+            }
+            None => Guess::Unknown,
+        };
+        let (all, so_far) = (map(answered, kept), map(1, 0));
+        let mut on_accept = state.clone();
+        stage.into.iter().for_each(|into| self.write(&mut state, &into.text, all.clone()));
+        let Some(accept) = panel.accept.as_ref().filter(|_| may_accept && calls.max > 0) else {
+            return vec![Step { state, cost, accepted: false }];
+        };
+
+        stage.into.iter().for_each(|into| self.write(&mut on_accept, &into.text, so_far.clone()));
+        let (mut inside, mut one_try) = (on_accept.clone(), Cost::default());
+        ["agent", "answer"].iter().for_each(|name| self.write(&mut inside, name, Guess::Unknown));
+        for stage in &accept.body {
+            let (after, cost) = self.any_way(stage, inside);
+            (inside, one_try) = (after, one_try.then(cost));
+        }
+        accept.body.iter().for_each(|stage| self.copy_writes(stage, &inside, &mut on_accept));
+        accept.into.iter().for_each(|into| self.write(&mut on_accept, &into.text, Guess::Unknown));
+        let tries = |least: usize| cost.then(one_try.times(Bounds::new(least as u64, calls.max)));
+        let holds = self.guess(&accept.when, &inside).truth();
+        let passed =
+            (holds != Some(false)).then(|| Step { state: on_accept, cost: tries(1), accepted: true });
+        let refused = (holds != Some(true) || answered == 0).then(|| Step {
+            state,
+            cost: tries(answered),
+            accepted: false,
+        });
+        passed.into_iter().chain(refused).collect()
+    }
+
+    /// How few of `asked` agents may answer, and how few entries the map may then hold.
+    fn fewest_answers(&self, quorum: Option<&Quorum>, asked: usize, state: &State) -> (usize, usize) {
+        let Some(quorum) = quorum else { return (asked, 0) };
+        let keep = self.count(&quorum.keep, state).unwrap_or(0) as usize;
+        let waits_for_all =
+            self.guess(&quorum.grace, state).known().as_ref().and_then(value::number) == Some(0.0);
+        match (quorum.drop_failures, waits_for_all) {
+            (true, _) => (0, keep),
+            (false, true) => (asked, 0),
+            (false, false) => (asked.div_ceil(2), keep.min(asked)),
+        }
+    }
+
+    /// A map of answers from at least `least` of those who had answered or were asked.
+    fn answers(&self, had: &[String], asked: &[String], least: usize) -> Guess {
+        if had.iter().any(|name| self.roster.find(name).is_err()) {
+            return Guess::Unknown;
+        }
+        let of: Vec<_> = self
+            .roster
+            .names()
+            .into_iter()
+            .filter(|name| had.contains(name) || asked.contains(name))
+            .collect();
+        match least >= of.len() {
+            true => Guess::Fields(of.into_iter().map(|name| (name, Guess::Unknown)).collect()),
+            false => Guess::Some { of, least },
+        }
+    }
+
+    fn call(&mut self, stage: &Stage, call: &Call, before: &State) -> Vec<Step> {
+        // Past the budget, one forecast of the called workflow has to serve every caller.
+        let argument = |term| if self.steps_left > 0 { self.guess(term, before) } else { Guess::Unknown };
+        let arguments = call.with.iter().map(|(name, term)| (name.text.clone(), argument(term))).collect();
+        let endings = self.workflow(&call.workflow, arguments, &stage.name.span);
+        let step = |(result, cost): (Guess, Cost)| {
+            let mut state = before.clone();
+            call.keep.iter().for_each(|name| self.write(&mut state, &name.text, result.field(&name.text)));
+            stage.into.iter().for_each(|into| self.write(&mut state, &into.text, result.clone()));
+            Step { state, cost, accepted: false }
+        };
+        endings.into_iter().map(step).collect()
+    }
+
+    /// The record of a `finish`, as far as it is known.
+    pub(super) fn result(&self, name: &str, finish: &Finish, state: &State) -> Guess {
+        let mut fields = IndexMap::new();
+        if let Some(Guess::Partly(forwarded)) = finish.from.as_ref().map(|from| self.guess(from, state)) {
+            fields.extend(forwarded);
+        }
+        for (key, term) in
+            finish.fields.iter().filter(|(key, _)| !matches!(key.text.as_str(), "output" | "summary"))
+        {
+            fields.insert(key.text.clone(), self.guess(term, state));
+        }
+        fields.insert("outcome".into(), Guess::Known(name.into()));
+        Guess::Partly(fields.into_iter().collect())
+    }
+}

@@ -1,0 +1,145 @@
+//! The nodes of the workflow language. The compiler and the published schema both read this table.
+
+use crate::document::grammar::Shape::{Any, Flag, Number, OneOf, Text};
+use crate::document::grammar::{ANY_NAME, LEAF, Rule, Slot, may, must};
+
+macro_rules! rules {
+    ($($rule:ident $name:literal $about:literal { $($field:ident: $value:expr),* })*) => {
+        $(static $rule: Rule = Rule { name: $name, about: $about, $($field: $value,)* ..LEAF };)*
+    };
+}
+
+const NAME: Slot = must("name", Text);
+const INTO: Slot = may("into", Text);
+const WHEN: Slot = may("when", Text);
+const STAGE: &[Slot] = &[may("max-visits", Any), may("round", Text), may("round-id", Text), may("dir", Text)];
+const EACH: &[Slot] = &[may("each", Text), may("as", Text), may("where", Text)];
+const PROMPT: &[Slot] = &[may("prompt", Text), may("text", Text)];
+const FIELD: &[Slot] = &[may("help", Text), may("optional", Flag)];
+const ASSERTION: &[Slot] = &[must("condition", Text), must("message", Text)];
+const QUESTION: &[Slot] = &[NAME, must("question", Text)];
+const VARIABLES: &[Slot] = &[may("variable", Text)];
+const WORDS: &[Slot] = &[must("text", Text)];
+
+static SETTINGS: [&Rule; 3] = [&PARAM, &REQUIRE, &INCLUDE];
+static STAGES: [&Rule; 9] = [&ASK, &JUDGE, &SET, &PARALLEL, &CALL, &READ, &EXEC, &HUMAN, &FINISH];
+static EDGES: [&Rule; 2] = [&THEN, &CATCH];
+static EFFECTS: [&Rule; 2] = [&SAVE, &SAY];
+static FIELDS: [&Rule; 5] = [&TEXT_FIELD, &NUMBER_FIELD, &BOOL_FIELD, &ONE_OF_FIELD, &LIST_FIELD];
+
+pub static FILE: Rule = Rule { about: "a workflow file", children: &[&[&WORKFLOW]], ..LEAF };
+pub static FRAGMENT: Rule = Rule { about: "an included file", children: &[&SETTINGS], ..LEAF };
+
+pub fn is_stage(name: &str) -> bool {
+    STAGES.iter().any(|rule| rule.name == name)
+}
+
+pub fn is_shared_setting(name: &str) -> bool {
+    SETTINGS.iter().any(|rule| rule.name == name)
+}
+
+rules! {
+    WORKFLOW "workflow" "A graph of stages. The first is the entry." {
+        args: &[NAME],
+        props: &[&[may("language", Number), may("task", OneOf(&["required", "optional"]))]],
+        children: &[&[&DESCRIPTION, &VAR], &SETTINGS, &STAGES],
+        once: true
+    }
+    DESCRIPTION "description" "What the workflow is for." { args: WORDS, once: true }
+    VAR "var" "A variable's starting value." { args: &[NAME, must("value", Any)] }
+    PARAM "param" "A setting. Its default gives its type; with none it is required." {
+        args: &[NAME, may("default", Any)],
+        props: &[&[may("min", Number), may("max", Number), may("help", Text), may("ignored", Flag)]],
+        children: &[&[&PARAM_ONE_OF]]
+    }
+    PARAM_ONE_OF "one-of" "The values that the param takes." { args: &[must("value", Text)], more_args: true, once: true }
+    REQUIRE "require" "Refuses a run before any call." { args: ASSERTION }
+    INCLUDE "include" "Shares the params and requires of another file." { args: &[must("path", Text)] }
+
+    THEN "then" "An edge. The first that holds is taken." { args: &[must("stage", Text)], props: &[&[WHEN]] }
+    CATCH "catch" "The edge taken when the stage fails. It binds `error`." { args: &[must("stage", Text)], once: true }
+    SAVE "save" "Writes a file into the current round's folder." {
+        args: &[must("file", Text), must("content", Any)], props: &[&[WHEN], EACH]
+    }
+    SAY "say" "Prints a progress line." { args: WORDS, props: &[&[WHEN]] }
+
+    ASK "ask" "Sends a prompt to agents, all at once." {
+        args: &[NAME],
+        props: &[STAGE, PROMPT, EACH, &[
+            INTO, may("agent", Text), may("agents", Text), may("limit", Any), may("concurrency", Any),
+            may("effort", OneOf(&["review"])), may("session", OneOf(&["fresh"])), may("timeout", Any),
+        ]],
+        children: &[&[&QUORUM, &ACCEPT, &RETURNS], &EDGES, &EFFECTS]
+    }
+    QUORUM "quorum" "Stops waiting for slow agents." {
+        props: &[&[may("grace", Any), may("keep", Any), may("failures", OneOf(&["fail", "drop"]))]], once: true
+    }
+    ACCEPT "accept" "Tries each answer as it arrives; the first that passes ends the stage." {
+        props: &[&[must("when", Text), must("then", Text), INTO]], children: &[&STAGES], once: true
+    }
+    RETURNS "returns" "The fields of a structured answer." { children: &[&FIELDS, &[&CHECK]], once: true }
+    CHECK "check" "Tests the `answer`; the message goes into the repair request." { args: ASSERTION }
+    TEXT_FIELD "text" "A text field." { args: &[NAME], props: &[FIELD] }
+    NUMBER_FIELD "number" "A number field." { args: &[NAME], props: &[FIELD] }
+    BOOL_FIELD "bool" "A boolean field." { args: &[NAME], props: &[FIELD] }
+    ONE_OF_FIELD "one-of" "A field with one of these values." {
+        args: &[NAME, must("option", Text)], more_args: true, props: &[FIELD]
+    }
+    LIST_FIELD "list" "A list of records, or with `of=` of plain values." {
+        args: &[NAME], props: &[FIELD, &[may("of", OneOf(&["text", "number", "bool"]))]], children: &[&FIELDS]
+    }
+
+    JUDGE "judge" "Asks the judge typed questions about a state, in one call." {
+        args: &[NAME],
+        props: &[STAGE, &[must("into", Text), may("overflow", OneOf(&["fail", "shorten"]))]],
+        children: &[&[&STATE, &NOUL, &SCORE, &CHOICE], &EDGES, &EFFECTS]
+    }
+    STATE "state" "What the judge is shown." { args: VARIABLES, more_args: true, any_props: true }
+    NOUL "noul" "The probability of yes." { args: QUESTION, props: &[EACH], children: &[&[&YES, &NO]] }
+    YES "yes" "What counts as yes." { args: WORDS, once: true }
+    NO "no" "What counts as no." { args: WORDS, once: true }
+    SCORE "score" "A place on a scale of levels." { args: QUESTION, props: &[EACH], children: &[&[&LEVEL]] }
+    LEVEL "level" "One level, lowest first." { args: WORDS }
+    CHOICE "choice" "One of several options." { args: QUESTION, props: &[EACH], children: &[&[&OPTION, &OPTIONS]] }
+    OPTION "option" "One option." { args: &[NAME, may("description", Text)], props: &[EACH] }
+    OPTIONS "options" "A list of options, or a map's keys." { args: &[must("list", Text)] }
+
+    SET "set" "Computes variables, or only routes." { args: &[NAME], props: &[STAGE], children: &[&[&LET], &EDGES, &EFFECTS] }
+    LET "let" "Writes a variable, from a value or a block of fields." {
+        args: &[NAME, may("value", Any)],
+        props: &[EACH, &[may("order-by", Text), may("key", Text)]],
+        children: &[&[&LET_FIELD]]
+    }
+
+    PARALLEL "parallel" "Runs its stages at once and waits for all." {
+        args: &[NAME], props: &[STAGE], children: &[&STAGES, &EDGES, &EFFECTS]
+    }
+    CALL "call" "Runs another workflow." {
+        args: &[NAME], props: &[STAGE, &[must("workflow", Text), INTO]], children: &[&[&WITH, &KEEP], &EDGES, &EFFECTS]
+    }
+    WITH "with" "The called workflow's params." { args: VARIABLES, more_args: true, any_props: true }
+    KEEP "keep" "Copies results into variables of the same name." { args: &[must("result", Text)], more_args: true }
+    READ "read" "Reads a file of the repository." {
+        args: &[NAME], props: &[STAGE, &[must("path", Text), must("into", Text)]], children: &[&EDGES, &EFFECTS]
+    }
+    EXEC "exec" "Runs a program without a shell." {
+        args: &[NAME, must("program", Text), may("argument", Any)],
+        more_args: true,
+        props: &[STAGE, &[INTO, may("stdin", Text), may("timeout", Any)]],
+        children: &[&EDGES, &EFFECTS]
+    }
+    HUMAN "human" "Shows a text and asks the person to pick an option." {
+        args: &[NAME], props: &[STAGE, PROMPT, &[INTO]], children: &[&[&HUMAN_OPTION], &EDGES, &EFFECTS]
+    }
+    HUMAN_OPTION "option" "One option." { args: &[NAME, may("description", Text)] }
+    FINISH "finish" "Ends the workflow." {
+        args: &[NAME],
+        props: &[STAGE, &[may("output", Any), may("exit", Any), may("from", Text)]],
+        children: &[&[&RESULT, &SUMMARY], &EFFECTS]
+    }
+    RESULT "result" "Keys of the JSON result and of a caller's record." { args: VARIABLES, more_args: true, any_props: true }
+    SUMMARY "summary" "The last line on stderr." { args: WORDS, once: true }
+}
+
+static LET_FIELD: Rule =
+    Rule { name: ANY_NAME, about: "A field of the record.", args: &[must("value", Any)], once: true, ..LEAF };

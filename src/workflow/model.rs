@@ -1,0 +1,369 @@
+//! What a workflow is made of.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+
+use crate::diagnostic::Span;
+use crate::template::Term;
+
+pub type StageId = NodeIndex;
+
+/// Names that always mean what the language says.
+pub const BUILT_IN_NAMES: [&str; 5] = ["task", "agents", "roster", "visits", "run"];
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+pub type Bindings = Vec<(Name, Term)>;
+
+#[derive(Debug)]
+pub struct Workflow {
+    pub name: Name,
+    pub description: String,
+    pub needs_task: bool,
+    pub params: Vec<Param>,
+    pub requires: Vec<Assertion>,
+    pub vars: Bindings,
+    pub graph: DiGraph<Stage, Edge>,
+    /// By stage: its place in an order in which only edges into capped stages lead backwards.
+    pub rank: Vec<usize>,
+    /// By stage: whether it lies on a cycle.
+    pub in_loop: Vec<bool>,
+    /// The keys that a caller's record always has, whichever `finish` ends the call.
+    pub result_names: Vec<String>,
+    /// Every `a.b` that its terms read.
+    pub paths_read: BTreeSet<String>,
+}
+
+#[derive(Debug)]
+pub struct Param {
+    pub name: Name,
+    pub default: Option<Term>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub one_of: Vec<String>,
+    pub help: String,
+    pub ignored: bool,
+}
+
+#[derive(Debug)]
+pub struct Assertion {
+    pub condition: Term,
+    pub message: Term,
+}
+
+#[derive(Debug)]
+pub struct Edge {
+    pub kind: EdgeKind,
+    pub when: Option<Arc<Term>>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EdgeKind {
+    Then,
+    Accept,
+    Catch,
+}
+
+#[derive(Clone, Copy)]
+pub struct Route<'a> {
+    /// Unique in its workflow.
+    pub index: usize,
+    pub edge: &'a Edge,
+    pub to: StageId,
+}
+
+#[derive(Debug)]
+pub struct Stage {
+    pub name: Name,
+    pub max_visits: Option<Term>,
+    pub round: Option<Round>,
+    pub action: Action,
+    pub into: Option<Name>,
+    pub effects: Vec<Effect>,
+}
+
+#[derive(Debug)]
+pub struct Round {
+    pub title: Term,
+    pub id: String,
+    pub folder: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Ask(Box<Ask>),
+    Judge(Judge),
+    Set(Vec<Let>),
+    Parallel(Vec<Stage>),
+    Call(Call),
+    Read(Box<Term>),
+    Exec(Box<Exec>),
+    Human(Human),
+    Finish(Box<Finish>),
+}
+
+/// `save`, which has a file, or `say`.
+#[derive(Debug)]
+pub struct Effect {
+    pub file: Option<Term>,
+    pub content: Term,
+    pub when: Option<Term>,
+    pub each: Option<Each>,
+}
+
+#[derive(Debug)]
+pub struct Each {
+    pub over: Term,
+    /// One name, or a map's name and value.
+    pub names: Vec<String>,
+    pub filter: Option<Term>,
+    pub order: Option<Term>,
+}
+
+#[derive(Debug)]
+pub struct Ask {
+    pub prompt: Arc<Term>,
+    pub audience: Audience,
+    pub returns: Option<Returns>,
+    pub review_effort: bool,
+    pub fresh_session: bool,
+    pub timeout: Option<Term>,
+}
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "an Ask is boxed already")]
+pub enum Audience {
+    One(Term),
+    Each { agent: Term, each: Each, limit: Term, concurrency: Term },
+    Panel(Panel),
+}
+
+#[derive(Debug)]
+pub struct Panel {
+    pub agents: Option<Term>,
+    pub quorum: Option<Quorum>,
+    pub accept: Option<Accept>,
+}
+
+#[derive(Debug)]
+pub struct Quorum {
+    pub grace: Term,
+    pub keep: Term,
+    pub drop_failures: bool,
+}
+
+#[derive(Debug)]
+pub struct Accept {
+    pub when: Arc<Term>,
+    pub into: Option<Name>,
+    pub body: Vec<Stage>,
+}
+
+#[derive(Debug)]
+pub struct Returns {
+    pub fields: Vec<Field>,
+    pub checks: Vec<Assertion>,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    pub help: Option<String>,
+    pub optional: bool,
+    pub shape: FieldShape,
+}
+
+#[derive(Debug)]
+pub enum FieldShape {
+    Text,
+    Number,
+    Bool,
+    /// Each term gives an option, or a list of them.
+    OneOf(Vec<Term>),
+    List(Box<FieldShape>),
+    Record(Vec<Field>),
+}
+
+#[derive(Debug)]
+pub struct Judge {
+    pub state: Bindings,
+    pub questions: Vec<Question>,
+    pub shorten: bool,
+}
+
+#[derive(Debug)]
+pub struct Question {
+    pub name: Name,
+    pub text: Term,
+    pub each: Option<Each>,
+    pub form: QuestionForm,
+}
+
+#[derive(Debug)]
+pub enum QuestionForm {
+    /// The criteria that are given, by `true` and `false`.
+    Noul(Vec<(&'static str, Term)>),
+    Score(Vec<Term>),
+    Choice(Vec<Options>),
+}
+
+/// `option` or `options`: the value is one name, or a list of them.
+#[derive(Debug)]
+pub struct Options {
+    pub names: Term,
+    pub description: Option<Term>,
+    pub each: Option<Each>,
+}
+
+#[derive(Debug)]
+pub struct Let {
+    pub name: Name,
+    pub value: LetValue,
+    pub each: Option<Each>,
+    pub key: Option<Term>,
+}
+
+#[derive(Debug)]
+pub enum LetValue {
+    Term(Box<Term>),
+    Record(Bindings),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub workflow: Arc<Workflow>,
+    pub with: Bindings,
+    pub keep: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub struct Exec {
+    pub program: Term,
+    pub args: Vec<Term>,
+    pub stdin: Option<Term>,
+    pub timeout: Option<Term>,
+}
+
+#[derive(Debug)]
+pub struct Human {
+    pub text: Arc<Term>,
+    /// Names and descriptions.
+    pub options: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct Finish {
+    pub from: Option<Term>,
+    /// `output`, `exit` and `summary`, where given, and then the results.
+    pub fields: Bindings,
+}
+
+impl Workflow {
+    pub fn entry(&self) -> StageId {
+        StageId::new(0)
+    }
+
+    pub fn file(&self) -> &str {
+        &self.name.span.source.name
+    }
+
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
+        self.graph.node_weights()
+    }
+
+    /// A stage's edges, in the order they were written.
+    pub fn routes(&self, from: StageId) -> Vec<Route<'_>> {
+        let edges = self.graph.edges(from);
+        let mut routes: Vec<_> =
+            edges.map(|e| Route { index: e.id().index(), edge: e.weight(), to: e.target() }).collect();
+        routes.sort_by_key(|route| route.index);
+        routes
+    }
+
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        self.params.iter().find(|param| param.name.text == name)
+    }
+
+    pub fn param_names(&self) -> impl Iterator<Item = &str> {
+        self.params.iter().map(|param| param.name.text.as_str())
+    }
+}
+
+impl Stage {
+    pub fn kind(&self) -> &'static str {
+        match self.action {
+            Action::Ask(_) => "ask",
+            Action::Judge(_) => "judge",
+            Action::Set(_) => "set",
+            Action::Parallel(_) => "parallel",
+            Action::Call(_) => "call",
+            Action::Read(_) => "read",
+            Action::Exec(_) => "exec",
+            Action::Human(_) => "human",
+            Action::Finish(_) => "finish",
+        }
+    }
+
+    pub fn panel(&self) -> Option<&Panel> {
+        match &self.action {
+            Action::Ask(ask) => match &ask.audience {
+                Audience::Panel(panel) => Some(panel),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn accept(&self) -> Option<&Accept> {
+        self.panel()?.accept.as_ref()
+    }
+
+    /// The stages of its `parallel` or `accept` body.
+    pub fn body(&self) -> &[Stage] {
+        match &self.action {
+            Action::Parallel(branches) => branches,
+            _ => self.accept().map_or(&[], |accept| &accept.body),
+        }
+    }
+
+    pub fn with_nested(&self) -> Vec<&Stage> {
+        std::iter::once(self).chain(self.body().iter().flat_map(Stage::with_nested)).collect()
+    }
+
+    /// The variables that it or its body writes.
+    pub fn writes(&self) -> Vec<&Name> {
+        let own: Vec<&Name> = match &self.action {
+            Action::Set(lets) => lets.iter().map(|binding| &binding.name).collect(),
+            Action::Call(call) => call.keep.iter().collect(),
+            _ => self.accept().iter().flat_map(|accept| &accept.into).collect(),
+        };
+        self.into.iter().chain(own).chain(self.body().iter().flat_map(Stage::writes)).collect()
+    }
+}
+
+impl Effect {
+    /// A saved file stays in its round's folder, and leaves the run's own files alone.
+    pub fn check_file_name(name: &str) -> Result<(), String> {
+        let taken =
+            ["journal.jsonl", "report.html", "timings.json"].iter().any(|own| own.eq_ignore_ascii_case(name));
+        let unsafe_character = name.contains(|c: char| c == '/' || c == '\\' || c.is_control());
+        match taken || unsafe_character || name.is_empty() || name.starts_with('.') || name.len() > 200 {
+            true => Err(format!("a file cannot be saved as `{}`", crate::text::one_line(name, 80))),
+            false => Ok(()),
+        }
+    }
+}
+
+impl Finish {
+    pub fn allows_exit(code: f64) -> bool {
+        code.fract() == 0.0 && (code == 0.0 || (3.0..=125.0).contains(&code))
+    }
+}

@@ -1,0 +1,126 @@
+//! Giving params their values.
+
+use indexmap::IndexMap;
+use minijinja::value::ValueKind;
+
+use super::{Param, Workflow};
+use crate::template::{Names, Value, value};
+use crate::text::{quoted, suggest};
+
+pub type Values = IndexMap<String, Value>;
+
+impl Param {
+    /// Checks a value against the param's bounds.
+    pub fn admit(&self, given: &Value) -> Result<(), String> {
+        let number = value::number(given);
+        let wanted = match (self.min, self.max) {
+            _ if !self.one_of.is_empty()
+                && !self.one_of.iter().any(|word| Some(word.as_str()) == given.as_str()) =>
+            {
+                format!("one of {}", quoted(&self.one_of))
+            }
+            (None, None) => return Ok(()),
+            (min, max)
+                if number
+                    .is_some_and(|n| min.is_none_or(|min| n >= min) && max.is_none_or(|max| n <= max)) =>
+            {
+                return Ok(());
+            }
+            (Some(min), Some(max)) => format!("a number from {min} to {max}"),
+            (Some(min), None) => format!("a number, {min} or more"),
+            (None, Some(max)) => format!("a number, {max} or less"),
+        };
+        Err(self.must_be(&wanted, &value::brief(given)))
+    }
+
+    fn must_be(&self, wanted: &str, found: &str) -> String {
+        format!("`{}` must be {wanted}, not {found}", self.name.text)
+    }
+
+    /// Reads what was typed as the type of the param's default.
+    fn convert(&self, typed: &str, default: Option<&Value>) -> Result<Value, String> {
+        let word = typed.trim();
+        let bounded = self.min.or(self.max).is_some();
+        let (wanted, converted) = match default.map(Value::kind) {
+            Some(ValueKind::Bool) => (
+                "true or false",
+                word.trim_start_matches('#').to_lowercase().parse::<bool>().ok().map(Value::from),
+            ),
+            Some(ValueKind::Number) if default.is_some_and(Value::is_integer) => {
+                ("a whole number", word.parse::<i64>().ok().map(Value::from))
+            }
+            kind if kind == Some(ValueKind::Number) || bounded => {
+                ("a number", word.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from))
+            }
+            Some(ValueKind::Seq) if !word.starts_with('[') => (
+                "",
+                Some(
+                    word.split(',')
+                        .map(str::trim)
+                        .filter(|item| !item.is_empty())
+                        .map(Value::from)
+                        .collect::<Vec<_>>()
+                        .into(),
+                ),
+            ),
+            Some(kind @ (ValueKind::Seq | ValueKind::Map)) => {
+                let parsed = serde_json::from_str::<serde_json::Value>(word).ok().map(value::from);
+                ("JSON like its default", parsed.filter(|parsed| parsed.kind() == kind))
+            }
+            _ => {
+                let listed = self.one_of.iter().find(|option| option.eq_ignore_ascii_case(word));
+                ("", Some(listed.map_or(typed, String::as_str).into()))
+            }
+        };
+        converted.ok_or_else(|| self.must_be(wanted, &format!("`{typed}`")))
+    }
+}
+
+impl Workflow {
+    /// Every param's value, from the text of `--set`, once the `require`s hold.
+    pub fn settle(&self, settings: &IndexMap<String, String>, built_in: Names) -> Result<Values, String> {
+        if let Some(name) = settings.keys().find(|name| self.param(name).is_none()) {
+            let hint =
+                if self.params.is_empty() { "it has none".into() } else { suggest(name, self.param_names()) };
+            return Err(format!("the workflow `{}` has no param `{name}`; {hint}", self.name.text));
+        }
+        self.bind(built_in, |param, default| match settings.get(&param.name.text) {
+            Some(typed) => param.convert(typed, default()?.as_ref()).map(Some),
+            None => Ok(None),
+        })
+    }
+
+    /// Every param's value, from a caller's arguments, once the `require`s hold.
+    pub fn receive(&self, arguments: &Values, built_in: Names) -> Result<Values, String> {
+        self.bind(built_in, |param, _| Ok(arguments.get(&param.name.text).cloned()))
+    }
+
+    fn bind(
+        &self,
+        built_in: Names,
+        given: impl Fn(&Param, &dyn Fn() -> Result<Option<Value>, String>) -> Result<Option<Value>, String>,
+    ) -> Result<Values, String> {
+        let mut values = Values::new();
+        for param in &self.params {
+            let name = &param.name.text;
+            let names = |name: &str| values.get(name).cloned().or_else(|| built_in(name));
+            let default = || param.default.as_ref().map(|default| default.eval(&names)).transpose();
+            let missing = || {
+                format!("the workflow `{}` needs a value for `{name}`: pass --set {name}=…", self.name.text)
+            };
+            let value = match given(param, &default)? {
+                Some(value) => value,
+                None => default()?.ok_or_else(missing)?,
+            };
+            param.admit(&value)?;
+            values.insert(name.clone(), value);
+        }
+        let names = |name: &str| values.get(name).cloned().or_else(|| built_in(name));
+        for require in &self.requires {
+            if !require.condition.holds(&names)? {
+                return Err(require.message.render(&names)?);
+            }
+        }
+        Ok(values)
+    }
+}
