@@ -1,6 +1,38 @@
-#![allow(dead_code)]
+//! Several AI agents draft and review an implementation plan, and a typed judge decides what happens next.
+//!
+//! Load a [`Workflow`], give a [`Planner`] its agents and judge, and run it:
+//!
+//! ```no_run
+//! use jev_planner::{Planner, Progress, Workflow};
+//!
+//! # async fn plan() -> Result<(), jev_planner::Error> {
+//! let result = Planner::new(Workflow::load("ultra")?)
+//!     .provider("codex", None)
+//!     .provider("claude", None)
+//!     .set("review_rounds", 1)
+//!     .on_progress(|progress| {
+//!         if let Progress::Round { title, .. } = progress {
+//!             eprintln!("{title}");
+//!         }
+//!     })
+//!     .run("Add rate limiting")
+//!     .await?;
+//! println!("{}", result.output);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Implement [`Agent`] or [`Judge`] to bring your own; `examples/own_agents.rs` does both.
+
+#![warn(missing_docs)]
+#![forbid(unsafe_code)]
+
+#[cfg(not(unix))]
+compile_error!("jev-planner stops agents through Unix process groups; on Windows, use it under WSL");
+
 mod agents;
 mod call;
+mod cli;
 mod config;
 mod diagnostic;
 mod document;
@@ -8,10 +40,21 @@ mod engine;
 mod http;
 mod judge;
 mod keys;
+mod planner;
 mod process;
 mod refusal;
 mod repository;
 mod run;
 mod template;
 mod text;
+mod view;
 mod workflow;
+
+pub use call::{Agent, CallContext, CallError, Judge, Pending};
+#[doc(hidden)]
+pub use cli::main;
+pub use engine::{
+    Ballot, Judgment, Progress, Prompt, Question, Reading, Reply, RoundTiming, Timings, Turn, Usage, Verdict,
+};
+pub use planner::{Error, Planner, Workflow};
+pub use run::result::{Cost, RunResult};

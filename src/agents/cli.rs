@@ -124,8 +124,7 @@ impl CliAgent {
             Ok::<_, String>((probe.name.clone(), value::from(found.ok_or_else(failed)?)))
         };
         let probed =
-            futures_util::future::try_join_all(cli.probes.iter().map(|each| probe(each)).collect::<Vec<_>>())
-                .await?;
+            futures_util::future::try_join_all(cli.probes.iter().map(probe).collect::<Vec<_>>()).await?;
         let facts = probed.into_iter().chain([("installation".into(), installation.clone())]).collect();
         Ok(Self { cli, program, directory, facts })
     }

@@ -243,7 +243,9 @@ impl WorkflowFlags {
         settings.retain(|name, _| workflow.param(name).is_some());
         for (name, value) in &config.set {
             match workflow.param(name) {
-                Some(_) => drop(settings.insert(name.clone(), super::typed(value))),
+                Some(_) => {
+                    settings.insert(name.clone(), super::typed(value));
+                }
                 None if self.names_a_workflow() || !layer.is_file() => {}
                 None => {
                     let hint = crate::text::suggest(name, workflow.param_names());

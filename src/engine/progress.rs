@@ -43,6 +43,8 @@ pub enum Progress {
     Say { text: String },
     /// Something that the user should know.
     Warning { text: String },
+    /// The last event: `finished`, or `failed`, `interrupted`, `stopped` or `waiting` with the reason.
+    Ended { state: String, reason: Option<String> },
 }
 
 /// One comparison of a gate, as it came out.

@@ -144,7 +144,8 @@ impl Shape {
                     let value = match object.get(&slot.name).or_else(alike).filter(|json| !json.is_null()) {
                         Some(json) => slot.shape.convert(json, &path, roster, problems),
                         None => {
-                            problems.extend((!slot.optional).then(|| format!("`{path}` is missing"))).into()
+                            problems.extend((!slot.optional).then(|| format!("`{path}` is missing")));
+                            ().into()
                         }
                     };
                     (&slot.name, value)

@@ -70,7 +70,7 @@ impl Machine {
         place: &Place,
     ) -> Result<Value, Failure> {
         let arguments = Scope::new(self, frame, place).fields(&call.with)?.into_iter().collect();
-        let params = call.workflow.receive(&arguments, &|name| self.constants.get(name).cloned());
+        let params = call.workflow.bind(&arguments, &|name| self.constants.get(name).cloned());
         let params = params.map_err(|reason| self.failure(place, None, reason))?;
         let record = self.workflow(&call.workflow, params, thread, place).await?;
         for name in &call.keep {

@@ -171,7 +171,9 @@ impl Machine {
         poll_fn(|_| {
             let mut world = self.world();
             let outcome = world.open.get_mut(id).and_then(Option::take);
-            outcome.inspect(|_| drop(world.open.remove(id))).map_or(Poll::Pending, Poll::Ready)
+            let Some(outcome) = outcome else { return Poll::Pending };
+            world.open.remove(id);
+            Poll::Ready(outcome)
         })
         .await
     }

@@ -32,7 +32,7 @@ impl Job {
         let built_in = |name: &str| {
             if name == "task" { Some(header.task.clone().into()) } else { header.roster.value_of(name) }
         };
-        let params = program.root.settle(&header.settings, &built_in)?;
+        let params = program.root.bind(&program.root.given(&header.settings, &built_in)?, &built_in)?;
         let paths = Arc::new(PathMemo::new(index, entries));
         let (task, roster, conversations) =
             (header.task.clone(), header.roster.clone(), header.options.conversations);
@@ -58,7 +58,7 @@ impl Job {
     /// Finds what would go wrong with these agents and params, and what the run will need.
     pub fn vet(&self) -> Result<Forecast, Refusal> {
         let Setup { program, task, params, roster, .. } = &self.setup;
-        program.check_for(roster, params)?;
+        program.check_with(params, &|name| roster.find(name).err()).or(())?;
         let mut forecast = program.forecast(roster, params, Some(task));
         Ok(std::mem::take(&mut forecast.refusals).or(forecast)?)
     }

@@ -179,7 +179,10 @@ impl<H: DeserializeOwned> Recorded<H> {
         let mut lines = std::iter::from_fn(|| {
             let mut line = Vec::new();
             match reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
-                Ok(read) if line.ends_with(b"\n") => Some(Ok(line)).inspect(|_| length += read as u64),
+                Ok(read) if line.ends_with(b"\n") => {
+                    length += read as u64;
+                    Some(Ok(line))
+                }
                 Ok(read) if (read as u64) < LONGEST_LINE => None,
                 Ok(_) => Some(Err(format!("{name} has a line of more than 512 MiB"))),
                 Err(error) => Some(Err(format!("cannot read {name}: {error}"))),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::folder::{self, Destination};
 use super::job::Job;
 use super::journal::{Entry, Journal, Started, State};
+use super::result::RunResult;
 use super::session::Session;
 use crate::engine::{Call, Event, Outcome, Progress};
 use crate::repository::Repository;
@@ -112,7 +113,9 @@ impl Keeper {
     }
 
     fn record_paths(&mut self) {
-        self.job.paths.news().inspect(|paths| self.write(paths, false));
+        if let Some(paths) = self.job.paths.news() {
+            self.write(&paths, false);
+        }
     }
 
     /// Passes on what a call reports.
@@ -161,9 +164,15 @@ impl Keeper {
         self.session.stop_all(at);
         let (state, reason) =
             halt.clone().map_or((State::Finished, None), |halt| (halt.state, Some(halt.reason)));
-        self.write(&Entry::Ended { at, state, reason }, false);
+        self.write(&Entry::Ended { at, state, reason: reason.clone() }, false);
         self.publish();
+        (self.watcher)(at, &Progress::Ended { state: state.name(), reason });
         halt
+    }
+
+    pub fn result(&self) -> Option<RunResult> {
+        let ending = self.session.ended.as_ref()?.as_ref().ok()?;
+        Some(self.session.result(ending, self.job.header.options.scripted))
     }
 
     /// The answers that a full disk kept out of the journal, by call.

@@ -99,7 +99,9 @@ pub async fn drive(
         surveyed = wind_down => if let Some(Ok(Some(fingerprint))) = surveyed {
             driver.keeper.write(&Entry::Repository { fingerprint }, false);
         },
-        Some(()) = interrupts.recv() => drop(driver.launcher.kill_leftovers()),
+        Some(()) = interrupts.recv() => {
+            driver.launcher.kill_leftovers();
+        }
     }
     halt
 }
@@ -148,7 +150,9 @@ impl Driver<'_> {
         let was_going = self.keeper.session.ended.is_none();
         match outcome {
             Some(outcome) => self.keeper.feed(&call, self.now(), outcome),
-            None => drop(self.unanswered.insert(call)),
+            None => {
+                self.unanswered.insert(call);
+            }
         }
         if let (true, Some(Err(failure))) = (was_going, self.keeper.session.ended.clone()) {
             self.keeper.publish();
@@ -235,7 +239,9 @@ impl Driver<'_> {
         } else {
             return false;
         };
-        reused.inspect(|reused| drop(self.keeper.started(&call, now, *reused)));
+        if let Some(reused) = reused {
+            self.keeper.started(&call, now, reused);
+        }
         self.keeper.feed(&call.id, now, outcome);
         true
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::job::Job;
-use super::session::Session;
+use super::session::{Attempt, Session};
 use crate::engine::{Call, Outcome, Reply, Request};
 
 #[derive(Default)]
@@ -26,8 +26,8 @@ struct Earlier {
 }
 
 impl Reuse {
-    /// `current` is the new run as far as it has come, whose reused answers are used up.
-    pub fn new(original: Session, repeat: Vec<String>, current: &Session) -> Self {
+    /// `so_far` are the new run's calls, whose reused answers are used up.
+    pub fn new(original: Session, repeat: Vec<String>, so_far: &[Attempt]) -> Self {
         let mut reuse = Self { repeat, ..Self::default() };
         for attempt in original.attempts.into_iter().filter(|attempt| !attempt.fatal) {
             let outcome = match attempt.outcome {
@@ -50,9 +50,7 @@ impl Reuse {
             let earlier = Earlier { call: attempt.started.call, order: attempt.order, outcome };
             reuse.outcomes.entry(attempt.started.hash).or_default().push(earlier);
         }
-        for attempt in
-            current.attempts.iter().filter(|attempt| attempt.started.reused && attempt.outcome.is_some())
-        {
+        for attempt in so_far.iter().filter(|attempt| attempt.started.reused && attempt.outcome.is_some()) {
             reuse.take(&attempt.started.hash, &attempt.call);
         }
         reuse
@@ -79,9 +77,9 @@ impl Reuse {
         if self.outcomes.is_empty() {
             return None;
         }
-        waiting
-            .iter()
-            .for_each(|call| drop(self.hashes.entry(call.id.clone()).or_insert_with(|| job.hash(call))));
+        for call in waiting {
+            self.hashes.entry(call.id.clone()).or_insert_with(|| job.hash(call));
+        }
         let repeated = |call: &Call| self.repeat.iter().any(|stage| call.is_within(stage));
         // A grace ends at once only for stragglers that were asked just the same, and left behind, before.
         let cuts_short = |timer: &Call| {
@@ -96,9 +94,8 @@ impl Reuse {
             in_flight.iter().any(|call| is_straggler(call))
                 || waiting.iter().any(|call| is_straggler(call) && !as_before(call))
         };
-        let reusable = waiting.iter().filter(|call| {
-            !repeated(call) && !(matches!(call.request, Request::Timer { .. }) && cuts_short(call))
-        });
+        let must_wait = |call: &Call| matches!(call.request, Request::Timer { .. }) && cuts_short(call);
+        let reusable = waiting.iter().filter(|call| !repeated(call) && !must_wait(call));
         let order = |call: &Call| {
             let hash = &self.hashes[&call.id];
             self.position(hash, call).map(|position| self.outcomes[hash][position].order)

@@ -254,6 +254,8 @@ impl ScenarioFile {
             };
             program.stages().filter(can_hold).map(|stage| stage.name.text.clone()).collect()
         };
+        let params: Vec<_> = program.root.param_names().map(str::to_owned).collect();
+        scenario.set.keys().for_each(|name| known("param", name, &params));
         let prompts = &scenario.expect.prompts;
         scenario
             .answers

@@ -195,7 +195,9 @@ impl Session {
     }
 
     fn mark_fatal(&mut self, call: &str) {
-        self.latest.get(call).inspect(|index| self.attempts[**index].fatal = true);
+        if let Some(index) = self.latest.get(call) {
+            self.attempts[*index].fatal = true;
+        }
     }
 
     fn obey(&mut self, commands: Vec<Command>) {
@@ -211,12 +213,9 @@ impl Session {
                 }
                 Command::Tell(progress) => self.story.push((self.now, progress)),
                 Command::End(result) => {
-                    result
-                        .as_ref()
-                        .as_ref()
-                        .err()
-                        .and_then(|failure| failure.call.as_ref())
-                        .inspect(|call| self.mark_fatal(call));
+                    if let Err(Failure { call: Some(call), .. }) = &*result {
+                        self.mark_fatal(call);
+                    }
                     self.ended = Some(*result);
                 }
             }

@@ -48,7 +48,9 @@ pub fn beside(holder: &str, reference: &str) -> String {
     parts.pop();
     for part in reference.split('/') {
         match part {
-            ".." => drop(parts.pop()),
+            ".." => {
+                parts.pop();
+            }
             "." => {}
             _ => parts.push(part),
         }

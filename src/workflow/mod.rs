@@ -13,11 +13,9 @@ mod roster;
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
 use crate::diagnostic::{Problems, Source};
 use crate::document::on_large_stack;
-use crate::template::{Term, Value};
+use crate::template::Term;
 pub use check::AgentCheck;
 use files::{Files, Frozen};
 pub use model::*;
@@ -57,8 +55,8 @@ impl Program {
     }
 
     /// Checks the types again, now that the agents and the params' values are known.
-    pub fn check_for(&self, roster: &Roster, params: &IndexMap<String, Value>) -> Result<(), Problems> {
-        on_large_stack(|| check::workflow(&self.root, Some(params), &|name| roster.find(name).err()).or(()))
+    pub fn check_with(&self, params: &params::Values, agents: AgentCheck) -> Problems {
+        on_large_stack(|| check::workflow(&self.root, Some(params), agents))
     }
 
     pub fn stages(&self) -> impl Iterator<Item = &Stage> {
@@ -66,7 +64,7 @@ impl Program {
     }
 }
 
-/// Checks a file that only declares params, as `include` takes.
+/// Whether this is a file that only declares params, as `include` takes.
 pub fn is_fragment(source: &Arc<Source>, files: &Files) -> bool {
     let nodes = on_large_stack(|| files.parse(source));
     nodes.is_ok_and(|nodes| {

@@ -77,40 +77,43 @@ impl Param {
 }
 
 impl Workflow {
-    /// Every param's value, from the text of `--set`, once the `require`s hold.
-    pub fn settle(&self, settings: &IndexMap<String, String>, built_in: Names) -> Result<Values, String> {
+    /// The params that `--set` names, as values of their types.
+    pub fn given(&self, settings: &IndexMap<String, String>, built_in: Names) -> Result<Values, String> {
         if let Some(name) = settings.keys().find(|name| self.param(name).is_none()) {
             let hint =
                 if self.params.is_empty() { "it has none".into() } else { suggest(name, self.param_names()) };
             return Err(format!("the workflow `{}` has no param `{name}`; {hint}", self.name.text));
         }
-        self.bind(built_in, |param, default| match settings.get(&param.name.text) {
-            Some(typed) => param.convert(typed, default()?.as_ref()).map(Some),
-            None => Ok(None),
-        })
+        let mut values = Values::new();
+        for param in &self.params {
+            let names = |name: &str| values.get(name).cloned().or_else(|| built_in(name));
+            let default = param.default.as_ref().and_then(|default| default.eval(&names).ok());
+            let typed = settings
+                .get(&param.name.text)
+                .map(|typed| param.convert(typed, default.as_ref()))
+                .transpose()?;
+            values.extend(typed.or(default).map(|value| (param.name.text.clone(), value)));
+        }
+        values.retain(|name, _| settings.contains_key(name));
+        Ok(values)
     }
 
-    /// Every param's value, from a caller's arguments, once the `require`s hold.
-    pub fn receive(&self, arguments: &Values, built_in: Names) -> Result<Values, String> {
-        self.bind(built_in, |param, _| Ok(arguments.get(&param.name.text).cloned()))
-    }
-
-    fn bind(
-        &self,
-        built_in: Names,
-        given: impl Fn(&Param, &dyn Fn() -> Result<Option<Value>, String>) -> Result<Option<Value>, String>,
-    ) -> Result<Values, String> {
+    /// Every param's value, from those given and the defaults, once the `require`s hold.
+    pub fn bind(&self, given: &Values, built_in: Names) -> Result<Values, String> {
         let mut values = Values::new();
         for param in &self.params {
             let name = &param.name.text;
-            let names = |name: &str| values.get(name).cloned().or_else(|| built_in(name));
-            let default = || param.default.as_ref().map(|default| default.eval(&names)).transpose();
-            let missing = || {
-                format!("the workflow `{}` needs a value for `{name}`: pass --set {name}=…", self.name.text)
-            };
-            let value = match given(param, &default)? {
-                Some(value) => value,
-                None => default()?.ok_or_else(missing)?,
+            let value = match (given.get(name), &param.default) {
+                (Some(value), _) => value.clone(),
+                (_, Some(default)) => {
+                    default.eval(&|name| values.get(name).cloned().or_else(|| built_in(name)))?
+                }
+                _ => {
+                    return Err(format!(
+                        "the workflow `{}` needs a value for `{name}`: pass --set {name}=…",
+                        self.name.text
+                    ));
+                }
             };
             param.admit(&value)?;
             values.insert(name.clone(), value);

@@ -23,7 +23,10 @@ impl Infer<'_> {
                 Type::Text(_) => (self.not_none(left, left_at), Type::text()),
                 collection => match collection.item() {
                     Some(item) => (left.clone(), item),
-                    None => return drop(self.mismatch(right_at, "a list, a map or text", &collection)),
+                    None => {
+                        self.mismatch(right_at, "a list, a map or text", &collection);
+                        return;
+                    }
                 },
             },
             _ => (left.clone(), right.clone()),
@@ -42,7 +45,8 @@ impl Infer<'_> {
             };
             let message = format!("`{written}` is {left}, and cannot be compared with {right}");
             let whole = left_at.start.min(right_at.start)..left_at.end.max(right_at.end);
-            return drop(self.report(&whole, Code::TypeMismatch, message, help));
+            self.report(&whole, Code::TypeMismatch, message, help);
+            return;
         }
         self.plausible(op, left.present(), (right.present(), right_at));
         self.plausible(op, right.present(), (left.present(), left_at));

@@ -20,7 +20,9 @@ impl Infer<'_> {
             }
             Kind::Item(subject, key) => self.item(subject, key),
             Kind::Slice(subject, bounds) => {
-                bounds.iter().flatten().for_each(|bound| drop(self.wanted(bound, &Type::WHOLE)));
+                for bound in bounds.iter().flatten() {
+                    self.wanted(bound, &Type::WHOLE);
+                }
                 match self.present(subject) {
                     Type::Text(_) => Type::text(),
                     of @ (Type::List(_) | Type::Any | Type::Never) => of,
@@ -200,7 +202,9 @@ impl Infer<'_> {
     }
 
     pub(super) fn arguments(&mut self, apply: &Apply) -> Vec<Type> {
-        apply.named.iter().for_each(|(_, value)| drop(self.expr(value)));
+        for (_, value) in &apply.named {
+            self.expr(value);
+        }
         apply.args.iter().map(|arg| self.expr(arg)).collect()
     }
 

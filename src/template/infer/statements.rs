@@ -14,7 +14,9 @@ impl Infer<'_> {
     fn stmt(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Text(_) | Stmt::Break | Stmt::Continue => {}
-            Stmt::Emit(expr) => drop(self.expr(expr)),
+            Stmt::Emit(expr) => {
+                self.expr(expr);
+            }
             Stmt::For { targets, over, filter, body, otherwise } => {
                 let of = self.present(over);
                 let item = match (&of, of.item()) {
@@ -49,7 +51,9 @@ impl Infer<'_> {
                 self.locals.push((format!("<macro {name}>"), Type::Any));
                 self.scoped(|infer| {
                     for (param, default) in params {
-                        default.iter().for_each(|default| drop(infer.expr(default)));
+                        if let Some(default) = default {
+                            infer.expr(default);
+                        }
                         infer.locals.push((param.clone(), Type::Any));
                     }
                     infer.block(body);

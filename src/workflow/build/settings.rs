@@ -39,7 +39,9 @@ impl Builder<'_> {
     pub(super) fn fragment(&mut self, source: &Arc<Source>, settings: &mut Settings) {
         if !settings.included.contains(&source.name) {
             settings.included.push(source.name.clone());
-            self.nodes(source, &grammar::FRAGMENT).inspect(|nodes| self.settings(nodes, settings));
+            if let Some(nodes) = self.nodes(source, &grammar::FRAGMENT) {
+                self.settings(&nodes, settings);
+            }
         }
     }
 

@@ -30,7 +30,9 @@ impl Walk<'_, '_> {
                         Some(name @ (Type::Text(_) | Type::Any | Type::Never)) => {
                             self.infer(agents, at).agent_names(&name)
                         }
-                        _ => drop(self.mismatch(agents, "a list of agents", &of)),
+                        _ => {
+                            self.mismatch(agents, "a list of agents", &of);
+                        }
                     }
                 }
                 if let Some(quorum) = &panel.quorum {
@@ -92,7 +94,9 @@ impl Walk<'_, '_> {
         stage.into.iter().for_each(|into| self.write(into, answer.clone().by_agent(), &mut after));
         let mut inside = after.clone();
         inside.extend([("agent".into(), Type::agent()), ("answer".into(), answer.clone())]);
-        accept.body.iter().for_each(|stage| drop(self.stage(stage, &mut inside)));
+        for stage in &accept.body {
+            self.stage(stage, &mut inside);
+        }
         let [holding, _] = self.gate(&accept.when, At(&inside, NO_LOCALS));
         inside.extend(holding);
         for name in accept.body.iter().flat_map(Stage::writes) {

@@ -13,7 +13,9 @@ impl Walk<'_, '_> {
     /// Applies a stage to `known`. Gives what its `accept` edge starts with, if it has one.
     pub(super) fn stage(&mut self, stage: &Stage, known: &mut Variables) -> Option<Variables> {
         let at = At(known, NO_LOCALS);
-        stage.round.iter().for_each(|round| drop(self.term(&round.title, at)));
+        if let Some(round) = &stage.round {
+            self.term(&round.title, at);
+        }
         let mut accepted = None;
         let written = match &stage.action {
             Action::Ask(ask) => {
@@ -48,7 +50,9 @@ impl Walk<'_, '_> {
             let holding =
                 effect.when.as_ref().map(|when| self.gate(when, At(known, NO_LOCALS))).unwrap_or_default();
             let (locals, _) = self.each(effect.each.as_ref(), At(known, &holding[0]));
-            effect.file.iter().for_each(|file| drop(self.wanted(file, &Type::text(), At(known, &locals))));
+            if let Some(file) = &effect.file {
+                self.wanted(file, &Type::text(), At(known, &locals));
+            }
             self.term(&effect.content, At(known, &locals));
         }
         accepted
@@ -97,11 +101,15 @@ impl Walk<'_, '_> {
         let confidence = ("confidence", Type::PROBABILITY);
         match form {
             QuestionForm::Noul(criteria) => {
-                criteria.iter().for_each(|(_, text)| drop(self.term(text, at)));
+                for (_, text) in criteria {
+                    self.term(text, at);
+                }
                 vec![("noul", Type::PROBABILITY)]
             }
             QuestionForm::Score(levels) => {
-                levels.iter().for_each(|level| drop(self.term(level, at)));
+                for level in levels {
+                    self.term(level, at);
+                }
                 let scale = Scale::UpTo(levels.len().max(2) as f64 - 1.0);
                 vec![("score", Type::Number { whole: false, scale }), confidence]
             }
@@ -110,7 +118,9 @@ impl Walk<'_, '_> {
                 for option in options {
                     let (locals, _) = self.each(option.each.as_ref(), at);
                     words = words.join(&self.words(&option.names, At(at.0, &locals)));
-                    option.description.iter().for_each(|text| drop(self.term(text, At(at.0, &locals))));
+                    if let Some(text) = &option.description {
+                        self.term(text, At(at.0, &locals));
+                    }
                 }
                 let words = words.declared();
                 vec![
@@ -156,7 +166,9 @@ impl Walk<'_, '_> {
                 self.mismatch(arg, "text, a number or a list of them", &of);
             }
         }
-        exec.stdin.iter().for_each(|stdin| drop(self.term(stdin, at)));
+        if let Some(stdin) = &exec.stdin {
+            self.term(stdin, at);
+        }
         exec.timeout.iter().for_each(|timeout| self.amount(timeout, &Type::NUMBER, 0.001, at));
         Type::record([
             ("code", Type::WHOLE),
@@ -240,7 +252,9 @@ impl Walk<'_, '_> {
             match self.term(from, at) {
                 Type::Record(called) if called.contains_key("outcome") => fields.extend((*called).clone()),
                 of if of.is_unknown() => is_known = false,
-                of => drop(self.mismatch(from, "what a `call` wrote", &of)),
+                of => {
+                    self.mismatch(from, "what a `call` wrote", &of);
+                }
             }
         }
         for (key, term) in &finish.fields {

@@ -43,7 +43,9 @@ impl Forecaster<'_> {
                         );
                     }
                     let mut inside = state.clone();
-                    each.names.iter().for_each(|name| drop(inside.known.remove(name)));
+                    for name in &each.names {
+                        inside.known.remove(name);
+                    }
                     self.asked(agent, &inside);
                     let calls = items.map(|count| count.min(most));
                     let rounds =
@@ -130,7 +132,9 @@ impl Forecaster<'_> {
     fn involve(&mut self, names: &[String], written: &Term) {
         for name in names {
             match self.roster.find(name) {
-                Ok(_) => drop(self.forecast.agents.insert(name.clone())),
+                Ok(_) => {
+                    self.forecast.agents.insert(name.clone());
+                }
                 Err(help) => self.refuse(written.span(), format!("no agent is named `{name}`"), &help),
             }
         }

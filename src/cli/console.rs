@@ -1,0 +1,64 @@
+//! Printing results and errors.
+
+use std::io::{ErrorKind, Write};
+
+use console::style;
+
+use super::{Exit, FAILED};
+use crate::refusal::Refusal;
+use crate::text::printable;
+
+/// Prints on stdout. A reader that has gone away, as `head` does, is no error.
+pub fn print(text: &str) -> Exit {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(printable(text).as_bytes()).and_then(|()| stdout.flush()) {
+        Err(reason) if reason.kind() != ErrorKind::BrokenPipe => {
+            error(&format!("cannot write to stdout: {reason}"));
+            Ok(FAILED)
+        }
+        _ => Ok(0),
+    }
+}
+
+/// Prints what has our own colours in it, and is otherwise printable already.
+pub fn print_styled(text: &str) {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}
+
+pub fn error(text: &str) {
+    let (prefix, label) =
+        (style("[jev-planner]").for_stderr().dim(), style("error:").for_stderr().red().bold());
+    let _ = writeln!(std::io::stderr(), "{prefix} {label} {}", printable(text));
+}
+
+pub fn refuse(refusal: &Refusal) {
+    match refusal {
+        Refusal::Message(message) => error(message),
+        Refusal::Problems(_) => {
+            let _ = write!(std::io::stderr(), "{}", refusal.render(console::colors_enabled_stderr()));
+        }
+    }
+}
+
+/// Rows with their columns lined up.
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>, indent: &str) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let width = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell: &String| cell.chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..columns).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: String = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.chars().count())))
+            .collect();
+        format!("{indent}{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,99 @@
+//! Finding a recorded run, and what its journal may tell us to do.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::file::{AgentConfig, Config, Layer};
+use crate::config::settings::{Place, PlaceFlags};
+use crate::refusal::Refusal;
+use crate::repository::{resolve, shown};
+use crate::run::folder;
+use crate::run::journal::{self, Header, Recorded};
+use crate::workflow::files::Trust;
+
+/// Where this repository's runs are kept.
+pub fn parents(place: &Place) -> Result<Vec<PathBuf>, Refusal> {
+    let Place { layer, repository, .. } = place;
+    let configured = layer
+        .config
+        .runs_dir
+        .as_ref()
+        .map(|parent| layer.path("runsDir", parent, |path| repository.confine(path)));
+    Ok(configured.transpose()?.into_iter().chain([folder::default_parent(repository)?]).collect())
+}
+
+/// `run` is a folder or the name of one; by default the latest. Gives the repository that it is for, too.
+pub fn run(run: Option<&Path>, flags: &PlaceFlags) -> Result<(PathBuf, Place), Refusal> {
+    let holds_run = |folder: &PathBuf| folder.join(journal::FILE_NAME).symlink_metadata().is_ok();
+    let typed = run
+        .map(|path| if path.ends_with(journal::FILE_NAME) { path.with_file_name("") } else { path.into() });
+    if let Some(folder) = typed.clone().filter(holds_run) {
+        let folder = resolve(&folder.join("."))
+            .map_err(|error| format!("cannot open {}: {error}", folder.display()))?;
+        let cwd = flags.cwd.clone().or(folder::home(&folder).map(PathBuf::from));
+        return Ok((folder, PlaceFlags { cwd, ..flags.clone() }.open()?));
+    }
+    let place = flags.open()?;
+    let parents = parents(&place)?;
+    let found = match &typed {
+        Some(name) => parents
+            .iter()
+            .chain([&place.repository.directory])
+            .map(|parent| parent.join(name))
+            .find(holds_run),
+        None => {
+            // A scenario tried meanwhile must not hide the run that was paid for.
+            let runs = folder::list(&parents);
+            let is_real = |folder: &&PathBuf| {
+                !Recorded::<Header>::read(folder).is_ok_and(|run| run.header.options.scripted)
+            };
+            runs.iter().rfind(is_real).or(runs.last()).cloned()
+        }
+    };
+    let sought = typed.map_or("run".into(), |name| format!("run `{}`", name.display()));
+    Ok((
+        found.ok_or_else(|| {
+            format!("there is no {sought} in {}; `jev-planner runs` lists them", shown(&parents[0]))
+        })?,
+        place,
+    ))
+}
+
+/// Makes a run's own settings the config of a new one. They get no more trust than a discovered config.
+pub fn adopt_settings(place: &mut Place, header: &Header, folder: &Path) {
+    let Header { options, roster, .. } = header;
+    let agent = |member: &crate::workflow::Member| {
+        let (model, effort, review_effort) =
+            (member.model.clone(), member.effort.clone(), member.review_effort.clone());
+        (
+            member.name.clone(),
+            AgentConfig { provider: Some(member.provider.clone()), model, effort, review_effort },
+        )
+    };
+    let in_runs_dir = parents(place).is_ok_and(|parents| {
+        parents.len() > 1 && resolve(&parents[0]).is_ok_and(|parent| folder.starts_with(parent))
+    });
+    let config = Config {
+        agents: roster.everyone().map(agent).collect(),
+        judge: roster.judge.as_ref().map(|judge| judge.name.clone()),
+        workflow: Some(options.workflow_file.clone()),
+        prompts: options.prompts.clone(),
+        set: header.settings.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect(),
+        judge_model: Some(options.judge_model.clone()),
+        timeout: Some(options.timeout),
+        max_calls: Some(options.max_calls),
+        resume: Some(options.conversations),
+        json: Some(options.json),
+        allow_any_task: Some(true),
+        runs_dir: folder
+            .parent()
+            .filter(|parent| in_runs_dir && place.repository.confine(parent).is_ok())
+            .map(|parent| place.repository.portable(parent)),
+        ..Config::default()
+    };
+    place.layer = Layer::new(config, &place.repository.directory, Trust::Repository);
+}
+
+/// The run's agents, as `--agents` takes them. An agent that only judged is not one of them.
+pub fn agent_specs(header: &Header) -> Vec<String> {
+    header.roster.agents.iter().map(|member| format!("{}:{}", member.provider, member.name)).collect()
+}

@@ -1,0 +1,157 @@
+//! The command line: one file a subcommand.
+
+mod attempt;
+mod check;
+mod console;
+mod doctor;
+mod eject;
+mod explain;
+mod generate;
+mod graph;
+mod locate;
+mod needs;
+mod person;
+mod render;
+mod report;
+mod rerun;
+mod resume;
+mod run;
+mod runs;
+mod scenario;
+mod slips;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+
+use crate::agents::Registry;
+use crate::refusal::Refusal;
+
+const FAILED: u8 = 1;
+const REFUSED: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// A subcommand's exit code, unless it was refused.
+type Exit = Result<u8, Refusal>;
+
+/// Several AI agents draft and review an implementation plan, and a typed judge decides what happens next.
+#[derive(clap::Parser)]
+#[command(
+    name = "jev-planner",
+    version,
+    disable_version_flag = true,
+    args_conflicts_with_subcommands = true,
+    args_override_self = true
+)]
+#[command(
+    override_usage = "jev-planner [plan|run] [OPTIONS] [TASK]...\n       jev-planner <COMMAND> [OPTIONS]"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print the version
+    #[arg(short = 'v', short_alias = 'V', long, action = clap::ArgAction::Version)]
+    version: (),
+    #[command(flatten)]
+    run: run::Args,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run a workflow on a task (the default)
+    #[command(visible_alias = "plan")]
+    Run(run::Args),
+    /// Go on with a run, making only the calls that have no recorded answer
+    Resume(resume::Args),
+    /// Run again with today's workflow and prompts, reusing the answers that still apply
+    Rerun(rerun::Args),
+    /// List the runs
+    Runs(runs::Args),
+    /// Write a run's report.html and round files again
+    Report(report::Args),
+    /// Find the mistakes in workflows and their prompts
+    Check(check::Args),
+    /// Show a workflow's stages and params, and the least and most that it can cost
+    Explain(explain::Args),
+    /// Run *.test.yaml scenarios
+    Test(test::Args),
+    /// Draw a workflow
+    Graph(graph::Args),
+    /// Print the prompt that an agent would get
+    Render(render::Args),
+    /// Copy a built-in workflow, with all that it uses, for editing
+    Eject(eject::Args),
+    /// Check the agents and the Jev key, at no cost
+    Doctor(doctor::Args),
+    /// Print shell completions
+    Completions(generate::CompletionsArgs),
+    /// Print the manual page
+    Man,
+    /// Print a schema
+    Schema(generate::SchemaArgs),
+}
+
+/// With the providers listed, which takes reading the registry.
+fn documented_command() -> clap::Command {
+    let registry = Registry::load(None).unwrap_or_else(|_| Registry::built_in());
+    let providers: String =
+        registry.all().map(|provider| format!("  {:12}{}\n", provider.id, provider.summary())).collect();
+    let epilogue = format!(
+        "Providers:\n{providers}\nBuilt-in workflows:\n  {}\n\n\
+         --json, --verbose, --claim-checks and --allow-any-task have --no- forms, which override a config.\n\
+         Exit codes: 1 the run failed, 2 refused before any call, 3 to 125 a workflow's verdict, 130 interrupted.",
+        crate::workflow::builtin::workflow_names().join(", "),
+    );
+    Cli::command().after_help(epilogue.clone()).mut_subcommand("run", |run| run.after_help(epilogue))
+}
+
+/// The whole program.
+pub fn main() -> ExitCode {
+    let wants_help = std::env::args_os().any(|arg| arg == "-h" || arg == "--help" || arg == "help");
+    let mut command = if wants_help { documented_command() } else { Cli::command() };
+    let exit = slips::check_first_word(&command).map_err(Refusal::from).and_then(|()| {
+        let cli = Cli::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
+        match cli.command {
+            None => slips::check_task(&cli.run.task, &command)
+                .map_err(Refusal::from)
+                .and_then(|()| run::main(cli.run)),
+            Some(command) => dispatch(command),
+        }
+    });
+    ExitCode::from(exit.unwrap_or_else(|refusal| {
+        console::refuse(&refusal);
+        REFUSED
+    }))
+}
+
+fn dispatch(command: Command) -> Exit {
+    match command {
+        Command::Run(args) => run::main(args),
+        Command::Resume(args) => resume::main(args),
+        Command::Rerun(args) => rerun::main(args),
+        Command::Runs(args) => runs::main(args),
+        Command::Report(args) => report::main(args),
+        Command::Check(args) => check::main(args),
+        Command::Explain(args) => explain::main(args),
+        Command::Test(args) => test::main(args),
+        Command::Graph(args) => graph::main(args),
+        Command::Render(args) => render::main(args),
+        Command::Eject(args) => eject::main(args),
+        Command::Doctor(args) => doctor::main(args),
+        Command::Completions(args) => generate::completions(args),
+        Command::Man => generate::man(),
+        Command::Schema(args) => generate::schema(args),
+    }
+}
+
+/// One thread is plenty: the work is all waiting.
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T, String> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| format!("cannot start: {error}"))?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    Ok(result)
+}

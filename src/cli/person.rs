@@ -1,0 +1,44 @@
+//! Asking the person at the terminal, even when stdin held the task.
+
+use std::fs::{File, OpenOptions};
+use std::io::{BufRead, BufReader, IsTerminal, Write};
+use std::sync::{Arc, Mutex};
+
+use crate::run::Person;
+use crate::text::printable;
+
+pub fn at_the_terminal() -> Option<Person> {
+    // With every stream redirected, the terminal belongs to some program that started us.
+    let watched =
+        std::io::stderr().is_terminal() || std::io::stdout().is_terminal() || std::io::stdin().is_terminal();
+    let terminal =
+        Mutex::new(OpenOptions::new().read(true).write(true).open("/dev/tty").ok().filter(|_| watched)?);
+    Some(Arc::new(move |text, options| ask(&*terminal.lock().ok()?, text, options)))
+}
+
+fn ask(mut terminal: &File, text: &str, options: &[(String, String)]) -> Option<(String, String)> {
+    // What was typed while the agents worked is no answer to a text not seen yet.
+    let _ = rustix::termios::tcflush(terminal, rustix::termios::QueueSelector::IFlush);
+    let mut lines = BufReader::new(terminal).lines();
+    let rows = options
+        .iter()
+        .zip(1..)
+        .map(|((name, about), number)| vec![format!("{number}."), name.clone(), about.clone()]);
+    write!(
+        terminal,
+        "{}",
+        printable(&format!("\n{}\n\n{}", text.trim_end(), super::console::table(rows, "  ")))
+    )
+    .ok()?;
+    let choice = loop {
+        write!(terminal, "Your choice (a name or a number): ").ok()?;
+        let typed = lines.next()?.ok()?.trim().to_lowercase();
+        if let Some(((name, _), _)) =
+            options.iter().zip(1..).find(|((name, _), number)| *name == typed || typed.parse() == Ok(*number))
+        {
+            break name.clone();
+        }
+    };
+    write!(terminal, "A comment (or just Enter): ").ok()?;
+    Some((choice, lines.next().and_then(Result::ok).unwrap_or_default().trim().into()))
+}

@@ -1,0 +1,45 @@
+//! `report`
+
+use std::path::PathBuf;
+
+use super::{Exit, console, locate};
+use crate::config::settings::PlaceFlags;
+use crate::engine::Progress;
+use crate::repository::shown;
+use crate::run::job::Job;
+use crate::run::journal::{Recorded, State};
+use crate::run::keeper::{Halt, Keeper};
+use crate::run::session::Session;
+use crate::view::progress::warn;
+use crate::view::report;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run folder, or its name [default: the latest]
+    run: Option<PathBuf>,
+    #[command(flatten)]
+    place: PlaceFlags,
+}
+
+pub fn main(args: Args) -> Exit {
+    let (folder, place) = locate::run(args.run.as_deref(), &args.place)?;
+    let recorded = Recorded::read(&folder)?;
+    let job = Job::recorded(&recorded, &place.repository)?;
+    let session = Session::replay(&job.setup, &recorded.entries);
+    let halt = match recorded.ending() {
+        _ if matches!(session.ended, Some(Ok(_))) => None,
+        Some((state, reason)) => Some(Halt { state, reason: reason.unwrap_or_default().into() }),
+        None => {
+            Some(Halt { state: State::Interrupted, reason: "the run was killed, or is still going".into() })
+        }
+    };
+    let watcher = Box::new(|_, progress: &Progress| {
+        if let Progress::Warning { text } = progress {
+            warn(text);
+        }
+    });
+    let mut keeper = Keeper::resume(job, session, folder.clone(), None, watcher);
+    keeper.publish();
+    report::write(&keeper, halt.as_ref())?;
+    console::print(&format!("{}\n", shown(&folder.join(report::FILE_NAME))))
+}

@@ -1,0 +1,93 @@
+//! `rerun`
+
+use std::path::{Path, PathBuf};
+
+use super::run::{NewRun, RunFlags, own_paths};
+use super::{Exit, locate};
+use crate::config::settings::Place;
+use crate::config::task;
+use crate::refusal::Refusal;
+use crate::repository::FileIndex;
+use crate::run::job::Job;
+use crate::run::journal::{self, Recorded, Rerun};
+use crate::run::live::Terms;
+use crate::run::reuse::Reuse;
+use crate::run::session::Session;
+use crate::view::progress::warn;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run folder, or its name [default: the latest]
+    run: Option<PathBuf>,
+    /// Repeat this stage even if its requests are unchanged; repeatable
+    #[arg(long, value_name = "STAGE")]
+    from: Vec<String>,
+    /// Stop at the first call that would have to be paid for
+    #[arg(long)]
+    offline: bool,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+pub fn main(args: Args) -> Exit {
+    let (folder, mut place) = locate::run(args.run.as_deref(), &args.flags.place)?;
+    if journal::is_live(&folder) {
+        warn("that run is still going, so only the answers that it has now are reused");
+    }
+    let (recorded, original) = open(&folder, &place)?;
+    let header = &recorded.header;
+    locate::adopt_settings(&mut place, header, &folder);
+    let mut workflow = args.flags.workflow.clone();
+    if workflow.agents.agents.is_empty() {
+        workflow.agents.agents = locate::agent_specs(header);
+    }
+    let mut selection = workflow.select(&place)?;
+    let stages: Vec<_> = selection.program.stages().map(|stage| &stage.name.text).collect();
+    if let Some(unknown) = args.from.iter().find(|stage| !stages.contains(stage)) {
+        return Err(
+            format!("--from names no stage: `{unknown}`; {}", crate::text::suggest(unknown, stages)).into()
+        );
+    }
+    selection.options.rerun = Some(Rerun { of: place.repository.portable(&folder), from: args.from.clone() });
+    let task = match &args.flags.file {
+        Some(file) => task::find(&[], Some(file), &place.layer, &place.repository)?,
+        None => header.task.clone(),
+    };
+
+    let output = header.options.output.as_ref().map(|output| place.repository.directory.join(output));
+    let now = || place.repository.fingerprint(&own_paths(&folder, output.as_ref()));
+    if recorded.fingerprint().is_some_and(|then| now().is_some_and(|now| now != then)) {
+        warn(
+            "the repository has changed since that run, and reused answers describe it as it was; --from STAGE repeats a stage",
+        );
+    }
+    let new = NewRun::prepare(&args.flags, &place, selection, task, FileIndex::of(place.repository.clone()))?;
+    new.drive(Terms {
+        reuse: Reuse::new(original, args.from.clone(), &[]),
+        offline: args.offline,
+        ..Terms::default()
+    })
+}
+
+fn open(folder: &Path, place: &Place) -> Result<(Recorded, Session), Refusal> {
+    let recorded: Recorded = Recorded::read(folder)?;
+    if recorded.header.options.scripted {
+        return Err(
+            "that run is scripted, and its answers must not pass for real ones; run the scenario again"
+                .into(),
+        );
+    }
+    let session = Session::replay(&Job::recorded(&recorded, &place.repository)?.setup, &recorded.entries);
+    Ok((recorded, session))
+}
+
+/// What an interrupted rerun can still reuse.
+pub fn continued(rerun: &Rerun, current: &Session, place: &Place) -> Reuse {
+    match open(&place.repository.directory.join(&rerun.of), place) {
+        Ok((_, original)) => Reuse::new(original, rerun.from.clone(), &current.attempts),
+        Err(_) => {
+            warn(&format!("{} cannot be read any more, so nothing more is reused from it", rerun.of));
+            Reuse::default()
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! A misspelt subcommand must not be planned, and paid for, as a task.
+
+use clap::Command;
+
+fn names(command: &Command) -> impl Iterator<Item = &str> {
+    command
+        .get_subcommands()
+        .flat_map(|sub| sub.get_all_aliases().chain([sub.get_name()]))
+        .chain(["help", "version"])
+}
+
+/// Before parsing, so that `chekc --format json` is not blamed on `--format`.
+pub fn check_first_word(command: &Command) -> Result<(), String> {
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let words: Vec<_> = words.take_while(|word| !word.starts_with('-')).collect();
+    if words.first().is_some_and(|first| first != "version" && names(command).any(|name| name == first)) {
+        Ok(())
+    } else {
+        check_task(&words, command)
+    }
+}
+
+pub fn check_task(words: &[String], command: &Command) -> Result<(), String> {
+    let Some(first) = words.first().filter(|first| !first.contains(char::is_whitespace)) else {
+        return Ok(());
+    };
+    let is_argument = |word: &String| {
+        word.contains(['/', '.'])
+            || word.starts_with(|c: char| c.is_ascii_digit())
+            || crate::workflow::builtin::workflow(word).is_some()
+    };
+    // `Test the parser` and `reduce the cache size` are tasks; `Test` and `resmue 20260921-230512` are not.
+    let reads_as_prose = words[1..].iter().filter(|word| !is_argument(word)).count() >= 2;
+    let is_slip = |name: &&str| match strsim::osa_distance(&first.to_lowercase(), name) {
+        _ if reads_as_prose && first.starts_with(char::is_uppercase) => false,
+        distance => distance <= if name.len() > 5 && !reads_as_prose { 2 } else { 1 },
+    };
+    let nearest = names(command).filter(is_slip).min_by_key(|name| strsim::osa_distance(first, name));
+    let hint = match nearest {
+        None => return Ok(()),
+        Some("version") => "did you mean `jev-planner --version`?".into(),
+        Some(name) if name == first => format!("to run the command, put it first: `jev-planner {name} …`."),
+        Some(name) => format!("did you mean `jev-planner {name}`?"),
+    };
+    Err(format!(
+        "`{first}` looks like a command, not a task; {hint} To plan it, write `jev-planner plan {first} …`"
+    ))
+}

@@ -1,0 +1,68 @@
+//! Which edges the scenarios took.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use crate::engine::Progress;
+use crate::run::session::Session;
+use crate::view::graph::gate;
+use crate::workflow::{Program, Workflow, builtin};
+
+/// By file: the workflow, and the edges taken in it.
+#[derive(Default)]
+pub struct Coverage(BTreeMap<String, (Arc<Workflow>, HashSet<usize>)>);
+
+impl Coverage {
+    /// A built-in workflow that a team's own flow calls is not theirs to cover.
+    pub fn include(&mut self, program: &Program) {
+        let is_built_in = |workflow: &Workflow| workflow.file().starts_with(builtin::PREFIX);
+        for workflow in
+            program.workflows.iter().filter(|workflow| is_built_in(&program.root) || !is_built_in(workflow))
+        {
+            self.0.entry(workflow.file().into()).or_insert_with(|| (workflow.clone(), HashSet::new()));
+        }
+    }
+
+    pub fn knows(&self, file: &str) -> bool {
+        self.0.contains_key(file)
+    }
+
+    pub fn record(&mut self, session: &Session) {
+        for (_, progress) in &session.story {
+            if let Progress::Edge { workflow, index } = progress {
+                self.0.get_mut(workflow).map(|(_, taken)| taken.insert(*index));
+            }
+        }
+    }
+
+    fn counts(&self) -> (usize, usize) {
+        self.0.values().fold((0, 0), |(taken, all), (workflow, edges)| {
+            (taken + edges.len(), all + workflow.graph.edge_count())
+        })
+    }
+
+    pub fn percent(&self) -> f64 {
+        let (taken, all) = self.counts();
+        if all == 0 { 100.0 } else { taken as f64 * 100.0 / all as f64 }
+    }
+
+    pub fn report(&self) -> String {
+        let mut report = String::new();
+        for (workflow, taken) in self.0.values() {
+            for from in workflow.graph.node_indices() {
+                let routes = workflow.routes(from);
+                for route in routes.iter().filter(|route| !taken.contains(&route.index)) {
+                    let [from, to] = [from, route.to].map(|stage| &workflow.graph[stage].name.text);
+                    let line = format!(
+                        "never taken: {}: {from} → {to} {}",
+                        route.edge.span.place(),
+                        gate(workflow, &routes, route)
+                    );
+                    report += &format!("{}\n", line.trim_end());
+                }
+            }
+        }
+        let (taken, all) = self.counts();
+        report + &format!("coverage: {taken} of {all} edges ({}%)\n", self.percent().floor())
+    }
+}
