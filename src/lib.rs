@@ -42,6 +42,8 @@ mod judge;
 mod keys;
 mod planner;
 mod process;
+#[cfg(test)]
+mod properties;
 mod refusal;
 mod repository;
 mod run;

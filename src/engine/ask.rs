@@ -204,7 +204,8 @@ impl Machine {
                 }
                 Happened::Answer(agent, Err(failure)) if tally.drop_failures && failure.catchable => {
                     tally.asked.retain(|name| *name != agent);
-                    tally.check_reachable(Some(failure), &scope)?;
+                    tally.check_reachable(Some(failure.clone()), &scope)?;
+                    self.tell(Progress::Warning { text: failure.reason });
                     self.world().drop_agent(&agent);
                 }
                 Happened::Answer(_, Err(failure)) | Happened::Tried(_, Err(failure)) => return Err(failure),

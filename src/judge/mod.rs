@@ -144,7 +144,7 @@ async fn read(response: Response) -> Result<Json, Setback> {
             return Err(Setback::TooLong(format!("HTTP {status}")));
         }
         (403, None) => {
-            "a firewall in front of TypeSafe blocked the request, which text such as shell commands can set off; try --judge AGENT"
+            "a firewall in front of TypeSafe blocked the request, which text such as shell commands can set off; `rerun --judge AGENT` goes on without Jev"
         }
         (401 | 403, _) => "the key was refused; check TYPESAFE_API_KEY",
         (400, _) => "the request was refused; check --judge-model",

@@ -138,7 +138,11 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 /// A path for messages: relative to where the command was typed, if it is under there.
 pub fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    let relative = path.strip_prefix(here).ok().filter(|relative| !relative.as_os_str().is_empty());
+    let relative = path
+        .strip_prefix(here)
+        .or(path.strip_prefix("."))
+        .ok()
+        .filter(|relative| !relative.as_os_str().is_empty());
     relative.unwrap_or(path).to_string_lossy().into_owned()
 }
 

@@ -102,8 +102,8 @@ impl ProgressView {
                         .into(),
                 )
             }
-            Progress::CallEnded { who, ms, error: Some(error), .. } => {
-                (Normal, format!("{who} failed after {}: {error}", duration(*ms)))
+            Progress::CallEnded { who, ms, how: "failed", .. } => {
+                (Normal, format!("{who} failed after {}", duration(*ms)))
             }
             Progress::CallEnded { who, how: "restarted", .. } => {
                 (Normal, format!("{who} cannot continue its conversation, and starts afresh"))

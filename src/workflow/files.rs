@@ -120,6 +120,9 @@ fn built_in_source(path: &str) -> Result<Arc<Source>, Unreadable> {
         let paths = builtin::paths();
         let (top, name) = path.split_once('/').unwrap_or_default();
         let known = paths.iter().filter_map(|known| known.strip_prefix(top)?.strip_prefix('/'));
+        let known =
+            known.filter(|known| !known.ends_with(".yaml")).map(|known| known.trim_end_matches(".kdl"));
+        let name = name.trim_end_matches(".kdl");
         Unreadable { reason: "no such file is built in".into(), help: suggest(name, known) }
     })
 }

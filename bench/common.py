@@ -1,0 +1,97 @@
+"""What the benchmarks share: the release binary, a scratch repository, and measuring a process."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+BINARY = PROJECT / "target/release/jev-planner"
+
+
+@dataclass
+class Sample:
+    seconds: float
+    mib: float
+    code: int
+    stdout: str
+    stderr: str
+
+    def __str__(self) -> str:
+        took = f"{self.seconds * 1000:.1f} ms" if self.seconds < 0.1 else f"{self.seconds:.2f} s"
+        return f"{took}, {self.mib:.1f} MiB"
+
+
+@dataclass
+class Scratch:
+    """A git repository and a cleared environment. It is under target/, so its disk is a real one."""
+
+    repo: Path
+    env: dict[str, str]
+
+    def write(self, name: str, text: str) -> Path:
+        path = self.repo / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def agent(self, script: str, dialect: str = "text") -> None:
+        """Declares the provider `stub`, which is this shell script."""
+        path = self.write("../stub.sh", script)
+        entry = f'cli stub program="sh" dialect={dialect} {{ args {json.dumps(str(path))}; resume "resumed" }}'
+        self.write("../.config/jev-planner/providers.kdl", entry)
+
+    def measure(self, command: Sequence[str | Path], runs: int = 1, expect: int = 0) -> Sample:
+        """The median wall time and the highest peak memory. GNU time gives the memory."""
+        gnu_time = shutil.which("gtime") or shutil.which("time")
+        if gnu_time is None:
+            raise SystemExit("GNU time is needed; install the package `time`")
+        memory = self.repo.parent / "memory"
+        samples = []
+        for _ in range(runs):
+            began = time.perf_counter()
+            done = subprocess.run(
+                [gnu_time, "-f", "%M", "-o", memory, *command],
+                cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900,
+            )
+            seconds = time.perf_counter() - began
+            if done.returncode != expect:
+                raise SystemExit(f"{command} exited with {done.returncode}:\n{done.stderr[-2000:]}")
+            mib = int(memory.read_text().split()[-1]) / 1024
+            samples.append(Sample(seconds, mib, done.returncode, done.stdout, done.stderr))
+        last = samples[-1]
+        last.seconds, last.mib = statistics.median(s.seconds for s in samples), max(s.mib for s in samples)
+        return last
+
+
+def build() -> None:
+    subprocess.run(["cargo", "build", "--release", "--locked", "--quiet"], cwd=PROJECT, check=True)
+
+
+@contextmanager
+def scratch() -> Iterator[Scratch]:
+    with tempfile.TemporaryDirectory(dir=PROJECT / "target") as home:
+        repo = Path(home) / "repo"
+        repo.mkdir()
+        env = {"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home}
+        subprocess.run(["git", "init", "-q"], cwd=repo, env=env, check=True)
+        yield Scratch(repo, env)
+
+
+def chain(stages: int) -> str:
+    """A workflow that pipes the task through `cat` this many times."""
+    steps = "".join(f'    exec s{n} "cat" stdin="Step {{{{ task }}}}" into=last\n' for n in range(stages))
+    return f'workflow chain {{\n{steps}    finish done output="{{{{ last.stdout }}}}"\n}}\n'
+
+
+def agents(count: int) -> list[str]:
+    return ["--agents", ",".join(f"stub:a{n}" for n in range(count))]

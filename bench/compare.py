@@ -1,0 +1,51 @@
+"""Measures the release binary and LangGraph on the same work: python3 bench/compare.py"""
+
+from __future__ import annotations
+
+import subprocess
+import venv
+from pathlib import Path
+
+import jev
+from common import BINARY, PROJECT, Sample, agents, build, chain, scratch
+
+PEER_PACKAGES = ["langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.2.0"]
+
+
+def peer() -> list[str | Path]:
+    folder = PROJECT / "target/langgraph"
+    if not folder.exists():
+        venv.create(folder, with_pip=True)
+    subprocess.run([folder / "bin/pip", "install", "-q", "--disable-pip-version-check", *PEER_PACKAGES], check=True)
+    return [folder / "bin/python", PROJECT / "bench/peer.py"]
+
+
+def row(work: str, ours: Sample, theirs: Sample) -> None:
+    ratios = f"{theirs.seconds / ours.seconds:.1f}× as fast, in {ours.mib / theirs.mib:.0%} of the memory"
+    print(f"| {work} | {ours} | {theirs} | {ratios} |", flush=True)
+
+
+def main() -> None:
+    build()
+    langgraph = peer()
+    print("| Work | jev-planner | LangGraph | Comparison |\n| --- | --- | --- | --- |")
+    with scratch() as s:
+        s.env |= jev.serve() | {"LANGSMITH_TRACING": "false"}
+        row("`check ultra`", s.measure([BINARY, "check", "ultra"], 31), s.measure([*langgraph, "compile"], 7))
+
+        s.write("chain.kdl", chain(1000))
+        ours = s.measure([BINARY, "-w", "chain.kdl", "--allow-exec", "Add caching"], 5)
+        row("1,000 `exec` stages", ours, s.measure([*langgraph, "chain", "1000"], 5))
+
+        s.agent("cat >/dev/null; sleep 1; echo A plan")
+        ours, theirs = s.measure([BINARY, "--mode", "ultra", *agents(2), "Add caching"], 5), s.measure([*langgraph, "ultra"], 5)
+        print(f"| `ultra`, 1 s agents | {ours} | {theirs} | {ours.seconds / 3 - 1:.1%} over the critical path of 3 s |")
+
+        s.repo = PROJECT
+        tests = s.measure([BINARY, "test", "workflows"], 15)
+        count = int(tests.stdout.splitlines()[-1].split()[0])
+        print(f"| `test workflows` | {tests} | | {count} scenarios, {count / tests.seconds:.0f} a second |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+//! The manual and the generated files say what the product does.
+
+use std::path::Path;
+
+use crate::support::*;
+
+fn pages() -> Vec<(std::path::PathBuf, String)> {
+    let readme = Path::new(PROJECT).join("README.md");
+    let docs = tree(&Path::new(PROJECT).join("docs"))
+        .into_iter()
+        .filter(|(path, _)| path.extension().is_some_and(|kind| kind == "md"));
+    docs.chain([(readme.clone(), std::fs::read_to_string(readme).unwrap())]).collect()
+}
+
+/// A block's info string gives its language, then perhaps a file name, then perhaps `must-fail`.
+#[test]
+fn every_kdl_block_compiles_and_every_scenario_passes() {
+    let mut checked = 0;
+    for (page, text) in pages() {
+        let s = Sandbox::new();
+        let blocks: Vec<_> =
+            text.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect();
+        let name = |info: &str| info.split(' ').nth(1).filter(|name| *name != "must-fail").map(str::to_owned);
+        blocks.iter().for_each(|(info, code)| drop(name(info).map(|name| s.write(&name, code))));
+        for (info, code) in blocks.iter().filter(|(info, _)| info.starts_with("kdl")) {
+            let file = name(info).unwrap_or("block.kdl".into());
+            s.write(&file, code);
+            let ran = s.run(&format!("check --deny-warnings {file}"));
+            assert_eq!(ran.code != 0, info.ends_with("must-fail"), "{page:?}\n{code}\n{}", ran.stdout);
+            checked += 1;
+        }
+        for file in blocks.iter().filter_map(|(info, _)| name(info)) {
+            if file.ends_with(".test.yaml") {
+                s.ok(&format!("test {file}"));
+            } else if file == "jev-planner.json" {
+                s.ok("explain");
+            }
+        }
+    }
+    assert!(checked >= 10);
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for (page, text) in pages() {
+        for target in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next())
+            .filter(|target| !target.is_empty() && !target.contains("://"))
+        {
+            assert!(page.with_file_name(target).exists(), "{page:?} links to {target}");
+        }
+    }
+}
+
+#[test]
+fn every_flag_and_config_key_is_documented() {
+    let (s, manual) = (Sandbox::new(), pages().into_iter().map(|(_, text)| text).collect::<String>());
+    for command in ["run", "resume", "rerun", "runs", "check", "test", "graph", "render", "eject"] {
+        let help = s.ok(&format!("{command} --help")).stdout;
+        let flags = help
+            .split(|c: char| !c.is_alphanumeric() && c != '-')
+            .filter(|word| word.starts_with("--") && *word != "--help");
+        flags.for_each(|flag| assert!(manual.contains(flag), "{flag} of `{command}` is not documented"));
+    }
+    let schema = s.ok("schema config").json();
+    schema["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .for_each(|key| assert!(manual.contains(&format!("`{key}`")), "`{key}` is not documented"));
+}
+
+/// `UPDATE=1 cargo test generated` writes them again.
+#[test]
+fn the_generated_files_are_current() {
+    let s = Sandbox::new();
+    let schemas = ["config", "scenario", "result"]
+        .map(|name| (format!("schema/{name}.schema.json"), format!("schema {name}")));
+    let pictures = ["fast", "balanced", "ultra", "debate", "lib/argue"].map(|name| {
+        (format!("docs/images/{}.svg", name.replace("lib/", "")), format!("graph {name} --format svg"))
+    });
+    for (file, command) in schemas
+        .into_iter()
+        .chain(pictures)
+        .chain([("schema/language.schema.kdl".into(), "schema language".into())])
+    {
+        let (path, generated) = (Path::new(PROJECT).join(&file), s.ok(&command).stdout);
+        if std::env::var_os("UPDATE").is_some() {
+            std::fs::write(&path, &generated).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(path).unwrap() == generated,
+            "{file} is out of date; run UPDATE=1 cargo test generated"
+        );
+        assert!(!file.ends_with(".kdl") || kdl::KdlDocument::parse_v2(&generated).is_ok());
+    }
+}
+
+#[test]
+fn the_shipped_workflows_are_easy_to_read() {
+    for (path, text) in tree(&Path::new(PROJECT).join("workflows"))
+        .iter()
+        .filter(|(path, _)| path.extension().unwrap() == "kdl")
+    {
+        assert!(text.lines().all(|line| line.chars().count() <= 110), "{path:?} has a line over 110 columns");
+        assert!(!path.ends_with("secure-ultra.kdl") || text.lines().count() < 40);
+    }
+}

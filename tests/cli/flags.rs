@@ -1,0 +1,178 @@
+//! The command line.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+#[test]
+fn the_task_comes_from_words_a_file_or_stdin() {
+    let s = Sandbox::new();
+    s.write("flow.kdl", "workflow echo { finish f output=\"{{ task }}\" }");
+    s.write("brief.md", "From a file\n");
+    assert_eq!(s.ok("plan -w flow.kdl check the cache").stdout, "check the cache\n");
+    assert_eq!(s.ok("-w flow.kdl -f brief.md").stdout, "From a file\n");
+    assert_eq!(s.piped("-w flow.kdl", b"From a pipe\r\n").stdout, "From a pipe\n");
+    for task in [
+        "'Replace the TODO in <main>'",
+        "添加缓存",
+        "--allow-any-task TODO",
+        "'[api] fix it [urgent]'",
+        "Test the parser",
+        "reduce the cache size",
+    ] {
+        s.ok(&format!("-w flow.kdl {task}"));
+    }
+    for task in ["TODO", "tbd.", "'<coding task>'", "'{{ x }}'", "[task]", "'12 ...'"] {
+        s.refused(task, "placeholder");
+    }
+    s.refused("", "there is no task");
+    s.refused("-f brief.md TASK", "not both");
+}
+
+#[test]
+fn mistakes_cost_nothing() {
+    let s = Sandbox::new();
+    s.write("tuned/drafts.md", "Go");
+    for (line, naming) in [
+        ("--agents codex TASK", "two or more"),
+        ("--agents codex,codex TASK", "listed twice"),
+        ("--agents codex,cluade TASK", "did you mean `claude`"),
+        ("--agents codex:tie,claude TASK", "reserved"),
+        ("--agents codex:com1,claude TASK", "reserved"),
+        ("--agents codex:glm,claude TASK", "another provider"),
+        ("--agents codex:../x,claude TASK", "cannot name an agent"),
+        ("--agents codex:sol,codex:terra -m codex=x TASK", "`sol`, `terra`"),
+        ("--agents codex,glm -e glm=low TASK", "no effort"),
+        ("-m codex=--yolo TASK", "cannot be the model"),
+        ("-m big TASK", "NAME=VALUE"),
+        ("--judge nobody TASK", "nobody"),
+        ("--finalizer gemini TASK", "finalizer"),
+        ("--mode fast --claim-checks TASK", "fast"),
+        ("--mode ultra --straggler-grace 5 TASK", "--straggler-grace does not apply"),
+        ("--review-rounds 3 TASK", "0 to 2"),
+        ("--review-rounds 0 --review-mode debate TASK", "--review-rounds 0"),
+        ("--claim-checks --review-mode standard TASK", "--review-mode debate"),
+        ("--timeout 0 TASK", "timeout"),
+        ("--timeout NaN TASK", "timeout"),
+        ("--workflow ultar TASK", "did you mean `ultra`"),
+        ("--prompts tuned TASK", "did you mean `draft.md`"),
+        ("--rounds-dir src TASK", "empty"),
+        ("-o README.md/plan.md TASK", "plan.md"),
+        ("-o src TASK", "folder"),
+        ("--events missing/events.jsonl TASK", "events"),
+        ("--answer approve=yes TASK", "no `human` stage"),
+        ("docter", "jev-planner doctor"),
+        ("docter --agents codex,glm", "jev-planner doctor"),
+        ("chekc --format json a.kdl b.kdl c.kdl", "jev-planner check"),
+        ("Resume", "jev-planner resume"),
+        ("--cwd . doctor", "put it first"),
+    ] {
+        s.refused(line, naming);
+    }
+    assert!(!s.repo.join(".jev-planner").exists());
+    s.ok("plan docter");
+}
+
+#[test]
+fn output_and_rounds_are_relative_to_cwd() {
+    let s = Sandbox::new();
+    let ran = finish(
+        s.command("-C ../repo -o out/PLAN.md --rounds-dir kept TASK").current_dir(&s.home).spawn().unwrap(),
+    );
+    assert_eq!(ran.exits(0).stdout, "");
+    assert_eq!(s.read("out/PLAN.md"), "# Merged by codex\n");
+    has(&s.read("kept/final/plan.md"), "Merged");
+    s.ok("--no-rounds TASK");
+    assert!(!s.repo.join(".jev-planner").exists());
+}
+
+#[test]
+fn if_the_output_still_cannot_be_written_the_plan_is_printed() {
+    let s = Sandbox::new();
+    s.step("codex.2", "mkdir PLAN.md");
+    assert_eq!(s.run("-o PLAN.md TASK").exits(1).says("on stdout instead").stdout, "# Merged by codex\n");
+}
+
+#[test]
+fn a_closed_stdout_or_stderr_is_no_crash() {
+    let s = Sandbox::new();
+    for line in ["--verbose TASK", "explain", "check ultra", "man"] {
+        let mut child = s.start(line);
+        (child.stdout, child.stderr) = (None, None);
+        assert_eq!(child.wait().unwrap().code(), Some(0), "{line}");
+    }
+}
+
+#[test]
+fn progress_can_be_verbose_quiet_or_json() {
+    let s = Sandbox::new();
+    s.ok("--verbose -a codex:Sol,codex:terra TASK")
+        .says("[sol] $ cat README.md")
+        .says("same model")
+        .says("Drafts: ")
+        .says("needs_another_pass: {")
+        .says("Total: ");
+    assert_eq!(s.ok("--quiet --events events.jsonl TASK").stderr, "");
+    let events: Vec<Value> =
+        s.read("events.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let gate = events.iter().find(|event| event["event"] == "gate").unwrap();
+    assert_eq!(
+        gate["readings"],
+        serde_json::json!([{"name": "needs_another_pass", "value": 0.1, "relation": "<", "bar": 0.65}])
+    );
+    assert_eq!(events.last().unwrap()["state"], "finished");
+}
+
+#[test]
+fn prompts_are_replaced_by_file_name_and_can_include_the_built_in_parts() {
+    let s = Sandbox::new();
+    s.write(
+        "tuned/draft.md",
+        "TUNED for {{ agent }}\n{% include 'parts/brief.md' %}{% include 'parts/outline.md' %}",
+    );
+    s.write("tuned/outline.md", "OUR OUTLINE");
+    s.ok("--prompts tuned TASK");
+    ["TUNED for claude", TASK, "OUR OUTLINE"]
+        .iter()
+        .for_each(|part| has(&s.logged("claude.1", "prompt"), part));
+}
+
+#[test]
+fn files_as_windows_saves_them_read_as_clean_ones() {
+    let encodings: [fn(String) -> Vec<u8>; 3] = [
+        |text| format!("\u{feff}{text}").into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    for encode in encodings {
+        let s = Sandbox::new();
+        let write = |path, text: &str| s.write(path, encode(text.replace('\n', "\r\n")));
+        write("brief.md", "A café\nmenu\n");
+        write("jev-planner.json", "{\n\"workflow\": \"flow.kdl\", \"taskFile\": \"brief.md\"}");
+        write(
+            "flow.kdl",
+            "workflow w {\nask a agent=claude \\\n prompt=\"p.md\" into=x\nfinish f output=\"\"\"\n  é\n  {{ x }}\n  \"\"\"\n}\n",
+        );
+        write("p.md", "Plan\n{{ task }}");
+        write("p.kdl", "chat x url=\"http://127.0.0.1:1\"\n");
+        write(
+            "flow.test.yaml",
+            "answers:\n  a:\n    claude: |\n      ü\n      ö\nexpect:\n  output: \"é\\nü\\nö\"\n",
+        );
+        assert_eq!(s.ok("--providers p.kdl").stdout, "é\n# Plan of claude\n");
+        assert_eq!(s.logged("claude.1", "prompt"), "Plan\nA café\nmenu");
+        s.ok("test");
+    }
+    let s = Sandbox::new();
+    s.write("latin.md", b"caf\xe9");
+    s.refused("-f latin.md", "not UTF-8");
+    s.refused("-f /dev/zero", "16 MiB");
+}
+
+#[test]
+fn completions_and_the_manual_come_from_the_flags() {
+    let s = Sandbox::new();
+    has(&s.ok("completions zsh").stdout, "--straggler-grace");
+    ["Providers", "min\\-coverage"].iter().for_each(|part| has(&s.ok("man").stdout, part));
+    has(&s.ok("-v").stdout, env!("CARGO_PKG_VERSION"));
+}

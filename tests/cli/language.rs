@@ -1,0 +1,261 @@
+//! The workflow language, run for real.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const FINDINGS: &str = r#"
+    ask look agent=claude text="Look" into=review {
+        returns {
+            list findings { text title; one-of severity low high; number line optional=#true }
+            one-of owner "{{ agents }}"
+        }
+    }
+    finish done output="{{ review.prose }}|{{ review.findings }}|{{ review.owner }}""#;
+
+#[test]
+fn expressions_keep_their_types_and_filters_do_their_jobs() {
+    let s = Sandbox::new();
+    for (template, expected) in [
+        (
+            "{{ 1 + 1 }} {{ true }} [{{ none }}] {{ [1, 'a'] }} {{ 'x' ~ false }}",
+            r#"2 true [] [1,"a"] xfalse"#,
+        ),
+        (
+            "{{ {'a': 1} | merge({'b': 2}, {'a': 3}) }} {{ [[1], [2, 3]] | flatten }}",
+            r#"{"a":3,"b":2} [1,2,3]"#,
+        ),
+        (
+            "{{ [{'k': 'b'}, {'k': 'a'}, {'k': 'b'}] | number('k') | group('k') | map('map', 'tojson') | map('length') | join }}",
+            "21",
+        ),
+        (
+            "{{ 'The  cache, is SHARED.' | fold }}; {{ 1 | plural('call') }}, {{ 2 | plural('reply', 'replies') }}",
+            "the cache is shared; 1 call, 2 replies",
+        ),
+        ("{{ '`````' | fenced }}", "``````\n`````\n``````"),
+        (
+            "{{ [] | first | default('none at all') }} {{ 0 < 1 < 2 }} {{ 3 not in [1] }} {{ -2 ** 2 }}",
+            "none at all true true 4",
+        ),
+        (
+            "{% macro twice(x, by=2) %}{{ x * by }}{% endmacro %}{% for n in range(9) if n > 1 %}{{ twice(n) }}{% break %}{% endfor %}",
+            "4",
+        ),
+        (
+            "{% raw %}{{ task }} \\\" é{% endraw %}{% if false %}a{% elif true %}b{% else %}c{% endif %}",
+            "{{ task }} \" éb",
+        ),
+    ] {
+        assert_eq!(
+            s.flow(&format!("finish done output=\"{template}\""), "--no-rounds").exits(0).stdout.trim_end(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn where_types_are_unknown_a_typo_still_never_passes_a_gate() {
+    let s = Sandbox::new();
+    for (gate, reason) in [
+        ("mixed[0].scroe > 0", "did you mean `score`"),
+        ("mixed[1] >= 0.65", "cannot be ordered"),
+        ("mixed[2] < 0.5", "cannot be ordered"),
+        ("mixed[0]", "must be a boolean"),
+        ("mixed[:1] | selectattr('scroe') | length == 0", "no `scroe`"),
+        ("mixed[1:2] | select('lt', 1) | length == 0", "cannot be ordered"),
+        ("mixed[9] == 1", "has no `9`"),
+        ("mixed[:0] | first == 1", "found nothing"),
+        ("'n/a' | float < 0.5", "not a number"),
+    ] {
+        let stages = format!(
+            "var mixed \"{{{{ [{{'score': 1}}, '0.1', none] }}}}\"\nset gate {{ then done when=\"{gate}\"; then done; catch done }}\nfinish done output=passed"
+        );
+        assert_eq!(s.flow(&stages, "--no-rounds").exits(1).says(reason).stdout, "", "{gate}");
+    }
+}
+
+#[test]
+fn what_an_agent_or_user_wrote_is_never_rendered() {
+    let s = Sandbox::new();
+    s.answer("codex.1", "Plan {{ 6 * 7 }} {% include '.env' %}");
+    s.ok("--mode ultra 'Render {{ 7 * 7 }} & <b>'");
+    has(&s.logged("claude.1", "prompt"), "Render {{ 7 * 7 }} & <b>");
+    has(&s.logged("claude.2", "prompt"), "Plan {{ 6 * 7 }} {% include '.env' %}");
+}
+
+#[test]
+fn structured_answers_are_read_as_models_write_them() {
+    let block = r#"{"findings": [{"title": "a ``` b", "severity": "high", "line": 3}], "owner": "codex"}"#;
+    let other = "```json\n{\"port\": 80}\n```";
+    for (answer, prose) in [
+        (format!("Notes\r\n\r\n```json\r\n{block}\r\n```\r\n"), "Notes".to_owned()),
+        (format!("Notes\n```JSON\n{block}\n```\nHope that helps!\n{other}"), "Notes".into()),
+        (format!("{other}\nNotes\n```json\n{block}\n```"), format!("{other}\nNotes")),
+        (format!("Notes\n~~~\n{block}\n~~~"), "Notes".into()),
+        (format!("Notes: ```json {block} ```"), "Notes:".into()),
+        (format!("Notes\n{block}"), "Notes".into()),
+        (format!("```json\n{block}"), String::new()),
+        (r#"{"Findings": [{"TITLE": "a ``` b", "severity": " High", "line": "3", "extra": 1}], "owner": "Codex"}"#.into(), String::new()),
+    ] {
+        let s = Sandbox::new();
+        s.answer("claude.1", &answer);
+        let expected = format!("{prose}|[{{\"title\":\"a ``` b\",\"severity\":\"high\",\"line\":3}}]|codex\n");
+        assert_eq!(s.flow(FINDINGS, "").exits(0).stdout, expected, "{answer}");
+        assert_eq!(s.spent(), (1, 0));
+    }
+}
+
+#[test]
+fn an_agent_can_be_named_by_its_label() {
+    let s = Sandbox::new();
+    s.answer("claude.1", r#"{"findings": [], "owner": "Codex (sol)"}"#);
+    assert_eq!(s.flow(FINDINGS, "--agents claude,codex:sol").exits(0).stdout, "|[]|sol\n");
+}
+
+#[test]
+fn a_broken_last_block_is_repaired_and_the_prose_is_kept() {
+    for flags in ["", "--no-resume"] {
+        let s = Sandbox::new();
+        s.answer("claude.1", "An example:\n```json\n{\"findings\": [], \"owner\": \"codex\"}\n```\n```json\n{\"findings\": [{\"title\": \n```");
+        s.answer("claude.2", "Sorry!\n```json\n{\"findings\": [], \"owner\": \"claude\"}\n```");
+        let output = s.flow(FINDINGS, flags).exits(0).stdout;
+        assert!(output.starts_with("An example:") && output.ends_with("|[]|claude\n"), "{output}");
+        has(&s.logged("claude.2", "prompt"), "does not parse");
+        assert_eq!(s.logged("claude.2", "prompt").contains("An example:"), flags == "--no-resume");
+    }
+}
+
+#[test]
+fn a_block_that_stays_bad_fails_the_run() {
+    let s = Sandbox::new();
+    assert_eq!(s.flow(FINDINGS, "").exits(1).says("after one repair").stdout, "");
+    assert_eq!(s.spent(), (2, 0));
+}
+
+#[test]
+fn parallel_branches_overlap_in_conversations_of_their_own() {
+    let s = Sandbox::new();
+    s.step("claude.2", "until [ -e $HOME/calls/claude.3 ]; do sleep 0.01; done");
+    let stages = r#"
+        ask before agent=claude text=Before
+        parallel both { ask left agent=claude text=Left into=left; ask right agent=claude text=Right into=right }
+        ask after agent=claude text="{{ resumed }}"
+        finish done output="{{ left }} {{ right }}""#;
+    assert_eq!(s.flow(stages, "--timeout 20").exits(0).stdout, "# Plan of claude # Plan of claude\n");
+    lacks(&(s.logged("claude.2", "args") + &s.logged("claude.3", "args")), "--resume");
+    assert_eq!(s.logged("claude.4", "prompt"), "true");
+}
+
+#[test]
+fn each_keeps_the_items_order_and_its_limit() {
+    let s = Sandbox::new();
+    let stages = r#"
+        set list { let items "{{ task | split }}" }
+        ask one_by_one agent=claude text="{{ loop.index }} {{ word }}" each="{{ items }}" as=word limit=3 concurrency=2 into=all
+        finish done output="{{ all | join }} {{ run.timings.totalMs }}""#;
+    s.write("s.yaml", "answers: { one_by_one: { claude: [{ text: a, after: 9 }, { text: b, after: 1 }, { text: c, after: 1 }] } }");
+    assert_eq!(s.flow(stages, "--scenario s.yaml").exits(0).stdout, "abc 9000\n");
+    s.flow(&stages.replace("limit=3", "limit=2"), "").exits(2).says("more than this limit");
+    s.flow(&stages.replace("limit=3", "limit=2").replace("task |", "(task ~ run.agent_calls) |"), "")
+        .exits(1)
+        .says("limit=2");
+    assert_eq!(s.spent(), (0, 0));
+}
+
+#[test]
+fn a_quorum_can_drop_failures_down_to_its_keep() {
+    let s = Sandbox::new();
+    s.write(
+        "s.yaml",
+        "agents: [codex, claude, glm]\nanswers: { poll: { codex: { fail: down }, claude: { after: 5 } } }",
+    );
+    let stages = "ask poll text=Go into=all { quorum keep=2 failures=drop }\nfinish done output=\"{{ all | list }} {{ run.dropped }}\"";
+    assert_eq!(s.flow(stages, "--scenario s.yaml").exits(0).stdout, "[\"claude\",\"glm\"] [\"codex\"]\n");
+    s.flow(&stages.replace("keep=2", "keep=3"), "--scenario s.yaml")
+        .exits(1)
+        .says("it needs 3 answers")
+        .says("down");
+}
+
+#[test]
+fn catch_binds_the_error_and_stops_the_stages_other_calls() {
+    let s = Sandbox::new();
+    s.step("codex.1", "sleep 600");
+    s.step("claude.1", "fail 'no credit'");
+    let stages = "ask try text=Go { catch failed }\nfinish done\nfinish failed output=\"{{ error }}\" exit=4";
+    assert_eq!(s.flow(stages, "").exits(4).stdout, "Claude failed: no credit\n");
+}
+
+#[test]
+fn a_call_passes_on_its_exit_code_and_fills_in_missing_results() {
+    let s = Sandbox::new();
+    s.write("part.kdl", "workflow part { param n; set s { then big when=\"n > 1\"; then small }\nfinish big exit=3 output=big { result extra=1 }\nfinish small }");
+    let stages = |n| {
+        format!(
+            "call c workflow=\"part.kdl\" into=r {{ with n={n}; say \"extra: {{{{ r.extra | default('none') }}}}\" }}\nfinish done from=\"{{{{ r }}}}\""
+        )
+    };
+    assert_eq!(s.flow(&stages(2), "--json").exits(3).json()["extra"], json!(1));
+    s.flow(&stages(1), "").exits(0).says("extra: none");
+}
+
+#[test]
+fn params_are_typed_and_a_callees_require_refuses_before_any_call() {
+    let s = Sandbox::new();
+    s.write("flow.kdl", "workflow w { param bar 0.5 max=1; param n 2; param on #false; param kind a { one-of a b }; param who\nfinish f output=\"{{ [bar, n, on, kind, who] }}\" }");
+    assert_eq!(
+        s.ok("-w flow.kdl --set bar=1 --set n=3 --set on=TRUE --set kind=B --set who=7 TASK").stdout,
+        "[1.0,3,true,\"b\",\"7\"]\n"
+    );
+    for (setting, naming) in [
+        ("bar=high", "a number"),
+        ("bar=2", "1 or less"),
+        ("n=1.5", "whole"),
+        ("kind=c", "one of"),
+        ("baar=1", "`bar`"),
+        ("n=1", "--set who="),
+    ] {
+        s.refused(&format!("-w flow.kdl --set {setting} TASK"), naming);
+    }
+    s.refused("-w triage --agents claude TASK", "two or more agents");
+    s.flow("ask a text=Go\nask b text=Go agent=kimi\nfinish f", "").exits(2).says("no agent is named `kimi`");
+    assert_eq!(s.spent(), (0, 0));
+}
+
+#[test]
+fn exec_has_no_shell_no_keys_bounded_output_and_a_timeout() {
+    let s = Sandbox::new();
+    let stages = r#"exec show "sh" "-c" "cat; echo \"$0\"; env; exit 7" "{{ task }}; $(boom)" stdin="fed " into=out
+        finish done output="{{ out.code }} {{ out.stdout }}""#;
+    s.flow(stages, "").exits(2).says("--allow-exec");
+    let output = s.flow(stages, "--allow-exec").exits(0).stdout;
+    assert!(output.starts_with("7 fed Add rate limiting; $(boom)\n"), "{output}");
+    lacks(&output, "_API_KEY");
+
+    let flood = "exec e \"head\" \"-c\" 5000000 \"/dev/zero\" into=out\nfinish f output=\"{{ out.truncated }} {{ out.stdout | length < 1100000 }}\"";
+    assert_eq!(s.flow(flood, "--allow-exec").exits(0).stdout, "true true\n");
+    s.flow("exec e \"sleep\" 600 timeout=0.1\nfinish f", "--allow-exec").exits(1).says("timed out");
+    s.flow("ask a text=Go\nexec e \"no-such-tool\"\nfinish f", "--allow-exec").exits(2).says("not on PATH");
+}
+
+#[test]
+fn a_saved_files_name_cannot_leave_its_round() {
+    let s = Sandbox::new();
+    s.answer("claude.1", "../../../escaped");
+    s.flow("ask a agent=claude text=Go into=name round=One { save \"{{ name }}\" x }\nfinish f", "")
+        .exits(1)
+        .says("cannot be saved");
+    assert!(!s.repo.join("escaped").exists());
+}
+
+#[test]
+fn missing_paths_finds_files_and_passes_over_what_only_looks_like_one() {
+    let s = Sandbox::new();
+    s.write("text.md", "See `src/api.py:12-30`, api.py#L3, **src/apii.py**, [it](lib/api.py), ./docs/new.md. Use Node.js and/or \
+        https://x.dev/a.md, example.com/b.html, e.g. TCP/IP, res.json(), /etc/x.conf, src/*.py, v1.2, src/new/, `app/[id]/page.tsx`");
+    let stages = "read r path=\"text.md\" into=text\nfinish f output=\"{% for c in text | missing_paths %}{{ c.path }}{{ c.near }} {% endfor %}\"";
+    let expected =
+        r#"src/apii.py["src/api.py"] lib/api.py["src/api.py"] docs/new.md[] src/new/[] app/[id]/page.tsx[]"#;
+    assert_eq!(s.flow(stages, "").exits(0).stdout.trim(), expected);
+}

@@ -1,0 +1,71 @@
+//! The public API.
+
+use std::sync::{Arc, Mutex};
+
+use jev_planner::{
+    Agent, CallContext, CallError, Error, Pending, Planner, Progress, Prompt, Reply, Workflow,
+};
+
+use crate::support::*;
+
+struct Echo;
+
+impl Agent for Echo {
+    fn ask<'a>(&'a self, prompt: &'a Prompt, _: &'a CallContext) -> Pending<'a, Reply> {
+        Box::pin(async move {
+            match &*prompt.text {
+                "fail" => Err(CallError::Failed("as asked".into())),
+                "panic" => panic!("as asked"),
+                text => {
+                    Ok(Reply::new(format!("{text} after {}", prompt.history.len())).continuable(true.into()))
+                }
+            }
+        })
+    }
+}
+
+fn planner(s: &Sandbox) -> Planner {
+    let text = "workflow w { param say hi; ask a text=First round=One; ask b text=\"{{ say }}\" into=x; finish f output=\"{{ x.mine }}\" exit=3 }";
+    Planner::new(Workflow::load(s.write("w.kdl", text).to_str().unwrap()).unwrap())
+        .directory(&s.repo)
+        .agent("mine", false, Echo)
+}
+
+#[tokio::test]
+async fn a_run_can_be_spawned_watched_and_kept() {
+    let (s, rounds) = (Sandbox::new(), Arc::new(Mutex::new(Vec::new())));
+    let seen = rounds.clone();
+    let watch = move |progress: &Progress| {
+        seen.lock().unwrap().extend(if let Progress::RoundEnded { title, .. } = progress {
+            Some(title.clone())
+        } else {
+            None
+        })
+    };
+    let result =
+        tokio::spawn(planner(&s).set("say", "bye").keep_in(s.repo.join("kept")).on_progress(watch).run(TASK))
+            .await
+            .unwrap()
+            .unwrap();
+    assert_eq!(
+        (result.output.as_str(), result.exit, result.cost.agent_calls, result.cost.usage.input_tokens),
+        ("bye after 1", 3, 2, None)
+    );
+    assert_eq!(*rounds.lock().unwrap(), ["One"]);
+    assert_eq!(s.run("resume kept").exits(3).stdout, "bye after 1\n");
+}
+
+#[tokio::test]
+async fn refusals_and_failures_are_told_apart() {
+    let s = Sandbox::new();
+    assert!(
+        matches!(Workflow::load("ultar"), Err(Error::Refused(reason)) if reason.contains("did you mean `ultra`"))
+    );
+    assert!(matches!(planner(&s).run("TODO").await, Err(Error::Refused(_))));
+    assert!(matches!(planner(&s).set("sya", 1).run(TASK).await, Err(Error::Refused(_))));
+    for say in ["fail", "panic"] {
+        assert!(
+            matches!(planner(&s).set("say", say).run(TASK).await, Err(Error::Failed { reason, .. }) if reason.contains("as asked"))
+        );
+    }
+}

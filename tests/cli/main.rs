@@ -1,0 +1,20 @@
+//! Tests through the binary and the public API. Servers and agent CLIs are scripted stand-ins on
+//! 127.0.0.1; the tests marked `ignore` need the real CLIs or Chromium, which `.ci/run` installs.
+
+mod agents;
+mod authoring;
+mod chat;
+mod config;
+mod diagnostics;
+mod docs;
+mod flags;
+mod judge;
+mod language;
+mod library;
+mod modes;
+mod real_clis;
+mod report;
+mod rerun;
+mod resume;
+mod support;
+mod trust;

@@ -1,0 +1,100 @@
+//! `report.html`
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn hostile_run(s: &Sandbox) -> std::path::PathBuf {
+    let url = &s.server.url;
+    let plan = format!(
+        "# Title\n\n<script>document.title='ran'</script><img src='{url}/fetched' onerror='document.title=1'>\n\n\
+         ![chart]({url}/fetched) [click](javascript:alert(1)) </pre></article> Edit `src/apii.py`. {}\n\n{}deep",
+        "long".repeat(100),
+        "> ".repeat(5000),
+    );
+    ["codex.1", "codex.5"].iter().for_each(|call| s.answer(call, &plan));
+    s.server.rules(json!({"rulings_1": "author"}));
+    s.ok("--mode claim-checks '<script>alert(1)</script> task'");
+    s.runs()[0].join("report.html")
+}
+
+#[test]
+fn it_tells_the_whole_run_and_is_rebuilt_from_the_journal_alone() {
+    let s = Sandbox::new();
+    let file = hostile_run(&s);
+    let html = s.read(&file);
+    for part in [
+        "<h1>Title</h1>",
+        "apii.py</code> <span class=\"soft\">near src",
+        "class=\"taken\"",
+        "waited for",
+        "gate 0.65",
+        "<del>",
+        "debate.objections + debate.replies",
+        "debate.disputes + verdict.disputes",
+        "Find what is wrong with each of the other plans",
+        "$4.0000 in 4 of 10 calls",
+    ] {
+        assert!(
+            html.contains(part),
+            "the report lacks {part}: {}",
+            &html[html.find("id=\"output").unwrap()..][..600]
+        );
+    }
+    ["<script", "<img", "href=\"javascript"]
+        .iter()
+        .for_each(|part| assert!(!html.contains(part), "the report has {part}"));
+
+    let whole = tree(&s.runs()[0]);
+    whole
+        .keys()
+        .filter(|path| !path.ends_with("journal.jsonl"))
+        .for_each(|path| std::fs::remove_file(path).unwrap());
+    s.write("src/apii.py", "");
+    has(&s.ok("report").stdout, "report.html");
+    assert!(tree(&s.runs()[0]) == whole);
+}
+
+#[test]
+fn a_failed_run_has_one_too() {
+    let s = Sandbox::new();
+    s.step("codex.1", "fail 'usage limit'");
+    s.run("TASK").exits(1);
+    for _ in ["as the run wrote it", "rebuilt"] {
+        let html = s.read(s.runs()[0].join("report.html"));
+        ["badge failed", "usage limit", "Plan of claude"].iter().for_each(|part| has(&html, part));
+        s.ok("report");
+    }
+}
+
+#[test]
+#[ignore = "needs chromium on PATH"]
+fn in_a_browser_it_runs_nothing_fetches_nothing_and_fits_a_phone() {
+    let s = Sandbox::new();
+    let report = s.read(hostile_run(&s)).replace("<details", "<details open");
+    s.write("open.html", report);
+    let probe = "<iframe src='open.html' width='360' onload=\"const page = this.contentDocument;
+        document.body.textContent = `overflow ${page.documentElement.scrollWidth - page.documentElement.clientWidth}; title ${page.title}`\"></iframe>";
+    let mut chromium = Command::new("chromium");
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+    ]);
+    chromium.args([
+        "--disable-component-update",
+        "--disable-sync",
+        "--allow-file-access-from-files",
+        "--dump-dom",
+    ]);
+    chromium
+        .arg(format!("--user-data-dir={}", s.home.display()))
+        .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+    let dom = chromium.arg(s.write("probe.html", probe)).output().unwrap().stdout;
+    has(&String::from_utf8_lossy(&dom), "overflow 0; title claim_checks: ");
+    assert!(s.server.requests("/fetched").is_empty());
+}

@@ -1,0 +1,67 @@
+//! Tuning costs only the calls that it changes.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn changing_ultras_merge_prompt_costs_exactly_one_call() {
+    let s = Sandbox::new();
+    s.server.rules(json!({"needs_another_pass": 0.9}));
+    s.ok("--mode ultra -m codex=big -o PLAN.md TASK");
+    let original = tree(&s.runs()[0]);
+    s.write("private/merge.md", "TUNED {{ resumed }} {{ plans.claude }}");
+    lacks(&s.ok("rerun --prompts private").says("reused 8 calls, paid for 1").stderr, "has changed");
+    assert_eq!((s.spent(), s.logged("codex.5", "prompt").as_str()), ((8, 2), "TUNED false # Plan of claude"));
+    has(&s.logged("codex.5", "args"), "-m\nbig\n-\n");
+    assert_eq!(tree(&s.runs()[0]), original);
+    s.ok("rerun --prompts private").says("reused 9 calls, paid for 0");
+}
+
+#[test]
+fn from_repeats_a_stage_and_a_changed_repository_is_pointed_out() {
+    let s = Sandbox::new();
+    s.ok("TASK");
+    s.refused("rerun --from asess", "did you mean `assess`");
+    s.write("src/api.py", "SOURCE = 2\n");
+    s.ok("rerun --from assess").says("the repository has changed");
+    assert_eq!(s.spent(), (3, 2));
+    s.ok("rerun -m claude=other").says("reused 3 calls, paid for 1");
+}
+
+#[test]
+fn offline_shows_what_a_new_threshold_would_do_and_resume_goes_on_from_there() {
+    let mut s = Sandbox::new();
+    s.server.rules(json!({"needs_another_pass": 0.5})).rules(json!({}));
+    s.ok("TASK");
+    let keys = s.env.clone();
+    s.env.retain(|name, _| !name.ends_with("_API_KEY"));
+    s.run("rerun --offline --set review_bar=0.4")
+        .exits(1)
+        .says("needs_another_pass 0.5 ≥ 0.4 → review")
+        .says("offline");
+    assert_eq!(s.spent(), (3, 1));
+    s.env = keys;
+    s.ok("resume");
+    // The reviews come out as the drafts did, but their verdict was used up by the drafts.
+    assert_eq!(s.spent(), (6, 2));
+}
+
+#[test]
+fn winners_and_stragglers_stay_the_same_at_no_cost() {
+    for (flags, verdict) in [
+        ("--mode fast", json!({"stands_alone": 0.9})),
+        ("--agents codex,claude,glm --straggler-grace 0.2", json!({})),
+    ] {
+        let s = Sandbox::new();
+        s.server.rules(verdict);
+        s.step("codex.1", "sleep 600");
+        s.step("claude.1", "until [ -s $HOME/calls/codex.1/pid ]; do sleep 0.01; done");
+        let (first, spent) = (s.ok(&format!("--json {flags} TASK")).json(), s.spent());
+        let again = s.ok("rerun --offline").json();
+        assert_eq!(
+            (&again["plan"], &again["cost"]["dropped"], s.spent()),
+            (&first["plan"], &json!(["codex"]), spent)
+        );
+    }
+}

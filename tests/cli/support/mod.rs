@@ -1,0 +1,256 @@
+//! A scratch git repository, a cleared environment and scripted services, for one test.
+
+pub mod server;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+pub use server::*;
+
+pub const TASK: &str = "Add rate limiting";
+pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+
+pub struct Sandbox {
+    _root: tempfile::TempDir,
+    pub repo: PathBuf,
+    pub home: PathBuf,
+    pub server: Server,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[track_caller]
+pub fn has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
+}
+
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(20);
+    while !condition() {
+        assert!(Instant::now() < deadline, "waited in vain");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn is_alive(pid: &str) -> bool {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}
+
+pub fn signal(child: &Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
+}
+
+pub fn finish(child: Child) -> Ran {
+    let output = child.wait_with_output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    lacks(&stderr, "panicked");
+    Ran { code: output.status.code().unwrap_or(-1), stdout, stderr }
+}
+
+/// Every file under a folder, with its text.
+pub fn tree(folder: &Path) -> BTreeMap<PathBuf, String> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(|path| {
+            if path.is_dir() {
+                tree(&path)
+            } else {
+                [(path.clone(), String::from_utf8_lossy(&fs::read(path).unwrap()).into())].into()
+            }
+        })
+        .collect()
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, part: &str) -> Self {
+        has(&self.stderr, part);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let [repo, home, bin] =
+            ["repo", "home", "bin"].map(|name| root.path().canonicalize().unwrap().join(name));
+        [&repo, &bin, &home.join("calls")].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+        // Only these, so that a real agent CLI can never be found.
+        for tool in ["git", "sh", "cat", "env", "mkdir", "sleep", "head", "tr"] {
+            symlink(which::which(tool).unwrap(), bin.join(tool)).unwrap();
+        }
+        for agent in ["codex", "claude"] {
+            symlink(Path::new(PROJECT).join("tests/cli/support/agent.sh"), bin.join(agent)).unwrap();
+        }
+        let server = Server::start();
+        let mut env = BTreeMap::from([
+            ("PATH".into(), bin.display().to_string()),
+            ("HOME".into(), home.display().to_string()),
+        ]);
+        for prefix in ["TYPESAFE", "DEEPSEEK", "MOONSHOT", "ZAI", "OPENAI", "OPENROUTER", "OLLAMA"] {
+            let path =
+                if prefix == "TYPESAFE" { String::new() } else { format!("/{}", prefix.to_lowercase()) };
+            env.insert(format!("{prefix}_BASE_URL"), format!("{}{path}", server.url));
+            env.extend(
+                (prefix != "OLLAMA")
+                    .then(|| (format!("{prefix}_API_KEY"), format!("{prefix}-secret-0123456789"))),
+            );
+        }
+        let sandbox = Self { _root: root, repo, home, server, env };
+        sandbox.write("README.md", "# Shop\nREADME TEXT\n");
+        sandbox.write("src/api.py", "SOURCE = 1\n");
+        sandbox.write(".gitignore", ".env\nprivate/\n");
+        sandbox.write(".env", "TOKEN=HIDDEN\n");
+        sandbox.git(&["init", "-q"]);
+        sandbox.git(&["add", "-A"]);
+        sandbox
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.repo.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.repo.join(path)).unwrap()
+    }
+
+    pub fn link(&self, path: &str, target: impl AsRef<Path>) {
+        symlink(target, self.repo.join(path)).unwrap();
+    }
+
+    pub fn git(&self, args: &[&str]) -> String {
+        let output = Command::new("git")
+            .args(args)
+            .current_dir(&self.repo)
+            .env_clear()
+            .envs(&self.env)
+            .output()
+            .unwrap();
+        assert!(output.status.success());
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub fn uninstall(&self, program: &str) {
+        fs::remove_file(self.home.join("../bin").join(program)).unwrap();
+    }
+
+    /// Shell code for a stand-in CLI to run in that call, such as `codex.2`. It may set `text`, or `fail`.
+    pub fn step(&self, call: &str, code: &str) {
+        self.write(&format!("../home/steps/{call}"), code);
+    }
+
+    pub fn answer(&self, call: &str, text: &str) {
+        let escaped = Value::from(text).to_string();
+        self.step(call, &format!("text={}", shlex::try_quote(&escaped[1..escaped.len() - 1]).unwrap()));
+    }
+
+    /// `prompt`, `args`, `env` or `pid` of a call; empty if it has not been made.
+    pub fn logged(&self, call: &str, what: &str) -> String {
+        fs::read_to_string(self.home.join("calls").join(call).join(what)).unwrap_or_default()
+    }
+
+    /// Agent calls, and judge calls.
+    pub fn spent(&self) -> (usize, usize) {
+        let chats =
+            self.server.requests("/").iter().filter(|request| request.path.ends_with("/completions")).count();
+        (fs::read_dir(self.home.join("calls")).unwrap().count() + chats, self.server.requests(JEV).len())
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_jev-planner"));
+        command
+            .args(shlex::split(&line.replace("TASK", &format!("'{TASK}'"))).unwrap())
+            .current_dir(&self.repo)
+            .env_clear()
+            .envs(&self.env);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn start(&self, line: &str) -> Child {
+        self.command(line).spawn().unwrap()
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        finish(self.start(line))
+    }
+
+    pub fn piped(&self, line: &str, stdin: &[u8]) -> Ran {
+        let mut child = self.command(line).stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(stdin).unwrap();
+        finish(child)
+    }
+
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> Ran {
+        self.run(line).exits(0)
+    }
+
+    #[track_caller]
+    pub fn refused(&self, line: &str, naming: &str) -> Ran {
+        let before = self.spent();
+        let ran = self.run(line).exits(2).says(naming);
+        assert_eq!(self.spent(), before, "`{line}` made calls");
+        ran
+    }
+
+    /// Runs a workflow with these stages.
+    pub fn flow(&self, stages: &str, flags: &str) -> Ran {
+        self.write("flow.kdl", format!("workflow flow {{\n{stages}\n}}\n"));
+        self.run(&format!("run --workflow flow.kdl {flags} TASK"))
+    }
+
+    pub fn runs(&self) -> Vec<PathBuf> {
+        let mut runs: Vec<_> = fs::read_dir(self.repo.join(".jev-planner"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.is_dir())
+            .collect();
+        runs.sort_by_key(|run| {
+            (
+                run.to_string_lossy().rsplit('/').next().unwrap()[..15].to_owned(),
+                run.as_os_str().len(),
+                run.clone(),
+            )
+        });
+        runs
+    }
+
+    /// The first run's journal; empty before there is one.
+    pub fn journal(&self) -> String {
+        let run = self.repo.join(".jev-planner").exists().then(|| self.runs().into_iter().next()).flatten();
+        run.and_then(|run| fs::read_to_string(run.join("journal.jsonl")).ok()).unwrap_or_default()
+    }
+}
