@@ -108,6 +108,11 @@ fn documented_command() -> clap::Command {
 
 /// The whole program.
 pub fn main() -> ExitCode {
+    // Once for everything, so that no step has to start a thread of its own.
+    crate::document::on_large_stack(parse_and_run)
+}
+
+fn parse_and_run() -> ExitCode {
     let wants_help = std::env::args_os().any(|arg| arg == "-h" || arg == "--help" || arg == "help");
     let mut command = if wants_help { documented_command() } else { Cli::command() };
     let exit = slips::check_first_word(&command).map_err(Refusal::from).and_then(|()| {

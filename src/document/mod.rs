@@ -1,6 +1,7 @@
 //! KDL files as trees with spans, checked against a grammar.
 
 pub mod grammar;
+mod skeleton;
 mod slips;
 
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use kdl::{KdlDocument, KdlNode, KdlValue};
 
 use crate::diagnostic::{Code, Problems, Source, Span};
+use skeleton::{Skeleton, plain_string};
 
 #[derive(Debug)]
 pub struct Node {
@@ -34,22 +36,30 @@ pub struct Property {
 
 /// Call this on a large stack: see [`on_large_stack`].
 pub fn parse(source: &Arc<Source>) -> Result<Vec<Node>, Problems> {
-    let text = slips::screen(source)?;
-    let document = KdlDocument::parse_v2(&text).map_err(|error| {
+    let skeleton = slips::screen(source)?;
+    let document = KdlDocument::parse_v2(&skeleton.text).map_err(|error| {
         // Later errors only follow from the first.
         let first = error.diagnostics.first();
-        let range = first.map_or(0..0, |first| first.span.offset()..first.span.offset() + first.span.len());
+        let range = first.map_or(0..0, |first| skeleton.original(first.span));
         let message = first.and_then(|first| first.message.as_deref()).unwrap_or("it cannot be parsed");
         let help = "a line is a name, then arguments and key=value properties, then an optional { block }";
         source.span(range).problem(Code::KdlSyntax, format!("this is not valid KDL: {message}"), help)
     })?;
-    Ok(document.nodes().iter().map(|node| Node::new(node, source)).collect())
+    Ok(document.nodes().iter().map(|node| Node::new(node, source, &skeleton)).collect())
 }
 
 /// The parsers recurse, and a caller's thread may have little stack to spare.
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    thread_local!(static IS_LARGE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    if IS_LARGE.get() {
+        return work();
+    }
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(64 * crate::text::MIB).spawn_scoped(scope, work);
+        let thread =
+            std::thread::Builder::new().stack_size(64 * crate::text::MIB).spawn_scoped(scope, || {
+                IS_LARGE.set(true);
+                work()
+            });
         thread
             .expect("a thread can be started")
             .join()
@@ -58,24 +68,30 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 impl Node {
-    fn new(node: &KdlNode, source: &Arc<Source>) -> Self {
-        let span = |span: miette::SourceSpan| source.span(span.offset()..span.offset() + span.len());
+    fn new(node: &KdlNode, source: &Arc<Source>, skeleton: &Skeleton) -> Self {
+        let span = |span| source.span(skeleton.original(span));
+        let named = |name: &kdl::KdlIdentifier| {
+            let span = span(name.span());
+            (plain_string(span.text()).unwrap_or(name.value()).to_owned(), span)
+        };
+        let valued = |entry: &kdl::KdlEntry, span: Span| Entry {
+            value: plain_string(span.text()).map_or_else(|| entry.value().clone(), KdlValue::from),
+            span,
+        };
         let (mut args, mut props) = (Vec::new(), Vec::new());
         for entry in node.entries() {
-            let whole = span(entry.span());
-            let value = entry.value().clone();
-            let Some(name) = entry.name() else {
-                args.push(Entry { value, span: whole });
-                continue;
-            };
-            let name_span = span(name.span());
-            let after_name = &source.text[name_span.range.end.min(whole.range.end)..whole.range.end];
-            let written = after_name.trim_start().trim_start_matches('=').trim_start();
-            let entry = Entry { value, span: source.span(whole.range.end - written.len()..whole.range.end) };
-            props.push(Property { name: name.value().into(), span: name_span, entry });
+            // A property's span covers `key=value`.
+            let end = entry.span().offset() + entry.span().len();
+            let length = entry.format().map_or(entry.span().len(), |format| format.value_repr.len());
+            let value = valued(entry, span((end - length, length).into()));
+            match entry.name().map(named) {
+                Some((name, span)) => props.push(Property { name, span, entry: value }),
+                None => args.push(value),
+            }
         }
-        let children = node.iter_children().map(|child| Self::new(child, source)).collect();
-        Self { name: node.name().value().into(), span: span(node.name().span()), args, props, children }
+        let children = node.iter_children().map(|child| Self::new(child, source, skeleton)).collect();
+        let (name, span) = named(node.name());
+        Self { name, span, args, props, children }
     }
 
     pub fn prop(&self, name: &str) -> Option<&Entry> {

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::skeleton::{Skeleton, plain_string};
 use crate::diagnostic::{Code, Problems, Source};
 
 const DEEPEST: usize = 32;
@@ -25,19 +26,19 @@ struct Scan<'a> {
     /// Inside a `/-` that has not met its item yet.
     slashdash: bool,
     open: Vec<usize>,
-    comments: Vec<std::ops::Range<usize>>,
+    cuts: Vec<(std::ops::Range<usize>, &'static str)>,
     problems: Problems,
 }
 
-/// The text to parse, with block comments blanked, or the slips in it.
-pub fn screen(source: &Arc<Source>) -> Result<String, Problems> {
+/// The text to parse, or the slips in it.
+pub fn screen(source: &Arc<Source>) -> Result<Skeleton, Problems> {
     let mut scan = Scan {
         source,
         at: 0,
         after: After::Start,
         slashdash: false,
         open: Vec::new(),
-        comments: Vec::new(),
+        cuts: Vec::new(),
         problems: Problems::default(),
     };
     while scan.at < source.text.len() && scan.problems.errors() < 20 {
@@ -48,11 +49,8 @@ pub fn screen(source: &Arc<Source>) -> Result<String, Problems> {
         scan.at = at;
         scan.slip(1, "this `{` is never closed", "add the matching `}`");
     }
-    let mut text = source.text.clone();
-    for comment in scan.comments {
-        text.replace_range(comment.clone(), &" ".repeat(comment.len()));
-    }
-    scan.problems.or(text)
+    scan.problems.or(())?;
+    Ok(Skeleton::new(&source.text, &scan.cuts))
 }
 
 fn breaks_line(c: char) -> bool {
@@ -83,6 +81,11 @@ impl<'a> Scan<'a> {
         self.at += length;
     }
 
+    fn cut(&mut self, length: usize, replacement: &'static str) {
+        self.cuts.push((self.at..self.at + length, replacement));
+        self.at += length;
+    }
+
     fn end_node(&mut self) {
         if self.after == After::Equals || self.slashdash {
             self.slip(
@@ -104,8 +107,9 @@ impl<'a> Scan<'a> {
                 }
                 self.at += first.len_utf8();
             }
+            ' ' if rest.starts_with("  ") => self.cut(rest.len() - rest.trim_start_matches(' ').len(), " "),
             _ if first.is_whitespace() => self.at += first.len_utf8(),
-            '/' if rest.starts_with("//") => self.at += self.line(),
+            '/' if rest.starts_with("//") => self.cut(self.line(), ""),
             '/' if rest.starts_with("/*") => self.block_comment(),
             '/' if rest.starts_with("/-") && !self.slashdash && self.after != After::Equals => {
                 self.slashdash = true;
@@ -201,8 +205,7 @@ impl<'a> Scan<'a> {
         if depth > 0 {
             return self.slip(end, "this comment is never closed", "end it with `*/`; comments nest");
         }
-        self.comments.push(self.at..self.at + end);
-        self.at += end;
+        self.cut(end, " ");
     }
 
     fn string(&mut self) {
@@ -311,6 +314,8 @@ impl<'a> Scan<'a> {
             let help = "after an opening \"\"\" start a new line, and indent every line as far as the closing \"\"\"";
             self.slip(written.len(), "this string is malformed", help);
         } else {
+            self.cuts
+                .extend(plain_string(written).map(|inside| (self.at + 1..self.at + 1 + inside.len(), "")));
             self.at += written.len();
         }
     }

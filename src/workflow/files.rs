@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +46,7 @@ type Parsed = Result<Arc<Vec<Node>>, Problems>;
 pub struct Files {
     store: Store,
     /// Workflows share their parts, and parsing is most of what compiling costs.
-    parsed: Mutex<HashMap<String, Parsed>>,
+    parsed: Mutex<HashMap<String, Arc<OnceLock<Parsed>>>>,
 }
 
 enum Store {
@@ -106,8 +106,8 @@ impl Files {
     }
 
     pub fn parse(&self, source: &Arc<Source>) -> Parsed {
-        let mut parsed = locked(&self.parsed);
-        parsed.entry(source.name.clone()).or_insert_with(|| document::parse(source).map(Arc::new)).clone()
+        let slot = locked(&self.parsed).entry(source.name.clone()).or_default().clone();
+        slot.get_or_init(|| document::parse(source).map(Arc::new)).clone()
     }
 }
 

@@ -23,6 +23,12 @@ impl Coverage {
         }
     }
 
+    pub fn add(&mut self, other: Self) {
+        for (file, (workflow, taken)) in other.0 {
+            self.0.entry(file).or_insert_with(|| (workflow, HashSet::new())).1.extend(taken);
+        }
+    }
+
     pub fn knows(&self, file: &str) -> bool {
         self.0.contains_key(file)
     }

@@ -1,6 +1,8 @@
 //! What each filter takes and gives.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use super::Infer;
 use super::expressions::unscaled;
@@ -23,7 +25,9 @@ enum Takes {
 const MANY: usize = usize::MAX;
 
 /// Names, subject, number of arguments, and named arguments.
-const SIGNATURES: &[(&str, Takes, RangeInclusive<usize>, &str)] = &[
+type Signature = (&'static str, Takes, RangeInclusive<usize>, &'static str);
+
+const SIGNATURES: &[Signature] = &[
     ("lower upper title capitalize fold lines missing_paths", Takes::Text, 0..=0, ""),
     ("trim", Takes::Text, 0..=1, ""),
     ("replace", Takes::Text, 2..=2, ""),
@@ -53,6 +57,10 @@ const SIGNATURES: &[(&str, Takes, RangeInclusive<usize>, &str)] = &[
     ("dictsort", Takes::Entries, 0..=0, "by reverse case_sensitive"),
     ("merge", Takes::Entries, 1..=MANY, ""),
 ];
+
+static BY_NAME: LazyLock<HashMap<&str, &Signature>> = LazyLock::new(|| {
+    SIGNATURES.iter().flat_map(|row| row.0.split(' ').map(move |name| (name, row))).collect()
+});
 
 /// The filter or test that `args` name, as in `map('upper')` and `select('eq', 1)`.
 fn named_in(args: &[Expr]) -> Option<Apply> {
@@ -140,8 +148,7 @@ impl Infer<'_> {
     /// The subject's type, if the filter exists and is given what it takes.
     fn filter_input(&mut self, of: &Type, subject: &Expr, apply: &Apply) -> Option<Type> {
         let Word { text: name, range } = &apply.name;
-        let signature = SIGNATURES.iter().find(|(names, ..)| names.split(' ').any(|known| known == name));
-        let Some((_, takes, count, keywords)) = signature else {
+        let Some((_, takes, count, keywords)) = BY_NAME.get(name.as_str()) else {
             let known = SIGNATURES.iter().flat_map(|(names, ..)| names.split(' '));
             self.unknown(range, Code::UnknownFilter, format!("there is no filter `{name}`"), name, known);
             return None;

@@ -1,0 +1,42 @@
+//! A KDL text without its comments, its indentation and the insides of its plain strings.
+//!
+//! The parser spends most of its time on those, a character at a time, and recurses on the asterisks of
+//! a comment. It gets the skeleton instead, and its offsets are mapped back.
+
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct Skeleton {
+    pub text: String,
+    /// For each cut: where it is in the skeleton, and where the original goes on after it.
+    cuts: Vec<(usize, usize)>,
+}
+
+impl Skeleton {
+    /// `cuts` are in order, and each is replaced by its text.
+    pub fn new(original: &str, cuts: &[(Range<usize>, &str)]) -> Self {
+        let (mut skeleton, mut copied) = (Self::default(), 0);
+        for (cut, replacement) in cuts {
+            skeleton.text += &original[copied..cut.start];
+            skeleton.text += replacement;
+            skeleton.cuts.push((skeleton.text.len(), cut.end));
+            copied = cut.end;
+        }
+        skeleton.text += &original[copied..];
+        skeleton
+    }
+
+    pub fn original(&self, span: miette::SourceSpan) -> Range<usize> {
+        let offset = |at: usize| match self.cuts[..self.cuts.partition_point(|(cut, _)| *cut <= at)].last() {
+            Some((cut, resumes)) => resumes + at - cut,
+            None => at,
+        };
+        let start = offset(span.offset());
+        start..if span.is_empty() { start } else { offset(span.offset() + span.len() - 1) + 1 }
+    }
+}
+
+/// The inside of a quoted string that has no escape and no line break, and so is its own value.
+pub fn plain_string(written: &str) -> Option<&str> {
+    written.strip_prefix('"')?.strip_suffix('"').filter(|inside| !inside.contains(['"', '\\']))
+}
