@@ -60,3 +60,8 @@ pub use engine::{
 };
 pub use planner::{Error, Planner, Workflow};
 pub use run::result::{Cost, RunResult};
+
+/// No lock here guards anything that a panic could leave half done.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

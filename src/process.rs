@@ -126,8 +126,7 @@ impl Launcher {
 
     /// Waits for the processes that are being stopped. Dropping the future kills them at once.
     pub async fn settle(&self) {
-        let mut stopping =
-            std::mem::take(&mut *self.stopping.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
+        let mut stopping = std::mem::take(&mut *crate::locked(&self.stopping));
         while stopping.join_next().await.is_some() {}
     }
 
@@ -200,11 +199,7 @@ impl Drop for Running {
             drop(tokio::time::timeout(TIME_TO_STOP, group.child.wait()).await);
             drop(group);
         };
-        self.launcher
-            .stopping
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner())
-            .spawn_on(stop, &runtime);
+        crate::locked(&self.launcher.stopping).spawn_on(stop, &runtime);
     }
 }
 

@@ -166,7 +166,12 @@ impl ChatAgent {
         }
         messages.push(json!({"role": "user", "content": prompt.text}));
         let model = prompt.model.as_ref().or(self.chat.model.as_ref());
-        let mut body = json!({"model": model, "messages": messages, "stream": true, "stream_options": {"include_usage": true}});
+        let mut body = json!({
+            "model": model,
+            "messages": messages,
+            "stream": true,
+            "stream_options": {"include_usage": true},
+        });
         if let Some((field, effort)) = self.chat.effort_field.as_ref().zip(prompt.effort.as_deref()) {
             body[field] = effort.into();
         }

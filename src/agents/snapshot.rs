@@ -13,9 +13,11 @@ const CHARACTERS_PER_FILE: usize = 16_000;
 const CHARACTERS_IN_ALL: usize = 80_000;
 
 /// Top-level guidance first, then manifests.
-const TELLING_FILES: &str = "AGENTS.md CLAUDE.md README.md README README.rst README.txt CONTRIBUTING.md ARCHITECTURE.md \
-    package.json pnpm-workspace.yaml tsconfig.json deno.json Cargo.toml pyproject.toml requirements.txt go.mod \
-    pom.xml build.gradle build.gradle.kts Gemfile composer.json mix.exs Package.swift CMakeLists.txt Makefile";
+const TELLING_FILES: &str = "\
+    AGENTS.md CLAUDE.md README.md README README.rst README.txt CONTRIBUTING.md ARCHITECTURE.md \
+    package.json pnpm-workspace.yaml tsconfig.json deno.json Cargo.toml pyproject.toml requirements.txt \
+    go.mod pom.xml build.gradle build.gradle.kts Gemfile composer.json mix.exs Package.swift \
+    CMakeLists.txt Makefile";
 
 pub fn take(repository: &Repository) -> Result<String, String> {
     let mut paths = repository.tracked()?;

@@ -59,16 +59,24 @@ fn as_json(workflow: &Workflow, roster: &Roster, params: &Values, forecast: &For
     let stage = |id: StageId| {
         let edges = edges(workflow, id).into_iter().map(|(gate, to)| json!({"to": to, "gate": gate}));
         let stage = &workflow.graph[id];
-        json!({"name": stage.name.text, "kind": stage.kind(), "maxVisits": stage.max_visits.as_ref().map(|cap| cap.written()), "edges": edges.collect::<Json>()})
+        json!({
+            "name": stage.name.text,
+            "kind": stage.kind(),
+            "maxVisits": stage.max_visits.as_ref().map(|cap| cap.written()),
+            "edges": edges.collect::<Json>(),
+        })
     };
-    let cost = forecast.cost;
+    let param = |param: &Param| json!({"name": param.name.text, "value": value_of(param, params), "help": param.help});
     json!({
         "workflow": workflow.name.text,
         "description": workflow.description,
         "agents": roster.names(),
-        "params": workflow.params.iter().map(|param| json!({"name": param.name.text, "value": value_of(param, params), "help": param.help})).collect::<Json>(),
+        "params": workflow.params.iter().map(param).collect::<Json>(),
         "stages": workflow.graph.node_indices().map(stage).collect::<Json>(),
-        "agentCalls": cost.agent_calls, "judgeCalls": cost.judge_calls, "rounds": cost.rounds, "repairs": cost.repairs,
+        "agentCalls": forecast.cost.agent_calls,
+        "judgeCalls": forecast.cost.judge_calls,
+        "rounds": forecast.cost.rounds,
+        "repairs": forecast.cost.repairs,
         "widened": forecast.widened,
     })
 }
@@ -111,26 +119,20 @@ fn as_text(workflow: &Workflow, roster: &Roster, params: &Values, forecast: &For
             "further agent calls, one for each structured answer that comes back malformed",
         ),
     ];
-    let params = Some(console::table(params, "  "))
-        .filter(|table| !table.is_empty())
-        .map(|table| format!("Params\n{table}\n"));
-    format!(
-        "{}{}{}\n\nStages\n{}\n{}A finished run with {} ({})\n{}{}  Retries are not counted: an HTTP call that fails for a passing reason is sent again.\n",
-        workflow.name.text,
-        if workflow.description.is_empty() { "" } else { ": " },
-        workflow.description,
-        console::table(stages, "  "),
-        params.unwrap_or_default(),
-        plural(roster.agents.len(), "agent"),
-        roster.names().join(", "),
-        console::table(
-            costs.map(|(what, bounds, remark)| vec![what.into(), bounds.to_string(), remark.into()]),
-            "  "
-        ),
-        if forecast.widened {
-            "  This workflow has too many paths to follow each, so the bounds are safe but may be loose.\n"
-        } else {
-            ""
-        },
-    )
+    let title = [&*workflow.name.text, &workflow.description].join(": ");
+    let mut text = format!("{}\n\nStages\n{}\n", title.trim_end_matches(": "), console::table(stages, "  "));
+    if workflow.params.iter().any(|param| !param.ignored) {
+        text += &format!("Params\n{}\n", console::table(params, "  "));
+    }
+    let agents = plural(roster.agents.len(), "agent");
+    text += &format!("A finished run with {agents} ({})\n", roster.names().join(", "));
+    text += &console::table(
+        costs.map(|(what, bounds, remark)| vec![what.into(), bounds.to_string(), remark.into()]),
+        "  ",
+    );
+    text += "  Retries are not counted: an HTTP call that fails for a passing reason is sent again.\n";
+    if forecast.widened {
+        text += "  There are too many paths to follow each, so the bounds are safe but may be loose.\n";
+    }
+    text
 }

@@ -134,7 +134,8 @@ fn language_schema() -> String {
         .collect();
     let definitions: String = ids.values().map(definition).collect();
     format!(
-        "document {{\n    info {{ title \"jev-planner workflows\" lang=en }}\n{top}    definitions {{\n{definitions}    }}\n}}\n"
+        "document {{\n    info {{ title \"jev-planner workflows\" \
+         lang=en }}\n{top}    definitions {{\n{definitions}    }}\n}}\n"
     )
 }
 

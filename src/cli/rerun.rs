@@ -58,7 +58,8 @@ pub fn main(args: Args) -> Exit {
     let now = || place.repository.fingerprint(&own_paths(&folder, output.as_ref()));
     if recorded.fingerprint().is_some_and(|then| now().is_some_and(|now| now != then)) {
         warn(
-            "the repository has changed since that run, and reused answers describe it as it was; --from STAGE repeats a stage",
+            "the repository has changed since that run, \
+             and reused answers describe it as it was; --from STAGE repeats a stage",
         );
     }
     let new = NewRun::prepare(&args.flags, &place, selection, task, FileIndex::of(place.repository.clone()))?;

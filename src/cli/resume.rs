@@ -126,7 +126,8 @@ fn check_continuable(keeper: &Keeper, place: &Place, repeat_exec: bool) -> Resul
     {
         if let Request::Exec { program, .. } = &call.request {
             return Err(format!(
-                "`{program}` (stage `{}`) did not finish, and may have done part of its work; pass --repeat-exec to run it again",
+                "`{program}` (stage `{}`) did not finish, and may have \
+                 done part of its work; pass --repeat-exec to run it again",
                 call.stage
             ));
         }

@@ -63,17 +63,19 @@ pub fn main(args: Args) -> Exit {
 }
 
 fn describe(folder: &Path) -> Json {
+    let (name, path) = (folder::name(folder), shown(folder));
     let run = match Recorded::<Heading>::read(folder) {
         Ok(run) => run,
         Err(error) => {
-            return json!({"run": folder::name(folder), "folder": shown(folder), "state": "unreadable", "error": error});
+            return json!({"run": name, "folder": path, "state": "unreadable", "error": error});
         }
     };
     let (mut calls, mut total_ms, mut paid) = (0u64, 0, std::collections::HashSet::new());
     for entry in &run.entries {
         match entry {
             Entry::Started(started) if started.kind == "ask" && !started.reused => {
-                (calls, _) = (calls + 1, paid.insert(&started.call))
+                calls += 1;
+                paid.insert(&started.call);
             }
             Entry::Event(event) => {
                 total_ms = event.at;
@@ -91,7 +93,14 @@ fn describe(folder: &Path) -> Json {
         run.ending().map_or("killed".into(), |(state, _)| state.name())
     };
     json!({
-        "run": folder::name(folder), "folder": shown(folder), "workflow": run.header.workflow, "state": state, "scripted": run.header.options.scripted,
-        "started": run.header.started, "totalMs": total_ms, "agentCalls": calls, "task": one_line(&run.header.task, 500),
+        "run": name,
+        "folder": path,
+        "workflow": run.header.workflow,
+        "state": state,
+        "scripted": run.header.options.scripted,
+        "started": run.header.started,
+        "totalMs": total_ms,
+        "agentCalls": calls,
+        "task": one_line(&run.header.task, 500),
     })
 }

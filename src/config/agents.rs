@@ -137,7 +137,8 @@ impl AgentChoices {
             let (provider, name) = (provider.trim(), name.trim());
             if agents.iter().any(|member| member.name == name) {
                 return Err(format!(
-                    "the agent `{name}` is listed twice; to run a provider twice, name each: {provider}:one,{provider}:two"
+                    "the agent `{name}` is listed twice; to run a provider twice, \
+                     name each: {provider}:one,{provider}:two"
                 ));
             }
             if agents.len() == MOST_AGENTS {

@@ -235,7 +235,8 @@ impl WorkflowFlags {
                 self.straggler_grace.clone(),
             ),
         ];
-        // A config serves every mode, so what this one lacks is passed over. So is its `set`, if it is for another workflow.
+        // A config serves every mode, so what this one lacks is passed over.
+        // So is its `set`, if that is for another workflow.
         let mut settings: IndexMap<String, String> = shorthand
             .iter()
             .filter_map(|(name, value, _)| Some((name.to_string(), value.clone()?)))
@@ -295,7 +296,13 @@ fn check_replacements(folder: &Path, program: &Program) -> Result<Vec<String>, S
 
 fn twins(roster: &Roster) -> Option<String> {
     roster.agents.iter().enumerate().find_map(|(index, a)| {
-        let b = roster.agents[index + 1..].iter().find(|b| (&a.provider, &a.model, &a.effort) == (&b.provider, &b.model, &b.effort))?;
-        Some(format!("{} and {} have the same model and effort, so their answers may barely differ; --model or --effort varies them", a.label, b.label))
+        let b = roster.agents[index + 1..]
+            .iter()
+            .find(|b| (&a.provider, &a.model, &a.effort) == (&b.provider, &b.model, &b.effort))?;
+        Some(format!(
+            "{} and {} have the same model and effort, \
+         so their answers may barely differ; --model or --effort varies them",
+            a.label, b.label
+        ))
     })
 }

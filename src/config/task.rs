@@ -28,7 +28,9 @@ pub fn find(
         None if !words.is_empty() => text::unix_lines(&words.join(" ")),
         None => match (piped()?, &layer.config.task_file) {
             (piped, _) if configured && !piped.trim().is_empty() => {
-                return Err("a task came on stdin while the config has one too; pass --no-config, or `--file -` to use stdin".into());
+                return Err("a task came on stdin while the config has one too; \
+                 pass --no-config, or `--file -` to use stdin"
+                    .into());
             }
             (_, Some(path)) => read(&layer.path("taskFile", path, |path| repository.readable(path))?)?,
             (piped, None) => layer.config.task.clone().unwrap_or(piped),

@@ -54,7 +54,8 @@ impl Problem {
         let file = data(&self.span.source.name).replace(':', "%3A").replace(',', "%2C");
         let [(line, column), (end_line, end_column)] = self.corners();
         format!(
-            "::{} file={file},line={line},col={column},endLine={end_line},endColumn={end_column},title={}::{}\n",
+            "::{} \
+             file={file},line={line},col={column},endLine={end_line},endColumn={end_column},title={}::{}\n",
             self.severity(),
             self.code.name(),
             data(&format!("{}\n{}", self.message, self.help)),

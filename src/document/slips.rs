@@ -311,7 +311,8 @@ impl<'a> Scan<'a> {
             let help = "separate values with a space; inside a string, use 'single quotes' or \\\"";
             self.slip(written.len(), "this value runs into the next", help);
         } else if unusual && kdl::KdlEntry::parse(written).is_err() {
-            let help = "after an opening \"\"\" start a new line, and indent every line as far as the closing \"\"\"";
+            let help = "after an opening \"\"\" start a new line, \
+             and indent every line as far as the closing \"\"\"";
             self.slip(written.len(), "this string is malformed", help);
         } else {
             self.cuts

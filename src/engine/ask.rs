@@ -266,6 +266,7 @@ struct Tally {
     answers: IndexMap<String, Value>,
     /// Those who were asked and have not failed.
     asked: Vec<String>,
+    had_answers: bool,
     until_grace: usize,
     grace_ms: u64,
     grace_ended: bool,
@@ -283,6 +284,7 @@ impl Tally {
         let earlier = earlier.map(value::pairs).unwrap_or_default();
         let quorum = panel.quorum.as_ref();
         Ok(Self {
+            had_answers: !earlier.is_empty(),
             answers: earlier.into_iter().map(|(name, answer)| (value::text(&name), answer)).collect(),
             until_grace: asked.len().div_ceil(2),
             asked,
@@ -296,7 +298,9 @@ impl Tally {
     /// The grace, if this answer starts it.
     fn count_answer(&mut self) -> Option<u64> {
         self.until_grace = self.until_grace.checked_sub(1)?;
-        (self.until_grace == 0 && self.grace_ms > 0).then_some(self.grace_ms)
+        // If every answer is needed, there is nobody to stop waiting for.
+        let can_spare_one = self.had_answers || self.asked.len() > self.keep;
+        (self.until_grace == 0 && self.grace_ms > 0 && can_spare_one).then_some(self.grace_ms)
     }
 
     /// Fails as soon as the map can no longer reach `keep`.

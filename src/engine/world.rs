@@ -130,7 +130,7 @@ impl Machine {
 
     /// Nothing ever waits for this lock: it is there so that an engine can move between threads.
     pub fn world(&self) -> MutexGuard<'_, World> {
-        self.world.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        crate::locked(&self.world)
     }
 
     pub fn tell(&self, progress: Progress) {

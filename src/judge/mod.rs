@@ -113,7 +113,10 @@ impl Jev {
             match self.ask(&state, ballot, false, context).await {
                 Err(Setback::TooLong(_)) => room = room * 2 / 3,
                 settled => {
-                    context.warn(&format!("the state was too large for Jev, so its longest texts were shortened to {longest} characters, for the judge alone"));
+                    context.warn(&format!(
+                        "the state was too large for Jev, so its longest texts were \
+                     shortened to {longest} characters, for the judge alone"
+                    ));
                     return Ok(settled?);
                 }
             }
@@ -144,7 +147,8 @@ async fn read(response: Response) -> Result<Json, Setback> {
             return Err(Setback::TooLong(format!("HTTP {status}")));
         }
         (403, None) => {
-            "a firewall in front of TypeSafe blocked the request, which text such as shell commands can set off; `rerun --judge AGENT` goes on without Jev"
+            "a firewall in front of TypeSafe blocked the request, which text such as \
+             shell commands can set off; `rerun --judge AGENT` goes on without Jev"
         }
         (401 | 403, _) => "the key was refused; check TYPESAFE_API_KEY",
         (400, _) => "the request was refused; check --judge-model",

@@ -21,7 +21,8 @@ fn workflow(rng: &mut Rng, may_call: bool) -> String {
     let count = rng.usize(1..6);
     let capped: Vec<_> = (0..count).map(|index| index > 0 && rng.bool()).chain([false]).collect();
     let mut text = String::from(
-        "workflow random {\nparam level 1\nvar plans \"{{ {} }}\"\nvar flag #false\nvar items \"{{ ['x'] }}\"\n",
+        "workflow random {\nparam level 1\nvar plans \"{{ {} \
+         }}\"\nvar flag #false\nvar items \"{{ ['x'] }}\"\n",
     );
     for index in 0..count {
         // An edge may lead back only into a capped stage.

@@ -71,7 +71,7 @@ impl Repository {
         let (true, Some(folder), Some(name)) = (self.is_git, real.parent(), real.file_name()) else {
             return Ok(false);
         };
-        let mut visible = self.visible.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut visible = crate::locked(&self.visible);
         // A miss is looked up again, since a program may have written the file meanwhile.
         if !visible.get(folder).is_some_and(|names| names.contains(name)) {
             let listing = git(folder, &["ls-files", "-z", "-co", "--exclude-standard", "--", ":(glob)*"])?;

@@ -85,7 +85,9 @@ pub async fn drive(
                 driver.receive(joined);
             }
             Some(first) = incoming.recv() => driver.relay(Some(first), &mut incoming),
-            Some(Ok(Some(fingerprint))) = survey.join_next() => driver.keeper.write(&Entry::Repository { fingerprint }, false),
+            Some(Ok(Some(fingerprint))) = survey.join_next() => {
+                driver.keeper.write(&Entry::Repository { fingerprint }, false);
+            }
         }
     }
     driver.tasks.shutdown().await;
@@ -284,7 +286,11 @@ impl Driver<'_> {
         self.keeper.session.pending.values().find_map(|call| {
             let Request::Human { options, .. } = &call.request else { return None };
             let options = crate::text::quoted(options.iter().map(|(name, _)| name));
-            let reason = format!("the stage `{0}` asks a person to pick one of {options}, and there is nobody to ask; pass --answer {0}=OPTION", call.stage);
+            let reason = format!(
+                "the stage `{0}` asks a person to pick one of {options}, \
+             and there is nobody to ask; pass --answer {0}=OPTION",
+                call.stage
+            );
             Some(Halt { state: State::Waiting, reason })
         })
     }

@@ -29,7 +29,7 @@ impl PathMemo {
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        crate::locked(&self.memory)
     }
 
     /// What was looked up since this was last called.

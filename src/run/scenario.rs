@@ -184,7 +184,8 @@ impl<T: Step> JsonSchema for Steps<T> {
     }
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        let short = T::SHORT_FOR.map(|field| schemars::json_schema!({"type": "string", "description": format!("Short for `{field}`.")}));
+        let short = T::SHORT_FOR.map(|field| format!("Short for `{field}`."));
+        let short = short.map(|about| schemars::json_schema!({"type": "string", "description": about}));
         let forms: Vec<_> = short.into_iter().chain([generator.subschema_for::<T>()]).collect();
         schemars::json_schema!({"anyOf": [{"anyOf": forms}, {"type": "array", "items": {"anyOf": forms}}]})
     }

@@ -13,12 +13,13 @@ pub const FILTER: &str = "missing_paths";
 pub const INDEX: &str = "<paths>";
 const MOST_CITED: usize = 500;
 
-const EXTENSIONS: &str = "astro bat c cc cfg cjs clj cmake conf cpp cs css csv dart ex exs erl go gradle graphql h hpp hs \
-    htm html ini ipynb java js json jsonc jsonl jsx kdl kt kts less lock lua md mdx mjs ml mts php proto ps1 py pyi rb rs \
-    rst sass scala scss sh sql svelte svg swift tf toml ts tsx txt vue xml yaml yml zig";
+const EXTENSIONS: &str = "\
+    astro bat c cc cfg cjs clj cmake conf cpp cs css csv dart ex exs erl go gradle graphql h hpp hs htm \
+    html ini ipynb java js json jsonc jsonl jsx kdl kt kts less lock lua md mdx mjs ml mts php proto ps1 \
+    py pyi rb rs rst sass scala scss sh sql svelte svg swift tf toml ts tsx txt vue xml yaml yml zig";
 /// Products whose names look like files.
-const PRODUCTS: &str =
-    "node next nuxt vue react express three chart d3 nest angular ember alpine socket moment day llama";
+const PRODUCTS: &str = "\
+    node next nuxt vue react express three chart d3 nest angular ember alpine socket moment day llama";
 
 pub trait PathIndex: Send + Sync {
     /// The nearest existing paths if the repository lacks this one.

@@ -334,7 +334,8 @@ impl Lower<'_> {
             mj::Stmt::Break(_) => Stmt::Break,
             mj::Stmt::Continue(_) => Stmt::Continue,
             _ => {
-                let help = "the tags are if, for, set, with, macro, include, raw, break and continue, in their plain forms";
+                let help = "the tags are if, for, set, with, macro, include, \
+                 raw, break and continue, in their plain forms";
                 self.refuse(unsupported_range(stmt), "this tag cannot be checked before a run", help);
                 return None;
             }

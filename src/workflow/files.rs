@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::builtin::{self, PREFIX};
 use crate::diagnostic::{Problems, Source};
 use crate::document::{self, Node};
+use crate::locked;
 use crate::repository::{Repository, resolve, shown};
 use crate::text::{self, MIB, suggest};
 
 const LARGEST_FILE: usize = 4 * MIB;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Wanted {
     Workflow,
     Prompt,
@@ -59,13 +60,16 @@ struct Disk {
     prompts: Option<(PathBuf, Trust)>,
     /// By a replacement's name, the prompt it replaced, beside which its includes are also sought.
     replaced: Mutex<HashMap<String, String>>,
+    /// By holder and reference, since workflows share their parts.
+    opened: Mutex<HashMap<(String, String, Wanted), Arc<Source>>>,
     /// Files that a discovered config led to.
     confined: Mutex<Vec<String>>,
 }
 
 impl Files {
     pub fn on_disk(repository: Arc<Repository>, prompts: Option<(PathBuf, Trust)>) -> Self {
-        let disk = Disk { repository, prompts, replaced: Mutex::default(), confined: Mutex::default() };
+        let (replaced, opened, confined) = Default::default();
+        let disk = Disk { repository, prompts, replaced, opened, confined };
         Self { store: Store::Disk(disk), parsed: Mutex::default() }
     }
 
@@ -95,7 +99,12 @@ impl Files {
 
     pub fn open(&self, holder: &str, reference: &str, wanted: Wanted) -> Result<Arc<Source>, Unreadable> {
         match &self.store {
-            Store::Disk(disk) => disk.open(holder, reference, wanted),
+            Store::Disk(disk) => {
+                let key = (holder.to_owned(), reference.to_owned(), wanted);
+                let known = locked(&disk.opened).get(&key).cloned();
+                let source = known.map_or_else(|| disk.open(holder, reference, wanted), Ok)?;
+                Ok(locked(&disk.opened).entry(key).or_insert(source).clone())
+            }
             Store::Frozen(frozen) => {
                 let name = frozen.links.get(holder).and_then(|links| links.get(reference));
                 let source = name.and_then(|name| Some(Source::new(name, frozen.texts.get(name)?)));
@@ -109,10 +118,6 @@ impl Files {
         let slot = locked(&self.parsed).entry(source.name.clone()).or_default().clone();
         slot.get_or_init(|| document::parse(source).map(Arc::new)).clone()
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
 fn built_in_source(path: &str) -> Result<Arc<Source>, Unreadable> {
@@ -170,12 +175,11 @@ impl Disk {
         let path = real.with_file_name("").join(reference);
         let replaced = locked(&self.replaced).get(holder).cloned();
         if let Some(replaced) = replaced.filter(|replaced| !path.exists() && replaced != holder) {
-            let beside_the_original = match replaced.strip_prefix(PREFIX) {
+            return match replaced.strip_prefix(PREFIX) {
                 Some(replaced) => built_in_source(&builtin::beside(replaced, reference)),
                 None => self
                     .read(&Path::new(&replaced).with_file_name("").join(reference), self.trust_in(&replaced)),
             };
-            return beside_the_original;
         }
         self.read(&path, self.trust_in(holder))
     }

@@ -52,12 +52,16 @@ rules! {
         props: &[&[may("min", Number), may("max", Number), may("help", Text), may("ignored", Flag)]],
         children: &[&[&PARAM_ONE_OF]]
     }
-    PARAM_ONE_OF "one-of" "The values that the param takes." { args: &[must("value", Text)], more_args: true, once: true }
+    PARAM_ONE_OF "one-of" "The values that the param takes." {
+        args: &[must("value", Text)], more_args: true, once: true
+    }
     REQUIRE "require" "Refuses a run before any call." { args: ASSERTION }
     INCLUDE "include" "Shares the params and requires of another file." { args: &[must("path", Text)] }
 
     THEN "then" "An edge. The first that holds is taken." { args: &[must("stage", Text)], props: &[&[WHEN]] }
-    CATCH "catch" "The edge taken when the stage fails. It binds `error`." { args: &[must("stage", Text)], once: true }
+    CATCH "catch" "The edge taken when the stage fails. It binds `error`." {
+        args: &[must("stage", Text)], once: true
+    }
     SAVE "save" "Writes a file into the current round's folder." {
         args: &[must("file", Text), must("content", Any)], props: &[&[WHEN], EACH]
     }
@@ -100,11 +104,15 @@ rules! {
     NO "no" "What counts as no." { args: WORDS, once: true }
     SCORE "score" "A place on a scale of levels." { args: QUESTION, props: &[EACH], children: &[&[&LEVEL]] }
     LEVEL "level" "One level, lowest first." { args: WORDS }
-    CHOICE "choice" "One of several options." { args: QUESTION, props: &[EACH], children: &[&[&OPTION, &OPTIONS]] }
+    CHOICE "choice" "One of several options." {
+        args: QUESTION, props: &[EACH], children: &[&[&OPTION, &OPTIONS]]
+    }
     OPTION "option" "One option." { args: &[NAME, may("description", Text)], props: &[EACH] }
     OPTIONS "options" "A list of options, or a map's keys." { args: &[must("list", Text)] }
 
-    SET "set" "Computes variables, or only routes." { args: &[NAME], props: &[STAGE], children: &[&[&LET], &EDGES, &EFFECTS] }
+    SET "set" "Computes variables, or only routes." {
+        args: &[NAME], props: &[STAGE], children: &[&[&LET], &EDGES, &EFFECTS]
+    }
     LET "let" "Writes a variable, from a value or a block of fields." {
         args: &[NAME, may("value", Any)],
         props: &[EACH, &[may("order-by", Text), may("key", Text)]],
@@ -115,12 +123,18 @@ rules! {
         args: &[NAME], props: &[STAGE], children: &[&STAGES, &EDGES, &EFFECTS]
     }
     CALL "call" "Runs another workflow." {
-        args: &[NAME], props: &[STAGE, &[must("workflow", Text), INTO]], children: &[&[&WITH, &KEEP], &EDGES, &EFFECTS]
+        args: &[NAME],
+        props: &[STAGE, &[must("workflow", Text), INTO]],
+        children: &[&[&WITH, &KEEP], &EDGES, &EFFECTS]
     }
     WITH "with" "The called workflow's params." { args: VARIABLES, more_args: true, any_props: true }
-    KEEP "keep" "Copies results into variables of the same name." { args: &[must("result", Text)], more_args: true }
+    KEEP "keep" "Copies results into variables of the same name." {
+        args: &[must("result", Text)], more_args: true
+    }
     READ "read" "Reads a file of the repository." {
-        args: &[NAME], props: &[STAGE, &[must("path", Text), must("into", Text)]], children: &[&EDGES, &EFFECTS]
+        args: &[NAME],
+        props: &[STAGE, &[must("path", Text), must("into", Text)]],
+        children: &[&EDGES, &EFFECTS]
     }
     EXEC "exec" "Runs a program without a shell." {
         args: &[NAME, must("program", Text), may("argument", Any)],
@@ -137,7 +151,9 @@ rules! {
         props: &[STAGE, &[may("output", Any), may("exit", Any), may("from", Text)]],
         children: &[&[&RESULT, &SUMMARY], &EFFECTS]
     }
-    RESULT "result" "Keys of the JSON result and of a caller's record." { args: VARIABLES, more_args: true, any_props: true }
+    RESULT "result" "Keys of the JSON result and of a caller's record." {
+        args: VARIABLES, more_args: true, any_props: true
+    }
     SUMMARY "summary" "The last line on stderr." { args: WORDS, once: true }
 }
 

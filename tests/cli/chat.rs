@@ -29,7 +29,8 @@ fn the_snapshot_goes_once_and_the_history_with_it() {
 
 #[test]
 fn what_retrying_cannot_mend_fails_at_once_with_its_reason() {
-    let cases: [(fn(&Request) -> Response, _); 9] = [
+    type Step = fn(&Request) -> Response;
+    let cases: [(Step, _); 9] = [
         (|request| completion(request, "Half a", "length"), "cut off"),
         (|request| completion(request, "Part", "sensitive"), "filtered"),
         (|request| completion(request, "Part", "tool_calls"), "did not finish"),

@@ -190,7 +190,8 @@ impl Infer<'_> {
             _ if self.find(&format!("<macro {name}>")).is_some() => Type::text(),
             "range" => Type::WHOLE.list(),
             _ => {
-                let help = "the functions are `range` and this template's macros; a filter is written `value | name`";
+                let help = "the functions are `range` and this template's macros; \
+                 a filter is written `value | name`";
                 self.report(
                     &apply.name.range,
                     Code::UnknownName,

@@ -18,12 +18,14 @@ const MOST_LANES: usize = 24;
 const STYLE: &str = "\
 .flow{--ink:#1f2328;--soft:#59636e;--box:#f6f8fa;--edge:#818b98;--hot:#0969da;--cap:#9a6700}\
 @media(prefers-color-scheme:dark){.flow{--ink:#e6edf3;--soft:#a6b0bb;--box:#1c222b;--hot:#58a6ff;--cap:#d29922}}\
-.flow text{font:12px ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;fill:var(--ink,#1f2328);white-space:pre}\
+.flow text{font:12px ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;\
+fill:var(--ink,#1f2328);white-space:pre}\
 .flow .name{font-weight:700;font-size:14px}.flow .soft{fill:var(--soft,#59636e)}.flow .cap{fill:var(--cap,#9a6700)}\
 .flow rect{fill:var(--box,#f6f8fa);stroke:var(--edge,#818b98)}\
 .flow path{fill:none;stroke:var(--edge,#818b98);stroke-width:1.4;stroke-linejoin:round}\
 .flow .rule{stroke-width:.4}.flow .catch{stroke-dasharray:5 4}.flow .unused{opacity:.5}\
-.flow rect.taken,.flow path.taken{stroke:var(--hot,#0969da);stroke-width:2.4}.flow text.taken{fill:var(--hot,#0969da)}";
+.flow rect.taken,.flow path.taken{stroke:var(--hot,#0969da);stroke-width:2.4}\
+.flow text.taken{fill:var(--hot,#0969da)}";
 
 /// An edge that leaves its stage by the side.
 struct Detour {
@@ -139,7 +141,8 @@ impl Canvas {
         };
         let (height, corner) = (self.y - top, if stage.kind() == "finish" { 18 } else { 5 });
         self.boxes += &format!(
-            "<g class=\"{group}\"><rect class=\"{frame}\" y=\"{top}\" width=\"{WIDTH}\" height=\"{height}\" rx=\"{corner}\"/>{inside}</g>\n"
+            "<g class=\"{group}\"><rect class=\"{frame}\" y=\"{top}\" \
+             width=\"{WIDTH}\" height=\"{height}\" rx=\"{corner}\"/>{inside}</g>\n"
         );
         self.arrows
             .extend(straight_on.map(|class| {

@@ -40,7 +40,9 @@ fn compare<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Json> {
     let mut latest = HashMap::new();
     let changes = versions.filter_map(|(name, place, text)| {
         let (earlier_place, earlier) = latest.insert(name, (place, text))?;
-        let diff = TextDiff::configure().deadline(deadline).diff_words(head(earlier, LONGEST_TEXT / 4), head(text, LONGEST_TEXT / 4));
+        let diff = TextDiff::configure()
+            .deadline(deadline)
+            .diff_words(head(earlier, LONGEST_TEXT / 4), head(text, LONGEST_TEXT / 4));
         let mut runs = Vec::<(ChangeTag, String)>::new();
         let (mut added, mut removed) = (0, 0);
         for change in diff.iter_all_changes() {
@@ -56,7 +58,10 @@ fn compare<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Json> {
             }
         }
         let partial = earlier.chars().count().max(text.chars().count()) > LONGEST_TEXT / 4;
-        Some(json!({"name": name, "from": earlier_place, "to": place, "added": added, "removed": removed, "partial": partial, "html": marked(runs)}))
+        Some(json!({
+            "name": name, "from": earlier_place, "to": place,
+            "added": added, "removed": removed, "partial": partial, "html": marked(runs),
+        }))
     });
     changes.take(MOST_CHANGES).collect()
 }

@@ -49,6 +49,8 @@ fn page(keeper: &Keeper, halt: Option<&Halt>) -> Json {
     let ending = session.ended.as_ref().and_then(|ended| ended.as_ref().ok());
     let missing = ending.iter().flat_map(|ending| citations::missing(&ending.output, &*keeper.job.paths));
     let usages = session.usages();
+    let hosted_judge =
+        if session.attempts.iter().any(|attempt| attempt.call.kind() == "judge") { "Jev" } else { "nobody" };
     let warnings = session.story.iter().filter_map(|(_, progress)| {
         if let Progress::Warning { text } = progress { Some(text) } else { None }
     });
@@ -69,7 +71,7 @@ fn page(keeper: &Keeper, halt: Option<&Halt>) -> Json {
         "facts": [
             ["Time", duration(session.now)],
             ["Agent calls", session.paid_calls],
-            ["Judged by", header.roster.judge.as_ref().map_or(if session.attempts.iter().any(|a| a.call.kind() == "judge") { "Jev" } else { "nobody" }, |judge| &judge.label)],
+            ["Judged by", header.roster.judge.as_ref().map_or(hosted_judge, |judge| &judge.label)],
             ["Reused calls", session.reused_calls()],
             ["Tokens in", total(&usages, |usage| usage.input_tokens.map(|n| n as f64), |sum| sum.to_string())],
             ["Tokens out", total(&usages, |usage| usage.output_tokens.map(|n| n as f64), |sum| sum.to_string())],
@@ -149,7 +151,8 @@ fn calls(session: &Session) -> Vec<Json> {
             .unwrap_or_default();
         let (sent, received) = texts(attempt);
         json!({
-            "id": attempt.call.id, "stage": attempt.call.stage, "who": attempt.who, "kind": attempt.call.kind(), "how": attempt.how(),
+            "id": attempt.call.id, "stage": attempt.call.stage, "who": attempt.who,
+            "kind": attempt.call.kind(), "how": attempt.how(),
             "left": share(attempt.started.at), "width": share(took), "took": duration(took),
             "awaited": count > 1 && took > 0 && end(attempt) == last && attempt.how() == "answered",
             "continues": attempt.call.prompt().is_some_and(|prompt| !prompt.history.is_empty()),
@@ -227,7 +230,8 @@ fn question(id: &str, asked: &Json, readings: &[&Reading]) -> Json {
             .iter()
             .filter(read_it)
             .filter_map(|reading| Some(json!({"at": percent(&reading.bar)?, "bar": reading.bar})));
-        json!({"label": label, "value": number, "percent": percent(number), "chosen": chosen, "marks": marks.collect::<Json>()})
+        let (marks, percent) = (marks.collect::<Json>(), percent(number));
+        json!({"label": label, "value": number, "percent": percent, "chosen": chosen, "marks": marks})
     };
     let bars: Vec<_> = match answer["probabilities"].as_object() {
         Some(options) => options
