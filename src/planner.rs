@@ -200,6 +200,7 @@ impl Planner {
         );
         let (roster, agents) = self.roster(&registry).map_err(refused)?;
         let Self { workflow: Workflow(program), settings, options, judge, decisions, .. } = self;
+        let options = Options { repository: Repository::identity(&repository.directory), ..options };
         let (max_calls, timeout) = (options.max_calls, check_timeout(options.timeout).map_err(refused)?);
         let header = Selection { program: program.clone(), settings, roster, options, warnings: Vec::new() }
             .header(task.trim().into());

@@ -37,7 +37,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     if text.contains(harmful) {
-        text.replace("\r\n", "\n").replace(harmful, "\u{fffd}").into()
+        console::strip_ansi_codes(text).replace("\r\n", "\n").replace(harmful, "\u{fffd}").into()
     } else {
         text.into()
     }

@@ -139,7 +139,7 @@ impl Completion {
                 Setback::transient(format!("the server broke off the answer ({why})"))
             }
             Some("model_context_window_exceeded") => {
-                Setback::TooLong("the answer was cut off at the end of the model's context".into())
+                Setback::fatal("its answer was cut off at the end of the model's context".into())
             }
             Some("length") => Setback::fatal("its answer was cut off at the output limit (length)".into()),
             Some(why @ ("content_filter" | "sensitive")) => {

@@ -8,13 +8,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::{Exit, FAILED, INTERRUPTED, console};
-use crate::config::settings::{DEFAULT_MAX_CALLS, PlaceFlags, switch};
+use crate::config::settings::{PlaceFlags, switch};
 use crate::engine::Progress;
 use crate::repository::{Repository, resolve, shown};
 use crate::run::job::Job;
 use crate::run::journal::State;
 use crate::run::keeper::{Halt, Keeper, Watcher};
-use crate::text::{duration, plural, printable, shell_word, suggest};
+use crate::text::{duration, plural, printable, suggest};
 use crate::view::progress::{ProgressView, Verbosity, note, warn};
 use crate::view::report;
 use crate::workflow::{Action, Program};
@@ -237,53 +237,17 @@ impl Delivery<'_> {
             _ if keeper.job.header.options.scripted => {}
             (None, _) => note("with --no-rounds nothing was kept, so the run cannot be resumed"),
             (Some(folder), Some(Err(failure))) if failure.call.is_none() => {
+                let command = self.rerun_command(keeper, folder);
                 note(&format!(
-                    "mend the workflow or its settings; this then reuses the answers so far:\n    {}",
-                    self.command("rerun", folder, "")
+                    "mend the workflow or its settings; \
+                 this then reuses the answers so far:\n    {command}"
                 ));
             }
             (Some(folder), _) => {
-                let asked = keeper
-                    .session
-                    .pending
-                    .values()
-                    .find(|call| call.kind() == "human" && state == State::Waiting);
-                let mut extra =
-                    asked.map(|call| format!(" --answer {}=OPTION", call.stage)).unwrap_or_default();
-                if keeper.session.paid_calls >= self.max_calls {
-                    extra += &format!(
-                        " --max-calls {}",
-                        keeper.session.paid_calls + keeper.session.pending.len().max(1) as u64 * 4
-                    );
-                } else if self.max_calls > DEFAULT_MAX_CALLS {
-                    extra += &format!(" --max-calls {}", self.max_calls);
-                }
-                note(&format!(
-                    "the answers so far are kept; to go on:\n    {}",
-                    self.command("resume", folder, &extra)
-                ));
+                let command = self.resume_command(keeper, folder, state);
+                note(&format!("the answers so far are kept; to go on:\n    {command}"));
             }
         }
         if state == State::Interrupted { INTERRUPTED } else { FAILED }
-    }
-
-    /// With the flags that a journal is not trusted to remember.
-    fn command(&self, verb: &str, folder: &Path, extra: &str) -> String {
-        let flag = |name: &str, path: Option<&PathBuf>| {
-            path.map(|path| format!(" --{name} {}", shell_word(&shown(path)))).unwrap_or_default()
-        };
-        let elsewhere = Some(&self.repository.directory)
-            .filter(|directory| std::env::current_dir().ok().as_ref() != Some(directory));
-        let outside = self.output.as_ref().filter(|output| self.repository.confine(output).is_err());
-        let output = outside
-            .map(|path| format!(" --output {}", shell_word(&path.to_string_lossy())))
-            .unwrap_or_default();
-        let exec = if self.flags.allow_exec { " --allow-exec" } else { "" };
-        format!(
-            "jev-planner {verb} {}{}{}{output}{exec}{extra}",
-            shell_word(&shown(folder)),
-            flag("cwd", elsewhere),
-            flag("providers", self.place.providers.as_ref())
-        )
     }
 }

@@ -83,7 +83,11 @@ pub fn main(args: Args) -> Exit {
 
     let (mut problems, mut checked, mut params) = (Problems::default(), 0, Vec::new());
     for name in targets(&args.targets, &place) {
-        match check.files.entry(&name, Path::new(""), Trust::User) {
+        let entry = check.files.entry(&name, Path::new(""), Trust::User);
+        let is_folder = Path::new(&name).is_dir();
+        match entry.map_err(|reason| {
+            if is_folder { "this folder has no .kdl file; name another".into() } else { reason }
+        }) {
             // Other programs keep their settings in KDL too.
             Ok(source) if args.targets.is_empty() && !declares_a_workflow(&source) => continue,
             Ok(source) => problems.extend(check.file(&source, &mut params)),

@@ -10,6 +10,7 @@ mod generate;
 mod graph;
 mod locate;
 mod needs;
+mod next_step;
 mod person;
 mod render;
 mod report;
@@ -117,12 +118,14 @@ fn parse_and_run() -> ExitCode {
     let mut command = if wants_help { documented_command() } else { Cli::command() };
     let exit = slips::check_first_word(&command).map_err(Refusal::from).and_then(|()| {
         let cli = Cli::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
-        match cli.command {
-            None => slips::check_task(&cli.run.task, &command)
-                .map_err(Refusal::from)
-                .and_then(|()| run::main(cli.run)),
-            Some(command) => dispatch(command),
+        let subcommand = cli.command.unwrap_or(Command::Run(cli.run));
+        // `plan` is the way to insist.
+        if let (Command::Run(args), false) =
+            (&subcommand, std::env::args_os().nth(1).is_some_and(|word| word == "plan"))
+        {
+            slips::check_task(&args.task, &command)?;
         }
+        dispatch(subcommand)
     });
     ExitCode::from(exit.unwrap_or_else(|refusal| {
         console::refuse(&refusal);

@@ -67,7 +67,7 @@ pub fn main(mut args: Args) -> Exit {
             failure.stage, failure.reason
         ),
         _ => format!(
-            "this run sends no such prompt; it sends {}",
+            "this run sends no such prompt, only {}; a --scenario can steer it",
             quoted(asks().take(30).map(|(call, _)| &call.id))
         ),
     }
@@ -75,7 +75,7 @@ pub fn main(mut args: Args) -> Exit {
 }
 
 fn replayed(run: Option<PathBuf>, args: &mut Args) -> Result<(Job, Session), Refusal> {
-    let (folder, mut place) = locate::run(run.as_deref(), &args.place)?;
+    let (folder, mut place) = locate::run(run.as_deref(), locate::Latest::Paid, &args.place)?;
     let recorded: Recorded = Recorded::read(&folder)?;
     let job = if args.as_sent {
         Job::recorded(&recorded, &place.repository)?
@@ -92,7 +92,7 @@ fn replayed(run: Option<PathBuf>, args: &mut Args) -> Result<(Job, Session), Ref
 }
 
 fn played(args: &mut Args) -> Result<(Job, Session), Refusal> {
-    let (selection, scenario) = match &args.scenario {
+    let (selection, mut scenario) = match &args.scenario {
         Some(path) => scenario::select(path, &args.place, &mut args.flags)
             .map(|(_, selection, scenario)| (selection, scenario))?,
         None => (args.flags.select(&args.place.open()?)?, Scenario::default()),
@@ -100,7 +100,16 @@ fn played(args: &mut Args) -> Result<(Job, Session), Refusal> {
     let mut header = selection.header(scenario.task.clone().unwrap_or("(the task)".into()));
     header.roster.judge = None;
     let job = Job::new(selection.program, header, FileIndex::scripted(scenario.files.keys().cloned()), &[])?;
-    let mut keeper = Keeper::in_memory(job, Box::new(|_, _| {}));
-    scripted::play(&mut keeper, &scenario);
-    Ok((keeper.job, keeper.session))
+    // With no scenario, the gates go one way and then, if that misses the stage, the other.
+    let mut play = |high| {
+        scenario.improvise = args.scenario.is_none().then_some(high);
+        let mut keeper = Keeper::in_memory(job.clone(), Box::new(|_, _| {}));
+        scripted::play(&mut keeper, &scenario);
+        keeper.session
+    };
+    let reaches = |session: &Session| {
+        session.calls.iter().any(|call| call.prompt().is_some() && call.is_within(&args.stage))
+    };
+    let session = Some(play(false)).filter(reaches).unwrap_or_else(|| play(true));
+    Ok((job, session))
 }

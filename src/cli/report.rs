@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Exit {
-    let (folder, place) = locate::run(args.run.as_deref(), &args.place)?;
+    let (folder, place) = locate::run(args.run.as_deref(), locate::Latest::Real, &args.place)?;
     let recorded = Recorded::read(&folder)?;
     let job = Job::recorded(&recorded, &place.repository)?;
     let session = Session::replay(&job.setup, &recorded.entries);

@@ -13,7 +13,9 @@ use crate::run::journal::{self, Recorded, Rerun};
 use crate::run::live::Terms;
 use crate::run::reuse::Reuse;
 use crate::run::session::Session;
-use crate::view::progress::warn;
+use crate::view::progress::{Verbosity, note, warn};
+
+const MOST_FOREBEARS: usize = 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,16 +32,20 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Exit {
-    let (folder, mut place) = locate::run(args.run.as_deref(), &args.flags.place)?;
+    let (folder, mut place) = locate::run(args.run.as_deref(), locate::Latest::Paid, &args.flags.place)?;
     if journal::is_live(&folder) {
         warn("that run is still going, so only the answers that it has now are reused");
     }
     let (recorded, original) = open(&folder, &place)?;
     let header = &recorded.header;
-    locate::adopt_settings(&mut place, header, &folder);
+    locate::check_home(header, &folder, &place, &args.flags.place)?;
     let mut workflow = args.flags.workflow.clone();
-    if workflow.agents.agents.is_empty() {
-        workflow.agents.agents = locate::agent_specs(header);
+    // A config that is named stands in for the run's settings.
+    if args.flags.place.config.is_none() {
+        locate::adopt_settings(&mut place, header, &folder);
+        if workflow.agents.agents.is_empty() {
+            workflow.agents.agents = locate::agent_specs(header);
+        }
     }
     let mut selection = workflow.select(&place)?;
     let stages: Vec<_> = selection.program.stages().map(|stage| &stage.name.text).collect();
@@ -63,32 +69,41 @@ pub fn main(args: Args) -> Exit {
         );
     }
     let new = NewRun::prepare(&args.flags, &place, selection, task, FileIndex::of(place.repository.clone()))?;
-    new.drive(Terms {
-        reuse: Reuse::new(original, args.from.clone(), &[]),
-        offline: args.offline,
-        ..Terms::default()
-    })
+    if args.from.is_empty() {
+        // A file that the plan has since led to must not change the prompts, and so cost them again.
+        new.job.paths.inherit(&recorded.entries);
+    }
+    if args.flags.attempt.verbosity(None) > Verbosity::Quiet {
+        note(&format!("running {} again", locate::described(header, &folder)));
+    }
+    let reuse = Reuse::new(with_forebears(recorded, original, &place), args.from.clone(), &[]);
+    new.drive(Terms { reuse, offline: args.offline, ..Terms::default() })
 }
 
 fn open(folder: &Path, place: &Place) -> Result<(Recorded, Session), Refusal> {
     let recorded: Recorded = Recorded::read(folder)?;
     if recorded.header.options.scripted {
-        return Err(
-            "that run is scripted, and its answers must not pass for real ones; run the scenario again"
-                .into(),
-        );
+        return Err("that run is scripted, and its answers must \
+         not pass for real ones; run the scenario again"
+            .into());
     }
     let session = Session::replay(&Job::recorded(&recorded, &place.repository)?.setup, &recorded.entries);
     Ok((recorded, session))
 }
 
+/// A run, and then the runs that it repeated: going back to an earlier prompt costs nothing either.
+fn with_forebears(recorded: Recorded, session: Session, place: &Place) -> impl Iterator<Item = Session> {
+    let parent = |(recorded, _): &(Recorded, Session)| {
+        open(&place.repository.directory.join(&recorded.header.options.rerun.as_ref()?.of), place).ok()
+    };
+    std::iter::successors(Some((recorded, session)), parent).map(|(_, session)| session).take(MOST_FOREBEARS)
+}
+
 /// What an interrupted rerun can still reuse.
 pub fn continued(rerun: &Rerun, current: &Session, place: &Place) -> Reuse {
-    match open(&place.repository.directory.join(&rerun.of), place) {
-        Ok((_, original)) => Reuse::new(original, rerun.from.clone(), &current.attempts),
-        Err(_) => {
-            warn(&format!("{} cannot be read any more, so nothing more is reused from it", rerun.of));
-            Reuse::default()
-        }
-    }
+    let Ok((recorded, original)) = open(&place.repository.directory.join(&rerun.of), place) else {
+        warn(&format!("{} cannot be read any more, so nothing more is reused from it", rerun.of));
+        return Reuse::default();
+    };
+    Reuse::new(with_forebears(recorded, original, place), rerun.from.clone(), &current.attempts)
 }

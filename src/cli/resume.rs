@@ -10,7 +10,7 @@ use crate::config::settings::{DEFAULT_MAX_CALLS, Place, PlaceFlags, check_timeou
 use crate::engine::Request;
 use crate::process::Launcher;
 use crate::refusal::Refusal;
-use crate::repository::shown;
+
 use crate::run::job::Job;
 use crate::run::journal::{Journal, Options, State};
 use crate::run::keeper::Keeper;
@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Exit {
-    let (folder, place) = locate::run(args.run.as_deref(), &args.place)?;
+    let (folder, place) = locate::run(args.run.as_deref(), locate::Latest::Real, &args.place)?;
     let (journal, recorded) = Journal::reopen(&folder)?;
     let job = Job::recorded(&recorded, &place.repository)?;
     let session = Session::replay(&job.setup, &recorded.entries);
@@ -58,11 +58,16 @@ pub fn main(args: Args) -> Exit {
             if leftovers == 1 { "process" } else { "processes" }
         ));
     }
+    let described = locate::described(&job.header, &folder);
     if keeper.session.ended.is_some() {
+        if delivered && delivery.verbosity > Verbosity::Quiet {
+            note(&format!("{described} has finished already"));
+        }
         let halt = keeper.end(keeper.session.now, None);
         return delivery.deliver(&keeper, halt);
     }
 
+    locate::check_home(&job.header, &folder, &place, &args.place)?;
     check_continuable(&keeper, &place, args.repeat_exec)?;
     let terms = Terms {
         max_calls: delivery.max_calls,
@@ -81,11 +86,7 @@ pub fn main(args: Args) -> Exit {
             let recorded = keeper.session.attempts.iter().filter(|attempt| {
                 matches!(attempt.how(), "answered" | "reused") && attempt.call.kind() != "timer"
             });
-            note(&format!(
-                "resuming {} from {}",
-                shown(&folder),
-                plural(recorded.count(), "recorded answer")
-            ));
+            note(&format!("resuming {described} from {}", plural(recorded.count(), "recorded answer")));
         }
         Ok::<_, Refusal>(live::drive(&mut keeper, services, terms, &mut interrupts()).await)
     })??;
@@ -104,7 +105,7 @@ fn output(
         (Some(path), _) => Some(place.repository.directory.join(path)).filter(|_| path.as_os_str() != "-"),
         (_, Some(path)) => place
             .repository
-            .confine(path.as_ref())
+            .writable(path.as_ref())
             .inspect_err(|why| {
                 warn(&format!("the result goes to stdout, not to {path}: {why}; pass --output"))
             })

@@ -136,7 +136,7 @@ impl RunFlags {
         let output = match (&self.attempt.output, &layer.config.output) {
             (Some(path), _) if path.as_os_str() == "-" => return Ok(None),
             (Some(path), _) => repository.directory.join(path),
-            (_, Some(path)) => layer.path("output", path, |path| repository.confine(path))?,
+            (_, Some(path)) => layer.path("output", path, |path| repository.writable(path))?,
             _ => return Ok(None),
         };
         check_writable(&output)?;

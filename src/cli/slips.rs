@@ -2,6 +2,8 @@
 
 use clap::Command;
 
+use crate::workflow::builtin;
+
 fn names(command: &Command) -> impl Iterator<Item = &str> {
     command
         .get_subcommands()
@@ -16,18 +18,40 @@ pub fn check_first_word(command: &Command) -> Result<(), String> {
     if words.first().is_some_and(|first| first != "version" && names(command).any(|name| name == first)) {
         Ok(())
     } else {
-        check_task(&words, command)
+        check_command(&words, command)
     }
 }
 
+/// What other tools call their commands.
+const GUESSED_COMMANDS: &str = "status list ls show init setup config login \
+ install update continue retry validate lint";
+
 pub fn check_task(words: &[String], command: &Command) -> Result<(), String> {
+    let Some(first) = words.first() else { return Ok(()) };
+    let (is_alone, before_a_task) = (words.len() == 1, words.get(1).is_some_and(|next| next.contains(' ')));
+    let names_a_workflow = first.ends_with(".kdl") || builtin::workflow(first).is_some();
+    let hint =
+        if names_a_workflow && !first.contains(' ') && (is_alone || before_a_task || first.ends_with(".kdl"))
+        {
+            format!("looks like a workflow, not a task; did you mean `--workflow {first}`?")
+        } else if is_alone && std::path::Path::new(first).is_file() {
+            format!("is a file, not a task; did you mean `--file {first}`?")
+        } else if is_alone && GUESSED_COMMANDS.split(' ').any(|guess| guess == first) {
+            "is not a command; `jev-planner --help` lists them.".into()
+        } else {
+            return check_command(words, command);
+        };
+    Err(format!("`{first}` {hint} To plan it, write `jev-planner plan {first} …`"))
+}
+
+fn check_command(words: &[String], command: &Command) -> Result<(), String> {
     let Some(first) = words.first().filter(|first| !first.contains(char::is_whitespace)) else {
         return Ok(());
     };
     let is_argument = |word: &String| {
         word.contains(['/', '.'])
             || word.starts_with(|c: char| c.is_ascii_digit())
-            || crate::workflow::builtin::workflow(word).is_some()
+            || builtin::workflow(word).is_some()
     };
     // `Test the parser` and `reduce the cache size` are tasks; `Test` and `resmue 20260921-230512` are not.
     let reads_as_prose = words[1..].iter().filter(|word| !is_argument(word)).count() >= 2;

@@ -180,7 +180,7 @@ impl Layer {
             Some(source) => locate(source, [key])
                 .problem(Code::Config, format!("`{key}` {why}"), "change it, or pass --no-config")
                 .into(),
-            None => format!("the run's `{key}` {why}").into(),
+            None => format!("the run's `{key}` {why}; pass --{key}").into(),
         }
     }
 

@@ -139,6 +139,7 @@ impl Options {
         let (timeout, max_calls, judge_model) =
             (DEFAULT_TIMEOUT, DEFAULT_MAX_CALLS, crate::judge::model(None));
         Self {
+            repository: String::new(),
             workflow_file,
             prompts: None,
             conversations: true,
@@ -204,6 +205,7 @@ impl WorkflowFlags {
             repository.portable(Path::new(&entry.name))
         };
         let options = Options {
+            repository: Repository::identity(&repository.directory),
             prompts: prompts.map(|(folder, _)| repository.portable(&folder)),
             ..Options::new(workflow_file)
         };

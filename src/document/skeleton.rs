@@ -1,4 +1,4 @@
-//! A KDL text without its comments, its indentation and the insides of its plain strings.
+//! A KDL text without its comments, its indentation and the insides of its plain words and strings.
 //!
 //! The parser spends most of its time on those, a character at a time, and recurses on the asterisks of
 //! a comment. It gets the skeleton instead, and its offsets are mapped back.
@@ -36,7 +36,10 @@ impl Skeleton {
     }
 }
 
-/// The inside of a quoted string that has no escape and no line break, and so is its own value.
+/// The value of a bare word, or of a quoted string with no escape and no line break: what is written.
 pub fn plain_string(written: &str) -> Option<&str> {
-    written.strip_prefix('"')?.strip_suffix('"').filter(|inside| !inside.contains(['"', '\\']))
+    let inside =
+        || written.strip_prefix('"')?.strip_suffix('"').filter(|inside| !inside.contains(['"', '\\']));
+    let is_word = written.bytes().all(|c| c.is_ascii_alphabetic() || c == b'_' || c == b'-');
+    if is_word && written.starts_with(char::is_alphabetic) { Some(written) } else { inside() }
 }

@@ -311,12 +311,13 @@ impl<'a> Scan<'a> {
             let help = "separate values with a space; inside a string, use 'single quotes' or \\\"";
             self.slip(written.len(), "this value runs into the next", help);
         } else if unusual && kdl::KdlEntry::parse(written).is_err() {
-            let help = "after an opening \"\"\" start a new line, \
-             and indent every line as far as the closing \"\"\"";
+            let help = "nothing may follow an opening \"\"\", not even a space; \
+                 indent every line as far as the closing \"\"\"";
             self.slip(written.len(), "this string is malformed", help);
         } else {
-            self.cuts
-                .extend(plain_string(written).map(|inside| (self.at + 1..self.at + 1 + inside.len(), "")));
+            if written.len() > 2 && plain_string(written).is_some() {
+                self.cuts.push((self.at + 1..self.at + written.len() - 1, ""));
+            }
             self.at += written.len();
         }
     }

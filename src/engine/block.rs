@@ -12,88 +12,100 @@ pub struct Found<'a> {
     pub json: Result<Json, String>,
 }
 
-struct Candidate {
+struct Block {
     start: usize,
-    fenced: bool,
+    end: usize,
     json: Result<Json, String>,
 }
 
-/// The last block that has one of `fields`. If that one is broken, an earlier one does not stand in for
-/// it, since that may be an example or a quotation.
+/// The last block that has one of `fields`. If that one is broken, or something after it looks like
+/// another try, an earlier one does not stand in: that may be an example, a quotation or a draft.
 pub fn find<'a>(answer: &'a str, fields: &[&str]) -> Found<'a> {
-    let (mut candidates, mut at, mut fence) = (Vec::new(), 0, None);
+    let Some(Block { start, end, json }) = last_block(answer, fields) else {
+        let json = Err(format!("it has no JSON block with {}", crate::text::quoted(fields)));
+        return Found { prose: answer, start: answer.len(), json };
+    };
+    let superseded = has_key(&answer[end..], fields) || has_broken_fence(&answer[end..]);
+    let json = json.and_then(|json| match superseded {
+        true => Err("its last JSON block does not parse, or is not one object of the shape asked for".into()),
+        false => Ok(json),
+    });
+    Found { prose: answer[..start].trim_end(), start, json }
+}
+
+fn last_block(answer: &str, fields: &[&str]) -> Option<Block> {
+    let (mut last, mut at, mut fence) = (None::<Block>, 0, None);
     while let Some(line) = answer[at..].split_inclusive('\n').next() {
         let mut next = at + line.len();
-        let opens = ["```", "~~~"]
-            .iter()
-            .filter_map(|marks| line.find(marks))
-            .min()
-            .filter(|_| !line.trim_start().starts_with('{'));
         let mut body = line.trim_start();
-        if let Some(offset) = opens {
+        let marks = ["```", "~~~"].iter().filter_map(|marks| line.find(marks)).min();
+        if let Some(offset) = marks.filter(|_| !body.starts_with(['{', '['])) {
             fence = Some(at + offset);
-            body = line[offset..]
-                .trim_start_matches(['`', '~'])
-                .trim_start_matches(|c: char| c.is_alphanumeric() || c.is_whitespace());
+            let is_info = |c: char| c.is_alphanumeric() || c.is_whitespace();
+            body = line[offset..].trim_start_matches(['`', '~']).trim_start_matches(is_info);
+        } else if let Some((_, after_thinking)) = line.split_once("</think>") {
+            body = after_thinking.trim_start();
         }
-        if body.starts_with('{') {
-            let start = next - body.len();
-            let (json, length) = parse(&answer[start..], fields);
-            candidates.extend(json.map(|json| Candidate {
-                start: fence.unwrap_or(start),
-                fenced: fence.is_some(),
-                json,
-            }));
-            next = (start + length).max(start + 1);
+        let (rest, begins) = (&answer[next - body.len()..], next - body.len());
+        if body.starts_with('{') || (body.starts_with('[') && rest[1..].trim_start().starts_with('{')) {
+            let start = fence.unwrap_or(begins);
+            // `{}` is an answer where every field is optional, but not as a scrap of code in the prose.
+            let may_be_empty =
+                last.is_none() && (start == 0 || answer[start..begins].to_lowercase().contains("json"));
+            let (json, length) = parse(rest, fields, may_be_empty);
+            next = begins + length.max(1);
+            last = json.map(|json| Block { start, end: next, json }).or(last);
+        }
+        if !body.is_empty() {
             fence = None;
-        } else if opens.is_none() && !body.is_empty() {
-            fence = None;
-        } else if opens.is_some()
-            && candidates.last().is_some_and(|last: &Candidate| last.fenced)
-            && is_bare_fence(line)
-        {
-            // It closes a block, so a bare object after it is not fenced by it.
-            fence = fence.filter(|_| !answer[..at].trim_end().ends_with('}'));
         }
         at = next;
     }
-    // `{}` is an answer only where every field is optional, and there is nothing better.
-    let has_fields =
-        |candidate: &Candidate| candidate.json.as_ref().map_or(true, |json| *json != serde_json::json!({}));
-    let best = |(index, candidate): &(usize, &Candidate)| (has_fields(candidate), candidate.fenced, *index);
-    let last = candidates.iter().enumerate().max_by_key(best).map(|(index, _)| index);
-    match last.map(|index| candidates.swap_remove(index)) {
-        Some(Candidate { start, json, .. }) => Found { prose: answer[..start].trim_end(), start, json },
-        None => {
-            let json = Err(format!("it has no JSON block with {}", crate::text::quoted(fields)));
-            Found { prose: answer, start: answer.len(), json }
-        }
-    }
+    last
 }
 
-fn is_bare_fence(line: &str) -> bool {
-    line.trim().chars().all(|c| c == '`' || c == '~')
-}
-
-/// The object at the start of `text` if it is meant as the answer, and how much text it takes up.
-fn parse(text: &str, fields: &[&str]) -> (Option<Result<Json, String>>, usize) {
+/// The value at the start of `text` if it is meant as the answer, and how much text it takes up.
+fn parse(text: &str, fields: &[&str], may_be_empty: bool) -> (Option<Result<Json, String>>, usize) {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Json>();
     match stream.next() {
-        Some(Ok(Json::Object(object))) => {
-            let ours = object.is_empty()
-                || object.keys().any(|key| fields.iter().any(|field| same_word(key, field)));
-            (ours.then_some(Ok(object.into())), stream.byte_offset())
+        Some(Ok(json)) => {
+            let is_field = |key: &String| fields.iter().any(|field| same_word(key, field));
+            let ours = json
+                .as_object()
+                .is_some_and(|object| object.keys().any(is_field) || (object.is_empty() && may_be_empty));
+            (ours.then_some(Ok(json)), stream.byte_offset())
         }
         Some(Err(error)) => {
             let ends = |line: &&str| {
                 line.trim().is_empty() || line.trim_start().starts_with("```") || line.starts_with("~~~")
             };
-            let length: usize = text.split_inclusive('\n').take_while(|line| !ends(line)).map(str::len).sum();
-            let words = text[..length].split(|c: char| !c.is_alphanumeric() && c != '_');
-            let ours =
-                words.into_iter().any(|word| fields.iter().any(|field| word.eq_ignore_ascii_case(field)));
-            (ours.then(|| Err(format!("its JSON block does not parse: {error}"))), length)
+            let length = text.split_inclusive('\n').take_while(|line| !ends(line)).map(str::len).sum();
+            (
+                has_key(&text[..length], fields)
+                    .then(|| Err(format!("its JSON block does not parse: {error}"))),
+                length,
+            )
         }
-        _ => (None, 0),
+        None => (None, 0),
     }
+}
+
+/// Whether one of `fields` stands in the text as an object's key does, quoted or not.
+fn has_key(text: &str, fields: &[&str]) -> bool {
+    let mut before_colons = text.split(':');
+    before_colons.next_back();
+    before_colons.any(|before| {
+        let key = before.trim_end();
+        let bare = key.trim_end_matches(['"', '\'']);
+        let ahead = bare.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let in_object = bare.len() < key.len() || ahead.trim_end().ends_with('{');
+        in_object && fields.iter().any(|field| same_word(&bare[ahead.len()..], field))
+    })
+}
+
+fn has_broken_fence(text: &str) -> bool {
+    let is_broken = |block: &str| {
+        !matches!(serde_json::Deserializer::from_str(block).into_iter::<Json>().next(), Some(Ok(_)))
+    };
+    text.split("```json").skip(1).any(is_broken)
 }

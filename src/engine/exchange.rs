@@ -25,7 +25,7 @@ pub struct Exchange<'a> {
 pub type Check<'a> = Box<dyn Fn(&Value) -> Result<Option<String>, Failure> + Send + Sync + 'a>;
 
 pub struct Expected<'a> {
-    pub shape: Shape,
+    pub shape: Arc<Shape>,
     pub check: Check<'a>,
     /// Whether the prompt still has to be told the shape.
     pub announce: bool,
@@ -57,7 +57,7 @@ impl<'a> Expected<'a> {
             }
             Ok(None)
         };
-        Ok(Self { shape, check: Box::new(check), announce: true })
+        Ok(Self { shape: shape.into(), check: Box::new(check), announce: true })
     }
 
     /// Reads an answer. A repair may leave out the prose of the answer that it mends.
@@ -192,6 +192,7 @@ impl Machine {
                 model,
                 effort,
                 timeout: exchange.timeout,
+                shape: exchange.expected.as_ref().map(|expected| expected.shape.clone()),
             };
             match self.call(&id, place, Request::Ask(prompt)).await {
                 Outcome::Lost | Outcome::Abandoned if !history.is_empty() => {

@@ -56,6 +56,10 @@ impl Reader<'_> {
             is_param(name) && self.scope.find(name).is_some_and(|value| value.as_object().is_none())
         };
         if !expr.names().iter().all(is_setting) && !self.readings.contains(&reading) {
+            // Once we know what it is, what it is not says nothing.
+            self.readings.retain(|other| {
+                !(reading.relation == "=" && other.relation == "≠" && other.name == reading.name)
+            });
             self.readings.push(reading);
         }
         Some(())

@@ -135,7 +135,7 @@ impl Machine {
             keep: false,
             history: Vec::new(),
             prompt: &self.setup.program.system.judge,
-            expected: Some(Expected { shape, check, announce: false }),
+            expected: Some(Expected { shape: shape.into(), check, announce: false }),
             scope: scope.clone(),
         });
         let judgments = derive(questions, &answered.await?.value).map_err(|reason| scope.fault(reason))?;

@@ -51,6 +51,8 @@ pub struct Prompt {
     /// The reasoning effort that the user picked, if any.
     pub effort: Option<String>,
     pub(crate) timeout: Option<f64>,
+    /// What the answer must end with, if it is to be structured.
+    pub(crate) shape: Option<Arc<super::shape::Shape>>,
 }
 
 /// An earlier prompt of a conversation, and its reply.
@@ -190,6 +192,12 @@ impl Call {
     /// The stage that makes it, then each that this one runs inside.
     pub fn stages(&self) -> impl Iterator<Item = &str> {
         self.id.rsplit('/').filter_map(|part| Some(part.split_once('#')?.0))
+    }
+
+    /// Whether it is one of the agent calls whose grace that timer counts down.
+    pub fn is_timed_by(&self, timer: &Call) -> bool {
+        let [own, timed] = [self, timer].map(|call| call.id.rsplit_once('/').map(|(visit, _)| visit));
+        self.prompt().is_some() && own == timed
     }
 
     /// Whether it is made by this stage, or by a body or workflow that the stage runs.

@@ -11,6 +11,7 @@ use crate::workflow::{Field, FieldShape, Roster};
 /// A repair request names this many problems.
 const MOST_PROBLEMS: usize = 8;
 
+#[derive(Debug)]
 pub enum Shape {
     Text,
     Number,
@@ -20,6 +21,7 @@ pub enum Shape {
     Record(Vec<Slot>),
 }
 
+#[derive(Debug)]
 pub struct Slot {
     pub name: String,
     pub shape: Shape,
@@ -27,10 +29,16 @@ pub struct Slot {
     pub help: Option<String>,
 }
 
-/// Equal but for letter case, spacing and punctuation between words.
+/// Equal but for letter case, and for how words are joined. A sign, as in `-1` or `B-`, counts.
 pub fn same_word(a: &str, b: &str) -> bool {
     fn letters(word: &str) -> impl Iterator<Item = char> {
-        word.chars().filter(|c| !c.is_whitespace() && !"_-`*".contains(*c)).flat_map(char::to_lowercase)
+        let word = word.trim().trim_matches('`');
+        let joins = move |at: usize, c: char| {
+            " _-".contains(c)
+                && word[..at].ends_with(char::is_alphabetic)
+                && word[at + 1..].starts_with(char::is_alphabetic)
+        };
+        word.char_indices().filter(move |(at, c)| !joins(*at, *c)).flat_map(|(_, c)| c.to_lowercase())
     }
     letters(a).eq(letters(b))
 }
@@ -88,6 +96,20 @@ impl Shape {
                 let fields =
                     slots.iter().map(|slot| format!("{}: {}", quote(&slot.name), slot.shape.sketch()));
                 format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+
+    /// A placeholder that fits: with the last option and true if `high`, or else the first and false.
+    pub fn sample(&self, high: bool) -> Json {
+        match self {
+            Self::Text => "(scripted)".into(),
+            Self::Number => u8::from(high).into(),
+            Self::Bool => high.into(),
+            Self::OneOf(options) => if high { options.last() } else { options.first() }.cloned().into(),
+            Self::List(item) => vec![item.sample(high)].into(),
+            Self::Record(slots) => {
+                slots.iter().map(|slot| (slot.name.clone(), slot.shape.sample(high))).collect()
             }
         }
     }

@@ -58,6 +58,25 @@ impl Repository {
         if self.ignores(&real)? { Err("git ignores it".into()) } else { Ok(real) }
     }
 
+    /// Where `path` really leads, if an untrusted file may have us put a result there.
+    pub fn writable(&self, path: &Path) -> Result<PathBuf, String> {
+        let real = self.confine(path)?;
+        // Git cannot bring an ignored file back, so only what could be an earlier result is replaced.
+        let is_hidden = |inside: &Path| inside.iter().any(|part| part.as_bytes().starts_with(b"."));
+        let like_a_result =
+            real.extension().is_some_and(|kind| kind == "md" || kind == "json" || kind == "txt")
+                && !real.strip_prefix(&self.root).is_ok_and(is_hidden);
+        match !like_a_result && real.is_file() && self.ignores(&real)? {
+            true => Err("it would replace a file that git ignores".into()),
+            false => Ok(real),
+        }
+    }
+
+    /// Tells this folder from others, without naming it.
+    pub fn identity(directory: &Path) -> String {
+        crate::text::sha256([directory.as_os_str().as_bytes()])[..16].into()
+    }
+
     pub fn read(&self, path: &Path, limit: usize) -> Result<String, String> {
         crate::text::read_file(&self.readable(path)?, limit).map_err(|error| error.to_string())
     }
@@ -71,6 +90,14 @@ impl Repository {
         let (true, Some(folder), Some(name)) = (self.is_git, real.parent(), real.file_name()) else {
             return Ok(false);
         };
+        // Another checkout inside this one has rules of its own. Only a submodule is part of ours.
+        let nested = folder
+            .ancestors()
+            .take_while(|inner| *inner != self.root)
+            .filter(|inner| inner.join(".git").exists());
+        if nested.last().is_some_and(|checkout| !self.is_tracked(checkout)) {
+            return Ok(true);
+        }
         let mut visible = crate::locked(&self.visible);
         // A miss is looked up again, since a program may have written the file meanwhile.
         if !visible.get(folder).is_some_and(|names| names.contains(name)) {

@@ -42,6 +42,8 @@ pub struct Header {
 /// Paths are relative to the repository where they can be.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Options {
+    /// `Repository::identity` of the folder that it ran in.
+    pub repository: String,
     pub workflow_file: String,
     pub prompts: Option<String>,
     pub conversations: bool,
@@ -116,6 +118,9 @@ pub struct Started {
     pub kind: String,
     pub hash: String,
     pub reused: bool,
+    /// How long a reused answer took when it was paid for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub took: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

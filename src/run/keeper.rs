@@ -91,10 +91,18 @@ impl Keeper {
         self.trouble = written.err().map(|error| format!("the journal cannot be written: {error}"));
     }
 
-    /// Records that a call is about to be made. False if that could not be recorded.
-    pub fn started(&mut self, call: &Call, at: u64, reused: bool) -> bool {
+    /// Records that a call is about to be made. `reused_after` is how long an answer that is
+    /// reused once took. False if it could not be recorded.
+    pub fn started(&mut self, call: &Call, at: u64, reused_after: Option<u64>) -> bool {
         let hash = if self.journal.is_some() { self.job.hash(call) } else { String::new() };
-        let started = Started { at, call: call.id.clone(), kind: call.kind().into(), hash, reused };
+        let started = Started {
+            at,
+            call: call.id.clone(),
+            kind: call.kind().into(),
+            hash,
+            reused: reused_after.is_some(),
+            took: reused_after,
+        };
         // Only a program must never run twice unasked, even after a power cut.
         self.write(&Entry::Started(started.clone()), call.kind() == "exec");
         self.session.started(started);

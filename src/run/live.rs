@@ -13,7 +13,9 @@ use super::Services;
 use super::journal::{Entry, State};
 use super::keeper::{Halt, Keeper};
 use super::reuse::Reuse;
+use super::session::Attempt;
 use crate::call::CallContext;
+use crate::config::settings::DEFAULT_MAX_CALLS;
 use crate::engine::{Call, Outcome, Progress, Request};
 use crate::process::Launcher;
 
@@ -228,24 +230,46 @@ impl Driver<'_> {
                 .and_then(|prompt| prompt.history.last())
                 .is_some_and(|last| last.reply.borrowed || session.was_started(&call.id))
         };
-        let (call, outcome, reused) = if let Some((call, index)) = decided {
+        let (call, outcome) = if let Some((call, index)) = decided {
             let [_, choice, comment] = self.terms.decisions.remove(index);
-            (call.clone(), Outcome::Decision { choice, comment }, Some(false))
+            self.keeper.started(call, now, None);
+            (call.clone(), Outcome::Decision { choice, comment })
         } else if let Some((call, path)) = read {
             let outcome = self.services.read(path).map_or_else(Outcome::Failed, Outcome::File);
-            (call.clone(), self.services.keys.redact_all(outcome), None)
-        } else if let Some((call, outcome)) = self.terms.reuse.next(waiting, &in_flight, &self.keeper.job) {
-            (call, outcome, Some(true))
+            (call.clone(), self.services.keys.redact_all(outcome))
+        } else if let Some((call, earlier)) = self.terms.reuse.next(waiting, &in_flight, &self.keeper.job) {
+            self.keeper.started(&call, now, Some(earlier.took));
+            (call, earlier.outcome)
         } else if let Some(call) = waiting.iter().find(cannot_continue) {
-            (call.clone(), Outcome::Abandoned, None)
+            (call.clone(), Outcome::Abandoned)
         } else {
             return false;
         };
-        if let Some(reused) = reused {
-            self.keeper.started(&call, now, reused);
-        }
         self.keeper.feed(&call.id, now, outcome);
         true
+    }
+
+    /// Answers that were replayed or reused come at once. A call that starts beside them still gets the
+    /// time that they took, as it would have if all had started together, and then the grace.
+    fn head_start(&self, timer: &Call) -> u64 {
+        let (session, now) = (&self.keeper.session, self.now());
+        let timed = || session.attempts.iter().rev().filter(|attempt| attempt.call.is_timed_by(timer));
+        let slowest = timed()
+            .filter(|attempt| matches!(attempt.outcome, Some(Outcome::Answer(_))))
+            .map(Attempt::took)
+            .max();
+        let running_for = |call: &Arc<Call>| {
+            let attempt =
+                timed().find(|attempt| attempt.call.id == call.id && self.running.contains_key(&call.id));
+            attempt.map_or(0, |attempt| now.saturating_sub(attempt.started.at))
+        };
+        // An agent that is mending its answer has had its time already.
+        let stragglers = session.pending.values().filter(|call| {
+            call.is_timed_by(timer) && !(call.id.contains('+') && self.running.contains_key(&call.id))
+        });
+        slowest
+            .zip(stragglers.map(running_for).min())
+            .map_or(0, |(slowest, youngest)| slowest.saturating_sub(youngest).min(1_000_000_000))
     }
 
     fn start(&mut self, call: Arc<Call>) -> Result<(), Halt> {
@@ -264,16 +288,33 @@ impl Driver<'_> {
                 call.stage
             ));
         }
-        if self.keeper.trouble.is_some() || !self.keeper.started(&call, self.now(), false) {
+        let most_verdicts = self.terms.max_calls.max(DEFAULT_MAX_CALLS);
+        if matches!(call.request, Request::Judge(_)) && self.keeper.session.paid_verdicts >= most_verdicts {
+            return stop(format!(
+                "the limit of {most_verdicts} judge calls is reached; --max-calls raises it"
+            ));
+        }
+        if self.keeper.trouble.is_some() || !self.keeper.started(&call, self.now(), None) {
             return Err(Halt {
                 state: State::Failed,
                 reason: self.keeper.trouble.clone().unwrap_or_default(),
             });
         }
+        let allowed = match call.request {
+            Request::Timer { ms } => {
+                let head_start = self.head_start(&call);
+                if head_start > 1000 {
+                    self.keeper.publish();
+                    self.keeper.tell(self.now(), Progress::Grace { ms: ms + head_start });
+                }
+                Duration::from_millis(ms + head_start)
+            }
+            _ => Duration::from_secs_f64(call.timeout().unwrap_or(self.terms.timeout)),
+        };
         let context = CallContext {
             call: call.id.clone(),
             who: call.agent().map_or(who, str::to_owned),
-            deadline: Instant::now() + Duration::from_secs_f64(call.timeout().unwrap_or(self.terms.timeout)),
+            deadline: Instant::now() + allowed,
             launcher: self.launcher.clone(),
             news: self.news.clone(),
         };

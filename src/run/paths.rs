@@ -19,13 +19,22 @@ struct Memory {
     journalled: usize,
 }
 
+fn recorded(entries: &[Entry]) -> impl Iterator<Item = (String, Option<Vec<String>>)> {
+    entries
+        .iter()
+        .filter_map(|entry| if let Entry::Paths { found } = entry { Some(found.clone()) } else { None })
+        .flatten()
+}
+
 impl PathMemo {
     pub fn new(index: FileIndex, entries: &[Entry]) -> Self {
-        let recorded = entries
-            .iter()
-            .filter_map(|entry| if let Entry::Paths { found } = entry { Some(found.clone()) } else { None });
-        let found: IndexMap<_, _> = recorded.flatten().collect();
+        let found: IndexMap<_, _> = recorded(entries).collect();
         Self { index, memory: Memory { journalled: found.len(), found }.into() }
+    }
+
+    /// Takes over what another run found.
+    pub fn inherit(&self, entries: &[Entry]) {
+        self.memory().found.extend(recorded(entries));
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {

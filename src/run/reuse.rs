@@ -19,36 +19,45 @@ pub struct Reuse {
     hashes: HashMap<String, String>,
 }
 
-struct Earlier {
+pub struct Earlier {
     call: String,
-    order: usize,
-    outcome: Outcome,
+    order: (usize, usize),
+    pub took: u64,
+    pub outcome: Outcome,
 }
 
 impl Reuse {
-    /// `so_far` are the new run's calls, whose reused answers are used up.
-    pub fn new(original: Session, repeat: Vec<String>, so_far: &[Attempt]) -> Self {
+    /// Of `originals`, the first that made a request answers it. `so_far` are the new run's calls, whose
+    /// reused answers are used up.
+    pub fn new(originals: impl Iterator<Item = Session>, repeat: Vec<String>, so_far: &[Attempt]) -> Self {
         let mut reuse = Self { repeat, ..Self::default() };
-        for attempt in original.attempts.into_iter().filter(|attempt| !attempt.fatal) {
-            let outcome = match attempt.outcome {
-                Some(Outcome::Answer(reply)) => {
-                    Outcome::Answer(Arc::new(Reply { borrowed: true, ..Arc::unwrap_or_clone(reply) }))
-                }
-                Some(
-                    outcome @ (Outcome::Verdict(_)
-                    | Outcome::Decision { .. }
-                    | Outcome::Elapsed
-                    | Outcome::Lost),
-                ) => outcome,
-                None => {
-                    reuse.unanswered.insert(attempt.started.hash);
-                    continue;
-                }
-                // Programs and files are looked at again, and failures tried again.
-                Some(_) => continue,
-            };
-            let earlier = Earlier { call: attempt.started.call, order: attempt.order, outcome };
-            reuse.outcomes.entry(attempt.started.hash).or_default().push(earlier);
+        for (generation, original) in originals.enumerate() {
+            let mut outcomes = HashMap::<_, Vec<_>>::new();
+            for attempt in original.attempts.into_iter().filter(|attempt| !attempt.fatal) {
+                let took = attempt.took();
+                let outcome = match attempt.outcome {
+                    Some(Outcome::Answer(reply)) => {
+                        Outcome::Answer(Arc::new(Reply { borrowed: true, ..Arc::unwrap_or_clone(reply) }))
+                    }
+                    Some(
+                        outcome @ (Outcome::Verdict(_)
+                        | Outcome::Decision { .. }
+                        | Outcome::Elapsed
+                        | Outcome::Lost),
+                    ) => outcome,
+                    None => {
+                        reuse.unanswered.insert(attempt.started.hash);
+                        continue;
+                    }
+                    // Programs and files are looked at again, and failures tried again.
+                    Some(_) => continue,
+                };
+                let earlier =
+                    Earlier { call: attempt.started.call, order: (generation, attempt.order), took, outcome };
+                outcomes.entry(attempt.started.hash).or_default().push(earlier);
+            }
+            outcomes.extend(reuse.outcomes);
+            reuse.outcomes = outcomes;
         }
         for attempt in so_far.iter().filter(|attempt| attempt.started.reused && attempt.outcome.is_some()) {
             reuse.take(&attempt.started.hash, &attempt.call);
@@ -61,9 +70,9 @@ impl Reuse {
         Some(earlier.iter().position(|earlier| earlier.call == call.id).unwrap_or(0))
     }
 
-    fn take(&mut self, hash: &str, call: &Call) -> Option<Outcome> {
+    fn take(&mut self, hash: &str, call: &Call) -> Option<Earlier> {
         let position = self.position(hash, call)?;
-        Some(self.outcomes.get_mut(hash)?.remove(position).outcome)
+        Some(self.outcomes.get_mut(hash)?.remove(position))
     }
 
     /// The waiting call that the original answered first. Keeping that order keeps its winners and its
@@ -73,7 +82,7 @@ impl Reuse {
         waiting: &[Arc<Call>],
         in_flight: &[&Call],
         job: &Job,
-    ) -> Option<(Arc<Call>, Outcome)> {
+    ) -> Option<(Arc<Call>, Earlier)> {
         if self.outcomes.is_empty() {
             return None;
         }
@@ -83,10 +92,7 @@ impl Reuse {
         let repeated = |call: &Call| self.repeat.iter().any(|stage| call.is_within(stage));
         // A grace ends at once only for stragglers that were asked just the same, and left behind, before.
         let cuts_short = |timer: &Call| {
-            let stage = &timer.id[..=timer.id.rfind('/').unwrap_or(0)];
-            let is_straggler = |call: &Call| {
-                call.prompt().is_some() && call.id.strip_prefix(stage).is_some_and(|rest| !rest.contains('/'))
-            };
+            let is_straggler = |call: &Call| call.is_timed_by(timer);
             let as_before = |call: &Call| {
                 self.unanswered.contains(&self.hashes[&call.id])
                     || self.position(&self.hashes[&call.id], call).is_some()
@@ -102,7 +108,7 @@ impl Reuse {
         };
         let (_, call) =
             reusable.filter_map(|call| Some((order(call)?, call.clone()))).min_by_key(|(order, _)| *order)?;
-        let outcome = self.take(&self.hashes[&call.id].clone(), &call)?;
-        Some((call, outcome))
+        let earlier = self.take(&self.hashes[&call.id].clone(), &call)?;
+        Some((call, earlier))
     }
 }

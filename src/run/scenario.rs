@@ -37,6 +37,9 @@ pub struct Scenario {
     pub programs: IndexMap<String, Steps<ProgramRun>>,
     pub decisions: IndexMap<String, Steps<Decision>>,
     pub expect: Expect,
+    /// Makes up what is not scripted, at the high or the low end of its range.
+    #[serde(skip)]
+    pub improvise: Option<bool>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::journal::State;
 use super::keeper::{Halt, Keeper};
-use super::scenario::{Answer, Ruling, Scenario, Steps, unnumbered};
+use super::scenario::{Answer, Decision, ProgramRun, Ruling, Scenario, Steps, unnumbered};
 use crate::engine::{Ballot, Call, Judgment, Outcome, Prompt, Question, Reply, Request, Verdict};
 
 /// The script's place in each of its lists.
@@ -43,7 +43,7 @@ pub fn play(keeper: &mut Keeper, scenario: &Scenario) -> Option<Halt> {
             if after > allowed && !matches!(call.request, Request::Timer { .. }) {
                 (after, outcome) = (allowed, Outcome::Failed(super::services::timed_out(allowed)));
             }
-            keeper.started(&call, now, false);
+            keeper.started(&call, now, None);
             due.insert((now + (after * 1000.0).round() as u64, scheduled), (call, outcome));
         }
         keeper.publish();
@@ -83,21 +83,35 @@ impl<'a> Player<'a> {
         let unscripted = |section| format!("it has no `{section}` for the stage `{}`", call.stage);
         match &call.request {
             Request::Ask(prompt) => {
-                let plain = Answer::default();
-                let step = self
-                    .next(&scenario.answers, call, |by_agent| {
-                        by_agent.get(&prompt.agent).or(by_agent.get("*"))
-                    })
-                    .unwrap_or(&plain);
+                let step = self.next(&scenario.answers, call, |by_agent| {
+                    by_agent.get(&prompt.agent).or(by_agent.get("*"))
+                });
+                let json =
+                    prompt.shape.as_ref().zip(scenario.improvise).map(|(shape, high)| shape.sample(high));
+                let made_up = Some(Answer { json, ..Answer::default() })
+                    .filter(|answer| answer.json.is_some() || prompt.shape.is_none());
+                let step = step
+                    .or(made_up.as_ref())
+                    .ok_or_else(|| unscripted("answers") + ", whose `returns` needs `json`")?;
                 unless_failed(step.after, &step.fail, answer(step, call, prompt))
             }
             Request::Judge(ballot) => {
                 let plain = Ruling::default();
                 let step = self.next(&scenario.verdicts, call, Some).unwrap_or(&plain);
-                unless_failed(step.after, &step.fail, Outcome::Verdict(verdict(step, ballot)?))
+                let unscripted_number = f64::from(scenario.improvise == Some(true));
+                unless_failed(
+                    step.after,
+                    &step.fail,
+                    Outcome::Verdict(verdict(step, ballot, unscripted_number)?),
+                )
             }
             Request::Exec { .. } => {
-                let step = self.next(&scenario.programs, call, Some).ok_or_else(|| unscripted("programs"))?;
+                let made_up =
+                    scenario.improvise.map(|high| ProgramRun { code: high.into(), ..ProgramRun::default() });
+                let step = self
+                    .next(&scenario.programs, call, Some)
+                    .or(made_up.as_ref())
+                    .ok_or_else(|| unscripted("programs"))?;
                 let exit = Outcome::Exit {
                     code: step.code,
                     stdout: step.stdout.clone(),
@@ -107,19 +121,31 @@ impl<'a> Player<'a> {
                 unless_failed(step.after, &step.fail, exit)
             }
             Request::Human { options, .. } => {
-                let step =
-                    self.next(&scenario.decisions, call, Some).ok_or_else(|| unscripted("decisions"))?;
+                let option =
+                    scenario.improvise.and_then(|high| if high { options.last() } else { options.first() });
+                let made_up =
+                    option.map(|(name, _)| Decision { choice: name.clone(), comment: String::new() });
+                let step = self
+                    .next(&scenario.decisions, call, Some)
+                    .or(made_up.as_ref())
+                    .ok_or_else(|| unscripted("decisions"))?;
                 offered(&step.choice, options.iter().map(|(name, _)| name))?;
                 Ok((0.0, Outcome::Decision { choice: step.choice.clone(), comment: step.comment.clone() }))
             }
-            Request::Read { path } => Ok((
-                0.0,
-                scenario
+            Request::Read { path } => {
+                let text = scenario
                     .files
                     .get(path)
                     .cloned()
-                    .map_or(Outcome::Failed("it is not among the scenario's `files`".into()), Outcome::File),
-            )),
+                    .or(scenario.improvise.map(|_| format!("(the text of {path})")));
+                Ok((
+                    0.0,
+                    text.map_or(
+                        Outcome::Failed("it is not among the scenario's `files`".into()),
+                        Outcome::File,
+                    ),
+                ))
+            }
             Request::Timer { ms } => Ok((*ms as f64 / 1000.0, Outcome::Elapsed)),
         }
     }
@@ -144,12 +170,18 @@ fn answer(step: &Answer, call: &Call, prompt: &Prompt) -> Outcome {
     Outcome::Answer(Arc::new(Reply::new(text + &block).continuable(true.into())))
 }
 
-/// A question that is not scripted gets 0, or its first option.
-fn verdict(step: &Ruling, ballot: &Ballot) -> Result<Verdict, String> {
+/// A question that is not scripted gets `unscripted_number`, or its first option.
+fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Verdict, String> {
+    let is_stray = |id: &&String| unnumbered(id) != *id && !ballot.questions.contains_key(*id);
+    if let Some(id) = step.answers.keys().find(is_stray) {
+        return Err(format!("it answers `{id}`, which is not asked; items count from 1"));
+    }
     let judge = |id: &String| {
         let unrotated = id.split('.').next().unwrap_or(id);
         let given = step.answers.get(unrotated).or(step.answers.get(unnumbered(unrotated)));
-        let number = || given.map_or(Some(0.0), Json::as_f64).ok_or(format!("`{unrotated}` takes a number"));
+        let number = || {
+            given.map_or(Some(unscripted_number), Json::as_f64).ok_or(format!("`{unrotated}` takes a number"))
+        };
         let question = &ballot.questions[unrotated];
         let judgment = match (question, given) {
             (Question::Noul { .. }, _) => Judgment::Noul { noul: number()? },

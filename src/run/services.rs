@@ -106,13 +106,13 @@ impl Services {
                     .map(Outcome::Verdict),
                 Request::Exec { program, args, stdin, .. } => self.exec(program, args, stdin, context).await,
                 Request::Read { path } => Ok(Outcome::File(self.read(path)?)),
-                Request::Human { .. } | Request::Timer { .. } => unreachable!("these have no deadline"),
+                Request::Human { .. } | Request::Timer { .. } => unreachable!("these cannot time out"),
             }
         };
         let outcome = match &call.request {
             Request::Human { text, options } => self.consult(text, options).await?,
-            Request::Timer { ms } => {
-                tokio::time::sleep(std::time::Duration::from_millis(*ms)).await;
+            Request::Timer { .. } => {
+                tokio::time::sleep_until(context.deadline).await;
                 Outcome::Elapsed
             }
             _ => match tokio::time::timeout_at(context.deadline, work).await {

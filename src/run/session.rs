@@ -21,6 +21,7 @@ pub struct Session {
     pub attempts: Vec<Attempt>,
     /// Agent calls that were paid for, over all attempts at the run.
     pub paid_calls: u64,
+    pub paid_verdicts: u64,
     pub story: Vec<(u64, Progress)>,
     /// By call id, its latest attempt.
     latest: HashMap<String, usize>,
@@ -54,6 +55,11 @@ impl Attempt {
         }
     }
 
+    /// For a reused answer, when it was paid for.
+    pub fn took(&self) -> u64 {
+        self.started.took.unwrap_or(self.ended.unwrap_or(0).saturating_sub(self.started.at))
+    }
+
     pub fn is_paid(&self) -> bool {
         matches!(self.call.request, Request::Ask(_) | Request::Judge(_))
             && !self.started.reused
@@ -74,6 +80,7 @@ impl Session {
             calls,
             attempts,
             paid_calls: 0,
+            paid_verdicts: 0,
             story,
             latest,
             events_seen: 0,
@@ -132,6 +139,7 @@ impl Session {
         let Some(call) = self.pending.get(&started.call).cloned() else { return };
         self.now = self.now.max(started.at);
         self.paid_calls += u64::from(call.prompt().is_some() && !started.reused);
+        self.paid_verdicts += u64::from(matches!(call.request, Request::Judge(_)) && !started.reused);
         let who = self.who(&call);
         if !matches!(call.request, Request::Timer { .. } | Request::Read { .. }) {
             self.story.push((

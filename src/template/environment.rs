@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
@@ -69,7 +69,21 @@ pub fn evaluate(source: &str, used: &BTreeSet<String>, names: Names) -> Result<V
     value::settle(&expression.eval(context(used, names)).map_err(reason)?)
 }
 
-pub fn render(source: &str, used: &BTreeSet<String>, names: Names) -> Result<String, String> {
+/// A long template, compiled on its first use. Short ones are many, and quick to compile again.
+pub type Compiled = OnceLock<Result<Box<Environment<'static>>, String>>;
+
+fn holding(source: &str) -> Result<Box<Environment<'static>>, String> {
+    let mut env = ENVIRONMENT.clone();
+    env.add_template_owned("", source.to_owned()).map_err(reason)?;
+    Ok(env.into())
+}
+
+pub fn render(
+    source: &str,
+    compiled: &Compiled,
+    used: &BTreeSet<String>,
+    names: Names,
+) -> Result<String, String> {
     struct Bounded(Vec<u8>);
     impl std::io::Write for Bounded {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
@@ -84,8 +98,11 @@ pub fn render(source: &str, used: &BTreeSet<String>, names: Names) -> Result<Str
         }
     }
     let mut out = Bounded(Vec::new());
-    let template = ENVIRONMENT.template_from_str(source).map_err(reason)?;
-    template.render_captured_to(context(used, names), &mut out).map_err(reason)?;
+    let template = match source.len() > 400 {
+        true => compiled.get_or_init(|| holding(source)).as_ref()?.get_template(""),
+        false => ENVIRONMENT.template_from_str(source),
+    };
+    template.map_err(reason)?.render_captured_to(context(used, names), &mut out).map_err(reason)?;
     String::from_utf8(out.0).map_err(|error| error.to_string())
 }
 

@@ -21,6 +21,8 @@ pub fn register(env: &mut Environment) {
     });
     env.add_filter("default", default);
     env.add_filter("d", default);
+    env.add_test("defined", |value: &Value| !is_absent(value));
+    env.add_test("undefined", is_absent);
     env.add_filter("float", to_number);
     env.add_filter("int", |value: &Value, fallback| to_number(value, fallback).map(|number| number as i64));
 }
@@ -30,9 +32,13 @@ fn list(value: &Value, filter: &str) -> Result<Vec<Value>, Error> {
     items.ok_or_else(|| fault(format!("`{filter}` needs a list, not {}", value::brief(value))))
 }
 
-/// Optional fields are none, so `default` replaces that too.
+/// Optional fields are none, so `default` and `is defined` take that for missing too.
+fn is_absent(value: &Value) -> bool {
+    value.is_undefined() || value.is_none()
+}
+
 fn default(value: &Value, fallback: Option<Value>, also_empty: Option<bool>) -> Value {
-    let absent = value.is_undefined() || value.is_none() || (also_empty == Some(true) && !value.is_true());
+    let absent = is_absent(value) || (also_empty == Some(true) && !value.is_true());
     if absent { fallback.unwrap_or(().into()) } else { value.clone() }
 }
 

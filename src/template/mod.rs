@@ -42,6 +42,7 @@ pub struct Term {
     /// Every `a.b` that it reads.
     pub paths: BTreeSet<String>,
     strict: String,
+    compiled: environment::Compiled,
 }
 
 #[derive(Debug)]
@@ -59,6 +60,7 @@ impl Term {
             names: BTreeSet::new(),
             paths: BTreeSet::new(),
             strict: String::new(),
+            compiled: Default::default(),
         }
     }
 
@@ -115,7 +117,14 @@ impl Term {
             Body::Expr(expr) => strict::expression(expr),
             Body::Text(body) => strict::template(body),
         };
-        Self { body, origin, names: printed.names, paths: printed.paths, strict: printed.source }
+        Self {
+            body,
+            origin,
+            names: printed.names,
+            paths: printed.paths,
+            strict: printed.source,
+            compiled: Default::default(),
+        }
     }
 
     pub fn span(&self) -> &Span {
@@ -141,8 +150,13 @@ impl Term {
     pub fn eval(&self, names: Names) -> Result<Value, String> {
         let result = match (self.constant(), &self.body) {
             (Some(value), _) => return Ok(value.clone()),
+            (_, Body::Expr(Expr { kind: Kind::Name(name), .. })) => {
+                names(name).ok_or_else(|| format!("`{name}` has no value"))
+            }
             (_, Body::Expr(_)) => environment::evaluate(&self.strict, &self.names, names),
-            (_, Body::Text(_)) => environment::render(&self.strict, &self.names, names).map(Value::from),
+            (_, Body::Text(_)) => {
+                environment::render(&self.strict, &self.compiled, &self.names, names).map(Value::from)
+            }
         };
         result.map_err(|reason| self.fault(&reason))
     }

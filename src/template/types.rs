@@ -46,11 +46,15 @@ pub struct Words {
     pub agents: bool,
     /// A `one-of` or a choice declared the words, so comparing with another is a mistake.
     pub declared: bool,
+    /// The options offered beside the agents, such as `tie`, that no test has ruled out yet.
+    pub not_agents: Arc<[String]>,
+    /// It is never empty, so testing its truth is a mistake.
+    pub filled: bool,
 }
 
 impl Words {
     pub fn literal(word: &str) -> Self {
-        Self { closed: true, listed: [word.into()].into(), ..Self::default() }
+        Self { closed: true, listed: [word.into()].into(), filled: !word.is_empty(), ..Self::default() }
     }
 
     pub fn agents() -> Self {
@@ -62,20 +66,25 @@ impl Words {
     }
 
     pub fn declared(self) -> Self {
-        Self { declared: self.closed, ..self }
+        let not_agents = if self.agents { self.listed.clone() } else { [].into() };
+        Self { declared: self.closed, not_agents, ..self }
     }
 
     pub fn join(&self, other: &Self) -> Self {
-        let added = other.listed.iter().filter(|word| !self.listed.contains(word));
-        let listed: Arc<[String]> = self.listed.iter().chain(added).cloned().collect();
+        let union = |ours: &[String], theirs: &[String]| -> Arc<[String]> {
+            ours.iter().chain(theirs.iter().filter(|word| !ours.contains(word))).cloned().collect()
+        };
+        let listed = union(&self.listed, &other.listed);
         if !self.closed || !other.closed || listed.len() > 255 {
-            return Self::default();
+            return Self { filled: self.filled && other.filled, ..Self::default() };
         }
         Self {
             closed: true,
             listed,
+            not_agents: union(&self.not_agents, &other.not_agents),
             agents: self.agents || other.agents,
             declared: self.declared || other.declared,
+            filled: self.filled && other.filled,
         }
     }
 }
@@ -131,7 +140,7 @@ impl Type {
     pub fn of_scalar(value: &Value) -> Self {
         match (value.kind(), value.as_str(), value::number(value)) {
             (_, Some(text), _) if text.len() <= 100 => Self::Text(Words::literal(text)),
-            (_, Some(_), _) => Self::text(),
+            (_, Some(_), _) => Self::Text(Words { filled: true, ..Words::default() }),
             (_, _, Some(number)) => Self::Number { whole: value.is_integer(), scale: Scale::Given(number) },
             (ValueKind::Bool, ..) => Self::Bool,
             (ValueKind::None, ..) => Self::none(),
@@ -218,15 +227,33 @@ impl Type {
         if fits(&self, &mut 5000, 0) { self } else { Self::Any }
     }
 
-    /// This type, knowing that the field at `path` is not none.
-    pub fn narrowed(&self, path: &[&str]) -> Self {
+    /// This type, knowing that nothing along `path` is none, and with `change` made to what it leads to.
+    pub fn narrowed(&self, path: &[&str], change: &dyn Fn(&Self) -> Self) -> Self {
         match (self.present(), path) {
             (Self::Record(fields), [name, rest @ ..]) => Self::record(
                 fields
                     .iter()
-                    .map(|(key, of)| (key, if key == name { of.narrowed(rest) } else { of.clone() })),
+                    .map(|(key, of)| (key, if key == name { of.narrowed(rest, change) } else { of.clone() })),
             ),
+            (_, []) => change(self),
             (present, _) => present.clone(),
+        }
+    }
+
+    /// This type, knowing that it is not one of these words.
+    pub fn ruling_out(&self, excluded: impl Fn(&str) -> bool) -> Self {
+        let Self::Text(words) = self else { return self.clone() };
+        let possible = words.not_agents.iter().filter(|word| !excluded(word));
+        Self::Text(Words { not_agents: possible.cloned().collect(), ..words.clone() })
+    }
+
+    /// Whether it is a judge's answer or one of its numbers, which are all but always true.
+    pub fn is_judgment(&self) -> bool {
+        match self {
+            Self::Record(fields) => {
+                ["noul", "confidence"].iter().any(|name| fields.get(*name) == Some(&Self::PROBABILITY))
+            }
+            _ => matches!(self, Self::Number { scale: Scale::UpTo(_), .. }),
         }
     }
 }

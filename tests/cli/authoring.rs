@@ -70,7 +70,7 @@ fn check_gates_on_calls_and_warnings_and_speaks_json_and_github() {
         &s.run("check --format github flows").stdout,
         "::error file=flows/a.kdl,line=8,col=14,endLine=8,endColumn=18,title=unknown-stage::",
     );
-    has(&s.run("check src").exits(2).stdout, "cannot read");
+    has(&s.run("check src").exits(2).stdout, "no .kdl file");
 }
 
 #[test]
@@ -164,6 +164,10 @@ fn a_scenario_that_is_at_fault_cannot_pass() {
         "workflow: ultra\nverdicts: { assess: { needs_another_pass: 65 } }\nexpect: { exit: 1 }",
     );
     has(&s.run("test").exits(1).stdout, "outside 0 to 1");
+    s.write("flow.test.yaml", "workflow: ultra\nverdicts: { assess: { rulings_9: author } }");
+    has(&s.run("test").exits(1).stdout, "`rulings_9`, which is not asked");
+    s.write("flow.test.yaml", "workflow: debate");
+    has(&s.run("test").exits(1).stdout, "no `answers` for the stage `critique`");
 }
 
 #[test]
@@ -192,6 +196,15 @@ fn render_prints_a_prompt_from_placeholders_a_scenario_or_a_run() {
     assert_eq!(s.ok("render merge --run --as-sent").stdout.trim(), s.logged("codex.2", "prompt").trim());
     s.write("tuned/merge.md", "TUNED {{ plans.claude }}");
     assert_eq!(s.ok("render merge --run --prompts tuned").stdout, "TUNED # Plan of claude\n");
+    for reached in [
+        "review",
+        "merge --mode debate",
+        "reply --mode debate",
+        "check --mode claim-checks",
+        "revise -w plan-approval",
+    ] {
+        has(&s.ok(&format!("render {reached}")).stdout, "plan");
+    }
     s.refused("render marge", "did you mean `merge`");
 }
 

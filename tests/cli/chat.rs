@@ -30,7 +30,8 @@ fn the_snapshot_goes_once_and_the_history_with_it() {
 #[test]
 fn what_retrying_cannot_mend_fails_at_once_with_its_reason() {
     type Step = fn(&Request) -> Response;
-    let cases: [(Step, _); 9] = [
+    let cases: [(Step, _); 10] = [
+        (|request| completion(request, "Half a", "model_context_window_exceeded"), "cut off"),
         (|request| completion(request, "Half a", "length"), "cut off"),
         (|request| completion(request, "Part", "sensitive"), "filtered"),
         (|request| completion(request, "Part", "tool_calls"), "did not finish"),

@@ -176,6 +176,9 @@ fn correct_workflows_get_no_false_alarm() {
         "var x #null\nset a { then f when=\"x is none or x.n > 1\"; then b }\nset b max-visits=1 { let x { n 2 }; then a }\nfinish f".replace("then b }", "then b; then f }"),
         "var x #null\nset a { let x \"{{ {'n': 1} if task }}\"; then g when=\"x is none\"; then f }\nfinish f output=\"{{ x.n }}\"\nfinish g".into(),
         "var all \"{{ [] }}\"\nset a max-visits=3 { let all \"{{ all + [{'n': visits.a}] }}\"; then a; then f }\nfinish f output=\"{{ all | sum(attribute='n') }}\"".into(),
+        format!("{JUDGED}\nset g {{ then f when=\"v.best.choice == 'tie'\"; then m }}\nask m text=Go agent=\"{{{{ v.best.choice }}}}\"\nfinish f"),
+        format!("{JUDGED}\nfinish f output=\"{{{{ plans[v.best.choice] if v.best.choice in plans }}}}\""),
+        "ask a text=Go agent=claude into=r { returns { number n optional=#true }; then f when=\"r.n is number and r.n > 3 or not r.prose\"; then f }\nfinish f".into(),
         "var phase draft\nset a { then f when=\"phase == 'review'\"; then f }\nfinish f".into(),
         "ask a text=\"{% if agent == 'gemini' %}{% set x = 1 %}{% else %}{% set x = 2 %}{% endif %}{{ x }}\" into=answer\nfinish f output=\"{{ answer.sol }}\"".into(),
         "ask a text=Go into=p\nfinish f output=\"{{ p.codx | default('') }}{{ p.claud if 'claud' in p }}{{ roster.codex.model or 'default' }}\"".into(),
@@ -185,4 +188,30 @@ fn correct_workflows_get_no_false_alarm() {
         s.write("flow.kdl", format!("workflow w {{\n{body}\n}}"));
         s.ok("check --deny-warnings flow.kdl");
     }
+}
+
+#[test]
+fn gates_that_would_always_or_never_hold() {
+    let s = Sandbox::new();
+    let more = "ask look text=Go into=all { returns { one-of level low high } }\n\
+        judge sift into=w { state task; noul real \"?\" each=\"{{ all }}\" as=x }\n\
+        set s { let good \"v.gaps.noul > 0.9\"; let bad \"{% if task %}true{% else %}false{% endif %}\" }";
+    let gates = [
+        "all.codex.level > 'low'",
+        "all | items | map('last') | map(attribute='level') | max == 'high'",
+        "not good or not bad",
+        "'REJECT' in plans",
+        "w.real | selectattr('noul') | length > 0",
+        "(true if v.gaps else false) or v.gaps.noul | bool or v.gaps.noul is true",
+        "all.codex.level | lower == 'hihg'",
+        "[all.codex] | groupby('level') | selectattr('grouper', 'eq', 'hihg') | length > 0",
+        "v.gaps.noul | round(2) >= 65",
+        "plans[v.best.choice] == ''",
+    ];
+    let bodies = gates
+        .map(|gate| format!("{JUDGED}\n{more}\nset gate {{ then f when=\"{gate}\"; then f }}\nfinish f"));
+    let tie = format!("{JUDGED}\nask merge text=Go agent=\"{{{{ v.best.choice }}}}\"\nfinish f");
+    insta::assert_snapshot!(
+        each_workflow(&s, &bodies.each_ref().map(String::as_str)) + &each_workflow(&s, &[&tie])
+    );
 }

@@ -19,6 +19,7 @@ fn the_task_comes_from_words_a_file_or_stdin() {
         "'[api] fix it [urgent]'",
         "Test the parser",
         "reduce the cache size",
+        "fast path for lookups",
     ] {
         s.ok(&format!("-w flow.kdl {task}"));
     }
@@ -65,6 +66,11 @@ fn mistakes_cost_nothing() {
         ("docter --agents codex,glm", "jev-planner doctor"),
         ("chekc --format json a.kdl b.kdl c.kdl", "jev-planner check"),
         ("Resume", "jev-planner resume"),
+        ("run doctor", "put it first"),
+        ("status", "not a command"),
+        ("run ultra.kdl TASK", "--workflow ultra.kdl"),
+        ("ultra TASK", "--workflow ultra"),
+        ("README.md", "--file README.md"),
         ("--cwd . doctor", "put it first"),
     ] {
         s.refused(line, naming);

@@ -259,3 +259,50 @@ fn missing_paths_finds_files_and_passes_over_what_only_looks_like_one() {
         r#"src/apii.py["src/api.py"] lib/api.py["src/api.py"] docs/new.md[] src/new/[] app/[id]/page.tsx[]"#;
     assert_eq!(s.flow(stages, "").exits(0).stdout.trim(), expected);
 }
+
+#[test]
+fn an_earlier_block_never_stands_in_for_a_later_one() {
+    let stages = "ask a agent=claude text=Go into=r { returns { bool approved } }\nfinish f output=\"{{ r.approved }}\"";
+    let (draft, real) = ("```json\n{\"approved\": true}\n```\n", r#"{"approved": false}"#);
+    for (answer, calls) in [
+        (format!("{draft}{real}"), 1),
+        (format!("<think>{draft}</think>{real}"), 1),
+        (format!("{draft}```json\n{{\n \"appr"), 2),
+        (format!("{draft}```\n{{\n\n approved: false\n}}\n```"), 2),
+        (format!("{draft}```json\n{{\"review\": {real}}}\n```"), 2),
+        (format!("{draft}```json\n// mine\n[{real}]\n```"), 2),
+        (format!("{draft}> {real}"), 2),
+        (format!("[\n{real},\n{{\"approved\": true}}\n]"), 2),
+    ] {
+        let s = Sandbox::new();
+        s.answer("claude.1", &answer);
+        s.answer("claude.2", real);
+        assert_eq!(
+            (s.flow(stages, "").exits(0).stdout.as_str(), s.spent().0),
+            ("false\n", calls),
+            "{answer}"
+        );
+    }
+}
+
+#[test]
+fn a_sign_is_part_of_an_option_and_a_missing_optional_field_is_not_defined() {
+    let s = Sandbox::new();
+    s.answer("claude.1", r#"{"vote": -1, "grade": "B-"}"#);
+    s.answer("claude.2", r#"{"vote": 0, "grade": "needs work"}"#);
+    let stages = r#"ask a agent=claude text=Go into=r {
+            returns { one-of vote "0" "1"; one-of grade B needs_work; text blocker optional=#true }
+        }
+        finish f output="{{ r.vote }} {{ r.grade }} {{ r.blocker is defined }}""#;
+    assert_eq!(s.flow(stages, "").exits(0).stdout, "0 needs_work false\n");
+    ["`vote` must be", "`grade` must be"].iter().for_each(|part| has(&s.logged("claude.2", "prompt"), part));
+}
+
+#[test]
+fn what_is_sure_to_fail_later_is_refused_first() {
+    let s = Sandbox::new();
+    s.flow("ask a text=Go\nask b text=Go agent=\"{{ agents[2] }}\"\nfinish f", "")
+        .exits(2)
+        .says("has no `2`");
+    assert_eq!(s.spent(), (0, 0));
+}

@@ -65,3 +65,48 @@ fn winners_and_stragglers_stay_the_same_at_no_cost() {
         );
     }
 }
+
+#[test]
+fn a_call_beside_reused_or_replayed_answers_gets_their_time_before_its_grace() {
+    let stages = "ask a text=Go into=x { quorum grace=0.3 }\nfinish f output=\"{{ x | list }}\"";
+    let both = "[\"codex\",\"claude\"]\n";
+    let s = Sandbox::new();
+    s.step("codex.1", "fail down");
+    s.step("claude.1", "sleep 3");
+    ["codex.2", "codex.3"].iter().for_each(|call| s.step(call, "sleep 1"));
+    s.flow(stages, "").exits(1);
+    assert_eq!(s.ok("resume").stdout, both);
+    assert_eq!(s.ok("rerun -m codex=other").stdout, both);
+}
+
+#[test]
+fn a_free_experiment_does_not_become_the_run_to_repeat_and_older_answers_stay_in_reach() {
+    let s = Sandbox::new();
+    s.ok("TASK");
+    s.run("rerun --offline --set review_bar=0.05").exits(1);
+    s.ok("rerun").says("paid for 0");
+    s.write("private/merge.md", "Tuned");
+    s.ok("rerun --prompts private").says("paid for 1");
+    s.write("other/README.md", "");
+    s.ok("rerun --prompts other").says("paid for 0");
+}
+
+#[test]
+fn creating_a_file_that_the_plans_cite_does_not_buy_them_again() {
+    let s = Sandbox::new();
+    s.answer("codex.1", "Add `src/limit.py`");
+    s.ok("--mode ultra TASK");
+    s.write("src/limit.py", "");
+    s.ok("rerun").says("has changed").says("paid for 0");
+}
+
+#[test]
+fn a_named_config_replaces_the_runs_settings_and_a_discovered_one_can_lower_the_budget() {
+    let s = Sandbox::new();
+    s.ok("TASK");
+    s.write("c.json", r#"{"finalizer": "claude", "output": "PLAN.md"}"#);
+    s.ok("rerun --config c.json").says("paid for 1");
+    assert_eq!(s.read("PLAN.md"), "# Merged by claude\n");
+    s.write("jev-planner.json", r#"{"maxCalls": 1}"#);
+    s.run("rerun --from draft").exits(1).says("budget of 1");
+}

@@ -263,3 +263,39 @@ fn every_released_journal_format_still_opens() {
         assert_eq!(s.spent(), (0, 0));
     }
 }
+
+#[test]
+fn a_run_goes_on_in_its_own_repository_or_not_at_all() {
+    let (ours, other) = (Sandbox::new(), Sandbox::new());
+    for folder in ["kept/one", "../away"] {
+        ours.run(&format!("--max-calls 2 --rounds-dir {folder} -o PLAN.md TASK")).exits(1);
+    }
+    other.refused(&format!("resume --max-calls 9 {}/../away", ours.repo.display()), "--cwd");
+    other.ok(&format!("resume --max-calls 9 {}/kept/one", ours.repo.display()));
+    assert!(ours.repo.join("PLAN.md").exists() && !other.repo.join("PLAN.md").exists());
+    ours.ok("resume --max-calls 9 ../away");
+    ours.ok("resume ../away").says("(balanced: Add rate limiting) has finished already");
+}
+
+#[test]
+fn the_command_that_a_failed_run_prints_works() {
+    let follow = |s: &Sandbox, failed: Ran| {
+        s.run(failed.exits(1).stderr.rsplit("jev-planner ").next().unwrap().trim())
+    };
+    let s = Sandbox::new();
+    s.step("codex.2", "fail down");
+    s.run("--max-calls 2 TASK").exits(1);
+    follow(&s, s.run("resume --max-calls 20 -o out.json --json")).exits(0);
+    has(&s.read("out.json"), "\"plan\"");
+
+    let s = Sandbox::new();
+    ["codex.1", "codex.2"].iter().for_each(|call| s.step(call, "sleep 2.1"));
+    follow(&s, s.run("--timeout 2 TASK")).exits(0);
+
+    let s = Sandbox::new();
+    let flow = "workflow w { ask a agent=claude text=Go into=x; finish f output=\"{{ x | int }}\" }";
+    s.write("../home/w.kdl", flow);
+    let failed = s.run("-w ../home/w.kdl TASK");
+    s.write("../home/w.kdl", flow.replace(" | int", ""));
+    follow(&s, failed).exits(0).says("paid for 0");
+}

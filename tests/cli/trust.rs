@@ -175,3 +175,23 @@ fn a_journal_cannot_grant_exec_name_a_provider_or_write_outside() {
     assert_eq!(s.read(target), "mine");
     assert!(!s.home.join("out.md").exists());
 }
+
+#[test]
+fn a_discovered_config_cannot_replace_an_ignored_file_or_read_a_nested_checkout() {
+    let s = Sandbox::new();
+    s.write("private/activate", "mine");
+    s.write("private/notes.md", "HIDDEN");
+    s.git(&["init", "-q", "private"]);
+    s.write("jev-planner.json", json!({"output": "private/activate"}).to_string());
+    s.refused("TASK", "git ignores");
+    s.write("jev-planner.json", json!({"taskFile": "private/notes.md"}).to_string());
+    s.refused("", "git ignores");
+}
+
+#[test]
+fn a_workflow_cannot_call_the_judge_without_end() {
+    let s = Sandbox::new();
+    let stages = "judge j into=v max-visits=500 { state task; noul q \"?\"; then j; then f }\nfinish f";
+    s.flow(stages, "").exits(1).says("100 judge calls").says("--max-calls 202");
+    assert_eq!(s.spent(), (0, 100));
+}

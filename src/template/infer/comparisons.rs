@@ -31,6 +31,7 @@ impl Infer<'_> {
             },
             _ => (left.clone(), right.clone()),
         };
+
         let unordered = matches!(op, Op::Order(_)) && matches!(left, Type::Record(_) | Type::Map(..));
         if unordered || left.join(&right).is_none() {
             let written = self.origin.snippet(left_at).to_owned();
@@ -48,8 +49,20 @@ impl Infer<'_> {
             self.report(&whole, Code::TypeMismatch, message, help);
             return;
         }
+        if matches!(op, Op::Order(_)) {
+            self.orderable(&left, left_at);
+            self.orderable(&right, right_at);
+        }
         self.plausible(op, left.present(), (right.present(), right_at));
         self.plausible(op, right.present(), (left.present(), left_at));
+    }
+
+    /// Text is ordered by the alphabet, in which `high` comes before `low`.
+    pub(super) fn orderable(&mut self, of: &Type, at: &Range<usize>) {
+        if of.words().declared {
+            let help = "name the options that you mean: `severity in ['high', 'critical']`";
+            self.report(at, Code::TypeMismatch, "options have no order but the alphabet's".into(), help);
+        }
     }
 
     /// Checks a given value against what the other side can be.
@@ -86,6 +99,11 @@ impl Infer<'_> {
         if options.declared && (!options.agents || nearest(word, options.listed.iter()).is_some()) {
             let message = format!("`{word}` is not one of the options");
             self.unknown(at, Code::UnknownOption, message, word, options.listed.iter());
+        } else if options.agents
+            && !word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+        {
+            let help = "a map of answers holds agents' names; `| items | map('last')` gives the answers";
+            self.report(at, Code::UnknownAgent, format!("`{word}` cannot be an agent's name"), help);
         } else if options.agents && (as_key || options.declared) {
             self.agent_name(word, at);
         }
@@ -109,6 +127,8 @@ impl Infer<'_> {
         } else if args.len() != wanted {
             let message = format!("the test `{name}` takes {}", crate::text::plural(wanted, "argument"));
             self.report(&apply.name.range, Code::Arguments, message, "write `x is none` or `x is eq(1)`");
+        } else if matches!(name, "true" | "false") {
+            self.comparison(Op::Equality("=="), [(of, at), (&Type::Bool, &apply.name.range)]);
         } else if let Some(other) = args.first() {
             let op = match name {
                 "in" => Op::In,

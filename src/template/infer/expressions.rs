@@ -30,17 +30,13 @@ impl Infer<'_> {
                 }
             }
             Kind::Not(operand) => {
-                let of = self.expr(operand);
-                if self.in_gate && matches!(of, Type::Record(_) | Type::Number { scale: Scale::UpTo(_), .. })
-                {
-                    self.not_boolean(operand, &of);
-                }
+                self.truth(operand);
                 Type::Bool
             }
             Kind::Negate(operand) => unscaled(self.wanted(operand, &Type::NUMBER)),
             Kind::Binary(op, left, right) => self.binary(*op, left, right, expr),
             Kind::If { test, then, otherwise } => {
-                self.expr(test);
+                self.truth(test);
                 let then = self.assuming(test, true, |infer| infer.expr(then));
                 then.or_any(&self.assuming(test, false, |infer| infer.expr(otherwise)))
             }
@@ -179,7 +175,10 @@ impl Infer<'_> {
             (_, Some([_, value])) => (Type::text(), value),
             _ => (Type::Any, self.mismatch(&subject.range, "a list or a map", &of)),
         };
-        self.wanted(key, &key_type);
+        let key_type = self.wanted(key, &key_type);
+        if matches!(&of, Type::Map(keys, _) if keys.agents && keys.listed.is_empty()) {
+            self.only_agents(&key_type, &key.range);
+        }
         found
     }
 
@@ -211,6 +210,9 @@ impl Infer<'_> {
 
     fn binary(&mut self, op: Op, left: &Expr, right: &Expr, whole: &Expr) -> Type {
         let first = self.expr(left);
+        if matches!(op, Op::And | Op::Or) && first.is_judgment() {
+            self.not_boolean(left, &first);
+        }
         match op {
             Op::And => first.or_any(&self.assuming(left, true, |infer| infer.expr(right))),
             Op::Or => first.present().or_any(&self.assuming(left, false, |infer| infer.expr(right))),

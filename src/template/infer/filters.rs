@@ -9,7 +9,7 @@ use super::expressions::unscaled;
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Expr, Word};
 use crate::template::citations;
-use crate::template::types::Type;
+use crate::template::types::{Type, Words};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Takes {
@@ -88,17 +88,39 @@ impl Infer<'_> {
         let name = apply.name.text.as_str();
         match name {
             "length" | "count" | "int" => Type::WHOLE,
+            "float" | "round" if of.is_judgment() => of,
             "float" | "round" => Type::NUMBER,
+            "lower" | "upper" | "trim" if of.words().declared && !of.words().agents && args.is_empty() => {
+                let change = |word: &String| match name {
+                    "lower" => word.to_lowercase(),
+                    "upper" => word.to_uppercase(),
+                    _ => word.trim().into(),
+                };
+                Type::Text(Words { listed: of.words().listed.iter().map(change).collect(), ..of.words() })
+            }
             "abs" => unscaled(of),
-            "bool" => Type::Bool,
+            "bool" => {
+                self.tested(&of, subject);
+                Type::Bool
+            }
             "lines" | "split" => Type::text().list(),
             citations::FILTER => Type::record([("path", Type::text()), ("near", Type::text().list())]).list(),
             "default" | "d" => of.present().or_any(&args[0]),
-            "first" | "last" | "min" | "max" => item,
+            "first" | "last" => match of {
+                Type::Pair(pair) => pair[usize::from(name == "last")].clone(),
+                _ => item,
+            },
+            "min" | "max" => {
+                self.orderable(attributes.first().unwrap_or(&item), &apply.name.range);
+                item
+            }
             "reverse" if matches!(of, Type::Text(_)) => Type::text(),
             "list" | "reverse" | "sort" | "unique" => item.list(),
             "group" | "batch" | "slice" => item.list().list(),
-            "groupby" => Type::Any.list(),
+            "groupby" => {
+                let grouper = attributes.first().cloned().unwrap_or(Type::Any);
+                Type::record([("grouper", grouper), ("list", item.list())]).list()
+            }
             "chain" => {
                 args.iter().fold(item, |all, more| all.or_any(&more.item().unwrap_or(Type::Any))).list()
             }
@@ -216,11 +238,13 @@ impl Infer<'_> {
         path: &[&str],
     ) -> Type {
         let test_named = named_in(test);
-        if let Some(apply) = &test_named {
-            self.test(tested, &at.range, apply);
+        match &test_named {
+            Some(apply) => self.test(tested, &at.range, apply),
+            None if tested.is_judgment() => self.not_boolean(at, tested),
+            None => {}
         }
         let drops_none =
             if keeps { test.is_empty() } else { test_named.is_some_and(|test| test.name.text == "none") };
-        if drops_none { item.narrowed(path) } else { item.clone() }.list()
+        if drops_none { item.narrowed(path, &|of| of.present().clone()) } else { item.clone() }.list()
     }
 }

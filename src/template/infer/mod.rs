@@ -8,8 +8,8 @@ mod statements;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::ast::{Expr, Kind, Op};
-use super::types::Type;
+use super::ast::{Expr, Kind, Op, Stmt};
+use super::types::{Type, Words};
 use super::{Body, Origin, Term};
 use crate::diagnostic::{Code, Problems};
 
@@ -91,7 +91,7 @@ impl<'a> Infer<'a> {
             Body::Expr(expr) => self.expr(expr).bounded(),
             Body::Text(body) => {
                 self.block(body);
-                Type::text()
+                Type::Text(Words { filled: always_prints(body), ..Words::default() })
             }
         }
     }
@@ -110,8 +110,28 @@ impl<'a> Infer<'a> {
 
     /// Checks that the words of a type can name agents.
     pub fn agent_names(&mut self, of: &Type) {
+        self.only_agents(of, &(0..0));
         for name in of.words().listed.iter().filter(|_| !of.words().declared) {
             self.agent_name(name, &(0..0));
+        }
+    }
+
+    fn only_agents(&mut self, of: &Type, at: &Range<usize>) {
+        if let Some(word) = of.words().not_agents.first().filter(|_| !self.lenient) {
+            let help = format!("rule it out first, with an edge or an `if` that tests for '{word}'");
+            self.report(at, Code::UnknownAgent, format!("this may be `{word}`, which is no agent"), help);
+        }
+    }
+
+    /// Checks an expression whose truth is tested.
+    fn truth(&mut self, expr: &Expr) {
+        let of = self.expr(expr);
+        self.tested(&of, expr);
+    }
+
+    fn tested(&mut self, of: &Type, expr: &Expr) {
+        if of.is_judgment() || (self.in_gate && of.words().filled) {
+            self.not_boolean(expr, of);
         }
     }
 
@@ -138,12 +158,18 @@ impl<'a> Infer<'a> {
     fn not_boolean(&mut self, expr: &Expr, of: &Type) {
         let written = self.origin.snippet(&expr.range).to_owned();
         let help = match of {
+            _ if expr.literal_text().is_some() && of.is_judgment() => {
+                format!("compare it: `{written}, '>=', 0.5`")
+            }
             Type::Number { .. } => format!("compare it: `{written} >= 0.5`"),
             Type::Record(fields) if fields.contains_key("noul") => {
                 format!("compare its probability: `{written}.noul >= 0.5`")
             }
             Type::List(_) | Type::Map(..) => format!("write `{written} | length > 0`"),
             Type::Optional(_) => format!("write `{written} is not none`"),
+            Type::Text(words) if words.filled => {
+                "to compute a boolean, a `let` takes one \"{{ … }}\" and nothing else".into()
+            }
             _ => "compare it with a value".into(),
         };
         self.report(
@@ -190,37 +216,64 @@ impl<'a> Infer<'a> {
         })
     }
 
-    /// Narrows the types of what `test` rules out none for.
+    /// Narrows types by what `test` rules out: none, or some of a text's words.
     fn assume(&mut self, test: &Expr, outcome: bool) {
-        let is_none = |expr: &Expr| expr.constant().is_some_and(|value| value.is_none());
-        let present = match &test.kind {
-            Kind::Not(inner) => return self.assume(inner, !outcome),
+        let present = |of: &Type| of.present().clone();
+        match &test.kind {
+            Kind::Not(inner) => self.assume(inner, !outcome),
             Kind::Binary(op @ (Op::And | Op::Or), left, right) if outcome == (*op == Op::And) => {
                 self.assume(left, outcome);
-                return self.assume(right, outcome);
+                self.assume(right, outcome);
             }
-            Kind::Binary(Op::In, name, _) if outcome => return self.assume_agent(name.literal_text()),
-            Kind::Test(subject, test) if test.name.text == "defined" && outcome => {
-                return self.assume_agent(subject.path().and_then(|path| path.last().copied()));
+            Kind::Binary(Op::In, member, _) if outcome => {
+                self.assume_agent(member.literal_text());
+                self.narrow(member, &|of| of.ruling_out(|_| true));
             }
-            Kind::Test(subject, test) if test.name.text == "none" && !outcome => subject,
-            Kind::Binary(Op::Equality(symbol), subject, other)
-                if is_none(other) && outcome == (*symbol == "!=") =>
-            {
-                subject
+            Kind::Test(subject, test) => match (test.name.text.as_str(), outcome) {
+                ("defined", true) | ("undefined", false) => {
+                    self.assume_agent(subject.path().and_then(|path| path.last().copied()));
+                    self.narrow(subject, &present);
+                }
+                ("none", false) | ("number" | "string" | "boolean" | "mapping" | "sequence", true) => {
+                    self.narrow(subject, &present)
+                }
+                _ => {}
+            },
+            Kind::Binary(Op::Equality(symbol), subject, other) => {
+                match (other.constant(), outcome == (*symbol == "!=")) {
+                    (Some(value), true) if value.is_none() => self.narrow(subject, &present),
+                    (Some(value), true) => {
+                        self.narrow(subject, &|of| of.ruling_out(|word| Some(word) == value.as_str()))
+                    }
+                    // Whatever it equals, that is now known.
+                    (_, false) => {
+                        self.narrow(subject, &|of| of.ruling_out(|word| Some(word) != other.literal_text()))
+                    }
+                    _ => {}
+                }
             }
-            _ if outcome => test,
-            _ => return,
-        };
-        let Some(path) = present.path() else { return };
-        if let Some(of) = self.find(path[0]) {
-            self.locals.push((path[0].into(), of.narrowed(&path[1..])));
+            _ if outcome => self.narrow(test, &present),
+            _ => {}
+        }
+    }
+
+    fn narrow(&mut self, expr: &Expr, change: &dyn Fn(&Type) -> Type) {
+        if let Some((path, of)) = expr.path().and_then(|path| Some((path.clone(), self.find(path[0])?))) {
+            self.locals.push((path[0].into(), of.narrowed(&path[1..], change)));
         }
     }
 
     fn assume_agent(&mut self, name: Option<&str>) {
         self.locals.extend(name.map(|name| (agent_fact(name), Type::Bool)));
     }
+}
+
+fn always_prints(body: &[Stmt]) -> bool {
+    body.iter().any(|stmt| match stmt {
+        Stmt::Text(text) => !text.is_empty(),
+        Stmt::If { then, otherwise, .. } => always_prints(then) && always_prints(otherwise),
+        _ => false,
+    })
 }
 
 /// The type of `loop`.

@@ -29,7 +29,7 @@ impl Infer<'_> {
                 self.scoped(|infer| {
                     infer.bind(targets, item, &over.range);
                     if let Some(filter) = filter {
-                        infer.expr(filter);
+                        infer.truth(filter);
                         infer.assume(filter, true);
                     }
                     infer.locals.push(("loop".into(), loop_type()));
@@ -69,7 +69,7 @@ impl Infer<'_> {
 
     /// A `set` inside an `if` outlives it, so the two sides are joined afterwards.
     fn branches(&mut self, test: &Expr, then: &[Stmt], otherwise: &[Stmt]) {
-        self.expr(test);
+        self.truth(test);
         let sides = [(true, then), (false, otherwise)].map(|(outcome, body)| {
             let mark = self.locals.len();
             self.assume(test, outcome);
@@ -92,6 +92,7 @@ impl Infer<'_> {
         let parts = match (targets.len(), &of) {
             (1, _) => vec![of],
             (2, Type::Pair(pair)) => pair.to_vec(),
+            (2, Type::Record(group)) if group.contains_key("grouper") => group.values().cloned().collect(),
             (count, Type::List(_) | Type::Any | Type::Never) => vec![of.item().unwrap_or(Type::Any); count],
             (count, _) => vec![self.mismatch(at, &format!("{count} values at a time"), &of); count],
         };

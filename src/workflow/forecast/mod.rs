@@ -88,19 +88,33 @@ fn include<K: std::hash::Hash + Eq>(ways: &mut IndexMap<K, Cost>, way: K, cost: 
 }
 
 impl Forecaster<'_> {
-    fn guess(&self, term: &Term, state: &State) -> Guess {
-        guess::term(term, &|name| match name {
+    fn find(&self, name: &str, state: &State) -> Guess {
+        let visits =
+            || state.visits.iter().map(|(stage, count)| (stage.clone(), Guess::Known((*count).into())));
+        match name {
             "task" => self.task.clone(),
-            "visits" => Guess::Partly(
-                state.visits.iter().map(|(stage, n)| (stage.clone(), Guess::Known((*n).into()))).collect(),
-            ),
+            "visits" => Guess::Partly(visits().collect()),
             _ => state
                 .known
                 .get(name)
                 .cloned()
-                .or(self.roster.value_of(name).map(Guess::Known))
+                .or_else(|| self.roster.value_of(name).map(Guess::Known))
                 .unwrap_or(Guess::Unknown),
-        })
+        }
+    }
+
+    fn guess(&self, term: &Term, state: &State) -> Guess {
+        guess::term(term, &|name| self.find(name, state))
+    }
+
+    /// As `guess`, for a term that the stage is sure to evaluate: if that is sure to fail, the run is refused.
+    fn foresee(&mut self, term: &Term, state: &State) -> Guess {
+        let (guess, known) = (self.guess(term, state), |name: &str| self.find(name, state).known());
+        let is_determined = guess == Guess::Unknown && term.names.iter().all(|name| known(name).is_some());
+        if let Some(reason) = is_determined.then(|| term.eval(&known).err()).flatten() {
+            self.refuse(term.span(), reason, "this fails with these agents and params");
+        }
+        guess
     }
 
     fn count(&self, term: &Term, state: &State) -> Option<u64> {

@@ -61,7 +61,7 @@ impl Forecaster<'_> {
             Action::Set(lets) => {
                 for binding in lets {
                     let guess = match (&binding.each, &binding.value) {
-                        (None, LetValue::Term(term)) => self.guess(term, &state),
+                        (None, LetValue::Term(term)) => self.foresee(term, &state),
                         _ => Guess::Unknown,
                     };
                     self.write(&mut state, &binding.name.text, guess);
@@ -125,7 +125,7 @@ impl Forecaster<'_> {
 
     fn asked(&mut self, agent: &Term, state: &State) {
         let names =
-            self.guess(agent, state).known().map_or(self.roster.names(), |name| vec![value::text(&name)]);
+            self.foresee(agent, state).known().map_or(self.roster.names(), |name| vec![value::text(&name)]);
         self.involve(&names, agent);
     }
 
@@ -164,7 +164,7 @@ impl Forecaster<'_> {
     ) -> Vec<Step> {
         let everyone = self.roster.names();
         let (asked, least) = match &panel.agents {
-            Some(agents) => self.guess(agents, &state).names().unwrap_or((everyone, 0)),
+            Some(agents) => self.foresee(agents, &state).names().unwrap_or((everyone, 0)),
             None => (everyone.clone(), everyone.len()),
         };
         self.involve(&asked, panel.agents.as_ref().unwrap_or(&ask.prompt));
