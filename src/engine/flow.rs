@@ -14,7 +14,7 @@ use crate::workflow::params::Values;
 use crate::workflow::{Action, EdgeKind, Effect, Finish, Route, Stage, StageId, Workflow};
 
 /// Caps prove that a workflow ends, not that it ends soon.
-const MOST_STAGES_RUN: u64 = 1_000_000;
+const MOST_STAGES_RUN: u64 = 200_000;
 
 /// `outcome`, `output`, `exit`, `summary` and the results.
 pub type Record = IndexMap<String, Value>;

@@ -98,16 +98,15 @@ impl Repository {
         if nested.last().is_some_and(|checkout| !self.is_tracked(checkout)) {
             return Ok(true);
         }
-        let mut visible = crate::locked(&self.visible);
         // A miss is looked up again, since a program may have written the file meanwhile.
-        if !visible.get(folder).is_some_and(|names| names.contains(name)) {
-            let listing = git(folder, &["ls-files", "-z", "-co", "--exclude-standard", "--", ":(glob)*"])?;
-            visible.insert(
-                folder.into(),
-                entries(&listing).map(|name| OsStr::from_bytes(name).into()).collect(),
-            );
+        if crate::locked(&self.visible).get(folder).is_some_and(|names| names.contains(name)) {
+            return Ok(false);
         }
-        Ok(!visible[folder].contains(name))
+        let listing = git(folder, &["ls-files", "-z", "-co", "--exclude-standard", "--", ":(glob)*"])?;
+        let names: HashSet<_> = entries(&listing).map(|name| OsStr::from_bytes(name).to_owned()).collect();
+        let is_ignored = !names.contains(name);
+        crate::locked(&self.visible).insert(folder.into(), names);
+        Ok(is_ignored)
     }
 
     /// The tracked files under `directory`, relative to it.

@@ -46,6 +46,7 @@ type Parsed = Result<Arc<Vec<Node>>, Problems>;
 
 pub struct Files {
     store: Store,
+    pub(super) parts: super::build::Parts,
     /// Workflows share their parts, and parsing is most of what compiling costs.
     parsed: Mutex<HashMap<String, Arc<OnceLock<Parsed>>>>,
 }
@@ -70,12 +71,19 @@ impl Files {
     pub fn on_disk(repository: Arc<Repository>, prompts: Option<(PathBuf, Trust)>) -> Self {
         let (replaced, opened, confined) = Default::default();
         let disk = Disk { repository, prompts, replaced, opened, confined };
-        Self { store: Store::Disk(disk), parsed: Mutex::default() }
+        Self { store: Store::Disk(disk), parts: Default::default(), parsed: Mutex::default() }
     }
 
     pub fn frozen(frozen: &Frozen) -> (Self, Arc<Source>) {
         let entry = Source::new(&frozen.entry, frozen.texts.get(&frozen.entry).cloned().unwrap_or_default());
-        (Self { store: Store::Frozen(frozen.clone()), parsed: Mutex::default() }, entry)
+        (
+            Self {
+                store: Store::Frozen(frozen.clone()),
+                parts: Default::default(),
+                parsed: Mutex::default(),
+            },
+            entry,
+        )
     }
 
     /// The file `name` under `base` if there is one, or else the built-in workflow of that name.
@@ -171,8 +179,7 @@ impl Disk {
         if let Some(holder) = holder.strip_prefix(PREFIX) {
             return built_in_source(&builtin::beside(holder, reference));
         }
-        let real = resolve(Path::new(holder)).unwrap_or_default();
-        let path = real.with_file_name("").join(reference);
+        let path = Path::new(holder).with_file_name("").join(reference);
         let replaced = locked(&self.replaced).get(holder).cloned();
         if let Some(replaced) = replaced.filter(|replaced| !path.exists() && replaced != holder) {
             return match replaced.strip_prefix(PREFIX) {
@@ -184,9 +191,10 @@ impl Disk {
         self.read(&path, self.trust_in(holder))
     }
 
+    /// A file's name is its real path, so it needs no resolving.
     fn trust_in(&self, holder: &str) -> Trust {
         let confined = locked(&self.confined).iter().any(|name| name == holder);
-        let cloned = || resolve(Path::new(holder)).is_ok_and(|real| self.repository.holds(&real));
+        let cloned = || std::path::absolute(holder).is_ok_and(|real| self.repository.holds(&real));
         if confined || cloned() { Trust::Repository } else { Trust::User }
     }
 

@@ -45,10 +45,10 @@ pub struct SystemPrompts {
 impl Program {
     pub fn compile(entry: &Arc<Source>, files: &Files, agents: AgentCheck) -> Result<Self, Problems> {
         on_large_stack(|| {
-            let (built, mut problems) = build::build(entry, files);
-            problems.extend(check::workflow(&built.root, None, agents));
-            problems.extend(check::system_prompts(&built.system));
-            let build::Built { root, workflows, system, files, warnings } = built;
+            let (root, system, found) = build::build(entry, files);
+            let build::Findings { files, workflows, mut problems, warnings } = found;
+            problems.extend(check::workflow(&root, None, agents));
+            problems.extend(check::system_prompts(&system));
             // Warnings next to errors are mostly their echo.
             problems.or(Self { root, workflows, system, files, warnings: warnings.sorted(), _checked: () })
         })

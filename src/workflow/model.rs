@@ -39,6 +39,8 @@ pub struct Workflow {
     pub result_names: Vec<String>,
     /// Every `a.b` that its terms read.
     pub paths_read: BTreeSet<String>,
+    /// What the type checker found, where that holds whoever the agents are.
+    pub(super) checked: std::sync::Mutex<Vec<super::check::Checked>>,
 }
 
 #[derive(Debug)]

@@ -234,3 +234,15 @@ fn an_ejected_workflow_is_whole_and_nothing_is_overwritten() {
     s.refused("eject ultra --to balanced", "nothing was written");
     assert!(!s.repo.join("balanced/workflows/ultra.kdl").exists());
 }
+
+#[test]
+fn a_shared_part_is_checked_again_for_other_agents() {
+    let s = Sandbox::new();
+    s.write("part.kdl", "workflow p { ask a text=Go into=x; finish f output=\"{{ x.glm }}\" }");
+    s.write(
+        "flow.kdl",
+        "workflow w { call c workflow=\"part.kdl\"; call d workflow=\"part.kdl\"; finish f }",
+    );
+    s.write("flow.test.yaml", "agents: [glm]\n---\nexpect: { error: no agent is named, exit: 2 }");
+    s.ok("test");
+}

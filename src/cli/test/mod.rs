@@ -67,11 +67,15 @@ pub fn main(args: Args) -> Exit {
     if let Some(least) = too_low {
         console::error(&format!("the coverage is below {least}%"));
     }
-    Ok(match all.refusals.is_empty() {
+    let exit = match all.refusals.is_empty() {
         false => REFUSED,
         true if all.failed > 0 || too_low.is_some() => FAILED,
         true => 0,
-    })
+    };
+    // The process ends here, and freeing every workflow would only delay that.
+    std::mem::forget(all);
+    std::mem::forget(files);
+    Ok(exit)
 }
 
 /// The results are in the items' order.

@@ -30,7 +30,7 @@ impl Builder<'_> {
             for_many.into_iter().flatten().chain(node.prop("agents").map(|entry| (&entry.span, "agents=")))
         {
             let message = format!("`{what}` does not go with `agent=` or `each=`");
-            self.problems.add(
+            self.found.problems.add(
                 span,
                 Code::Misplaced,
                 message,
@@ -39,7 +39,7 @@ impl Builder<'_> {
         }
         let mut needed = |term: Option<Term>, name: &str, help: &str| {
             term.unwrap_or_else(|| {
-                self.problems.add(
+                self.found.problems.add(
                     &node.span,
                     Code::Missing,
                     format!("an `ask` with `each=` needs `{name}=`"),
@@ -79,7 +79,7 @@ impl Builder<'_> {
     fn returns(&mut self, node: &Node) -> Returns {
         for field in node.children.iter().filter(|field| matches!(field.arg_text(0), Some("prose" | "raw"))) {
             let help = "every structured answer has `prose` and `raw` already; pick another name";
-            self.problems.add(&field.args[0].span, Code::BadName, "this field name is taken", help);
+            self.found.problems.add(&field.args[0].span, Code::BadName, "this field name is taken", help);
         }
         Returns {
             fields: self.fields(node),
@@ -93,7 +93,7 @@ impl Builder<'_> {
         self.distinct("field", &names);
         if nodes.is_empty() {
             let help = "declare one, such as `text title`; a list of plain values takes of=text";
-            self.problems.add(
+            self.found.problems.add(
                 &parent.span,
                 Code::Missing,
                 format!("this `{}` has no field", parent.name),
@@ -119,7 +119,7 @@ impl Builder<'_> {
             ("list", None) => FieldShape::List(FieldShape::Record(self.fields(node)).into()),
             ("list", Some(of)) => {
                 if let Some(field) = node.children.first() {
-                    self.problems.add(
+                    self.found.problems.add(
                         &field.span,
                         Code::Misplaced,
                         "a list with `of=` has no fields",

@@ -18,7 +18,7 @@ impl Builder<'_> {
             (questions.is_empty(), "a question", "add a `noul`, `score` or `choice`"),
         ] {
             if missing {
-                self.problems.add(&node.span, Code::Missing, format!("`judge` needs {what}"), help);
+                self.found.problems.add(&node.span, Code::Missing, format!("`judge` needs {what}"), help);
             }
         }
         self.distinct("question", questions.iter().map(|question| &question.name));
@@ -30,7 +30,7 @@ impl Builder<'_> {
             if name.text == "model" || numbered.is_some_and(repeated) {
                 let help =
                     "a verdict has `model`, and an `each` question takes NAME_1, NAME_2…; pick another name";
-                self.problems.add(
+                self.found.problems.add(
                     &name.span,
                     Code::BadName,
                     format!("the name `{}` is taken", name.text),
@@ -52,7 +52,7 @@ impl Builder<'_> {
             "score" => {
                 let levels: Vec<_> = node.all("level").map(|level| self.arg(level, 0)).collect();
                 if !(2..=10).contains(&levels.len()) {
-                    self.problems.add(
+                    self.found.problems.add(
                         &node.span,
                         Code::Missing,
                         "a score needs 2 to 10 levels",
@@ -75,7 +75,7 @@ impl Builder<'_> {
         });
         let options: Vec<_> = options.collect();
         if options.is_empty() {
-            self.problems.add(
+            self.found.problems.add(
                 &choice.span,
                 Code::Missing,
                 "a choice needs options",

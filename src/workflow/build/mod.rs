@@ -3,6 +3,7 @@
 
 mod ask;
 mod judge;
+mod parts;
 mod settings;
 mod stage;
 mod terms;
@@ -16,63 +17,42 @@ use super::files::{Files, Frozen, Wanted};
 use super::{Action, Name, Stage, SystemPrompts, Workflow, grammar, graph};
 use crate::diagnostic::{Code, Problems, Source, Span};
 use crate::document::Node;
-use crate::template::Term;
+pub use parts::{Findings, Parts};
 
 /// Of calls, includes and prompt includes together.
 const LONGEST_CHAIN: usize = 16;
 
-pub struct Built {
-    pub root: Arc<Workflow>,
-    pub workflows: Vec<Arc<Workflow>>,
-    pub system: SystemPrompts,
-    pub files: Frozen,
-    pub warnings: Problems,
-}
-
 struct Builder<'a> {
     files: &'a Files,
-    frozen: Frozen,
-    problems: Problems,
-    warnings: Problems,
-    workflows: Vec<Arc<Workflow>>,
-    prompts: HashMap<String, Arc<Term>>,
+    found: Findings,
     /// The files being read, outermost first.
     chain: Vec<String>,
     /// The names and paths that the current workflow's terms mention.
     mentioned: BTreeSet<String>,
 }
 
-pub fn build(entry: &Arc<Source>, files: &Files) -> (Built, Problems) {
+pub fn build(entry: &Arc<Source>, files: &Files) -> (Arc<Workflow>, SystemPrompts, Findings) {
     let mut builder = Builder::new(entry, files);
     let root = builder.workflow(entry);
     let [returns, repair, judge] = ["returns", "repair", "judge"]
         .map(|name| builder.prompt(&format!("builtin:system/{name}.md"), &root.name.span));
-    let Builder { frozen, problems, warnings, workflows, .. } = builder;
-    (
-        Built { root, workflows, system: SystemPrompts { returns, repair, judge }, files: frozen, warnings },
-        problems,
-    )
+    (root, SystemPrompts { returns, repair, judge }, builder.found)
 }
 
 pub fn fragment(source: &Arc<Source>, files: &Files) -> Problems {
     let mut builder = Builder::new(source, files);
     builder.fragment(source, &mut settings::Settings::default());
-    builder.problems.sorted()
+    builder.found.problems.sorted()
 }
 
 impl<'a> Builder<'a> {
     fn new(entry: &Arc<Source>, files: &'a Files) -> Self {
         let texts = [(entry.name.clone(), entry.text.clone())].into();
-        Self {
-            files,
-            frozen: Frozen { entry: entry.name.clone(), texts, links: Default::default() },
-            problems: Problems::default(),
-            warnings: Problems::default(),
-            workflows: Vec::new(),
-            prompts: HashMap::new(),
-            chain: vec![entry.name.clone()],
-            mentioned: BTreeSet::new(),
-        }
+        let found = Findings {
+            files: Frozen { entry: entry.name.clone(), texts, ..Frozen::default() },
+            ..Findings::default()
+        };
+        Self { files, found, chain: vec![entry.name.clone()], mentioned: BTreeSet::new() }
     }
 
     /// Reads the file that `reference`, written at `at`, leads to.
@@ -86,7 +66,7 @@ impl<'a> Builder<'a> {
         let source = match self.files.open(&at.source.name, reference, wanted) {
             Ok(source) => source,
             Err(why) => {
-                self.problems.add(
+                self.found.problems.add(
                     at,
                     Code::UnreadableFile,
                     format!("cannot read `{reference}`: {}", why.reason),
@@ -100,11 +80,11 @@ impl<'a> Builder<'a> {
                 "{} leads back to it; to repeat work, loop with `max-visits`",
                 self.chain.join(" → ")
             );
-            self.problems.add(at, Code::Recursion, format!("`{reference}` uses itself"), help);
+            self.found.problems.add(at, Code::Recursion, format!("`{reference}` uses itself"), help);
             return None;
         }
         if self.chain.len() > LONGEST_CHAIN {
-            self.problems.add(
+            self.found.problems.add(
                 at,
                 Code::TooLarge,
                 format!("files lead more than {LONGEST_CHAIN} deep"),
@@ -112,12 +92,13 @@ impl<'a> Builder<'a> {
             );
             return None;
         }
-        self.frozen
+        self.found
+            .files
             .links
             .entry(at.source.name.clone())
             .or_default()
             .insert(reference.into(), source.name.clone());
-        self.frozen.texts.entry(source.name.clone()).or_insert_with(|| source.text.clone());
+        self.found.files.texts.entry(source.name.clone()).or_insert_with(|| source.text.clone());
         self.chain.push(source.name.clone());
         let result = read(self, &source);
         self.chain.pop();
@@ -129,18 +110,19 @@ impl<'a> Builder<'a> {
         source: &Arc<Source>,
         rule: &crate::document::grammar::Rule,
     ) -> Option<Arc<Vec<Node>>> {
-        let nodes = self.files.parse(source).map_err(|problems| self.problems.extend(problems)).ok()?;
-        rule.check_children(&nodes, &mut self.problems);
+        let nodes = self.files.parse(source).map_err(|problems| self.found.problems.extend(problems)).ok()?;
+        rule.check_children(&nodes, &mut self.found.problems);
         Some(nodes)
     }
 
     fn workflow(&mut self, source: &Arc<Source>) -> Arc<Workflow> {
-        if let Some(known) = self.workflows.iter().find(|known| known.file() == source.name) {
-            return known.clone();
-        }
+        self.once(&self.files.parts.workflows, source, |builder| builder.workflow_file(source))
+    }
+
+    fn workflow_file(&mut self, source: &Arc<Source>) -> Arc<Workflow> {
         let nodes = self.nodes(source, &grammar::FILE);
         if nodes.as_ref().is_some_and(|nodes| nodes.is_empty()) {
-            self.problems.add(
+            self.found.problems.add(
                 &source.span(0..0),
                 Code::Missing,
                 "this file holds no workflow",
@@ -154,7 +136,7 @@ impl<'a> Builder<'a> {
                 None => broken(&source.span(0..0)),
             };
         self.mentioned = outer;
-        self.workflows.push(workflow.clone());
+        self.found.workflows.push(workflow.clone());
         workflow
     }
 
@@ -163,7 +145,7 @@ impl<'a> Builder<'a> {
             node.prop("language").filter(|language| language.number().is_some_and(|n| n != 1.0))
         {
             let message = format!("this workflow is written in language {}", language.span.text());
-            self.problems.add(
+            self.found.problems.add(
                 &language.span,
                 Code::BadValue,
                 message,
@@ -181,7 +163,7 @@ impl<'a> Builder<'a> {
             .filter(|param| !param.ignored && !self.mentioned.contains(&param.name.text))
         {
             let message = format!("the param `{}` is never used", param.name.text);
-            self.warnings.add(
+            self.found.warnings.add(
                 &param.name.span,
                 Code::UnusedParam,
                 message,
@@ -189,8 +171,8 @@ impl<'a> Builder<'a> {
             );
         }
         let result_names = result_names(stages.iter().map(|(stage, _)| stage));
-        let graph = graph::connect(stages, &mut self.problems);
-        let (rank, in_loop) = graph::survey(&graph, &mut self.problems, &mut self.warnings);
+        let graph = graph::connect(stages, &mut self.found.problems);
+        let (rank, in_loop) = graph::survey(&graph, &mut self.found.problems, &mut self.found.warnings);
         let name = node.args.first().map_or(&node.span, |name| &name.span).clone();
         Workflow {
             name: Name { text: node.arg_text(0).unwrap_or_default().into(), span: name },
@@ -208,12 +190,13 @@ impl<'a> Builder<'a> {
             in_loop,
             result_names,
             paths_read: std::mem::take(&mut self.mentioned),
+            checked: Default::default(),
         }
     }
 
     fn check_stage_names(&mut self, node: &Node, stages: &[(Stage, graph::Exits)]) {
         if stages.is_empty() {
-            self.problems.add(
+            self.found.problems.add(
                 &node.span,
                 Code::Missing,
                 "this workflow has no stage",
@@ -229,7 +212,7 @@ impl<'a> Builder<'a> {
         for name in names.into_iter().filter(|name| !name.text.is_empty()) {
             if let Some(earlier) = first.insert(&name.text, &name.span) {
                 let help = format!("the other is at {}; rename or remove one", earlier.place());
-                self.problems.add(
+                self.found.problems.add(
                     &name.span,
                     Code::Duplicate,
                     format!("the {what} `{}` is given twice", name.text),
@@ -254,6 +237,7 @@ fn broken(at: &Span) -> Arc<Workflow> {
         in_loop: Vec::new(),
         result_names: Vec::new(),
         paths_read: BTreeSet::new(),
+        checked: Default::default(),
     })
 }
 

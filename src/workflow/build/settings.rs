@@ -59,7 +59,12 @@ impl Builder<'_> {
         if let Some((default, value)) = param.default.as_ref().and_then(|term| Some((term, term.constant()?)))
             && let Err(reason) = param.admit(value)
         {
-            self.problems.add(default.span(), Code::BadValue, reason, "change the default or its bounds");
+            self.found.problems.add(
+                default.span(),
+                Code::BadValue,
+                reason,
+                "change the default or its bounds",
+            );
         }
         param
     }
@@ -88,7 +93,7 @@ impl Builder<'_> {
                 };
                 if let Some(name) = term.names.iter().find(|name| !fixed(name)) {
                     let help = "it may use only `agents`, `roster` and params that keep their value";
-                    self.problems.add(
+                    self.found.problems.add(
                         term.span(),
                         Code::NotConstant,
                         format!("{what} cannot depend on `{name}`"),

@@ -41,7 +41,7 @@ impl Builder<'_> {
                 edges.chain(props).chain((node.name == "finish").then_some((&node.span, "finish")))
             {
                 let message = format!("{what} cannot stand inside a `parallel` or `accept` body");
-                self.problems.add(
+                self.found.problems.add(
                     span,
                     Code::Misplaced,
                     message,
@@ -87,7 +87,7 @@ impl Builder<'_> {
         if let Some((file, name)) = file.as_ref().and_then(|file| Some((file, file.constant()?.as_str()?)))
             && let Err(reason) = Effect::check_file_name(name)
         {
-            self.problems.add(
+            self.found.problems.add(
                 file.span(),
                 Code::BadValue,
                 reason,
@@ -120,7 +120,7 @@ impl Builder<'_> {
     fn binding(&mut self, node: &Node) -> Let {
         if (node.args.len() > 1) != node.children.is_empty() {
             let help = "write `let NAME VALUE`, or `let NAME { field VALUE }`";
-            self.problems.add(
+            self.found.problems.add(
                 &node.span,
                 Code::Arguments,
                 "`let` takes either a value or a block of fields",
@@ -155,7 +155,7 @@ impl Builder<'_> {
         let names: Vec<_> = node.all("option").map(|option| self.name(option)).collect();
         self.distinct("option", &names);
         if names.is_empty() {
-            self.problems.add(
+            self.found.problems.add(
                 &node.span,
                 Code::Missing,
                 "`human` needs an `option`",
@@ -172,7 +172,7 @@ impl Builder<'_> {
     fn finish(&mut self, node: &Node) -> Finish {
         let results = self.bindings(node, "result");
         for (name, _) in results.iter().filter(|(name, _)| OWN_KEYS.contains(&name.text.as_str())) {
-            self.problems.add(
+            self.found.problems.add(
                 &name.span,
                 Code::BadName,
                 format!("a result cannot be named `{}`", name.text),
@@ -192,7 +192,12 @@ impl Builder<'_> {
             node.prop("exit").filter(|exit| exit.number().is_some_and(|code| !Finish::allows_exit(code)))
         {
             let help = "use 0, or 3 to 125; 1 means that the run failed and 2 that it was refused";
-            self.problems.add(&exit.span, Code::BadValue, "a workflow cannot exit with this code", help);
+            self.found.problems.add(
+                &exit.span,
+                Code::BadValue,
+                "a workflow cannot exit with this code",
+                help,
+            );
         }
         fields.extend(results);
         Finish { from: self.prop(node, "from"), fields }

@@ -23,19 +23,16 @@ impl Builder<'_> {
     fn template(&mut self, compile: impl FnOnce(Includes, &mut Problems) -> Term) -> Term {
         let mut problems = Problems::default();
         let term = compile(&mut |reference, at| self.prompt(reference, at), &mut problems);
-        self.problems.extend(problems);
+        self.found.problems.extend(problems);
         self.mention(&term);
         term
     }
 
     pub(super) fn prompt(&mut self, reference: &str, at: &Span) -> Arc<Term> {
         let prompt = self.follow(reference, at, Wanted::Prompt, |builder, source| {
-            let known = builder.prompts.get(&source.name).cloned();
-            let prompt = known.unwrap_or_else(|| {
+            builder.once(&builder.files.parts.prompts, source, |builder| {
                 builder.template(|includes, problems| Term::file(source, includes, problems)).into()
-            });
-            builder.prompts.insert(source.name.clone(), prompt.clone());
-            prompt
+            })
         });
         let prompt = prompt.unwrap_or_else(|| Term::invalid(at).into());
         self.mention(&prompt);
@@ -50,7 +47,7 @@ impl Builder<'_> {
             (both, _) => {
                 let code = if both.is_some() { Code::Duplicate } else { Code::Missing };
                 let message = format!("`{}` needs exactly one of `prompt=` and `text=`", node.name);
-                self.problems.add(&node.span, code, message, "write prompt=\"file.md\" or text=\"…\"");
+                self.found.problems.add(&node.span, code, message, "write prompt=\"file.md\" or text=\"…\"");
                 Term::invalid(&node.span).into()
             }
         }
@@ -89,7 +86,7 @@ impl Builder<'_> {
 
     pub(super) fn expression(&mut self, entry: &Entry) -> Term {
         let Some(text) = entry.value.as_string() else { return Term::invalid(&entry.span) };
-        let term = Term::expression(text, &entry.span, &mut self.problems);
+        let term = Term::expression(text, &entry.span, &mut self.found.problems);
         self.mention(&term);
         term
     }
@@ -113,7 +110,7 @@ impl Builder<'_> {
             let mended = text.to_lowercase().replace(|c| !allowed(c), "_");
             let help =
                 format!("use up to 64 small letters, digits and `_`, as in `{mended}`; `a-b` would subtract");
-            self.problems.add(span, Code::BadName, format!("`{text}` is not a snake_case name"), help);
+            self.found.problems.add(span, Code::BadName, format!("`{text}` is not a snake_case name"), help);
         }
         Name { text: text.into(), span: span.clone() }
     }
@@ -133,7 +130,7 @@ impl Builder<'_> {
             .chain(&KEYWORDS)
             .any(|reserved| *reserved == name.text)
         {
-            self.problems.add(
+            self.found.problems.add(
                 &name.span,
                 Code::BadName,
                 format!("`{}` is a built-in name", name.text),
@@ -186,7 +183,12 @@ impl Builder<'_> {
         }
         if !(1..=2).contains(&names.len()) {
             let help = "write as=item, or over a map as=\"name, value\"";
-            self.problems.add(over.span(), Code::Missing, "`each=` needs `as=` with one or two names", help);
+            self.found.problems.add(
+                over.span(),
+                Code::Missing,
+                "`each=` needs `as=` with one or two names",
+                help,
+            );
         }
         Some(Each { over, names, filter: self.condition(node, "where"), order: self.prop(node, "order-by") })
     }
@@ -195,7 +197,7 @@ impl Builder<'_> {
     pub(super) fn only_with(&mut self, node: &Node, props: &[&str], needed: &str) {
         for prop in node.props.iter().filter(|prop| props.contains(&prop.name.as_str())) {
             let message = format!("`{}=` means nothing without `{needed}=`", prop.name);
-            self.problems.add(
+            self.found.problems.add(
                 &prop.span,
                 Code::Misplaced,
                 message,

@@ -5,6 +5,7 @@ mod flow;
 mod stage;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::params::Values;
 use super::{Assertion, BUILT_IN_NAMES, Each, Name, Param, Roster, Stage, SystemPrompts, Workflow};
@@ -22,9 +23,14 @@ type Signature = Vec<Option<Type>>;
 /// A workflow is checked once for each signature that it is called with, up to this many.
 const MOST_SIGNATURES: usize = 32;
 
+/// A signature, the record that a call with it gives, and what is wrong for it.
+pub type Checked = (Signature, Type, Problems);
+
 struct Checker<'a> {
+    /// How often a result has depended on who the agents are.
+    agent_lookups: &'a AtomicUsize,
     agents: AgentCheck<'a>,
-    checked: HashMap<String, Vec<(Signature, Type, Problems)>>,
+    checked: HashMap<String, Vec<Checked>>,
 }
 
 /// `params` are the values of a run; without them, a param with no default may be anything.
@@ -35,7 +41,12 @@ pub fn workflow(root: &Workflow, params: Option<&Values>, agents: AgentCheck) ->
         .iter()
         .map(|param| given(param).filter(|of| *of != Type::Any && *of != Type::none()))
         .collect();
-    Checker { agents, checked: HashMap::new() }.workflow(root, signature).1
+    let agent_lookups = &AtomicUsize::new(0);
+    let agents = &|name: &str| {
+        agent_lookups.fetch_add(1, Relaxed);
+        agents(name)
+    };
+    Checker { agents, agent_lookups, checked: HashMap::new() }.workflow(root, signature).1
 }
 
 pub fn system_prompts(prompts: &SystemPrompts) -> Problems {
@@ -53,19 +64,24 @@ impl Checker<'_> {
         if earlier.len() >= MOST_SIGNATURES {
             signature.fill(Some(Type::Any));
         }
-        if let Some((_, result, problems)) = earlier.iter().find(|(known, ..)| *known == signature) {
-            return (result.clone(), problems.clone());
+        let find = |among: &[Checked]| among.iter().find(|(known, ..)| *known == signature).cloned();
+        let shared = find(&crate::locked(&workflow.checked));
+        let own = find(earlier).filter(|_| shared.is_none());
+        self.agent_lookups.fetch_add(usize::from(own.is_some()), Relaxed);
+        if let Some((_, result, problems)) = shared.or(own) {
+            return (result, problems);
         }
-        let context = Context::bare(self.agents);
+        let (context, lookups_before) = (Context::bare(self.agents), self.agent_lookups.load(Relaxed));
         let mut walk =
             Walk { checker: self, context, problems: Problems::default(), declared: Variables::new() };
         let result = walk.workflow(workflow, &signature);
         let problems = walk.problems.sorted();
-        self.checked.entry(workflow.file().into()).or_default().push((
-            signature,
-            result.clone(),
-            problems.clone(),
-        ));
+        let checked = (signature, result.clone(), problems.clone());
+        let mut shared = crate::locked(&workflow.checked);
+        if self.agent_lookups.load(Relaxed) == lookups_before && shared.len() < 4 * MOST_SIGNATURES {
+            shared.push(checked.clone());
+        }
+        self.checked.entry(workflow.file().into()).or_default().push(checked);
         (result, problems)
     }
 }
