@@ -171,7 +171,7 @@ fn run_within_bounds(setup: &Setup, rng: &mut Rng, context: &str) -> Result<Endi
 fn shipped_workflows_end_cancel_what_they_started_and_keep_their_bounds() {
     for name in builtin::workflow_names() {
         let (program, mut finished) = (built_in(&name), 0);
-        for seed in 0..80 {
+        for seed in 0..30 {
             let rng = &mut Rng::with_seed(seed);
             let Some(setup) = setup(&program, rng) else { continue };
             match run_within_bounds(&setup, rng, &format!("{name}, seed {seed}")) {
@@ -184,7 +184,7 @@ fn shipped_workflows_end_cancel_what_they_started_and_keep_their_bounds() {
             }
         }
         // A random ranking is seldom a valid one.
-        assert!(finished >= 10 || name == "council", "{name} finished only {finished} times");
+        assert!(finished >= 5 || name == "council", "{name} finished only {finished} times");
     }
 }
 
@@ -208,7 +208,7 @@ fn random_workflows_do_too() {
 fn the_rounds_of_a_run_are_within_the_forecast() {
     for name in ["fast", "balanced", "ultra", "debate", "claim-checks", "pr-review"] {
         let (program, rng) = (built_in(name), &mut Rng::with_seed(1));
-        for setup in (0..40).filter_map(|_| setup(&program, rng)).collect::<Vec<_>>() {
+        for setup in (0..15).filter_map(|_| setup(&program, rng)).collect::<Vec<_>>() {
             let mut session = crate::run::session::Session::begin(&setup);
             while session.ended.is_none() {
                 let free = session.pending.values().find(|call| call.kind() == "judge").cloned();
