@@ -55,18 +55,17 @@ class Scratch:
         gnu_time = shutil.which("gtime") or shutil.which("time")
         if gnu_time is None:
             raise SystemExit("GNU time is needed; install the package `time`")
-        memory = self.repo.parent / "memory"
         samples = []
         for _ in range(runs):
             began = time.perf_counter()
             done = subprocess.run(
-                [gnu_time, "-f", "%M", "-o", memory, *command],
+                [gnu_time, "-f", "\n%M", *command],
                 cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900,
             )
             seconds = time.perf_counter() - began
             if done.returncode != expect:
                 raise SystemExit(f"{command} exited with {done.returncode}:\n{done.stderr[-2000:]}")
-            mib = int(memory.read_text().split()[-1]) / 1024
+            mib = int(done.stderr.split()[-1]) / 1024
             samples.append(Sample(seconds, mib, done.returncode, done.stdout, done.stderr))
         last = samples[-1]
         last.seconds, last.mib = statistics.median(s.seconds for s in samples), max(s.mib for s in samples)

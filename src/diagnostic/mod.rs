@@ -108,7 +108,7 @@ impl Problems {
         word: &str,
         known: impl IntoIterator<Item = S>,
     ) {
-        let help = if self.0.len() < Self::LIMIT { crate::text::suggest(word, known) } else { String::new() };
+        let help = if self.is_full() { String::new() } else { crate::text::suggest(word, known) };
         self.add(span, code, message, help);
     }
 
@@ -118,6 +118,10 @@ impl Problems {
 
     pub fn iter(&self) -> impl Iterator<Item = &Problem> {
         self.0.iter()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.0.len() >= Self::LIMIT
     }
 
     pub fn is_empty(&self) -> bool {

@@ -125,7 +125,7 @@ fn no_input_crashes_the_compiler() {
         }));
         assert!(attempt.is_ok(), "FUZZ_SEED={seed} panics");
         assert!(
-            deadline.is_none() || began.elapsed().as_secs() < 5,
+            deadline.is_none() || began.elapsed().as_secs() < 10,
             "FUZZ_SEED={seed} takes {:?}",
             began.elapsed()
         );

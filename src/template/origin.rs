@@ -1,7 +1,7 @@
 //! From an offset in a template back to its place in the file.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::diagnostic::{Source, Span};
 
@@ -15,8 +15,15 @@ pub struct Origin {
 enum Form {
     File,
     /// A KDL string, unescaped and dedented.
-    String(Arc<str>),
+    String(Arc<Unescaped>),
     Literal,
+}
+
+#[derive(Debug)]
+struct Unescaped {
+    text: String,
+    /// By byte of `text`, where its character was written. Worked out when first needed.
+    written: OnceLock<Vec<Range<usize>>>,
 }
 
 impl Origin {
@@ -25,7 +32,10 @@ impl Origin {
     }
 
     pub fn string(text: &str, span: &Span) -> Self {
-        Self { span: span.clone(), form: Form::String(text.into()) }
+        Self {
+            span: span.clone(),
+            form: Form::String(Unescaped { text: text.into(), written: OnceLock::new() }.into()),
+        }
     }
 
     pub fn whole(span: &Span) -> Self {
@@ -35,7 +45,7 @@ impl Origin {
     pub fn text(&self) -> Option<&str> {
         match &self.form {
             Form::File => Some(&self.span.source.text),
-            Form::String(text) => Some(text),
+            Form::String(string) => Some(&string.text),
             Form::Literal => None,
         }
     }
@@ -47,21 +57,22 @@ impl Origin {
     pub fn locate(&self, range: &Range<usize>) -> Span {
         match &self.form {
             Form::File => self.span.source.span(range.clone()),
-            Form::String(text) if !range.is_empty() => {
-                let written = |offset| self.written(text, offset);
-                self.span.source.span(written(range.start).start..written(range.end - 1).end)
+            Form::String(string) if !range.is_empty() => {
+                let written = string.written.get_or_init(|| self.align(&string.text));
+                let at = |offset: usize| written.get(offset).or(written.last()).unwrap_or(&self.span.range);
+                self.span.source.span(at(range.start).start..at(range.end - 1).end)
             }
             _ => self.span.clone(),
         }
     }
 
-    /// Where the character at `offset` of the unescaped `text` was written.
-    fn written(&self, text: &str, offset: usize) -> Range<usize> {
+    /// Where each byte of the unescaped `text` was written.
+    fn align(&self, text: &str) -> Vec<Range<usize>> {
         let escapes = self.span.text().starts_with('"');
         let rest = self.span.text().trim_start_matches('#');
         let mut rest = rest.strip_prefix("\"\"\"\n").or(rest.strip_prefix('"')).unwrap_or(rest);
-        let mut found = 0..0;
-        for (_, wanted) in text.char_indices().take_while(|(at, _)| *at <= offset) {
+        let (mut written, mut found) = (Vec::new(), self.span.range.clone());
+        for wanted in text.chars() {
             // Whatever does not match is indentation that dedenting took away.
             while let Some(c) = rest.chars().next() {
                 let start = self.span.range.end - rest.len();
@@ -79,7 +90,8 @@ impl Origin {
                     break;
                 }
             }
+            written.extend(std::iter::repeat_n(found.clone(), wanted.len_utf8()));
         }
-        found
+        written
     }
 }

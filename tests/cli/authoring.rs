@@ -101,6 +101,8 @@ fn absurd_input_is_refused_and_is_never_a_crash() {
         format!("/*{}*/ x", "*".repeat(200_000)),
         format!("workflow w {{ {} nonsense }}", " ".repeat(100_000)),
         "x".repeat(5 << 20),
+        format!("workflow w {{ finish f output=\"{}\" }}", "{{ typo }}".repeat(50_000)),
+        format!("workflow w {{ {} }}", "set a; ".repeat(20_000)),
         gate("(".repeat(50_000)),
         gate(vec!["true"; 50_000].join(" and ")),
         gate(vec!["true"; 500].join(" and ")),

@@ -210,7 +210,9 @@ impl<'a> Builder<'a> {
     fn distinct<'n>(&mut self, what: &str, names: impl IntoIterator<Item = &'n Name>) {
         let mut first = HashMap::new();
         for name in names.into_iter().filter(|name| !name.text.is_empty()) {
-            if let Some(earlier) = first.insert(&name.text, &name.span) {
+            if let Some(earlier) =
+                first.insert(&name.text, &name.span).filter(|_| !self.found.problems.is_full())
+            {
                 let help = format!("the other is at {}; rename or remove one", earlier.place());
                 self.found.problems.add(
                     &name.span,
