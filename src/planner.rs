@@ -104,8 +104,11 @@ pub struct Planner {
 impl Planner {
     /// A run in the current folder, with no agents yet and with Jev as the judge.
     pub fn new(workflow: Workflow) -> Self {
+        let entry = &workflow.0.files.entry;
         Self {
-            options: Options::new(workflow.0.files.entry.replace("builtin:workflows/", "builtin:")),
+            options: Options::new(
+                crate::workflow::builtin::short_name(entry).unwrap_or_else(|| entry.clone()),
+            ),
             workflow,
             seats: Vec::new(),
             judge: None,

@@ -15,7 +15,7 @@ use crate::run::job::Job;
 use crate::run::journal::State;
 use crate::run::keeper::{Halt, Keeper, Watcher};
 use crate::text::{duration, plural, printable, suggest};
-use crate::view::progress::{ProgressView, Verbosity, note, warn};
+use crate::view::progress::{ProgressView, Verbosity, error, note, warn};
 use crate::view::report;
 use crate::workflow::{Action, Program};
 
@@ -213,11 +213,8 @@ impl Delivery<'_> {
         {
             Ok(()) if self.verbosity > Verbosity::Quiet => note(&format!("wrote {}", shown(path))),
             Ok(()) => {}
-            Err(error) => {
-                console::error(&format!(
-                    "cannot write {}: {error}; the result is on stdout instead",
-                    shown(path)
-                ));
+            Err(reason) => {
+                error(&format!("cannot write {}: {reason}; the result is on stdout instead", shown(path)));
                 return console::print(&text).map(|_| FAILED);
             }
         }
@@ -232,7 +229,7 @@ impl Delivery<'_> {
             warn(&format!("the answer of {call} could not be recorded, so here it is:\n{answer}"));
         }
         self.note_reuse(keeper);
-        console::error(&reason);
+        error(&reason);
         match (&keeper.folder, &keeper.session.ended) {
             _ if keeper.job.header.options.scripted => {}
             (None, _) => note("with --no-rounds nothing was kept, so the run cannot be resumed"),

@@ -2,11 +2,10 @@
 
 use std::io::{ErrorKind, Write};
 
-use console::style;
-
 use super::{Exit, FAILED};
 use crate::refusal::Refusal;
 use crate::text::printable;
+use crate::view::progress::error;
 
 /// Prints on stdout. A reader that has gone away, as `head` does, is no error.
 pub fn print(text: &str) -> Exit {
@@ -23,12 +22,6 @@ pub fn print(text: &str) -> Exit {
 /// Prints what has our own colours in it, and is otherwise printable already.
 pub fn print_styled(text: &str) {
     let _ = std::io::stdout().write_all(text.as_bytes());
-}
-
-pub fn error(text: &str) {
-    let (prefix, label) =
-        (style("[jev-planner]").for_stderr().dim(), style("error:").for_stderr().red().bold());
-    let _ = writeln!(std::io::stderr(), "{prefix} {label} {}", printable(text));
 }
 
 pub fn refuse(refusal: &Refusal) {

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::attempt::Delivery;
 use crate::config::settings::DEFAULT_MAX_CALLS;
-
 use crate::repository::shown;
 use crate::run::journal::State;
 use crate::run::keeper::Keeper;
@@ -59,7 +58,7 @@ impl Delivery<'_> {
         });
         if spent >= self.max_calls {
             command.add("--max-calls", spent * 2 + 2);
-        } else if self.max_calls != options.max_calls.min(DEFAULT_MAX_CALLS) {
+        } else if self.max_calls != options.resumed_max_calls() {
             command.add("--max-calls", self.max_calls);
         }
         let timeout = self.flags.timeout.unwrap_or(options.timeout);

@@ -6,11 +6,10 @@ use super::attempt::{AttemptFlags, Delivery, check_writable, interrupts};
 use super::needs::{self, Purpose};
 use super::{Exit, block_on, locate, rerun};
 use crate::config::check_recorded;
-use crate::config::settings::{DEFAULT_MAX_CALLS, Place, PlaceFlags, check_timeout};
+use crate::config::settings::{Place, PlaceFlags, check_timeout};
 use crate::engine::Request;
 use crate::process::Launcher;
 use crate::refusal::Refusal;
-
 use crate::run::job::Job;
 use crate::run::journal::{Journal, Options, State};
 use crate::run::keeper::Keeper;
@@ -43,7 +42,7 @@ pub fn main(args: Args) -> Exit {
         json: flags.json().unwrap_or(options.json),
         output: output(flags, options, delivered, &place)?,
         verbosity: flags.verbosity(place.layer.config.verbose),
-        max_calls: flags.max_calls.unwrap_or(options.max_calls.min(DEFAULT_MAX_CALLS)),
+        max_calls: flags.max_calls.unwrap_or(options.resumed_max_calls()),
         flags,
         place: &args.place,
         repository: &place.repository,

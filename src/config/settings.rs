@@ -135,6 +135,11 @@ impl Selection {
 }
 
 impl Options {
+    /// The budget of a resume without `--max-calls`. A journal can lower the default, but not raise it.
+    pub fn resumed_max_calls(&self) -> u64 {
+        self.max_calls.min(DEFAULT_MAX_CALLS)
+    }
+
     pub fn new(workflow_file: String) -> Self {
         let (timeout, max_calls, judge_model) =
             (DEFAULT_TIMEOUT, DEFAULT_MAX_CALLS, crate::judge::model(None));
@@ -199,11 +204,8 @@ impl WorkflowFlags {
             .transpose()?
             .unwrap_or_default();
         warnings.extend(twins(&roster));
-        let workflow_file = if entry.name.starts_with(builtin::PREFIX) {
-            entry.name.replace("workflows/", "")
-        } else {
-            repository.portable(Path::new(&entry.name))
-        };
+        let workflow_file =
+            builtin::short_name(&entry.name).unwrap_or_else(|| repository.portable(Path::new(&entry.name)));
         let options = Options {
             repository: Repository::identity(&repository.directory),
             prompts: prompts.map(|(folder, _)| repository.portable(&folder)),

@@ -21,18 +21,20 @@ pub enum Verbosity {
 }
 
 /// Prints a line of ours on stderr. With stderr closed there is nobody to tell.
+fn say(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{} {line}", style(PREFIX).for_stderr().dim());
+}
+
 pub fn note(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{} {}", style(PREFIX).for_stderr().dim(), printable(text));
+    say(&printable(text));
 }
 
 pub fn warn(text: &str) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "{} {} {}",
-        style(PREFIX).for_stderr().dim(),
-        style("warning:").for_stderr().yellow(),
-        printable(text)
-    );
+    say(&format!("{} {}", style("warning:").for_stderr().yellow(), printable(text)));
+}
+
+pub fn error(text: &str) {
+    say(&format!("{} {}", style("error:").for_stderr().red().bold(), printable(text)));
 }
 
 pub struct ProgressView {

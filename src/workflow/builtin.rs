@@ -34,6 +34,11 @@ pub fn workflow(name: &str) -> Option<String> {
         .find(|path| text(path).is_some())
 }
 
+/// A built-in workflow's file as users write it, such as `builtin:ultra.kdl`.
+pub fn short_name(file: &str) -> Option<String> {
+    Some(format!("{PREFIX}{}", file.strip_prefix(PREFIX)?.strip_prefix("workflows/")?))
+}
+
 /// The modes, then the examples.
 pub fn workflow_names() -> Vec<String> {
     let files = WORKFLOWS.files().chain(WORKFLOWS.get_dir("examples").into_iter().flat_map(Dir::files));

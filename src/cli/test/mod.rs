@@ -11,6 +11,7 @@ use super::check::{declares_a_workflow, walk, workflow_files};
 use super::scenario::TEST_SUFFIXES;
 use super::{Exit, FAILED, REFUSED, console};
 use crate::config::settings::{PlaceFlags, WorkflowFlags};
+use crate::view::progress::error;
 use crate::workflow::files::{Files, Trust};
 use suite::Suite;
 
@@ -65,7 +66,7 @@ pub fn main(args: Args) -> Exit {
     console::print(&format!("\n{}{} passed, {} failed\n", all.coverage.report(), all.passed, all.failed))?;
     let too_low = args.min_coverage.filter(|least| all.coverage.percent() < *least);
     if let Some(least) = too_low {
-        console::error(&format!("the coverage is below {least}%"));
+        error(&format!("the coverage is below {least}%"));
     }
     let exit = match all.refusals.is_empty() {
         false => REFUSED,
