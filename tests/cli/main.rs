@@ -13,6 +13,7 @@ mod language;
 mod library;
 mod modes;
 mod real_clis;
+mod released;
 mod report;
 mod rerun;
 mod resume;

@@ -241,29 +241,6 @@ fn a_damaged_or_newer_journal_is_named_as_such() {
     }
 }
 
-/// Never regenerate these: they stand for the run folders that users have.
-#[test]
-fn every_released_journal_format_still_opens() {
-    let fixtures = tree(format!("{PROJECT}/tests/fixtures").as_ref());
-    let journals: Vec<_> = fixtures.iter().filter(|(path, _)| path.ends_with("journal.jsonl")).collect();
-    assert!(!journals.is_empty());
-    for (path, journal) in journals {
-        let s = Sandbox::new();
-        s.write("old/journal.jsonl", journal);
-        let (result, expected) = (
-            s.ok("resume old --json").json(),
-            serde_json::from_str::<Value>(&fixtures[&path.with_file_name("result.json")]).unwrap(),
-        );
-        expected
-            .as_object()
-            .unwrap()
-            .iter()
-            .for_each(|(key, value)| assert_eq!(&result[key], value, "{key} of {path:?}"));
-        has(&s.read("old/report.html"), "finished");
-        assert_eq!(s.spent(), (0, 0));
-    }
-}
-
 #[test]
 fn a_run_goes_on_in_its_own_repository_or_not_at_all() {
     let (ours, other) = (Sandbox::new(), Sandbox::new());
