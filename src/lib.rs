@@ -30,36 +30,32 @@
 #[cfg(not(unix))]
 compile_error!("jev-planner stops agents through Unix process groups; on Windows, use it under WSL");
 
-mod agents;
-mod call;
+mod app;
 mod cli;
-mod config;
 mod diagnostic;
-mod document;
+mod display;
 mod engine;
-mod http;
-mod judge;
-mod keys;
 mod planner;
-mod process;
+mod platform;
 #[cfg(test)]
 mod properties;
-mod refusal;
+mod providers;
+mod record;
 mod repository;
-mod run;
+mod runtime;
+mod syntax;
 mod template;
 mod text;
-mod view;
 mod workflow;
 
-pub use call::{Agent, CallContext, CallError, Judge, Pending};
 #[doc(hidden)]
 pub use cli::main;
 pub use engine::{
     Ballot, Judgment, Progress, Prompt, Question, Reading, Reply, RoundTiming, Timings, Turn, Usage, Verdict,
 };
 pub use planner::{Error, Planner, Workflow};
-pub use run::result::{Cost, RunResult};
+pub use providers::call::{Agent, CallContext, CallError, Judge, Pending};
+pub use record::result::{Cost, RunResult};
 
 /// No lock here guards anything that a panic could leave half done.
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -7,20 +7,20 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::agents::Registry;
-use crate::call::{Agent, Judge};
-use crate::config::settings::{Selection, check_timeout};
-use crate::config::{AgentChoices, check_agent_name, task};
+use crate::app::settings::selection::{Selection, check_timeout};
+use crate::app::settings::{AgentChoices, check_agent_name, task};
+use crate::diagnostic::refusal::Refusal;
 use crate::engine::Progress;
-use crate::refusal::Refusal;
+use crate::providers::Registry;
+use crate::providers::call::{Agent, Judge};
+use crate::record::folder::Destination;
+use crate::record::journal::Options;
+use crate::record::result::RunResult;
 use crate::repository::{FileIndex, Repository};
-use crate::run::Services;
-use crate::run::folder::Destination;
-use crate::run::job::Job;
-use crate::run::journal::Options;
-use crate::run::keeper::{Keeper, Watcher};
-use crate::run::live::{self, Terms};
-use crate::run::result::RunResult;
+use crate::runtime::Services;
+use crate::runtime::job::Job;
+use crate::runtime::keeper::{Keeper, Watcher};
+use crate::runtime::live::{self, Terms};
 use crate::workflow::files::{Files, Trust};
 use crate::workflow::{Member, Program, Roster};
 
@@ -220,7 +220,7 @@ impl Planner {
         let terms = Terms { max_calls, timeout, decisions, ..Terms::default() };
         let halt =
             live::drive(&mut keeper, services, terms, &mut tokio::sync::mpsc::unbounded_channel().1).await;
-        if let Err(text) = crate::view::report::write(&keeper, halt.as_ref()) {
+        if let Err(text) = crate::display::report::write(&keeper, halt.as_ref()) {
             keeper.tell(keeper.session.now, Progress::Warning { text });
         }
         keeper.result().ok_or_else(|| Error::Failed {

@@ -8,15 +8,15 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::{Exit, FAILED, INTERRUPTED, console};
-use crate::config::settings::{PlaceFlags, switch};
+use crate::app::settings::selection::{PlaceFlags, switch};
+use crate::display::progress::{ProgressView, Verbosity, error, note, warn};
+use crate::display::report;
 use crate::engine::Progress;
+use crate::record::journal::State;
 use crate::repository::{Repository, resolve, shown};
-use crate::run::job::Job;
-use crate::run::journal::State;
-use crate::run::keeper::{Halt, Keeper, Watcher};
+use crate::runtime::job::Job;
+use crate::runtime::keeper::{Halt, Keeper, Watcher};
 use crate::text::{duration, plural, printable, suggest};
-use crate::view::progress::{ProgressView, Verbosity, error, note, warn};
-use crate::view::report;
 use crate::workflow::{Action, Program};
 
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Exit, REFUSED, console};
-use crate::agents::Registry;
-use crate::config::AgentChoices;
-use crate::config::settings::{Place, PlaceFlags, WorkflowFlags};
+use crate::app::settings::AgentChoices;
+use crate::app::settings::selection::{Place, PlaceFlags, WorkflowFlags};
 use crate::diagnostic::{Code, Format, Problems, Source};
+use crate::display::progress::note;
+use crate::providers::Registry;
 use crate::text::{nearest, plural};
-use crate::view::progress::note;
 use crate::workflow::files::{Files, Trust};
 use crate::workflow::forecast::UNBOUNDED;
 use crate::workflow::{self, Program, Roster};

@@ -3,9 +3,9 @@
 use std::io::{ErrorKind, Write};
 
 use super::{Exit, FAILED};
-use crate::refusal::Refusal;
+use crate::diagnostic::refusal::Refusal;
+use crate::display::progress::error;
 use crate::text::printable;
-use crate::view::progress::error;
 
 /// Prints on stdout. A reader that has gone away, as `head` does, is no error.
 pub fn print(text: &str) -> Exit {

@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 
 use super::run::RunFlags;
 use super::{Exit, FAILED, block_on, console};
-use crate::judge::{self, Jev};
-use crate::process::Launcher;
+use crate::platform::process::Launcher;
+use crate::providers::jev::{self, Jev};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +23,7 @@ pub fn main(args: Args) -> Exit {
     let launcher = Launcher::standalone(place.registry.keys());
 
     let jev = async {
-        match (&roster.judge, Jev::from_environment(judge::model(None))) {
+        match (&roster.judge, Jev::from_environment(jev::model(None))) {
             (Some(agent), _) => Ok(format!("not needed, since {} judges", agent.label)),
             (None, Ok(jev)) => jev.health().await,
             (None, Err(reason)) => {

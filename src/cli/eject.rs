@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Exit, console};
+use crate::display::progress::note;
 use crate::repository::Repository;
 use crate::text::{plural, shell_word};
-use crate::view::progress::note;
 use crate::workflow::Program;
 use crate::workflow::builtin::{self, PREFIX};
 use crate::workflow::files::{Files, Trust};

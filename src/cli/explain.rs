@@ -4,9 +4,9 @@ use serde_json::{Value as Json, json};
 
 use super::run::RunFlags;
 use super::{Exit, console};
+use crate::display::graph;
 use crate::template::value;
 use crate::text::plural;
-use crate::view::graph;
 use crate::workflow::forecast::Forecast;
 use crate::workflow::params::Values;
 use crate::workflow::{Param, Roster, StageId, Workflow};
@@ -100,7 +100,7 @@ fn as_text(workflow: &Workflow, roster: &Roster, params: &Values, forecast: &For
     let params = workflow.params.iter().filter(|param| !param.ignored).map(|param| {
         let value = match value_of(param, params) {
             Json::Null if param.default.is_none() => "(required)".into(),
-            value => crate::text::one_line(&crate::config::typed(&value), 40),
+            value => crate::text::one_line(&crate::app::settings::typed(&value), 40),
         };
         vec![param.name.text.clone(), value, param.help.clone()]
     });

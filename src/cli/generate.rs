@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::{Cli, Exit, console, documented_command};
-use crate::agents::Registry;
-use crate::config::file::Config;
-use crate::document::grammar::{ANY_NAME, Rule, Shape, Slot};
-use crate::run::result::RunResult;
-use crate::run::scenario::Scenario;
+use crate::app::settings::file::Config;
+use crate::providers::Registry;
+use crate::record::result::RunResult;
+use crate::runtime::scenario::Scenario;
+use crate::syntax::grammar::{ANY_NAME, Rule, Shape, Slot};
 
 #[derive(clap::Args)]
 pub struct CompletionsArgs {

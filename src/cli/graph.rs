@@ -1,8 +1,8 @@
 //! `graph`
 
 use super::{Exit, console};
-use crate::config::settings::{PlaceFlags, WorkflowFlags};
-use crate::view::graph::{GraphFormat, draw};
+use crate::app::settings::selection::{PlaceFlags, WorkflowFlags};
+use crate::display::graph::{GraphFormat, draw};
 
 #[derive(clap::Args)]
 pub struct Args {

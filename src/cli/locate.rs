@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::file::{AgentConfig, Config, Layer};
-use crate::config::settings::{Place, PlaceFlags};
-use crate::refusal::Refusal;
+use crate::app::settings::file::{AgentConfig, Config, Layer};
+use crate::app::settings::selection::{Place, PlaceFlags};
+use crate::diagnostic::refusal::Refusal;
+use crate::record::folder;
+use crate::record::journal::{self, Entry, Header, Recorded};
 use crate::repository::{Repository, resolve, shown};
-use crate::run::folder;
-use crate::run::journal::{self, Entry, Header, Recorded};
 use crate::text::one_line;
 use crate::workflow::files::Trust;
 

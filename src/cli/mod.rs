@@ -9,6 +9,7 @@ mod explain;
 mod generate;
 mod graph;
 mod locate;
+mod misspelt;
 mod needs;
 mod next_step;
 mod person;
@@ -19,15 +20,14 @@ mod resume;
 mod run;
 mod runs;
 mod scenario;
-mod slips;
 mod test;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::agents::Registry;
-use crate::refusal::Refusal;
+use crate::diagnostic::refusal::Refusal;
+use crate::providers::Registry;
 
 const FAILED: u8 = 1;
 const REFUSED: u8 = 2;
@@ -110,20 +110,20 @@ fn documented_command() -> clap::Command {
 /// The whole program.
 pub fn main() -> ExitCode {
     // Once for everything, so that no step has to start a thread of its own.
-    crate::document::on_large_stack(parse_and_run)
+    crate::syntax::on_large_stack(parse_and_run)
 }
 
 fn parse_and_run() -> ExitCode {
     let wants_help = std::env::args_os().any(|arg| arg == "-h" || arg == "--help" || arg == "help");
     let mut command = if wants_help { documented_command() } else { Cli::command() };
-    let exit = slips::check_first_word(&command).map_err(Refusal::from).and_then(|()| {
+    let exit = misspelt::check_first_word(&command).map_err(Refusal::from).and_then(|()| {
         let cli = Cli::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
         let subcommand = cli.command.unwrap_or(Command::Run(cli.run));
         // `plan` is the way to insist.
         if let (Command::Run(args), false) =
             (&subcommand, std::env::args_os().nth(1).is_some_and(|word| word == "plan"))
         {
-            slips::check_task(&args.task, &command)?;
+            misspelt::check_task(&args.task, &command)?;
         }
         dispatch(subcommand)
     });

@@ -1,13 +1,13 @@
 //! Before the first call: is all that this workflow needs there?
 
 use super::attempt::AttemptFlags;
-use crate::agents::Transport;
-use crate::config::settings::Place;
-use crate::judge::{KEY_VARIABLE, MISSING_KEY};
-use crate::keys::variable;
-use crate::refusal::Refusal;
-use crate::run::Services;
-use crate::run::job::Job;
+use crate::app::settings::selection::Place;
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::secrets::variable;
+use crate::providers::Transport;
+use crate::providers::jev::{KEY_VARIABLE, MISSING_KEY};
+use crate::runtime::Services;
+use crate::runtime::job::Job;
 use crate::text::shell_word;
 use crate::workflow::forecast::Forecast;
 
@@ -82,7 +82,7 @@ fn workable_flags(
     if agents_ready {
         return Some(format!("--judge {}", job.setup.roster.agents.last()?.name));
     }
-    let usable = |provider: &&crate::agents::Provider| {
+    let usable = |provider: &&crate::providers::Provider| {
         provider.lacks().is_none()
             && !matches!(&provider.transport, Transport::Chat(chat) if chat.key_env.is_none() || chat.model.is_none())
     };

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::attempt::Delivery;
-use crate::config::settings::DEFAULT_MAX_CALLS;
+use crate::app::settings::selection::DEFAULT_MAX_CALLS;
+use crate::record::journal::State;
 use crate::repository::shown;
-use crate::run::journal::State;
-use crate::run::keeper::Keeper;
+use crate::runtime::keeper::Keeper;
 use crate::text::shell_word;
 use crate::workflow::builtin;
 

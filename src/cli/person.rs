@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, IsTerminal, Write};
 use std::sync::{Arc, Mutex};
 
-use crate::run::Person;
+use crate::runtime::Person;
 use crate::text::printable;
 
 pub fn at_the_terminal() -> Option<Person> {

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use super::{Exit, console, locate, scenario};
-use crate::config::settings::{PlaceFlags, WorkflowFlags};
-use crate::refusal::Refusal;
+use crate::app::settings::selection::{PlaceFlags, WorkflowFlags};
+use crate::diagnostic::refusal::Refusal;
+use crate::display::progress::note;
+use crate::record::journal::Recorded;
 use crate::repository::FileIndex;
-use crate::run::job::Job;
-use crate::run::journal::Recorded;
-use crate::run::keeper::Keeper;
-use crate::run::scenario::Scenario;
-use crate::run::scripted;
-use crate::run::session::Session;
+use crate::runtime::job::Job;
+use crate::runtime::keeper::Keeper;
+use crate::runtime::scenario::Scenario;
+use crate::runtime::scripted;
+use crate::runtime::session::Session;
 use crate::text::{quoted, suggest};
-use crate::view::progress::note;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -84,7 +84,7 @@ fn replayed(run: Option<PathBuf>, args: &mut Args) -> Result<(Job, Session), Ref
         args.flags.agents.agents = locate::agent_specs(&recorded.header);
         let selection = args.flags.select(&place)?;
         let header = selection.header(recorded.header.task.clone());
-        let header = crate::run::journal::Header { options: recorded.header.options.clone(), ..header };
+        let header = crate::record::journal::Header { options: recorded.header.options.clone(), ..header };
         Job::new(selection.program, header, FileIndex::of(place.repository.clone()), &recorded.entries)?
     };
     let session = Session::replay(&job.setup, &recorded.entries);

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use super::{Exit, console, locate};
-use crate::config::settings::PlaceFlags;
+use crate::app::settings::selection::PlaceFlags;
+use crate::display::progress::warn;
+use crate::display::report;
 use crate::engine::Progress;
+use crate::record::journal::{Recorded, State};
 use crate::repository::shown;
-use crate::run::job::Job;
-use crate::run::journal::{Recorded, State};
-use crate::run::keeper::{Halt, Keeper};
-use crate::run::session::Session;
-use crate::view::progress::warn;
-use crate::view::report;
+use crate::runtime::job::Job;
+use crate::runtime::keeper::{Halt, Keeper};
+use crate::runtime::session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {

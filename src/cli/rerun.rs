@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::run::{NewRun, RunFlags, own_paths};
 use super::{Exit, locate};
-use crate::config::settings::Place;
-use crate::config::task;
-use crate::refusal::Refusal;
+use crate::app::settings::selection::Place;
+use crate::app::settings::task;
+use crate::diagnostic::refusal::Refusal;
+use crate::display::progress::{Verbosity, note, warn};
+use crate::record::journal::{self, Recorded, Rerun};
 use crate::repository::FileIndex;
-use crate::run::job::Job;
-use crate::run::journal::{self, Recorded, Rerun};
-use crate::run::live::Terms;
-use crate::run::reuse::Reuse;
-use crate::run::session::Session;
-use crate::view::progress::{Verbosity, note, warn};
+use crate::runtime::job::Job;
+use crate::runtime::live::Terms;
+use crate::runtime::reuse::Reuse;
+use crate::runtime::session::Session;
 
 const MOST_FOREBEARS: usize = 30;
 

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use super::attempt::{AttemptFlags, Delivery, check_writable, interrupts};
 use super::needs::{self, Purpose};
 use super::{Exit, block_on, locate, rerun};
-use crate::config::check_recorded;
-use crate::config::settings::{Place, PlaceFlags, check_timeout};
+use crate::app::settings::check_recorded;
+use crate::app::settings::selection::{Place, PlaceFlags, check_timeout};
+use crate::diagnostic::refusal::Refusal;
+use crate::display::progress::{Verbosity, note, warn};
 use crate::engine::Request;
-use crate::process::Launcher;
-use crate::refusal::Refusal;
-use crate::run::job::Job;
-use crate::run::journal::{Journal, Options, State};
-use crate::run::keeper::Keeper;
-use crate::run::live::{self, Terms};
-use crate::run::session::Session;
+use crate::platform::process::Launcher;
+use crate::record::journal::{Journal, Options, State};
+use crate::runtime::job::Job;
+use crate::runtime::keeper::Keeper;
+use crate::runtime::live::{self, Terms};
+use crate::runtime::session::Session;
 use crate::text::plural;
-use crate::view::progress::{Verbosity, note, warn};
 
 #[derive(clap::Args)]
 pub struct Args {

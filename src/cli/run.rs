@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use super::attempt::{AttemptFlags, Delivery, check_writable, interrupts};
 use super::needs::{self, Purpose};
 use super::{Exit, block_on, scenario};
-use crate::config::settings::{
+use crate::app::settings::selection::{
     DEFAULT_MAX_CALLS, Place, PlaceFlags, Selection, WorkflowFlags, check_timeout, switch,
 };
-use crate::config::task;
-use crate::refusal::Refusal;
+use crate::app::settings::task;
+use crate::diagnostic::refusal::Refusal;
+use crate::display::progress::{Verbosity, note, warn};
+use crate::record::folder::Destination;
 use crate::repository::{FileIndex, resolve};
-use crate::run::folder::Destination;
-use crate::run::job::Job;
-use crate::run::keeper::Keeper;
-use crate::run::live::{self, Terms};
-use crate::run::scripted;
-use crate::view::progress::{Verbosity, note, warn};
+use crate::runtime::job::Job;
+use crate::runtime::keeper::Keeper;
+use crate::runtime::live::{self, Terms};
+use crate::runtime::scripted;
 use crate::workflow::files::Trust;
 
 #[derive(clap::Args)]
@@ -176,7 +176,7 @@ impl<'a> NewRun<'a> {
         options.conversations = switch(flags.resume, flags.no_resume).or(config.resume).unwrap_or(true);
         options.timeout = check_timeout(attempt.timeout.or(config.timeout).unwrap_or(options.timeout))?;
         options.judge_model =
-            crate::judge::model(flags.judge_model.as_deref().or(config.judge_model.as_deref()));
+            crate::providers::jev::model(flags.judge_model.as_deref().or(config.judge_model.as_deref()));
         options.max_calls = flags.max_calls(place);
         options.json = attempt.json().or(config.json).unwrap_or(false);
         options.output = output.as_ref().map(|output| repository.portable(output));
@@ -223,7 +223,7 @@ impl<'a> NewRun<'a> {
 
 /// What runs write: this one's output, its folder, and the runs beside it.
 pub fn own_paths(folder: &std::path::Path, output: Option<&PathBuf>) -> Vec<PathBuf> {
-    let parent = folder.parent().filter(|_| crate::run::folder::home(folder).is_none()).map(PathBuf::from);
-    let runs = crate::run::folder::list(parent.as_slice());
+    let parent = folder.parent().filter(|_| crate::record::folder::home(folder).is_none()).map(PathBuf::from);
+    let runs = crate::record::folder::list(parent.as_slice());
     runs.iter().chain(output).flat_map(|path| resolve(path)).collect()
 }

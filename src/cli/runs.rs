@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::{Exit, console, locate};
-use crate::config::settings::PlaceFlags;
+use crate::app::settings::selection::PlaceFlags;
 use crate::engine::Outcome;
+use crate::record::folder;
+use crate::record::journal::{self, Entry, Recorded};
 use crate::repository::shown;
-use crate::run::folder;
-use crate::run::journal::{self, Entry, Recorded};
 use crate::text::{duration, one_line};
 
 #[derive(clap::Args)]

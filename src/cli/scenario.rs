@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::settings::{Place, PlaceFlags, Selection, WorkflowFlags};
-use crate::refusal::Refusal;
-use crate::run::scenario::{Scenario, ScenarioFile};
-use crate::view::progress::warn;
+use crate::app::settings::selection::{Place, PlaceFlags, Selection, WorkflowFlags};
+use crate::diagnostic::refusal::Refusal;
+use crate::display::progress::warn;
+use crate::runtime::scenario::{Scenario, ScenarioFile};
 
 pub const TEST_SUFFIXES: [&str; 2] = [".test.yaml", ".test.yml"];
 

@@ -1,6 +1,7 @@
 //! Mistakes in users' files, and where they are.
 
 mod code;
+pub mod refusal;
 mod render;
 
 use std::collections::HashSet;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 
 use crate::diagnostic::Format;
-use crate::view::graph::{GraphFormat, draw};
+use crate::display::graph::{GraphFormat, draw};
 use crate::workflow::builtin;
 
 const PIECES: &[&str] = &[

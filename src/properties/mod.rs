@@ -209,7 +209,7 @@ fn the_rounds_of_a_run_are_within_the_forecast() {
     for name in ["fast", "balanced", "ultra", "debate", "claim-checks", "pr-review"] {
         let (program, rng) = (built_in(name), &mut Rng::with_seed(1));
         for setup in (0..15).filter_map(|_| setup(&program, rng)).collect::<Vec<_>>() {
-            let mut session = crate::run::session::Session::begin(&setup);
+            let mut session = crate::runtime::session::Session::begin(&setup);
             while session.ended.is_none() {
                 let free = session.pending.values().find(|call| call.kind() == "judge").cloned();
                 let asks =

@@ -177,7 +177,7 @@ fn entries(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 fn git(folder: &Path, args: &[&str]) -> Result<Vec<u8>, String> {
-    let mut command = Command::new(crate::process::find("git").ok_or("git is not on PATH")?);
+    let mut command = Command::new(crate::platform::process::find("git").ok_or("git is not on PATH")?);
     // A repository's own config can name a file monitor, which is a program. Git needs no keys, and
     // the GIT_* variables of a hook would point it at another index.
     command

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::builtin::{self, PREFIX};
 use crate::diagnostic::{Problems, Source};
-use crate::document::{self, Node};
 use crate::locked;
 use crate::repository::{Repository, resolve, shown};
+use crate::syntax::{self, Node};
 use crate::text::{self, MIB, suggest};
 
 const LARGEST_FILE: usize = 4 * MIB;
@@ -124,7 +124,7 @@ impl Files {
 
     pub fn parse(&self, source: &Arc<Source>) -> Parsed {
         let slot = locked(&self.parsed).entry(source.name.clone()).or_default().clone();
-        slot.get_or_init(|| document::parse(source).map(Arc::new)).clone()
+        slot.get_or_init(|| syntax::parse(source).map(Arc::new)).clone()
     }
 }
 

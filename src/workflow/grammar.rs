@@ -1,7 +1,7 @@
 //! The nodes of the workflow language. The compiler and the published schema both read this table.
 
-use crate::document::grammar::Shape::{Any, Flag, Number, OneOf, Text};
-use crate::document::grammar::{ANY_NAME, LEAF, Rule, Slot, may, must};
+use crate::syntax::grammar::Shape::{Any, Flag, Number, OneOf, Text};
+use crate::syntax::grammar::{ANY_NAME, LEAF, Rule, Slot, may, must};
 
 macro_rules! rules {
     ($($rule:ident $name:literal $about:literal { $($field:ident: $value:expr),* })*) => {

@@ -14,7 +14,7 @@ mod roster;
 use std::sync::Arc;
 
 use crate::diagnostic::{Problems, Source};
-use crate::document::on_large_stack;
+use crate::syntax::on_large_stack;
 use crate::template::Term;
 pub use check::AgentCheck;
 use files::{Files, Frozen};

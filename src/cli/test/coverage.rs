@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use crate::display::graph::gate;
 use crate::engine::Progress;
-use crate::run::session::Session;
-use crate::view::graph::gate;
+use crate::runtime::session::Session;
 use crate::workflow::{Program, Workflow, builtin};
 
 /// By file: the workflow, and the edges taken in it.

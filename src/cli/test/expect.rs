@@ -4,10 +4,10 @@ use serde_json::{Value as Json, json};
 
 use crate::cli::{FAILED, REFUSED};
 use crate::engine::Progress;
-use crate::run::journal::State;
-use crate::run::keeper::{Halt, Keeper};
-use crate::run::scenario::{Expect, ExpectedPrompt};
-use crate::run::session::Session;
+use crate::record::journal::State;
+use crate::runtime::keeper::{Halt, Keeper};
+use crate::runtime::scenario::{Expect, ExpectedPrompt};
+use crate::runtime::session::Session;
 use crate::text::one_line;
 
 pub fn of_refusal(expect: &Expect, reason: &str) -> Vec<String> {

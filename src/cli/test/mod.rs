@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::check::{declares_a_workflow, walk, workflow_files};
 use super::scenario::TEST_SUFFIXES;
 use super::{Exit, FAILED, REFUSED, console};
-use crate::config::settings::{PlaceFlags, WorkflowFlags};
-use crate::view::progress::error;
+use crate::app::settings::selection::{PlaceFlags, WorkflowFlags};
+use crate::display::progress::error;
 use crate::workflow::files::{Files, Trust};
 use suite::Suite;
 
@@ -89,7 +89,7 @@ fn on_every_core<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -
     let cores = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
     let mut results: Vec<_> = std::thread::scope(|scope| {
         let workers: Vec<_> =
-            (0..cores).map(|_| scope.spawn(|| crate::document::on_large_stack(worker))).collect();
+            (0..cores).map(|_| scope.spawn(|| crate::syntax::on_large_stack(worker))).collect();
         workers
             .into_iter()
             .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::diagnostic::Code;
-use crate::document::Node;
+use crate::syntax::Node;
 use crate::workflow::{Judge, Name, Options, Question, QuestionForm};
 
 impl Builder<'_> {

@@ -16,7 +16,7 @@ use indexmap::IndexSet;
 use super::files::{Files, Frozen, Wanted};
 use super::{Action, Name, Stage, SystemPrompts, Workflow, grammar, graph};
 use crate::diagnostic::{Code, Problems, Source, Span};
-use crate::document::Node;
+use crate::syntax::Node;
 pub use parts::{Findings, Parts};
 
 /// Of calls, includes and prompt includes together.
@@ -105,11 +105,7 @@ impl<'a> Builder<'a> {
         Some(result)
     }
 
-    fn nodes(
-        &mut self,
-        source: &Arc<Source>,
-        rule: &crate::document::grammar::Rule,
-    ) -> Option<Arc<Vec<Node>>> {
+    fn nodes(&mut self, source: &Arc<Source>, rule: &crate::syntax::grammar::Rule) -> Option<Arc<Vec<Node>>> {
         let nodes = self.files.parse(source).map_err(|problems| self.found.problems.extend(problems)).ok()?;
         rule.check_children(&nodes, &mut self.found.problems);
         Some(nodes)

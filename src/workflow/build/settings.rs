@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Builder;
 use crate::diagnostic::{Code, Source};
-use crate::document::{Entry, Node};
+use crate::syntax::{Entry, Node};
 use crate::workflow::files::Wanted;
 use crate::workflow::graph::Exits;
 use crate::workflow::{Action, Assertion, Audience, Bindings, Param, Stage, grammar};

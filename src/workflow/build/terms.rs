@@ -6,7 +6,7 @@ use kdl::KdlValue;
 
 use super::Builder;
 use crate::diagnostic::{Code, Problems, Span};
-use crate::document::{Entry, Node};
+use crate::syntax::{Entry, Node};
 use crate::template::{Includes, Term, Value};
 use crate::workflow::files::Wanted;
 use crate::workflow::{Assertion, BUILT_IN_NAMES, Bindings, Each, Name};

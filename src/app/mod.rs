@@ -1,0 +1,3 @@
+//! What the product does, for every front end.
+
+pub mod settings;

@@ -1,0 +1,88 @@
+//! Structured values as tables.
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, Value as Json, json};
+
+use crate::display::escape;
+
+/// With more columns than this, each record is a card.
+const MOST_COLUMNS: usize = 5;
+const MOST_ROWS: usize = 500;
+
+pub fn html(json: &Json) -> String {
+    match json {
+        Json::Object(fields) => {
+            let rows = fields
+                .iter()
+                .map(|(name, field)| format!("<dt>{}</dt><dd>{}</dd>", escape(name), html(field)));
+            format!("<dl>{}</dl>", rows.collect::<String>())
+        }
+        Json::Array(items) if items.is_empty() => "<span class=\"soft\">none</span>".into(),
+        Json::Array(items) if items.iter().all(Json::is_object) => {
+            table(&items[..items.len().min(MOST_ROWS)])
+        }
+        Json::Array(items) => items.iter().take(MOST_ROWS).map(html).collect::<Vec<_>>().join("<br>"),
+        Json::Null => String::new(),
+        scalar => escape(&super::clip(&crate::app::settings::typed(scalar), 4000)),
+    }
+}
+
+fn table(records: &[Json]) -> String {
+    let columns: IndexSet<_> = records.iter().filter_map(Json::as_object).flat_map(Map::keys).collect();
+    let row = |record: &Json| {
+        let cells = columns
+            .iter()
+            .map(|column| format!("<td data-label=\"{}\">{}</td>", escape(column), html(&record[column])));
+        format!("<tr>{}</tr>", cells.collect::<String>())
+    };
+    format!(
+        "<table class=\"{}\"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>",
+        if columns.len() > MOST_COLUMNS { "records cards" } else { "records" },
+        columns.iter().map(|column| format!("<th>{}</th>", escape(column))).collect::<String>(),
+        records.iter().map(row).collect::<String>(),
+    )
+}
+
+/// The lists of records in a result. Lists about the same `id`s become one table, so that an
+/// objection stands beside its reply, and a dispute beside its ruling.
+pub fn joined(results: &Map<String, Json>) -> Vec<Json> {
+    let mut lists = Vec::new();
+    results.iter().for_each(|(name, value)| find_lists(name.clone(), value, &mut lists));
+    let mut tables = Vec::<(String, Vec<Json>)>::new();
+    for (name, records) in lists {
+        let by_id: IndexMap<_, _> = records
+            .iter()
+            .filter(|record| !record["id"].is_null())
+            .map(|record| (&record["id"], record))
+            .collect();
+        let covers = |table: &&mut (String, Vec<Json>)| {
+            by_id.len() == records.len()
+                && table.1.iter().filter(|row| by_id.contains_key(&row["id"])).count() == records.len()
+        };
+        let Some((title, rows)) = tables.iter_mut().find(covers) else {
+            tables.push((name, records.clone()));
+            continue;
+        };
+        *title += &format!(" + {name}");
+        for row in rows {
+            let more = by_id.get(&row["id"]).and_then(|record| record.as_object()).into_iter().flatten();
+            for (key, value) in more {
+                let clashes = !row[key].is_null() && row[key] != *value;
+                row[if clashes { format!("{name}.{key}") } else { key.clone() }] = value.clone();
+            }
+        }
+    }
+    tables.into_iter().map(|(title, rows)| json!({"title": title, "html": html(&rows.into())})).collect()
+}
+
+fn find_lists<'a>(path: String, json: &'a Json, found: &mut Vec<(String, &'a Vec<Json>)>) {
+    match json {
+        Json::Array(items) if !items.is_empty() && items.iter().all(Json::is_object) => {
+            found.push((path, items))
+        }
+        Json::Object(fields) => {
+            fields.iter().for_each(|(name, field)| find_lists(format!("{path}.{name}"), field, found))
+        }
+        _ => {}
+    }
+}

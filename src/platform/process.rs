@@ -1,0 +1,259 @@
+//! Child processes that see no foreign key and leave no descendant behind.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+use tokio::task::JoinSet;
+
+use crate::platform::secrets::Keys;
+
+/// Every child carries this variable. It finds descendants that left their process group, and those
+/// of a run that was killed, without trusting a recorded process id.
+const MARK: &str = "JEV_PLANNER_CALL";
+const TIME_TO_STOP: Duration = Duration::from_secs(2);
+/// How long a pipe may stay silent and open after its process has exited.
+const TIME_TO_CLOSE: Duration = Duration::from_millis(500);
+
+/// A program on PATH. Relative entries are passed over, since they would search a stranger's repository.
+pub fn find(program: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path =
+        std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute())).ok()?;
+    which::which_in(program, Some(path), "/").ok()
+}
+
+/// Starts the children of one run.
+pub struct Launcher {
+    run_mark: String,
+    pub keys: Keys,
+    started: AtomicU64,
+    stopping: Mutex<JoinSet<()>>,
+}
+
+pub struct Exit {
+    pub status: ExitStatus,
+    pub stderr: Clipped,
+}
+
+impl Launcher {
+    pub fn new(run_mark: String, keys: Keys) -> Arc<Self> {
+        Arc::new(Self { run_mark, keys, started: AtomicU64::new(0), stopping: Mutex::default() })
+    }
+
+    /// For short look-ups that belong to no run.
+    pub fn standalone(keys: Keys) -> Arc<Self> {
+        Self::new(uuid::Uuid::new_v4().to_string(), keys)
+    }
+
+    /// A command with every key removed from its environment, except those in `own_keys`.
+    pub fn command(&self, program: &Path, directory: &Path, own_keys: &[String]) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(directory).env("PWD", directory);
+        for variable in self.keys.variables.iter().filter(|variable| !own_keys.contains(variable)) {
+            command.env_remove(variable);
+        }
+        command
+    }
+
+    /// Runs to the end, handing over stdout as it comes. Dropping the future stops the process tree, as
+    /// does an error from `on_output`.
+    pub async fn run<E: From<io::Error>>(
+        self: &Arc<Self>,
+        mut command: Command,
+        input: &str,
+        on_output: &mut (dyn FnMut(&[u8]) -> Result<(), E> + Send),
+    ) -> Result<Exit, E> {
+        let mark = format!("{}/{}/", self.run_mark, self.started.fetch_add(1, Ordering::Relaxed));
+        command
+            .env(MARK, &mark)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn()?;
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let id = child.id().and_then(|id| Pid::from_raw(id as i32));
+        let mut running =
+            Running { group: Some(Group { child, id, mark, sweep: true }), launcher: self.clone() };
+        let group = running.group.as_mut().expect("it was set on the line above");
+
+        let mut errors = Clipped::default();
+        let (exited, has_exited) = tokio::sync::watch::channel(false);
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // A program is free not to read its input.
+                let _ = stdin.write_all(input.as_bytes()).await;
+            }
+            std::future::pending().await
+        };
+        let wait = async {
+            let status = tokio::select! { status = group.child.wait() => status?, never = feed => never };
+            group.signal(Signal::KILL);
+            exited.send_replace(true);
+            Ok::<_, E>(status)
+        };
+        let mut keep_errors = |bytes: &[u8]| {
+            errors.push(bytes);
+            Ok(())
+        };
+        let (status, stdout_closed, stderr_closed) = tokio::try_join!(
+            wait,
+            drain(stdout, &has_exited, on_output),
+            drain(stderr, &has_exited, &mut keep_errors)
+        )?;
+        group.sweep = !(stdout_closed && stderr_closed && status.success());
+        drop(running.group.take());
+        Ok(Exit { status, stderr: errors })
+    }
+
+    /// Runs to the end and keeps stdout.
+    pub async fn capture(self: &Arc<Self>, command: Command, input: &str) -> io::Result<(Exit, Clipped)> {
+        let mut stdout = Clipped::default();
+        let mut keep = |bytes: &[u8]| {
+            stdout.push(bytes);
+            Ok::<_, io::Error>(())
+        };
+        Ok((self.run(command, input, &mut keep).await?, stdout))
+    }
+
+    /// Waits for the processes that are being stopped. Dropping the future kills them at once.
+    pub async fn settle(&self) {
+        let mut stopping = std::mem::take(&mut *crate::locked(&self.stopping));
+        while stopping.join_next().await.is_some() {}
+    }
+
+    /// Kills what an earlier attempt at this run left behind, and counts it.
+    pub fn kill_leftovers(&self) -> usize {
+        kill_marked(&format!("{}/", self.run_mark))
+    }
+}
+
+/// Reads a pipe. False if something that outlived the process still holds it open.
+async fn drain<E: From<io::Error>>(
+    pipe: Option<impl AsyncRead + Unpin>,
+    has_exited: &tokio::sync::watch::Receiver<bool>,
+    on_bytes: &mut (dyn FnMut(&[u8]) -> Result<(), E> + Send),
+) -> Result<bool, E> {
+    let Some(mut pipe) = pipe else { return Ok(true) };
+    let (mut buffer, mut has_exited) = (Vec::with_capacity(32 * 1024), has_exited.clone());
+    let mut given_up = std::pin::pin!(async {
+        drop(has_exited.wait_for(|exited| *exited).await);
+        tokio::time::sleep(TIME_TO_CLOSE).await;
+    });
+    loop {
+        buffer.clear();
+        tokio::select! {
+            biased;
+            read = pipe.read_buf(&mut buffer) => if read? == 0 { return Ok(true) } else { on_bytes(&buffer)? },
+            () = &mut given_up => return Ok(false),
+        }
+    }
+}
+
+struct Group {
+    child: Child,
+    id: Option<Pid>,
+    mark: String,
+    /// Also look for descendants outside the group.
+    sweep: bool,
+}
+
+impl Group {
+    fn signal(&self, signal: Signal) {
+        // It fails only if the group is gone already.
+        let _ = self.id.map(|id| kill_process_group(id, signal));
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if self.sweep {
+            self.signal(Signal::KILL);
+            kill_marked(&self.mark);
+        }
+    }
+}
+
+/// Asks the group to stop when its call is dropped.
+struct Running {
+    group: Option<Group>,
+    launcher: Arc<Launcher>,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let (Some(mut group), Ok(runtime)) = (self.group.take(), tokio::runtime::Handle::try_current())
+        else {
+            return;
+        };
+        group.signal(Signal::TERM);
+        let stop = async move {
+            drop(tokio::time::timeout(TIME_TO_STOP, group.child.wait()).await);
+            drop(group);
+        };
+        crate::locked(&self.launcher.stopping).spawn_on(stop, &runtime);
+    }
+}
+
+fn kill_marked(mark: &str) -> usize {
+    let wanted = format!("{MARK}={mark}");
+    let mut killed = std::collections::HashSet::new();
+    // Again until none is new, since one may fork while we look.
+    loop {
+        let Ok(mut system) = System::new() else { return killed.len() };
+        let only_environments =
+            ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, only_environments);
+        let before = killed.len();
+        for (id, process) in system.processes() {
+            if process.environ().iter().any(|entry| entry.as_encoded_bytes().starts_with(wanted.as_bytes())) {
+                // If it leads a group, that takes along children which cleared their environment.
+                let _ = Pid::from_raw(id.as_u32() as i32).map(|id| kill_process_group(id, Signal::KILL));
+                process.kill();
+                killed.insert(*id);
+            }
+        }
+        if killed.len() == before {
+            return before;
+        }
+    }
+}
+
+/// The start and the end of an output of any length.
+#[derive(Default)]
+pub struct Clipped {
+    head: Vec<u8>,
+    tail: std::collections::VecDeque<u8>,
+    pub left_out: usize,
+}
+
+impl Clipped {
+    const HALF: usize = crate::text::MIB / 2;
+
+    fn push(&mut self, bytes: &[u8]) {
+        let (head, tail) = bytes.split_at(bytes.len().min(Self::HALF - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(tail);
+        let excess = self.tail.len().saturating_sub(Self::HALF);
+        self.tail.drain(..excess);
+        self.left_out += excess;
+    }
+
+    pub fn text(&self) -> String {
+        let gap = if self.left_out > 0 {
+            format!("\n[… {} bytes left out …]\n", self.left_out)
+        } else {
+            String::new()
+        };
+        let (front, back) = self.tail.as_slices();
+        String::from_utf8_lossy(&[&self.head, gap.as_bytes(), front, back].concat()).into_owned()
+    }
+}

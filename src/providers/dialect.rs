@@ -1,0 +1,236 @@
+//! Reading what an agent CLI prints: plain text, or the JSON events of Codex or Claude Code.
+
+use std::path::Path;
+
+use serde_json::{Value as Json, json};
+
+use super::LARGEST_ANSWER;
+use crate::engine::{Reply, Usage};
+use crate::providers::call::{CallContext, CallError};
+use crate::text::one_line;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Text,
+    Codex,
+    Claude,
+}
+
+pub struct Transcript<'a> {
+    dialect: Dialect,
+    context: &'a CallContext,
+    directory: &'a Path,
+    /// What the conversation's last call left: its id and its running totals.
+    earlier: Option<&'a Json>,
+    session: String,
+    /// An event's line so far, or all the plain text.
+    unread: Vec<u8>,
+    began: bool,
+    completed: bool,
+    answer: String,
+    /// The answer went on after an output limit.
+    continued: bool,
+    failure: Option<String>,
+    /// As reported, so some are running totals.
+    usage: Usage,
+}
+
+impl<'a> Transcript<'a> {
+    pub fn new(
+        dialect: Dialect,
+        session: String,
+        earlier: Option<&'a Json>,
+        directory: &'a Path,
+        context: &'a CallContext,
+    ) -> Self {
+        let (unread, answer, usage) = Default::default();
+        Self {
+            dialect,
+            context,
+            directory,
+            earlier,
+            session,
+            unread,
+            began: false,
+            completed: false,
+            answer,
+            continued: false,
+            failure: None,
+            usage,
+        }
+    }
+
+    pub fn read(&mut self, bytes: &[u8]) -> Result<(), CallError> {
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            self.unread.extend(piece);
+            // An event may carry a tool's output as well as an answer.
+            let limit = if self.dialect == Dialect::Text { LARGEST_ANSWER } else { 4 * LARGEST_ANSWER };
+            if self.unread.len() > limit || self.answer.len() > LARGEST_ANSWER {
+                return Err("its answer is larger than the limit of 16 MiB".to_owned().into());
+            }
+            if piece.ends_with(b"\n") {
+                self.line()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn line(&mut self) -> Result<(), CallError> {
+        if self.dialect == Dialect::Text {
+            return Ok(());
+        }
+        let event: Json = serde_json::from_str(&String::from_utf8_lossy(&self.unread)).unwrap_or_default();
+        self.unread.clear();
+        if self.dialect == Dialect::Codex { self.codex(&event) } else { self.claude(&event) }
+    }
+
+    fn begin(&mut self, session: &Json) -> Result<(), CallError> {
+        let Some(session) = session.as_str() else { return Ok(()) };
+        // Codex starts afresh without a word if it cannot place the id, and the prompt would then be partial.
+        if self.dialect == Dialect::Codex && self.earlier.is_some() && session != self.session {
+            return Err(CallError::ConversationLost);
+        }
+        (self.session, self.began) = (session.into(), true);
+        Ok(())
+    }
+
+    fn codex(&mut self, event: &Json) -> Result<(), CallError> {
+        let item = &event["item"];
+        match (text(&event["type"]), text(&item["type"])) {
+            ("thread.started", _) => self.begin(&event["thread_id"])?,
+            ("item.started", "command_execution") => {
+                // What it says before a command is not its answer.
+                self.answer.clear();
+                self.context.activity(&format!("$ {}", text(&item["command"])));
+            }
+            ("item.completed", "agent_message") => {
+                self.answer = text(&item["text"]).into();
+                self.context.activity(&self.answer);
+            }
+            ("item.completed", "reasoning") => self.context.activity(text(&item["text"])),
+            ("item.completed", "web_search") => {
+                self.context.activity(&format!("Search {}", text(&item["query"])))
+            }
+            ("item.completed", "error") => self.context.activity(text(&item["message"])),
+            ("error", _) => self.context.activity(text(&event["message"])),
+            ("turn.failed", _) => self.failure = Some(text(&event["error"]["message"]).into()),
+            ("turn.completed", _) => {
+                self.completed = true;
+                self.usage.input_tokens = event["usage"]["input_tokens"].as_u64();
+                self.usage.output_tokens = event["usage"]["output_tokens"].as_u64();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn claude(&mut self, event: &Json) -> Result<(), CallError> {
+        match (text(&event["type"]), text(&event["subtype"])) {
+            ("system", "init") => self.begin(&event["session_id"])?,
+            ("system", "api_retry") => {
+                self.context.activity(&format!("Retrying after {}", text(&event["error"])))
+            }
+            ("user", _) if event["isSynthetic"] == true => self.continued = true,
+            ("user", _) => (self.answer, self.continued) = (String::new(), false),
+            ("assistant", _) => event["message"]["content"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .for_each(|block| self.claude_block(block)),
+            ("result", _) if event["is_error"] == true => {
+                let errors = event["errors"].as_array().into_iter().flatten();
+                let reasons: Vec<_> = errors.chain([&event["result"]]).filter_map(Json::as_str).collect();
+                self.failure = Some(if reasons.is_empty() {
+                    text(&event["subtype"]).into()
+                } else {
+                    reasons.join("; ")
+                });
+            }
+            ("result", _) if matches!(text(&event["stop_reason"]), "max_tokens" | "refusal") => {
+                self.failure = Some(format!("its answer was cut off ({})", text(&event["stop_reason"])));
+            }
+            ("result", _) => {
+                self.completed = true;
+                // After an output limit, `result` holds only the last part.
+                if !self.continued {
+                    self.answer = text(&event["result"]).into();
+                }
+                let sent = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+                self.usage = Usage {
+                    input_tokens: sent
+                        .iter()
+                        .filter_map(|part| event["usage"][part].as_u64())
+                        .reduce(u64::saturating_add),
+                    output_tokens: event["usage"]["output_tokens"].as_u64(),
+                    usd: event["total_cost_usd"].as_f64(),
+                };
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn claude_block(&mut self, block: &Json) {
+        match text(&block["type"]) {
+            "text" => {
+                self.answer += text(&block["text"]);
+                self.context.activity(text(&block["text"]));
+            }
+            "tool_use" => {
+                let subject = Path::new(
+                    ["file_path", "pattern"]
+                        .iter()
+                        .find_map(|key| block["input"][key].as_str())
+                        .unwrap_or_default(),
+                );
+                self.context.activity(&format!(
+                    "{} {}",
+                    text(&block["name"]),
+                    subject.strip_prefix(self.directory).unwrap_or(subject).display()
+                ));
+            }
+            _ => {}
+        }
+    }
+
+    /// `trouble` is what stderr says, if the program did not exit with 0.
+    pub fn end(mut self, trouble: Option<String>) -> Result<Reply, CallError> {
+        self.line()?;
+        if self.dialect == Dialect::Text {
+            (self.answer, self.completed) = (String::from_utf8_lossy(&self.unread).into_owned(), true);
+        }
+        let unfinished = (!self.completed).then(|| "it ended without finishing its answer".to_owned());
+        if let Some(reason) = self.failure.take().or(trouble).or(unfinished) {
+            let lost = self.earlier.is_some() && !self.began;
+            return Err(if lost {
+                CallError::ConversationLost
+            } else {
+                one_line(&self.context.launcher.keys.redact(&reason), 2000).into()
+            });
+        }
+        let before: Usage = self
+            .earlier
+            .and_then(|earlier| serde_json::from_value(earlier["totals"].clone()).ok())
+            .unwrap_or_default();
+        let tokens = |now: Option<u64>, before: Option<u64>| match (self.dialect, self.earlier) {
+            (Dialect::Codex, Some(_)) => now?.checked_sub(before?).filter(|tokens| *tokens > 0),
+            _ => now,
+        };
+        let spent = |now: f64| {
+            Some(((now - if self.earlier.is_some() { before.usd? } else { 0.0 }) * 1e8).round() / 1e8)
+        };
+        let usage = Usage {
+            input_tokens: tokens(self.usage.input_tokens, before.input_tokens),
+            output_tokens: tokens(self.usage.output_tokens, before.output_tokens),
+            usd: self.usage.usd.and_then(spent).filter(|usd| *usd > 0.0),
+        };
+        Ok(Reply {
+            usage,
+            ..Reply::new(self.answer).continuable(json!({"id": self.session, "totals": self.usage}))
+        })
+    }
+}
+
+fn text(json: &Json) -> &str {
+    json.as_str().unwrap_or_default()
+}

@@ -1,0 +1,187 @@
+//! TypeSafe's Jev, over the System One API.
+
+mod shorten;
+
+use std::time::Duration;
+
+use reqwest::{Method, Response};
+use serde_json::{Value as Json, json};
+
+use crate::engine::{Ballot, Usage, Verdict};
+use crate::platform::http::{self, Endpoint, Retries, Setback};
+use crate::platform::secrets::variable;
+use crate::providers::Health;
+use crate::providers::call::{CallContext, CallError, Judge, Pending};
+use crate::text::{MIB, one_line};
+
+pub const KEY_VARIABLE: &str = "TYPESAFE_API_KEY";
+pub const MISSING_KEY: &str = "TYPESAFE_API_KEY is not set; get a key at https://console.typesafe.ai/keys";
+
+const RETRIES: Retries =
+    Retries { attempts: 3, first_wait: Duration::from_millis(500), longest_wait: Duration::from_secs(5) };
+/// Jev takes a second or two; a long context or a local server takes longer.
+const TIME_PER_ATTEMPT: Duration = Duration::from_secs(120);
+/// 32k tokens at 2.3 characters each, less room for a question.
+const USUAL_CONTEXT: usize = 68_000;
+
+pub struct Jev {
+    endpoint: Endpoint,
+    model: String,
+}
+
+/// The model to ask for, given what the user picked.
+pub fn model(picked: Option<&str>) -> String {
+    picked.map(str::to_owned).or(variable("TYPESAFE_DEFAULT_MODEL")).unwrap_or("jev-latest".into())
+}
+
+impl Jev {
+    pub fn from_environment(model: String) -> Result<Self, String> {
+        let key = variable(KEY_VARIABLE).ok_or(MISSING_KEY)?;
+        let base = variable("TYPESAFE_BASE_URL").unwrap_or("https://api.typesafe.ai".into());
+        let endpoint = Endpoint::new(&base, "TYPESAFE_BASE_URL", Some(&key))
+            .map_err(|reason| format!("Jev cannot be used: {reason}"))?;
+        Ok(Self { endpoint, model })
+    }
+
+    /// Lists the models, which sends no tokens.
+    pub async fn health(&self) -> Health {
+        let listed = async {
+            read(
+                self.endpoint
+                    .request(Method::GET, "/v1/models")
+                    .timeout(Duration::from_secs(15))
+                    .send()
+                    .await?,
+            )
+            .await
+        };
+        match listed.await.map_err(CallError::from) {
+            Err(CallError::Failed(reason)) => Err(reason),
+            _ => Ok(format!("{KEY_VARIABLE} is accepted")),
+        }
+    }
+
+    async fn ask(
+        &self,
+        state: &Json,
+        ballot: &Ballot,
+        long_context: bool,
+        context: &CallContext,
+    ) -> Result<Verdict, Setback> {
+        let body = json!({"model": self.model, "state": state, "questions": ballot.questions});
+        let attempt = || async {
+            let mut request =
+                self.endpoint.request(Method::POST, "/v1/systemone").header("Accept", "application/json");
+            if long_context {
+                request = request.header("TypeSafe-Danger-Zone-Long-Context", "true");
+            }
+            read(request.timeout(TIME_PER_ATTEMPT).json(&body).send().await?).await
+        };
+        let reply = RETRIES.run(context, attempt).await?;
+        let answer = |id: &String| match serde_json::from_value(reply["answers"][id].clone()) {
+            Ok(judgment) => Ok((id.clone(), judgment)),
+            Err(_) => Err(Setback::fatal(format!(
+                "its answer to `{id}` is unusable: {}",
+                one_line(&reply["answers"][id].to_string(), 200)
+            ))),
+        };
+        let usage = &reply["usage"];
+        Ok(Verdict {
+            answers: ballot.questions.keys().map(answer).collect::<Result<_, _>>()?,
+            model: reply["model"].as_str().unwrap_or(&self.model).into(),
+            usage: Usage {
+                input_tokens: usage["input_tokens"].as_u64(),
+                output_tokens: usage["output_tokens"].as_u64(),
+                usd: usage["cost"].as_f64(),
+            },
+        })
+    }
+
+    /// Whole; then whole with the long context; then, if the stage allows it, shorter and shorter.
+    async fn verdict(&self, ballot: &Ballot, context: &CallContext) -> Result<Verdict, CallError> {
+        for long_context in [false, true] {
+            match self.ask(&ballot.state, ballot, long_context, context).await {
+                Err(Setback::TooLong(_)) => context.activity("The state is too large for this context"),
+                Err(Setback::Final(CallError::Failed(reason)))
+                    if long_context && reason.starts_with("HTTP 4") => {}
+                settled => return Ok(settled?),
+            }
+        }
+        let mut room = USUAL_CONTEXT.min(ballot.state.to_string().len() * 3 / 4);
+        while let Some((state, longest)) = shorten::to_fit(&ballot.state, room).filter(|_| ballot.may_shorten)
+        {
+            match self.ask(&state, ballot, false, context).await {
+                Err(Setback::TooLong(_)) => room = room * 2 / 3,
+                settled => {
+                    context.warn(&format!(
+                        "the state was too large for Jev, so its longest texts were \
+                     shortened to {longest} characters, for the judge alone"
+                    ));
+                    return Ok(settled?);
+                }
+            }
+        }
+        let remedy = if ballot.may_shorten {
+            "even when shortened"
+        } else {
+            "even with its long context; send less, or allow overflow=shorten"
+        };
+        Err(format!("the state and questions are too large for Jev, {remedy}").into())
+    }
+}
+
+impl Judge for Jev {
+    fn judge<'a>(&'a self, ballot: &'a Ballot, context: &'a CallContext) -> Pending<'a, Verdict> {
+        Box::pin(self.verdict(ballot, context))
+    }
+}
+
+async fn read(response: Response) -> Result<Json, Setback> {
+    let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
+    let raw = http::body(response, 32 * MIB).await?;
+    let body = serde_json::from_str::<Json>(&raw).ok().filter(Json::is_object);
+    let cause = match (status, &body) {
+        (200, Some(_)) => return Ok(body.unwrap_or_default()),
+        (200, None) => "the reply is not JSON; check TYPESAFE_BASE_URL and any proxy",
+        (400 | 413, _) if status == 413 || raw.contains("max_tokens_exceeded") => {
+            return Err(Setback::TooLong(format!("HTTP {status}")));
+        }
+        (403, None) => {
+            "a firewall in front of TypeSafe blocked the request, which text such as \
+             shell commands can set off; `rerun --judge AGENT` goes on without Jev"
+        }
+        (401 | 403, _) => "the key was refused; check TYPESAFE_API_KEY",
+        (400, _) => "the request was refused; check --judge-model",
+        (402, _) => "the TypeSafe account has no credit",
+        (404 | 300..=399, _) => "there is no System One API at this address; check TYPESAFE_BASE_URL",
+        (408, _) => "the request timed out",
+        (422, _) => "the questions were refused as malformed",
+        (429, _) => "the rate limit is reached",
+        (451, _) => "TypeSafe does not serve this region",
+        (529, _) => "TypeSafe is overloaded",
+        (500..=599, _) => "TypeSafe had a server error",
+        _ => "the request was refused",
+    };
+    let said = body.as_ref().and_then(detail).map(|said| format!(" ({})", one_line(&said, 300)));
+    let reason = format!("HTTP {status}: {cause}{}", said.unwrap_or_default());
+    Err(if http::is_transient(status) { Setback::Transient { reason, wait } } else { Setback::fatal(reason) })
+}
+
+/// The server's own words. A 422 also echoes the input, which is left out.
+fn detail(body: &Json) -> Option<String> {
+    let detail = if body["detail"].is_null() { &body["error"] } else { &body["detail"] };
+    match detail.as_array() {
+        Some(faults) => Some(
+            faults
+                .iter()
+                .map(|fault| format!("{}: {}", fault["loc"], fault["msg"]))
+                .collect::<Vec<_>>()
+                .join("; "),
+        ),
+        None => detail
+            .as_str()
+            .or(detail["message"].as_str())
+            .or(detail["error_type"].as_str())
+            .map(str::to_owned),
+    }
+}

@@ -1,0 +1,110 @@
+//! What a finished run gives: the `--json` result, and the library's typed one.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value as Json};
+
+use crate::engine::{Ending, Outcome, Timings, Usage};
+use crate::runtime::session::Session;
+
+/// The result of a run that reached a `finish`. It serialises as `--json` prints it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RunResult {
+    /// The name of the `finish` stage.
+    pub outcome: String,
+    /// Its `output`: for the modes, the plan.
+    pub output: String,
+    /// Its `result` keys. The modes give `plan`, `verdict` and `finalizer`, and may give `selected` and `debate`.
+    #[serde(flatten)]
+    pub results: Map<String, Json>,
+    /// How long the run and its rounds took.
+    pub timings: Timings,
+    /// What it used.
+    pub cost: Cost,
+    /// True if the answers came from a scenario.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub scripted: bool,
+    /// Its `exit`: 0, or the workflow's own verdict from 3 to 125.
+    #[serde(skip)]
+    pub exit: u8,
+    /// Its `summary`.
+    #[serde(skip)]
+    pub summary: Option<String>,
+}
+
+/// What a run used.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Cost {
+    /// The keys of a `result` named `cost`. The modes give `mode`, `reviewMode`, `reviewRounds` and `synthesized`.
+    #[serde(flatten)]
+    pub declared: Map<String, Json>,
+    /// The agent calls that the workflow made, with repairs and any agent's verdicts.
+    pub agent_calls: u64,
+    /// The verdicts that it asked for.
+    pub judge_calls: u64,
+    /// The agents that were not waited for.
+    pub dropped: Vec<String>,
+    /// Agent calls paid for: more after a resume, fewer after a rerun.
+    pub paid_agent_calls: u64,
+    /// Agent and judge calls answered from an earlier run.
+    pub reused_calls: u64,
+    /// Totals over the paid calls. One is null unless every call reported it.
+    pub usage: Usage,
+}
+
+const OWN_COST_KEYS: [&str; 6] =
+    ["agentCalls", "judgeCalls", "dropped", "paidAgentCalls", "reusedCalls", "usage"];
+
+impl Session {
+    pub fn reused_calls(&self) -> u64 {
+        self.attempts
+            .iter()
+            .filter(|attempt| attempt.how() == "reused" && matches!(attempt.call.kind(), "ask" | "judge"))
+            .count() as u64
+    }
+
+    /// What each paid call reported.
+    pub fn usages(&self) -> Vec<Usage> {
+        let paid = self.attempts.iter().filter(|attempt| attempt.is_paid());
+        paid.map(|attempt| attempt.outcome.as_ref().and_then(Outcome::usage).unwrap_or_default()).collect()
+    }
+
+    pub fn result(&self, ending: &Ending, scripted: bool) -> RunResult {
+        let Ending {
+            outcome,
+            output,
+            exit,
+            summary,
+            mut results,
+            timings,
+            agent_calls,
+            judge_calls,
+            dropped,
+        } = ending.clone();
+        let mut declared =
+            results.shift_remove("cost").and_then(|cost| cost.as_object().cloned()).unwrap_or_default();
+        declared.retain(|key, _| !OWN_COST_KEYS.contains(&key.as_str()));
+        let usages = self.usages();
+        let tokens = |part: fn(&Usage) -> Option<u64>| {
+            usages.iter().try_fold(0u64, |sum, usage| Some(sum.saturating_add(part(usage)?)))
+        };
+        let usage = Usage {
+            input_tokens: tokens(|usage| usage.input_tokens),
+            output_tokens: tokens(|usage| usage.output_tokens),
+            usd: usages.iter().try_fold(0.0, |sum, usage| Some(sum + usage.usd?)),
+        };
+        let cost = Cost {
+            declared,
+            agent_calls,
+            judge_calls,
+            dropped,
+            paid_agent_calls: self.paid_calls,
+            reused_calls: self.reused_calls(),
+            usage,
+        };
+        RunResult { outcome, output, results, timings, cost, scripted, exit, summary }
+    }
+}

@@ -1,0 +1,210 @@
+//! The scripted driver: the same engine, with a scenario's outcomes on a virtual clock.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::Value as Json;
+
+use super::keeper::{Halt, Keeper};
+use super::scenario::{Answer, Decision, ProgramRun, Ruling, Scenario, Steps, unnumbered};
+use crate::engine::{Ballot, Call, Judgment, Outcome, Prompt, Question, Reply, Request, Verdict};
+use crate::record::journal::State;
+
+/// The script's place in each of its lists.
+struct Player<'a> {
+    scenario: &'a Scenario,
+    played: HashMap<(&'static str, &'a str, String), usize>,
+}
+
+/// Runs to the end. A call that the scenario cannot answer halts the run, so no `catch` can hide it.
+pub fn play(keeper: &mut Keeper, scenario: &Scenario) -> Option<Halt> {
+    let mut player = Player { scenario, played: HashMap::new() };
+    let mut due = BTreeMap::new();
+    let mut scheduled = 0;
+    let halt = 'run: loop {
+        let now = keeper.session.now;
+        let calls = keeper.session.calls[scheduled..].to_vec();
+        for call in calls {
+            scheduled += 1;
+            if !keeper.session.pending.contains_key(&call.id) {
+                continue;
+            }
+            let (mut after, mut outcome) = match player.outcome(&call) {
+                Ok(scripted) => scripted,
+                Err(reason) => {
+                    break 'run Some(Halt {
+                        state: State::Stopped,
+                        reason: format!("the scenario is at fault: {reason}"),
+                    });
+                }
+            };
+            let allowed = call.timeout().unwrap_or(keeper.job.header.options.timeout);
+            if after > allowed && !matches!(call.request, Request::Timer { .. }) {
+                (after, outcome) = (allowed, Outcome::Failed(super::services::timed_out(allowed)));
+            }
+            keeper.started(&call, now, None);
+            due.insert((now + (after * 1000.0).round() as u64, scheduled), (call, outcome));
+        }
+        keeper.publish();
+        let Some(((at, _), (call, outcome))) = due.pop_first() else { break None };
+        let wound_down = keeper.session.ended.is_some() && matches!(outcome, Outcome::Elapsed);
+        if keeper.session.pending.contains_key(&call.id) && !wound_down {
+            keeper.feed(&call.id, at, outcome);
+        }
+    };
+    keeper.end(keeper.session.now, halt)
+}
+
+impl<'a> Player<'a> {
+    /// The next step under the innermost stage of the call that has any.
+    fn next<S, T>(
+        &mut self,
+        section: &'a IndexMap<String, S>,
+        call: &Call,
+        steps: impl Fn(&'a S) -> Option<&'a Steps<T>>,
+    ) -> Option<&'a T> {
+        let (stage, steps) = call
+            .stages()
+            .filter_map(|stage| section.get_key_value(stage))
+            .find_map(|(stage, entry)| Some((stage, steps(entry)?)))?;
+        let played =
+            self.played.entry((call.kind(), stage, call.agent().unwrap_or_default().into())).or_default();
+        *played += 1;
+        steps.nth(*played - 1)
+    }
+
+    /// The delay in seconds, and what comes then.
+    fn outcome(&mut self, call: &Call) -> Result<(f64, Outcome), String> {
+        let scenario = self.scenario;
+        let unless_failed = |after, fail: &Option<String>, outcome| {
+            Ok((after, fail.clone().map_or(outcome, Outcome::Failed)))
+        };
+        let unscripted = |section| format!("it has no `{section}` for the stage `{}`", call.stage);
+        match &call.request {
+            Request::Ask(prompt) => {
+                let step = self.next(&scenario.answers, call, |by_agent| {
+                    by_agent.get(&prompt.agent).or(by_agent.get("*"))
+                });
+                let json =
+                    prompt.shape.as_ref().zip(scenario.improvise).map(|(shape, high)| shape.sample(high));
+                let made_up = Some(Answer { json, ..Answer::default() })
+                    .filter(|answer| answer.json.is_some() || prompt.shape.is_none());
+                let step = step
+                    .or(made_up.as_ref())
+                    .ok_or_else(|| unscripted("answers") + ", whose `returns` needs `json`")?;
+                unless_failed(step.after, &step.fail, answer(step, call, prompt))
+            }
+            Request::Judge(ballot) => {
+                let plain = Ruling::default();
+                let step = self.next(&scenario.verdicts, call, Some).unwrap_or(&plain);
+                let unscripted_number = f64::from(scenario.improvise == Some(true));
+                unless_failed(
+                    step.after,
+                    &step.fail,
+                    Outcome::Verdict(verdict(step, ballot, unscripted_number)?),
+                )
+            }
+            Request::Exec { .. } => {
+                let made_up =
+                    scenario.improvise.map(|high| ProgramRun { code: high.into(), ..ProgramRun::default() });
+                let step = self
+                    .next(&scenario.programs, call, Some)
+                    .or(made_up.as_ref())
+                    .ok_or_else(|| unscripted("programs"))?;
+                let exit = Outcome::Exit {
+                    code: step.code,
+                    stdout: step.stdout.clone(),
+                    stderr: step.stderr.clone(),
+                    truncated: false,
+                };
+                unless_failed(step.after, &step.fail, exit)
+            }
+            Request::Human { options, .. } => {
+                let option =
+                    scenario.improvise.and_then(|high| if high { options.last() } else { options.first() });
+                let made_up =
+                    option.map(|(name, _)| Decision { choice: name.clone(), comment: String::new() });
+                let step = self
+                    .next(&scenario.decisions, call, Some)
+                    .or(made_up.as_ref())
+                    .ok_or_else(|| unscripted("decisions"))?;
+                offered(&step.choice, options.iter().map(|(name, _)| name))?;
+                Ok((0.0, Outcome::Decision { choice: step.choice.clone(), comment: step.comment.clone() }))
+            }
+            Request::Read { path } => {
+                let text = scenario
+                    .files
+                    .get(path)
+                    .cloned()
+                    .or(scenario.improvise.map(|_| format!("(the text of {path})")));
+                Ok((
+                    0.0,
+                    text.map_or(
+                        Outcome::Failed("it is not among the scenario's `files`".into()),
+                        Outcome::File,
+                    ),
+                ))
+            }
+            Request::Timer { ms } => Ok((*ms as f64 / 1000.0, Outcome::Elapsed)),
+        }
+    }
+}
+
+fn offered<'o>(choice: &str, options: impl Iterator<Item = &'o String> + Clone) -> Result<(), String> {
+    match options.clone().any(|option| option == choice) {
+        true => Ok(()),
+        false => Err(format!("`{choice}` is not on offer; {}", crate::text::suggest(choice, options))),
+    }
+}
+
+fn answer(step: &Answer, call: &Call, prompt: &Prompt) -> Outcome {
+    if step.lost {
+        return Outcome::Lost;
+    }
+    let text = step
+        .text
+        .clone()
+        .unwrap_or_else(|| format!("Scripted answer of {} in {}.", prompt.agent, call.stage));
+    let block = step.json.as_ref().map(|json| format!("\n\n```json\n{json:#}\n```")).unwrap_or_default();
+    Outcome::Answer(Arc::new(Reply::new(text + &block).continuable(true.into())))
+}
+
+/// A question that is not scripted gets `unscripted_number`, or its first option.
+fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Verdict, String> {
+    let is_stray = |id: &&String| unnumbered(id) != *id && !ballot.questions.contains_key(*id);
+    if let Some(id) = step.answers.keys().find(is_stray) {
+        return Err(format!("it answers `{id}`, which is not asked; items count from 1"));
+    }
+    let judge = |id: &String| {
+        let unrotated = id.split('.').next().unwrap_or(id);
+        let given = step.answers.get(unrotated).or(step.answers.get(unnumbered(unrotated)));
+        let number = || {
+            given.map_or(Some(unscripted_number), Json::as_f64).ok_or(format!("`{unrotated}` takes a number"))
+        };
+        let question = &ballot.questions[unrotated];
+        let judgment = match (question, given) {
+            (Question::Noul { .. }, _) => Judgment::Noul { noul: number()? },
+            (Question::Score { .. }, _) => Judgment::Score { score: number()?, confidence: 1.0 },
+            (Question::Choice { .. }, Some(spread @ Json::Object(_))) => Judgment::Choice {
+                probabilities: serde_json::from_value(spread.clone())
+                    .map_err(|error| format!("`{unrotated}`: {error}"))?,
+            },
+            (Question::Choice { criteria, .. }, _) => {
+                let choice = given
+                    .map(crate::app::settings::typed)
+                    .or(criteria.keys().next().cloned())
+                    .unwrap_or_default();
+                offered(&choice, criteria.keys())?;
+                Judgment::Choice { probabilities: [(choice, 1.0)].into() }
+            }
+        };
+        question.admits(&judgment).map_err(|why| format!("its answer to `{unrotated}` {why}"))?;
+        Ok::<_, String>((id.clone(), judgment))
+    };
+    Ok(Verdict {
+        model: "scripted".into(),
+        answers: ballot.questions.keys().map(judge).collect::<Result<_, _>>()?,
+        ..Verdict::default()
+    })
+}

@@ -1,0 +1,126 @@
+//! KDL files as trees with spans, checked against a grammar.
+
+pub mod grammar;
+mod screen;
+mod skeleton;
+
+use std::sync::Arc;
+
+use kdl::{KdlDocument, KdlNode, KdlValue};
+
+use crate::diagnostic::{Code, Problems, Source, Span};
+use skeleton::{Skeleton, plain_string};
+
+#[derive(Debug)]
+pub struct Node {
+    pub name: String,
+    /// Of the name.
+    pub span: Span,
+    pub args: Vec<Entry>,
+    pub props: Vec<Property>,
+    pub children: Vec<Node>,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub value: KdlValue,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Property {
+    pub name: String,
+    pub span: Span,
+    pub entry: Entry,
+}
+
+/// Call this on a large stack: see [`on_large_stack`].
+pub fn parse(source: &Arc<Source>) -> Result<Vec<Node>, Problems> {
+    let skeleton = screen::screen(source)?;
+    let document = KdlDocument::parse_v2(&skeleton.text).map_err(|error| {
+        // Later errors only follow from the first.
+        let first = error.diagnostics.first();
+        let range = first.map_or(0..0, |first| skeleton.original(first.span));
+        let message = first.and_then(|first| first.message.as_deref()).unwrap_or("it cannot be parsed");
+        let help = "a line is a name, then arguments and key=value properties, then an optional { block }";
+        source.span(range).problem(Code::KdlSyntax, format!("this is not valid KDL: {message}"), help)
+    })?;
+    Ok(document.nodes().iter().map(|node| Node::new(node, source, &skeleton)).collect())
+}
+
+/// The parsers recurse, and a caller's thread may have little stack to spare.
+pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    thread_local!(static IS_LARGE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    if IS_LARGE.get() {
+        return work();
+    }
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().stack_size(64 * crate::text::MIB).spawn_scoped(scope, || {
+                IS_LARGE.set(true);
+                work()
+            });
+        thread
+            .expect("a thread can be started")
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+impl Node {
+    fn new(node: &KdlNode, source: &Arc<Source>, skeleton: &Skeleton) -> Self {
+        let span = |span| source.span(skeleton.original(span));
+        let named = |name: &kdl::KdlIdentifier| {
+            let span = span(name.span());
+            (plain_string(span.text()).unwrap_or(name.value()).to_owned(), span)
+        };
+        let valued = |entry: &kdl::KdlEntry, span: Span| Entry {
+            value: plain_string(span.text()).map_or_else(|| entry.value().clone(), KdlValue::from),
+            span,
+        };
+        let (mut args, mut props) = (Vec::new(), Vec::new());
+        for entry in node.entries() {
+            // A property's span covers `key=value`.
+            let end = entry.span().offset() + entry.span().len();
+            let length = entry.format().map_or(entry.span().len(), |format| format.value_repr.len());
+            let value = valued(entry, span((end - length, length).into()));
+            match entry.name().map(named) {
+                Some((name, span)) => props.push(Property { name, span, entry: value }),
+                None => args.push(value),
+            }
+        }
+        let children = node.iter_children().map(|child| Self::new(child, source, skeleton)).collect();
+        let (name, span) = named(node.name());
+        Self { name, span, args, props, children }
+    }
+
+    pub fn prop(&self, name: &str) -> Option<&Entry> {
+        self.props.iter().find(|prop| prop.name == name).map(|prop| &prop.entry)
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.prop(name)?.value.as_string()
+    }
+
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.prop(name)?.value.as_bool()
+    }
+
+    pub fn arg_text(&self, index: usize) -> Option<&str> {
+        self.args.get(index)?.value.as_string()
+    }
+
+    pub fn child(&self, name: &str) -> Option<&Node> {
+        self.children.iter().find(|child| child.name == name)
+    }
+
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> {
+        self.children.iter().filter(move |child| child.name == name)
+    }
+}
+
+impl Entry {
+    pub fn number(&self) -> Option<f64> {
+        self.value.as_float().or(self.value.as_integer().map(|whole| whole as f64))
+    }
+}
