@@ -14,7 +14,7 @@ use crate::engine::Progress;
 use crate::providers::Registry;
 use crate::providers::call::{Agent, Judge};
 use crate::record::folder::Destination;
-use crate::record::journal::Options;
+use crate::record::journal::RunOptions;
 use crate::record::result::RunResult;
 use crate::repository::{FileIndex, Repository};
 use crate::runtime::Services;
@@ -94,7 +94,7 @@ pub struct Planner {
     settings: IndexMap<String, String>,
     directory: PathBuf,
     destination: Destination,
-    options: Options,
+    options: RunOptions,
     allow_exec: bool,
     allow_any_task: bool,
     decisions: Vec<[String; 3]>,
@@ -106,7 +106,7 @@ impl Planner {
     pub fn new(workflow: Workflow) -> Self {
         let entry = &workflow.0.files.entry;
         Self {
-            options: Options::new(
+            options: RunOptions::new(
                 crate::workflow::builtin::short_name(entry).unwrap_or_else(|| entry.clone()),
             ),
             workflow,
@@ -203,7 +203,7 @@ impl Planner {
         );
         let (roster, agents) = self.roster(&registry).map_err(refused)?;
         let Self { workflow: Workflow(program), settings, options, judge, decisions, .. } = self;
-        let options = Options { repository: Repository::identity(&repository.directory), ..options };
+        let options = RunOptions { repository: Repository::identity(&repository.directory), ..options };
         let (max_calls, timeout) = (options.max_calls, check_timeout(options.timeout).map_err(refused)?);
         let header = Selection { program: program.clone(), settings, roster, options, warnings: Vec::new() }
             .header(task.trim().into());

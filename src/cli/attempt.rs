@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::{Exit, FAILED, INTERRUPTED, console};
-use crate::app::settings::selection::{PlaceFlags, switch};
+use crate::app::settings::selection::{WorkspaceFlags, switch};
 use crate::display::progress::{ProgressView, Verbosity, error, note, warn};
 use crate::display::report;
 use crate::engine::Progress;
@@ -154,7 +154,7 @@ pub struct Delivery<'a> {
     pub verbosity: Verbosity,
     pub max_calls: u64,
     pub flags: &'a AttemptFlags,
-    pub place: &'a PlaceFlags,
+    pub place: &'a WorkspaceFlags,
     pub repository: &'a Repository,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Exit, REFUSED, console};
 use crate::app::settings::AgentChoices;
-use crate::app::settings::selection::{Place, PlaceFlags, WorkflowFlags};
+use crate::app::settings::selection::{WorkflowFlags, Workspace, WorkspaceFlags};
 use crate::diagnostic::{Code, Format, Problems, Source};
 use crate::display::progress::note;
 use crate::providers::Registry;
@@ -36,7 +36,7 @@ pub struct Args {
     #[command(flatten, next_help_heading = "Agents")]
     agents: AgentChoices,
     #[command(flatten)]
-    place: PlaceFlags,
+    place: WorkspaceFlags,
 }
 
 /// The files under a folder that `wanted` picks, without hidden and build folders.
@@ -61,7 +61,7 @@ pub fn declares_a_workflow(source: &Source) -> bool {
 
 struct Check<'a> {
     args: &'a Args,
-    place: &'a Place,
+    place: &'a Workspace,
     files: Files,
     roster: Roster,
 }
@@ -118,7 +118,7 @@ pub fn main(args: Args) -> Exit {
     Ok(if problems.errors() > 0 || (args.deny_warnings && problems.warnings() > 0) { REFUSED } else { 0 })
 }
 
-fn targets(typed: &[String], place: &Place) -> Vec<String> {
+fn targets(typed: &[String], place: &Workspace) -> Vec<String> {
     let under = |folder: &Path| {
         workflow_files(folder).iter().map(|path| path.to_string_lossy().into_owned()).collect::<Vec<_>>()
     };

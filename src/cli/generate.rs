@@ -9,7 +9,7 @@ use crate::app::settings::file::Config;
 use crate::providers::Registry;
 use crate::record::result::RunResult;
 use crate::runtime::scenario::Scenario;
-use crate::syntax::grammar::{ANY_NAME, Rule, Shape, Slot};
+use crate::syntax::grammar::{ANY_NAME, Accepts, Rule, Slot};
 
 #[derive(clap::Args)]
 pub struct CompletionsArgs {
@@ -140,12 +140,12 @@ fn language_schema() -> String {
 }
 
 fn property(slot: &Slot) -> String {
-    let kind = match slot.shape {
-        Shape::Any => None,
-        Shape::Text => Some("type string".into()),
-        Shape::Number => Some("type number".into()),
-        Shape::Flag => Some("type boolean".into()),
-        Shape::OneOf(words) => Some(format!("enum {}", words.join(" "))),
+    let kind = match slot.accepts {
+        Accepts::Any => None,
+        Accepts::Text => Some("type string".into()),
+        Accepts::Number => Some("type number".into()),
+        Accepts::Flag => Some("type boolean".into()),
+        Accepts::OneOf(words) => Some(format!("enum {}", words.join(" "))),
     };
     let rules: Vec<String> = kind.into_iter().chain(slot.required.then(|| "required #true".into())).collect();
     format!(

@@ -1,7 +1,7 @@
 //! `graph`
 
 use super::{Exit, console};
-use crate::app::settings::selection::{PlaceFlags, WorkflowFlags};
+use crate::app::settings::selection::{WorkflowFlags, WorkspaceFlags};
 use crate::display::graph::{GraphFormat, draw};
 
 #[derive(clap::Args)]
@@ -14,7 +14,7 @@ pub struct Args {
     #[command(flatten)]
     flags: WorkflowFlags,
     #[command(flatten)]
-    place: PlaceFlags,
+    place: WorkspaceFlags,
 }
 
 pub fn main(mut args: Args) -> Exit {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::app::settings::file::{AgentConfig, Config, Layer};
-use crate::app::settings::selection::{Place, PlaceFlags};
+use crate::app::settings::selection::{Workspace, WorkspaceFlags};
 use crate::diagnostic::refusal::Refusal;
 use crate::record::folder;
 use crate::record::journal::{self, Entry, Header, Recorded};
@@ -12,8 +12,8 @@ use crate::text::one_line;
 use crate::workflow::files::Trust;
 
 /// Where this repository's runs are kept.
-pub fn parents(place: &Place) -> Result<Vec<PathBuf>, Refusal> {
-    let Place { layer, repository, .. } = place;
+pub fn parents(place: &Workspace) -> Result<Vec<PathBuf>, Refusal> {
+    let Workspace { layer, repository, .. } = place;
     let configured = layer
         .config
         .runs_dir
@@ -32,7 +32,11 @@ pub enum Latest {
 }
 
 /// `run` is a folder or the name of one. Gives the repository that it is for, too.
-pub fn run(run: Option<&Path>, latest: Latest, flags: &PlaceFlags) -> Result<(PathBuf, Place), Refusal> {
+pub fn run(
+    run: Option<&Path>,
+    latest: Latest,
+    flags: &WorkspaceFlags,
+) -> Result<(PathBuf, Workspace), Refusal> {
     let holds_run = |folder: &PathBuf| folder.join(journal::FILE_NAME).symlink_metadata().is_ok();
     let typed = run
         .map(|path| if path.ends_with(journal::FILE_NAME) { path.with_file_name("") } else { path.into() });
@@ -40,7 +44,7 @@ pub fn run(run: Option<&Path>, latest: Latest, flags: &PlaceFlags) -> Result<(Pa
         let folder =
             resolve(&folder).map_err(|error| format!("cannot open {}: {error}", folder.display()))?;
         let cwd = flags.cwd.clone().or_else(|| home(&folder));
-        return Ok((folder, PlaceFlags { cwd, ..flags.clone() }.open()?));
+        return Ok((folder, WorkspaceFlags { cwd, ..flags.clone() }.open()?));
     }
     let place = flags.open()?;
     let parents = parents(&place)?;
@@ -84,7 +88,12 @@ fn home(folder: &Path) -> Option<PathBuf> {
 }
 
 /// Going on in another repository would send that one to the agents, and write into it.
-pub fn check_home(header: &Header, folder: &Path, place: &Place, flags: &PlaceFlags) -> Result<(), String> {
+pub fn check_home(
+    header: &Header,
+    folder: &Path,
+    place: &Workspace,
+    flags: &WorkspaceFlags,
+) -> Result<(), String> {
     let here = &place.repository.directory;
     // A repository that has moved still holds its runs.
     let holds_it = resolve(folder).is_ok_and(|folder| {
@@ -104,7 +113,7 @@ pub fn described(header: &Header, folder: &Path) -> String {
 }
 
 /// Makes a run's own settings the config of a new one. They get no more trust than a discovered config.
-pub fn adopt_settings(place: &mut Place, header: &Header, folder: &Path) {
+pub fn adopt_settings(place: &mut Workspace, header: &Header, folder: &Path) {
     let Header { options, roster, .. } = header;
     let agent = |member: &crate::workflow::Member| {
         let (model, effort, review_effort) =

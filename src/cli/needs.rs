@@ -1,7 +1,7 @@
 //! Before the first call: is all that this workflow needs there?
 
 use super::attempt::AttemptFlags;
-use crate::app::settings::selection::Place;
+use crate::app::settings::selection::Workspace;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::secrets::variable;
 use crate::providers::Transport;
@@ -24,7 +24,7 @@ pub enum Purpose {
 
 pub async fn services(
     job: &Job,
-    place: &Place,
+    place: &Workspace,
     flags: &AttemptFlags,
     purpose: Purpose,
 ) -> Result<Services, Refusal> {
@@ -43,7 +43,12 @@ pub async fn services(
     Ok(services)
 }
 
-fn check_providers(job: &Job, forecast: &Forecast, place: &Place, purpose: Purpose) -> Result<(), String> {
+fn check_providers(
+    job: &Job,
+    forecast: &Forecast,
+    place: &Workspace,
+    purpose: Purpose,
+) -> Result<(), String> {
     let mut lacking = Vec::new();
     for member in job.needed_agents(forecast) {
         let provider = place.registry.find(&member.provider)?;
@@ -74,7 +79,7 @@ fn check_providers(job: &Job, forecast: &Forecast, place: &Place, purpose: Purpo
 /// Flags with which the run would have all that it needs, if there are any.
 fn workable_flags(
     job: &Job,
-    place: &Place,
+    place: &Workspace,
     agents_ready: bool,
     agents_typed: bool,
     lacks_key: bool,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Exit, console, locate, scenario};
-use crate::app::settings::selection::{PlaceFlags, WorkflowFlags};
+use crate::app::settings::selection::{WorkflowFlags, WorkspaceFlags};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::note;
 use crate::record::journal::Recorded;
@@ -37,7 +37,7 @@ pub struct Args {
     #[command(flatten)]
     flags: WorkflowFlags,
     #[command(flatten)]
-    place: PlaceFlags,
+    place: WorkspaceFlags,
 }
 
 pub fn main(mut args: Args) -> Exit {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Exit, console, locate};
-use crate::app::settings::selection::PlaceFlags;
+use crate::app::settings::selection::WorkspaceFlags;
 use crate::display::progress::warn;
 use crate::display::report;
 use crate::engine::Progress;
@@ -18,7 +18,7 @@ pub struct Args {
     /// A run folder, or its name [default: the latest]
     run: Option<PathBuf>,
     #[command(flatten)]
-    place: PlaceFlags,
+    place: WorkspaceFlags,
 }
 
 pub fn main(args: Args) -> Exit {

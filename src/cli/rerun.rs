@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::run::{NewRun, RunFlags, own_paths};
 use super::{Exit, locate};
-use crate::app::settings::selection::Place;
+use crate::app::settings::selection::Workspace;
 use crate::app::settings::task;
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note, warn};
@@ -80,7 +80,7 @@ pub fn main(args: Args) -> Exit {
     new.drive(Terms { reuse, offline: args.offline, ..Terms::default() })
 }
 
-fn open(folder: &Path, place: &Place) -> Result<(Recorded, Session), Refusal> {
+fn open(folder: &Path, place: &Workspace) -> Result<(Recorded, Session), Refusal> {
     let recorded: Recorded = Recorded::read(folder)?;
     if recorded.header.options.scripted {
         return Err("that run is scripted, and its answers must \
@@ -92,7 +92,7 @@ fn open(folder: &Path, place: &Place) -> Result<(Recorded, Session), Refusal> {
 }
 
 /// A run, and then the runs that it repeated: going back to an earlier prompt costs nothing either.
-fn with_forebears(recorded: Recorded, session: Session, place: &Place) -> impl Iterator<Item = Session> {
+fn with_forebears(recorded: Recorded, session: Session, place: &Workspace) -> impl Iterator<Item = Session> {
     let parent = |(recorded, _): &(Recorded, Session)| {
         open(&place.repository.directory.join(&recorded.header.options.rerun.as_ref()?.of), place).ok()
     };
@@ -100,7 +100,7 @@ fn with_forebears(recorded: Recorded, session: Session, place: &Place) -> impl I
 }
 
 /// What an interrupted rerun can still reuse.
-pub fn continued(rerun: &Rerun, current: &Session, place: &Place) -> Reuse {
+pub fn continued(rerun: &Rerun, current: &Session, place: &Workspace) -> Reuse {
     let Ok((recorded, original)) = open(&place.repository.directory.join(&rerun.of), place) else {
         warn(&format!("{} cannot be read any more, so nothing more is reused from it", rerun.of));
         return Reuse::default();

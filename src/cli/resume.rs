@@ -6,12 +6,12 @@ use super::attempt::{AttemptFlags, Delivery, check_writable, interrupts};
 use super::needs::{self, Purpose};
 use super::{Exit, block_on, locate, rerun};
 use crate::app::settings::check_recorded;
-use crate::app::settings::selection::{Place, PlaceFlags, check_timeout};
+use crate::app::settings::selection::{Workspace, WorkspaceFlags, check_timeout};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note, warn};
 use crate::engine::Request;
 use crate::platform::process::Launcher;
-use crate::record::journal::{Journal, Options, State};
+use crate::record::journal::{Journal, RunOptions, State};
 use crate::runtime::job::Job;
 use crate::runtime::keeper::Keeper;
 use crate::runtime::live::{self, Terms};
@@ -28,7 +28,7 @@ pub struct Args {
     #[command(flatten)]
     attempt: AttemptFlags,
     #[command(flatten)]
-    place: PlaceFlags,
+    place: WorkspaceFlags,
 }
 
 pub fn main(args: Args) -> Exit {
@@ -96,9 +96,9 @@ pub fn main(args: Args) -> Exit {
 /// have been edited, so it is not written again unasked.
 fn output(
     flags: &AttemptFlags,
-    options: &Options,
+    options: &RunOptions,
     delivered: bool,
-    place: &Place,
+    place: &Workspace,
 ) -> Result<Option<PathBuf>, String> {
     let output = match (&flags.output, options.output.as_ref().filter(|_| !delivered)) {
         (Some(path), _) => Some(place.repository.directory.join(path)).filter(|_| path.as_os_str() != "-"),
@@ -114,7 +114,7 @@ fn output(
     output.iter().try_for_each(|path| check_writable(path)).map(|()| output.clone())
 }
 
-fn check_continuable(keeper: &Keeper, place: &Place, repeat_exec: bool) -> Result<(), String> {
+fn check_continuable(keeper: &Keeper, place: &Workspace, repeat_exec: bool) -> Result<(), String> {
     if keeper.job.header.options.scripted {
         return Err(
             "this run is scripted, and real answers must not be mixed into it; run the scenario again".into(),

@@ -6,7 +6,7 @@ use super::attempt::{AttemptFlags, Delivery, check_writable, interrupts};
 use super::needs::{self, Purpose};
 use super::{Exit, block_on, scenario};
 use crate::app::settings::selection::{
-    DEFAULT_MAX_CALLS, Place, PlaceFlags, Selection, WorkflowFlags, check_timeout, switch,
+    DEFAULT_MAX_CALLS, Selection, WorkflowFlags, Workspace, WorkspaceFlags, check_timeout, switch,
 };
 use crate::app::settings::task;
 use crate::diagnostic::refusal::Refusal;
@@ -63,7 +63,7 @@ pub struct RunFlags {
     #[arg(long, hide = true, overrides_with = "no_rounds")]
     rounds: bool,
     #[command(flatten)]
-    pub place: PlaceFlags,
+    pub place: WorkspaceFlags,
 }
 
 pub fn main(args: Args) -> Exit {
@@ -107,14 +107,14 @@ fn scripted_run(path: &std::path::Path, words: &[String], mut flags: RunFlags) -
 pub struct NewRun<'a> {
     pub job: Job,
     flags: &'a RunFlags,
-    place: &'a Place,
+    place: &'a Workspace,
     destination: Destination,
     delivery: Delivery<'a>,
 }
 
 impl RunFlags {
-    fn destination(&self, place: &Place) -> Result<Destination, Refusal> {
-        let Place { layer, repository, .. } = place;
+    fn destination(&self, place: &Workspace) -> Result<Destination, Refusal> {
+        let Workspace { layer, repository, .. } = place;
         Ok(
             match (
                 &self.rounds_dir,
@@ -131,8 +131,8 @@ impl RunFlags {
         )
     }
 
-    fn output(&self, place: &Place) -> Result<Option<PathBuf>, Refusal> {
-        let Place { layer, repository, .. } = place;
+    fn output(&self, place: &Workspace) -> Result<Option<PathBuf>, Refusal> {
+        let Workspace { layer, repository, .. } = place;
         let output = match (&self.attempt.output, &layer.config.output) {
             (Some(path), _) if path.as_os_str() == "-" => return Ok(None),
             (Some(path), _) => repository.directory.join(path),
@@ -143,7 +143,7 @@ impl RunFlags {
         Ok(Some(output))
     }
 
-    fn max_calls(&self, place: &Place) -> u64 {
+    fn max_calls(&self, place: &Workspace) -> u64 {
         let ceiling = if place.layer.trust == Trust::User { u64::MAX } else { DEFAULT_MAX_CALLS };
         if self.attempt.max_calls.is_none()
             && place.layer.config.max_calls.is_some_and(|configured| configured > ceiling)
@@ -161,7 +161,7 @@ impl RunFlags {
 impl<'a> NewRun<'a> {
     pub fn prepare(
         flags: &'a RunFlags,
-        place: &'a Place,
+        place: &'a Workspace,
         mut selection: Selection,
         task: String,
         index: FileIndex,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::{Exit, console, locate};
-use crate::app::settings::selection::PlaceFlags;
+use crate::app::settings::selection::WorkspaceFlags;
 use crate::engine::Outcome;
 use crate::record::folder;
 use crate::record::journal::{self, Entry, Recorded};
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: PlaceFlags,
+    place: WorkspaceFlags,
 }
 
 /// Only what a listing needs of a header.
@@ -28,7 +28,7 @@ struct Heading {
     workflow: String,
     task: String,
     started: String,
-    options: journal::Options,
+    options: journal::RunOptions,
 }
 
 pub fn main(args: Args) -> Exit {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::app::settings::selection::{Place, PlaceFlags, Selection, WorkflowFlags};
+use crate::app::settings::selection::{Selection, WorkflowFlags, Workspace, WorkspaceFlags};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::warn;
 use crate::runtime::scenario::{Scenario, ScenarioFile};
@@ -20,15 +20,15 @@ pub fn workflow_of(path: &Path, scenario: &Scenario) -> (PathBuf, Option<String>
 /// The file's first scenario, under the flags. A discovered config is for real runs, and is passed over.
 pub fn select(
     path: &Path,
-    place: &PlaceFlags,
+    place: &WorkspaceFlags,
     flags: &mut WorkflowFlags,
-) -> Result<(Place, Selection, Scenario), Refusal> {
+) -> Result<(Workspace, Selection, Scenario), Refusal> {
     let mut file = ScenarioFile::read(path)?;
     if file.scenarios.len() > 1 {
         warn(&format!("{} holds {} scenarios; this is the first", path.display(), file.scenarios.len()));
     }
     let scenario = file.scenarios.swap_remove(0);
-    let mut place = PlaceFlags { no_config: place.config.is_none(), ..place.clone() }.open()?;
+    let mut place = WorkspaceFlags { no_config: place.config.is_none(), ..place.clone() }.open()?;
     if let (false, (folder, Some(name))) = (flags.names_a_workflow(), workflow_of(path, &scenario)) {
         let beside = folder.join(&name);
         flags.workflow = Some(if beside.is_file() { beside.to_string_lossy().into() } else { name });

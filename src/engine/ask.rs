@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::exchange::{Answered, Exchange, Expected};
 use super::frame::{Frame, Scope, Thread};
-use super::world::{Machine, Place, Strands};
+use super::world::{Machine, Strands, Visit};
 use super::{Failure, Progress, Reading, Request, gate};
 use crate::template::{Term, Value, value};
 use crate::workflow::{Accept, Ask, Audience, Each, Member, Panel, Stage};
@@ -34,14 +34,14 @@ impl Machine {
         ask: &Ask,
         frame: &mut Frame<'_>,
         thread: &mut Thread,
-        place: &Place,
+        visit: &Visit,
         accepts_to: Option<&str>,
     ) -> Result<bool, Failure> {
-        let scope = Scope::new(self, frame, place);
+        let scope = Scope::new(self, frame, visit);
         let answer = match &ask.audience {
             Audience::Panel(panel) => {
                 let (answers, winner) =
-                    self.panel(stage, ask, panel, frame, thread, place, accepts_to).await?;
+                    self.panel(stage, ask, panel, frame, thread, visit, accepts_to).await?;
                 stage.into.iter().for_each(|into| frame.write(into, answers.clone()));
                 let (Some((agent, tried)), Some(accept)) = (winner, &panel.accept) else { return Ok(false) };
                 accept.body.iter().for_each(|stage| frame.adopt_writes(stage, &tried));
@@ -83,7 +83,7 @@ impl Machine {
         let scope = scope.clone().with("agent", &member.name);
         let thread = thread.filter(|_| self.setup.conversations && !ask.fresh_session);
         Ok(Exchange {
-            id: scope.place.call_id(part),
+            id: scope.visit.call_id(part),
             member,
             effort: member
                 .review_effort
@@ -112,7 +112,7 @@ impl Machine {
             (scope.each(Some(each))?, scope.count(limit)?, scope.count(concurrency)?.max(1));
         if items.len() > limit {
             return Err(self.failure(
-                scope.place,
+                scope.visit,
                 None,
                 format!("there are {} items, more than its limit={limit}", items.len()),
             ));
@@ -147,10 +147,10 @@ impl Machine {
         panel: &Panel,
         frame: &Frame<'w>,
         thread: &mut Thread,
-        place: &Place,
+        visit: &Visit,
         accepts_to: Option<&str>,
     ) -> Result<(Value, Option<(String, Frame<'w>)>), Failure> {
-        let scope = Scope::new(self, frame, place);
+        let scope = Scope::new(self, frame, visit);
         let mut calls = Strands::new();
         let members = self.panel_members(panel, &scope)?;
         for member in &members {
@@ -176,8 +176,8 @@ impl Machine {
                     ("agent".into(), Value::from(&agent)),
                     ("answer".into(), tally.answers[&agent].clone()),
                 ]);
-                let place = Place { id: place.call_id(&agent), ..place.clone() };
-                trying.push(agent, self.try_answer(accept, own, place));
+                let visit = Visit { id: visit.call_id(&agent), ..visit.clone() };
+                trying.push(agent, self.try_answer(accept, own, visit));
             }
             if calls.len() + trying.len() == 0 {
                 return Ok((self.in_roster_order(&tally.answers), None));
@@ -198,7 +198,7 @@ impl Machine {
                     if let Some(ms) = tally.count_answer().filter(|_| calls.len() > 0) {
                         self.tell(Progress::Grace { ms });
                         timer.push((), async move {
-                            self.call(&place.call_id("(grace)"), place, Request::Timer { ms }).await
+                            self.call(&visit.call_id("(grace)"), visit, Request::Timer { ms }).await
                         });
                     }
                 }
@@ -212,7 +212,7 @@ impl Machine {
                 Happened::GraceEnded => tally.grace_ended = true,
                 Happened::Tried(agent, Ok(Trial { frame, passed, readings })) => {
                     let to = accepts_to.filter(|_| passed).map(str::to_owned);
-                    self.tell(Progress::Gate { stage: place.call_id(&agent), readings, to });
+                    self.tell(Progress::Gate { stage: visit.call_id(&agent), readings, to });
                     if passed {
                         calls.stop().iter().for_each(|agent| self.world().drop_agent(agent));
                         return Ok((self.in_roster_order(&tally.answers), Some((agent, frame))));
@@ -237,24 +237,24 @@ impl Machine {
     }
 
     fn in_roster_order(&self, answers: &IndexMap<String, Value>) -> Value {
-        let place = |name: &str| {
+        let rank = |name: &str| {
             self.setup.roster.agents.iter().position(|member| member.name == name).unwrap_or(usize::MAX)
         };
-        Value::from_pairs(answers.clone().sorted_by(|a, _, b, _| place(a).cmp(&place(b))))
+        Value::from_pairs(answers.clone().sorted_by(|a, _, b, _| rank(a).cmp(&rank(b))))
     }
 
     async fn try_answer<'w>(
         &self,
         accept: &Accept,
         mut frame: Frame<'w>,
-        place: Place,
+        visit: Visit,
     ) -> Result<Trial<'w>, Failure> {
-        let mut thread = Thread::branch(place.round);
+        let mut thread = Thread::branch(visit.round);
         for stage in &accept.body {
-            self.nested(stage, &mut frame, &mut thread, &place).await?;
+            self.nested(stage, &mut frame, &mut thread, &visit).await?;
         }
         self.leave_round(&mut thread);
-        let (scope, mut readings) = (Scope::new(self, &frame, &place), Vec::new());
+        let (scope, mut readings) = (Scope::new(self, &frame, &visit), Vec::new());
         let passed = scope.holds(&accept.when)?;
         gate::read(&accept.when, &scope, &mut readings);
         Ok(Trial { frame, passed, readings })
@@ -314,7 +314,7 @@ impl Tally {
             format!("it needs {}, and can have at most {possible}", crate::text::plural(self.keep, "answer"));
         Err(match cause {
             Some(cause) => Failure { reason: format!("{short}; {}", cause.reason), ..cause },
-            None => scope.machine.failure(scope.place, None, short),
+            None => scope.machine.failure(scope.visit, None, short),
         })
     }
 }

@@ -154,7 +154,7 @@ impl Machine {
                         "{}'s answer was still unusable after one repair: {problem}",
                         exchange.member.label
                     );
-                    self.failure(exchange.scope.place, Some(&id), reason)
+                    self.failure(exchange.scope.visit, Some(&id), reason)
                 })?
             }
         };
@@ -175,7 +175,7 @@ impl Machine {
         history: &mut Vec<Turn>,
         render: &(dyn Fn(bool) -> Result<String, Failure> + Sync),
     ) -> Result<(String, String), Failure> {
-        let Exchange { member, scope: Scope { place, .. }, keep, .. } = exchange;
+        let Exchange { member, scope: Scope { visit, .. }, keep, .. } = exchange;
         let began = self.world().now;
         self.world().agent_calls += 1;
         loop {
@@ -194,20 +194,20 @@ impl Machine {
                 timeout: exchange.timeout,
                 shape: exchange.expected.as_ref().map(|expected| expected.shape.clone()),
             };
-            match self.call(&id, place, Request::Ask(prompt)).await {
+            match self.call(&id, visit, Request::Ask(prompt)).await {
                 Outcome::Lost | Outcome::Abandoned if !history.is_empty() => {
                     history.clear();
                     id += "~afresh";
                 }
                 Outcome::Answer(reply) if reply.text.trim().is_empty() => {
                     return Err(self.failure(
-                        place,
+                        visit,
                         Some(&id),
                         format!("{} failed: its answer is blank", member.label),
                     ));
                 }
                 Outcome::Answer(reply) => {
-                    self.world().spend(place, Some(&member.name), began);
+                    self.world().spend(visit, Some(&member.name), began);
                     let answer = crate::text::unix_lines(
                         reply.text.trim_start_matches(['\u{feff}', '\n', '\r']).trim_end(),
                     );
@@ -218,7 +218,7 @@ impl Machine {
                     }
                     return Ok((id, answer));
                 }
-                other => return Err(self.unanswered(place, &id, &member.label, other)),
+                other => return Err(self.unanswered(visit, &id, &member.label, other)),
             }
         }
     }

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 
 use super::frame::{Frame, Scope, Thread};
-use super::world::{Machine, Place};
+use super::world::{Machine, Visit};
 use super::{Ending, Failure, Progress, gate};
 use crate::template::{Value, value};
 use crate::workflow::params::Values;
@@ -22,7 +22,7 @@ pub type Record = IndexMap<String, Value>;
 impl Machine {
     pub async fn run(&self) -> Result<Ending, Failure> {
         let start =
-            Place { id: String::new(), stage: self.setup.program.root.name.text.clone(), round: None };
+            Visit { id: String::new(), stage: self.setup.program.root.name.text.clone(), round: None };
         let mut record = self
             .workflow(&self.setup.program.root, self.setup.params.clone(), &mut Thread::default(), &start)
             .await?;
@@ -52,7 +52,7 @@ impl Machine {
         workflow: &Workflow,
         params: Values,
         thread: &mut Thread,
-        caller: &Place,
+        caller: &Visit,
     ) -> Result<Record, Failure> {
         let visits = Arc::new(workflow.stages().map(|stage| (stage.name.text.clone(), 0)).collect());
         let mut frame = Frame { workflow, variables: params.into_iter().collect(), visits };
@@ -60,20 +60,20 @@ impl Machine {
         let mut id = workflow.entry();
         loop {
             let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
-            let visit = frame.visits[&stage.name.text] + 1;
+            let number = frame.visits[&stage.name.text] + 1;
             let is_open = |route: &&Route| {
                 let visits =
-                    if route.to == id { visit } else { frame.visits[&workflow.graph[route.to].name.text] };
+                    if route.to == id { number } else { frame.visits[&workflow.graph[route.to].name.text] };
                 caps.get(&route.to).is_none_or(|cap| visits < *cap)
             };
             let routes: Vec<_> = routes.iter().filter(is_open).collect();
             let [accept, catch] = [EdgeKind::Accept, EdgeKind::Catch]
                 .map(|kind| routes.iter().find(|route| route.edge.kind == kind));
             let before = catch.map(|_| frame.variables.clone());
-            let mut place = caller.visit(stage, visit);
+            let mut visit = caller.enter(stage, number);
             let accepts_to = accept.map(|route| workflow.graph[route.to].name.text.as_str());
-            let performed = self.perform(stage, &mut frame, thread, &mut place, accepts_to).await;
-            Arc::make_mut(&mut frame.visits).insert(stage.name.text.clone(), visit);
+            let performed = self.perform(stage, &mut frame, thread, &mut visit, accepts_to).await;
+            Arc::make_mut(&mut frame.visits).insert(stage.name.text.clone(), number);
 
             let route = match (performed, catch.zip(before)) {
                 (Err(failure), Some((route, before))) if failure.catchable => {
@@ -88,7 +88,7 @@ impl Machine {
                     route
                 }
                 (performed, _) => {
-                    let (accepted, scope) = (performed?, Scope::new(self, &frame, &place));
+                    let (accepted, scope) = (performed?, Scope::new(self, &frame, &visit));
                     self.effects(&stage.effects, &scope)?;
                     if let Action::Finish(finish) = &stage.action {
                         return self.finish(stage, finish, &scope);
@@ -105,7 +105,7 @@ impl Machine {
     }
 
     /// Gives the variables their starting values, and fixes the caps.
-    fn enter(&self, frame: &mut Frame, caller: &Place) -> Result<HashMap<StageId, u64>, Failure> {
+    fn enter(&self, frame: &mut Frame, caller: &Visit) -> Result<HashMap<StageId, u64>, Failure> {
         let workflow = frame.workflow;
         for (name, term) in &workflow.vars {
             let value = Scope::new(self, frame, caller).eval(term)?;
@@ -124,12 +124,12 @@ impl Machine {
         stage: &'a Stage,
         frame: &'a mut Frame,
         thread: &'a mut Thread,
-        parent: &'a Place,
+        parent: &'a Visit,
     ) -> BoxFuture<'a, Result<(), Failure>> {
         Box::pin(async move {
-            let mut place = parent.visit(stage, 1);
-            self.perform(stage, frame, thread, &mut place, None).await?;
-            self.effects(&stage.effects, &Scope::new(self, frame, &place))
+            let mut visit = parent.enter(stage, 1);
+            self.perform(stage, frame, thread, &mut visit, None).await?;
+            self.effects(&stage.effects, &Scope::new(self, frame, &visit))
         })
     }
 
@@ -139,34 +139,34 @@ impl Machine {
         stage: &'a Stage,
         frame: &'a mut Frame,
         thread: &'a mut Thread,
-        place: &'a mut Place,
+        visit: &'a mut Visit,
         accepts_to: Option<&'a str>,
     ) -> BoxFuture<'a, Result<bool, Failure>> {
         Box::pin(async move {
             self.world().stages_run += 1;
             if self.world().stages_run > MOST_STAGES_RUN {
                 return Err(self.fault(
-                    place,
+                    visit,
                     format!("the run has passed the limit of {MOST_STAGES_RUN} stage visits"),
                 ));
             }
             if let Some(round) = &stage.round {
-                let title = Scope::new(self, frame, place).text(&round.title)?;
+                let title = Scope::new(self, frame, visit).text(&round.title)?;
                 self.leave_round(thread);
                 thread.round = Some(self.world().open_round(title, &round.id, round.folder.as_deref()));
                 thread.opened = thread.round;
             }
-            place.round = thread.round;
+            visit.round = thread.round;
             let workflow = frame.workflow.file().into();
             self.tell(Progress::Stage {
-                id: place.id.clone(),
-                name: place.stage.clone(),
+                id: visit.id.clone(),
+                name: visit.stage.clone(),
                 kind: stage.kind(),
                 workflow,
             });
-            let accepted = self.act(stage, frame, thread, place, accepts_to).await;
+            let accepted = self.act(stage, frame, thread, visit, accepts_to).await;
             // A called workflow may have opened rounds.
-            place.round = thread.round;
+            visit.round = thread.round;
             accepted
         })
     }
@@ -190,7 +190,7 @@ impl Machine {
                 };
                 let name = scope.text(file)?;
                 Effect::check_file_name(&name).map_err(|reason| scope.fault(file.fault(&reason)))?;
-                self.world().save(scope.place.round, &name, &content);
+                self.world().save(scope.visit.round, &name, &content);
             }
         }
         Ok(())
@@ -204,7 +204,7 @@ impl Machine {
             if holds {
                 if !readings.is_empty() {
                     let to = Some(scope.frame.workflow.graph[route.to].name.text.clone());
-                    self.tell(Progress::Gate { stage: scope.place.id.clone(), readings, to });
+                    self.tell(Progress::Gate { stage: scope.visit.id.clone(), readings, to });
                 }
                 return Ok(route);
             }
@@ -240,8 +240,8 @@ impl Machine {
     }
 }
 
-impl Place {
-    fn visit(&self, stage: &Stage, number: u64) -> Self {
+impl Visit {
+    fn enter(&self, stage: &Stage, number: u64) -> Self {
         Self {
             id: self.call_id(&format!("{}#{number}", stage.name.text)),
             stage: stage.name.text.clone(),

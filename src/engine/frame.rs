@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use minijinja::value::ValueKind;
 
-use super::world::{Machine, Place};
+use super::world::{Machine, Visit};
 use super::{Failure, Turn};
 use crate::template::{Names, Term, Value, value};
 use crate::workflow::{Bindings, Each, Name, Stage, Workflow};
@@ -49,13 +49,13 @@ impl Frame<'_> {
 pub struct Scope<'a> {
     pub machine: &'a Machine,
     pub frame: &'a Frame<'a>,
-    pub place: &'a Place,
+    pub visit: &'a Visit,
     locals: Vec<(String, Value)>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(machine: &'a Machine, frame: &'a Frame, place: &'a Place) -> Self {
-        Self { machine, frame, place, locals: Vec::new() }
+    pub fn new(machine: &'a Machine, frame: &'a Frame, visit: &'a Visit) -> Self {
+        Self { machine, frame, visit, locals: Vec::new() }
     }
 
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
@@ -75,7 +75,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn fault(&self, reason: String) -> Failure {
-        self.machine.fault(self.place, reason)
+        self.machine.fault(self.visit, reason)
     }
 
     fn run<T>(&self, evaluate: impl FnOnce(Names) -> Result<T, String>) -> Result<T, Failure> {

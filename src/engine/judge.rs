@@ -6,11 +6,11 @@ use serde_json::{Value as Json, json};
 use super::ballot::{first_highest, rounded};
 use super::exchange::{Exchange, Expected};
 use super::frame::Scope;
-use super::shape::{Shape, Slot};
+use super::shape::{Shape, ShapeField};
 use super::world::Machine;
 use super::{Ballot, Failure, Judgment, Outcome, Progress, Question, Request};
 use crate::template::{Value, value};
-use crate::workflow::{self, Judge, Member, QuestionForm};
+use crate::workflow::{self, JudgeStage, Member, QuestionForm};
 
 const MOST_OPTIONS: usize = 255;
 
@@ -24,7 +24,7 @@ fn rotation_id(id: &str, turn: usize) -> String {
 }
 
 impl Machine {
-    pub async fn judge(&self, judge: &Judge, scope: &Scope<'_>) -> Result<Value, Failure> {
+    pub async fn judge(&self, judge: &JudgeStage, scope: &Scope<'_>) -> Result<Value, Failure> {
         let (mut questions, mut asked) = (Questions::new(), Vec::new());
         for declared in &judge.questions {
             let mut items = Vec::new();
@@ -44,7 +44,7 @@ impl Machine {
             let shown = answers
                 .iter()
                 .map(|(id, answer)| (id.as_str(), json!({"question": questions[*id], "answer": answer})));
-            self.tell(Progress::Verdict { stage: scope.place.id.clone(), answers: shown.collect() });
+            self.tell(Progress::Verdict { stage: scope.visit.id.clone(), answers: shown.collect() });
         }
         let fields = asked.into_iter().map(|(declared, items)| {
             let with_item = |(id, item): &(String, Value)| {
@@ -65,7 +65,7 @@ impl Machine {
 
     async fn verdict(
         &self,
-        judge: &Judge,
+        judge: &JudgeStage,
         questions: &Questions,
         scope: &Scope<'_>,
     ) -> Result<(String, Judgments), Failure> {
@@ -85,19 +85,19 @@ impl Machine {
                 .map(|(turn, question)| (rotation_id(id, turn), question))
         });
         let ballot = Ballot { state, questions: rotated.collect(), may_shorten: judge.shorten };
-        let (id, began) = (scope.place.call_id("judge"), self.world().now);
-        let verdict = match self.call(&id, scope.place, Request::Judge(ballot)).await {
+        let (id, began) = (scope.visit.call_id("judge"), self.world().now);
+        let verdict = match self.call(&id, scope.visit, Request::Judge(ballot)).await {
             Outcome::Verdict(verdict) => verdict,
-            other => return Err(self.unanswered(scope.place, &id, "the judge", other)),
+            other => return Err(self.unanswered(scope.visit, &id, "the judge", other)),
         };
-        self.world().spend(scope.place, None, began);
+        self.world().spend(scope.visit, None, began);
         let mut judgments = Judgments::new();
         for (name, question) in questions {
             for wire_id in (0..question.rotations().len()).map(|turn| rotation_id(name, turn)) {
                 let judgment = verdict.answers.get(&wire_id).ok_or("is missing".to_owned());
                 let judgment = judgment.and_then(|judgment| question.admits(judgment).map(|()| judgment));
                 let unusable = |why| {
-                    self.failure(scope.place, Some(&id), format!("the judge's answer to `{wire_id}` {why}"))
+                    self.failure(scope.visit, Some(&id), format!("the judge's answer to `{wire_id}` {why}"))
                 };
                 judgments.entry(name.clone()).or_default().push(judgment.map_err(unusable)?.clone());
             }
@@ -113,14 +113,15 @@ impl Machine {
         questions: &Questions,
         scope: &Scope<'_>,
     ) -> Result<(String, Judgments), Failure> {
-        let slot = |name: String, shape, optional| Slot { name, shape, optional, help: None };
+        let field = |name: String, shape, optional| ShapeField { name, shape, optional, help: None };
         let each_of = |labels: Vec<String>| {
-            Shape::Record(labels.into_iter().map(|label| slot(label, Shape::Number, true)).collect())
+            Shape::Record(labels.into_iter().map(|label| field(label, Shape::Number, true)).collect())
         };
         let stated = questions
             .iter()
-            .map(|(id, question)| slot(id.clone(), labels(question).map_or(Shape::Number, each_of), false));
-        let shape = Shape::Record(vec![slot("probabilities".into(), Shape::Record(stated.collect()), false)]);
+            .map(|(id, question)| field(id.clone(), labels(question).map_or(Shape::Number, each_of), false));
+        let shape =
+            Shape::Record(vec![field("probabilities".into(), Shape::Record(stated.collect()), false)]);
         let scope = scope
             .clone()
             .with("state", value::from(state))
@@ -128,7 +129,7 @@ impl Machine {
             .with("shape", shape.sketch());
         let check = Box::new(|answer: &Value| Ok(derive(questions, answer).err()));
         let answered = self.exchange(Exchange {
-            id: scope.place.call_id(&member.name),
+            id: scope.visit.call_id(&member.name),
             member,
             effort: member.review_effort.clone().or(member.effort.clone()),
             timeout: None,
@@ -146,7 +147,7 @@ impl Machine {
     }
 }
 
-fn question(declared: &workflow::Question, scope: &Scope) -> Result<Question, Failure> {
+fn question(declared: &workflow::DeclaredQuestion, scope: &Scope) -> Result<Question, Failure> {
     let instructions = scope.text(&declared.text)?;
     Ok(match &declared.form {
         QuestionForm::Noul(sides) => {

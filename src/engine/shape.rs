@@ -18,11 +18,11 @@ pub enum Shape {
     Bool,
     OneOf(Vec<String>),
     List(Box<Shape>),
-    Record(Vec<Slot>),
+    Record(Vec<ShapeField>),
 }
 
 #[derive(Debug)]
-pub struct Slot {
+pub struct ShapeField {
     pub name: String,
     pub shape: Shape,
     pub optional: bool,
@@ -45,15 +45,15 @@ pub fn same_word(a: &str, b: &str) -> bool {
 
 impl Shape {
     pub fn record(fields: &[Field], scope: &Scope) -> Result<Self, Failure> {
-        let slot = |field: &Field| {
-            Ok(Slot {
+        let field = |field: &Field| {
+            Ok(ShapeField {
                 name: field.name.clone(),
                 shape: Self::new(&field.shape, scope)?,
                 optional: field.optional,
                 help: field.help.clone(),
             })
         };
-        fields.iter().map(slot).collect::<Result<_, _>>().map(Self::Record)
+        fields.iter().map(field).collect::<Result<_, _>>().map(Self::Record)
     }
 
     fn new(declared: &FieldShape, scope: &Scope) -> Result<Self, Failure> {
@@ -69,16 +69,16 @@ impl Shape {
         })
     }
 
-    fn slots(&self) -> &[Slot] {
+    fn fields(&self) -> &[ShapeField] {
         match self {
-            Self::Record(slots) => slots,
-            Self::List(item) => item.slots(),
+            Self::Record(fields) => fields,
+            Self::List(item) => item.fields(),
             _ => &[],
         }
     }
 
     pub fn field_names(&self) -> Vec<&str> {
-        self.slots().iter().map(|slot| slot.name.as_str()).collect()
+        self.fields().iter().map(|field| field.name.as_str()).collect()
     }
 
     /// Not JSON on purpose: an agent that only echoes it has not answered.
@@ -92,9 +92,9 @@ impl Shape {
                 format!("<one of {}>", options.iter().map(quote).collect::<Vec<_>>().join(", "))
             }
             Self::List(item) => format!("[{}, …]", item.sketch()),
-            Self::Record(slots) => {
+            Self::Record(fields) => {
                 let fields =
-                    slots.iter().map(|slot| format!("{}: {}", quote(&slot.name), slot.shape.sketch()));
+                    fields.iter().map(|field| format!("{}: {}", quote(&field.name), field.shape.sketch()));
                 format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
             }
         }
@@ -108,22 +108,23 @@ impl Shape {
             Self::Bool => high.into(),
             Self::OneOf(options) => if high { options.last() } else { options.first() }.cloned().into(),
             Self::List(item) => vec![item.sample(high)].into(),
-            Self::Record(slots) => {
-                slots.iter().map(|slot| (slot.name.clone(), slot.shape.sample(high))).collect()
+            Self::Record(fields) => {
+                fields.iter().map(|field| (field.name.clone(), field.shape.sample(high))).collect()
             }
         }
     }
 
     /// `name`, `help` and `optional` of each field that has something to say.
     pub fn notes(&self) -> Vec<Value> {
-        let notes = |slot: &Slot| {
-            let note = serde_json::json!({"name": slot.name, "help": slot.help, "optional": slot.optional});
-            (slot.help.is_some() || slot.optional)
+        let notes = |field: &ShapeField| {
+            let note =
+                serde_json::json!({"name": field.name, "help": field.help, "optional": field.optional});
+            (field.help.is_some() || field.optional)
                 .then(|| value::from(note))
                 .into_iter()
-                .chain(slot.shape.notes())
+                .chain(field.shape.notes())
         };
-        self.slots().iter().flat_map(notes).collect()
+        self.fields().iter().flat_map(notes).collect()
     }
 
     pub fn read(&self, json: &Json, roster: &Roster) -> Result<Value, String> {
@@ -152,25 +153,25 @@ impl Shape {
                 let item = |(index, item)| shape.convert(item, &format!("{path}[{index}]"), roster, problems);
                 Some(items.iter().enumerate().map(item).collect::<Vec<_>>().into())
             }
-            (Self::Record(slots), Json::Object(object)) => {
-                Some(Value::from_pairs(slots.iter().map(|slot| {
-                    let unclaimed = |key: &String| !slots.iter().any(|other| other.name == *key);
+            (Self::Record(fields), Json::Object(object)) => {
+                Some(Value::from_pairs(fields.iter().map(|field| {
+                    let unclaimed = |key: &String| !fields.iter().any(|other| other.name == *key);
                     let alike = || {
                         object
                             .iter()
-                            .find(|(key, _)| same_word(key, &slot.name) && unclaimed(key))
+                            .find(|(key, _)| same_word(key, &field.name) && unclaimed(key))
                             .map(|(_, json)| json)
                     };
                     let path =
-                        if path.is_empty() { slot.name.clone() } else { format!("{path}.{}", slot.name) };
-                    let value = match object.get(&slot.name).or_else(alike).filter(|json| !json.is_null()) {
-                        Some(json) => slot.shape.convert(json, &path, roster, problems),
+                        if path.is_empty() { field.name.clone() } else { format!("{path}.{}", field.name) };
+                    let value = match object.get(&field.name).or_else(alike).filter(|json| !json.is_null()) {
+                        Some(json) => field.shape.convert(json, &path, roster, problems),
                         None => {
-                            problems.extend((!slot.optional).then(|| format!("`{path}` is missing")));
+                            problems.extend((!field.optional).then(|| format!("`{path}` is missing")));
                             ().into()
                         }
                     };
-                    (&slot.name, value)
+                    (&field.name, value)
                 })))
             }
             _ => None,

@@ -3,10 +3,10 @@
 use minijinja::value::ValueKind;
 
 use super::frame::{Frame, Scope, Thread};
-use super::world::{Machine, Place, Strands};
+use super::world::{Machine, Strands, Visit};
 use super::{Failure, Outcome, Request};
 use crate::template::{Term, Value, value};
-use crate::workflow::{Action, Call, Exec, Human, Let, LetValue, Stage};
+use crate::workflow::{Action, Exec, Human, Let, LetValue, Stage, WorkflowCall};
 
 impl Machine {
     /// True if the stage's `accept` passed an answer.
@@ -15,21 +15,21 @@ impl Machine {
         stage: &Stage,
         frame: &mut Frame<'_>,
         thread: &mut Thread,
-        place: &Place,
+        visit: &Visit,
         accepts_to: Option<&str>,
     ) -> Result<bool, Failure> {
-        let scope = Scope::new(self, frame, place);
+        let scope = Scope::new(self, frame, visit);
         let written = match &stage.action {
-            Action::Ask(ask) => return self.ask(stage, ask, frame, thread, place, accepts_to).await,
+            Action::Ask(ask) => return self.ask(stage, ask, frame, thread, visit, accepts_to).await,
             Action::Judge(judge) => self.judge(judge, &scope).await?,
             Action::Read(path) => self.read(path, &scope).await?,
             Action::Exec(exec) => self.exec(exec, &scope).await?,
             Action::Human(human) => self.human(human, &scope).await?,
-            Action::Call(call) => self.call_workflow(call, frame, thread, place).await?,
-            Action::Parallel(branches) => return self.parallel(branches, frame, place).await.map(|()| false),
+            Action::Call(call) => self.call_workflow(call, frame, thread, visit).await?,
+            Action::Parallel(branches) => return self.parallel(branches, frame, visit).await.map(|()| false),
             Action::Set(lets) => {
                 for binding in lets {
-                    let value = compute(binding, &Scope::new(self, frame, place))?;
+                    let value = compute(binding, &Scope::new(self, frame, visit))?;
                     frame.write(&binding.name, value);
                 }
                 return Ok(false);
@@ -44,14 +44,14 @@ impl Machine {
         &self,
         branches: &[Stage],
         frame: &mut Frame<'_>,
-        place: &Place,
+        visit: &Visit,
     ) -> Result<(), Failure> {
         let mut running = Strands::new();
         for branch in branches {
             let mut own = frame.clone();
             running.push(branch, async move {
-                let mut thread = Thread::branch(place.round);
-                self.nested(branch, &mut own, &mut thread, place).await?;
+                let mut thread = Thread::branch(visit.round);
+                self.nested(branch, &mut own, &mut thread, visit).await?;
                 self.leave_round(&mut thread);
                 Ok::<_, Failure>(own)
             });
@@ -64,34 +64,34 @@ impl Machine {
 
     async fn call_workflow(
         &self,
-        call: &Call,
+        call: &WorkflowCall,
         frame: &mut Frame<'_>,
         thread: &mut Thread,
-        place: &Place,
+        visit: &Visit,
     ) -> Result<Value, Failure> {
-        let arguments = Scope::new(self, frame, place).fields(&call.with)?.into_iter().collect();
+        let arguments = Scope::new(self, frame, visit).fields(&call.with)?.into_iter().collect();
         let params = call.workflow.bind(&arguments, &|name| self.constants.get(name).cloned());
-        let params = params.map_err(|reason| self.failure(place, None, reason))?;
-        let record = self.workflow(&call.workflow, params, thread, place).await?;
+        let params = params.map_err(|reason| self.failure(visit, None, reason))?;
+        let record = self.workflow(&call.workflow, params, thread, visit).await?;
         for name in &call.keep {
             let kept = record
                 .get(&name.text)
-                .ok_or_else(|| self.fault(place, format!("the call has no result `{}`", name.text)))?;
+                .ok_or_else(|| self.fault(visit, format!("the call has no result `{}`", name.text)))?;
             frame.write(name, kept.clone());
         }
         Ok(Value::from_pairs(record))
     }
 
     async fn read(&self, path: &Term, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (id, path) = (scope.place.call_id("read"), scope.text(path)?);
-        match self.call(&id, scope.place, Request::Read { path: path.clone() }).await {
+        let (id, path) = (scope.visit.call_id("read"), scope.text(path)?);
+        match self.call(&id, scope.visit, Request::Read { path: path.clone() }).await {
             Outcome::File(text) => Ok(text.into()),
-            other => Err(self.unanswered(scope.place, &id, &format!("reading `{path}`"), other)),
+            other => Err(self.unanswered(scope.visit, &id, &format!("reading `{path}`"), other)),
         }
     }
 
     async fn exec(&self, exec: &Exec, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (id, program) = (scope.place.call_id("exec"), scope.text(&exec.program)?);
+        let (id, program) = (scope.visit.call_id("exec"), scope.text(&exec.program)?);
         let mut args = Vec::new();
         for term in &exec.args {
             let given = scope.eval(term)?;
@@ -109,23 +109,23 @@ impl Machine {
             stdin,
             timeout: scope.timeout(exec.timeout.as_ref())?,
         };
-        match self.call(&id, scope.place, request).await {
+        match self.call(&id, scope.visit, request).await {
             Outcome::Exit { code, stdout, stderr, truncated } => Ok(Value::from_pairs([
                 ("code", Value::from(code)),
                 ("stdout", stdout.into()),
                 ("stderr", stderr.into()),
                 ("truncated", truncated.into()),
             ])),
-            other => Err(self.unanswered(scope.place, &id, &format!("`{program}`"), other)),
+            other => Err(self.unanswered(scope.visit, &id, &format!("`{program}`"), other)),
         }
     }
 
     async fn human(&self, human: &Human, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let id = scope.place.call_id("human");
+        let id = scope.visit.call_id("human");
         match self
             .call(
                 &id,
-                scope.place,
+                scope.visit,
                 Request::Human { text: scope.text(&human.text)?, options: human.options.clone() },
             )
             .await
@@ -135,7 +135,7 @@ impl Machine {
             {
                 Ok(Value::from_pairs([("choice", choice), ("comment", comment)]))
             }
-            other => Err(self.unanswered(scope.place, &id, "the question", other)),
+            other => Err(self.unanswered(scope.visit, &id, "the question", other)),
         }
     }
 }

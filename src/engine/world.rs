@@ -41,7 +41,7 @@ struct Round {
 
 /// One visit of a stage.
 #[derive(Clone)]
-pub struct Place {
+pub struct Visit {
     pub id: String,
     pub stage: String,
     pub round: Option<usize>,
@@ -97,8 +97,8 @@ impl World {
     }
 
     /// Adds a call's time to its round: an agent's, or else the judge's.
-    pub fn spend(&mut self, place: &Place, agent: Option<&str>, since: u64) {
-        let Some(timing) = place.round.map(|round| &mut self.rounds[round].timing) else { return };
+    pub fn spend(&mut self, visit: &Visit, agent: Option<&str>, since: u64) {
+        let Some(timing) = visit.round.map(|round| &mut self.rounds[round].timing) else { return };
         let total = match agent {
             Some(agent) => timing.agents.entry(agent.into()).or_default(),
             None => timing.judge_ms.get_or_insert(0),
@@ -151,7 +151,7 @@ impl Machine {
     }
 
     /// Makes a call and waits for its outcome. Dropping the future cancels the call.
-    pub async fn call(&self, id: &str, place: &Place, request: Request) -> Outcome {
+    pub async fn call(&self, id: &str, visit: &Visit, request: Request) -> Outcome {
         struct Open<'a>(&'a Machine, &'a str);
         impl Drop for Open<'_> {
             fn drop(&mut self) {
@@ -165,7 +165,7 @@ impl Machine {
         self.world().open.insert(id.into(), None);
         self.world().commands.push(Command::Start(Arc::new(Call {
             id: id.into(),
-            stage: place.stage.clone(),
+            stage: visit.stage.clone(),
             request,
         })));
         poll_fn(|_| {
@@ -179,9 +179,9 @@ impl Machine {
     }
 
     /// The workflow cannot go on, whatever is tried again.
-    pub fn fault(&self, place: &Place, reason: String) -> Failure {
+    pub fn fault(&self, visit: &Visit, reason: String) -> Failure {
         Failure {
-            stage: place.stage.clone(),
+            stage: visit.stage.clone(),
             reason,
             call: None,
             catchable: false,
@@ -190,18 +190,18 @@ impl Machine {
     }
 
     /// The stage failed through no mistake in the workflow.
-    pub fn failure(&self, place: &Place, call: Option<&str>, reason: String) -> Failure {
-        Failure { call: call.map(str::to_owned), catchable: true, ..self.fault(place, reason) }
+    pub fn failure(&self, visit: &Visit, call: Option<&str>, reason: String) -> Failure {
+        Failure { call: call.map(str::to_owned), catchable: true, ..self.fault(visit, reason) }
     }
 
     /// For an outcome that is not what the call asked for.
-    pub fn unanswered(&self, place: &Place, call: &str, who: &str, outcome: Outcome) -> Failure {
+    pub fn unanswered(&self, visit: &Visit, call: &str, who: &str, outcome: Outcome) -> Failure {
         let reason = if let Outcome::Failed(reason) = outcome {
             reason
         } else {
             "it gave the wrong kind of answer".into()
         };
-        self.failure(place, Some(call), format!("{who} failed: {reason}"))
+        self.failure(visit, Some(call), format!("{who} failed: {reason}"))
     }
 }
 

@@ -55,12 +55,12 @@ pub fn cause(error: reqwest::Error) -> String {
     format!("{}{}", deepest.map(ToString::to_string).unwrap_or_default(), host.unwrap_or_default())
 }
 
-pub async fn body(mut response: Response, limit: usize) -> Result<String, Setback> {
+pub async fn body(mut response: Response, limit: usize) -> Result<String, AttemptError> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         bytes.extend(chunk);
         if bytes.len() > limit {
-            return Err(Setback::fatal(format!(
+            return Err(AttemptError::fatal(format!(
                 "its response is larger than {} MiB",
                 limit / crate::text::MIB
             )));
@@ -70,7 +70,7 @@ pub async fn body(mut response: Response, limit: usize) -> Result<String, Setbac
 }
 
 /// Why one attempt failed.
-pub enum Setback {
+pub enum AttemptError {
     Transient {
         reason: String,
         wait: Option<Duration>,
@@ -80,7 +80,7 @@ pub enum Setback {
     Final(CallError),
 }
 
-impl Setback {
+impl AttemptError {
     pub fn fatal(reason: String) -> Self {
         Self::Final(reason.into())
     }
@@ -90,17 +90,17 @@ impl Setback {
     }
 }
 
-impl From<reqwest::Error> for Setback {
+impl From<reqwest::Error> for AttemptError {
     fn from(error: reqwest::Error) -> Self {
         Self::transient(format!("the connection failed: {}", cause(error)))
     }
 }
 
-impl From<Setback> for CallError {
-    fn from(setback: Setback) -> Self {
-        match setback {
-            Setback::Transient { reason, .. } | Setback::TooLong(reason) => reason.into(),
-            Setback::Final(error) => error,
+impl From<AttemptError> for CallError {
+    fn from(error: AttemptError) -> Self {
+        match error {
+            AttemptError::Transient { reason, .. } | AttemptError::TooLong(reason) => reason.into(),
+            AttemptError::Final(error) => error,
         }
     }
 }
@@ -128,24 +128,24 @@ pub struct Retries {
 }
 
 impl Retries {
-    pub async fn run<T, F: Future<Output = Result<T, Setback>>>(
+    pub async fn run<T, F: Future<Output = Result<T, AttemptError>>>(
         &self,
         context: &CallContext,
         attempt: impl Fn() -> F,
-    ) -> Result<T, Setback> {
+    ) -> Result<T, AttemptError> {
         let mut backoff = self.first_wait;
         for tried in 1.. {
             let (reason, asked) = match attempt().await {
-                Err(Setback::Transient { reason, wait }) => (reason, wait),
+                Err(AttemptError::Transient { reason, wait }) => (reason, wait),
                 settled => return settled,
             };
             let wait = asked.unwrap_or(backoff.mul_f64(1.0 - fastrand::f64() / 4.0));
             let shown = crate::text::duration(wait.as_millis().try_into().unwrap_or(u64::MAX));
             if tried >= self.attempts {
-                return Err(Setback::fatal(format!("{reason} (tried {tried} times)")));
+                return Err(AttemptError::fatal(format!("{reason} (tried {tried} times)")));
             }
             if wait >= context.deadline.saturating_duration_since(Instant::now()) {
-                return Err(Setback::fatal(format!(
+                return Err(AttemptError::fatal(format!(
                     "{reason} (waiting {shown} to try again would pass the timeout)"
                 )));
             }

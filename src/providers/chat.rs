@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::LARGEST_ANSWER;
 use crate::engine::{Prompt, Reply, Usage};
-use crate::platform::http::{self, Endpoint, Retries, Setback};
+use crate::platform::http::{self, AttemptError, Endpoint, Retries};
 use crate::platform::secrets::variable;
 use crate::providers::call::{Agent, CallContext, CallError, Pending};
 use crate::text::one_line;
@@ -49,7 +49,7 @@ impl Chat {
     }
 
     /// By the body first, since one status can mean an empty balance or a busy second.
-    fn setback(&self, status: u16, body: &Json, raw: &str, wait: Option<Duration>) -> Setback {
+    fn attempt_error(&self, status: u16, body: &Json, raw: &str, wait: Option<Duration>) -> AttemptError {
         let error = &body["error"];
         let said = error["message"].as_str().or(error.as_str()).or(body["message"].as_str()).unwrap_or(raw);
         let codes = [&error["code"], &error["type"]]
@@ -68,17 +68,17 @@ impl Chat {
                 .iter()
                 .any(|code| self.final_errors.contains(code) || code == "insufficient_quota") =>
             {
-                Setback::fatal(reason)
+                AttemptError::fatal(reason)
             }
-            _ if mentions(&["insufficient balance"]) => Setback::fatal(reason),
-            401 | 403 => Setback::fatal(
+            _ if mentions(&["insufficient balance"]) => AttemptError::fatal(reason),
+            401 | 403 => AttemptError::fatal(
                 self.key_env.iter().fold(reason, |reason, name| format!("{reason}; check {name}")),
             ),
-            400 | 413 if mentions(&["context", "too long", "token limit"]) => Setback::TooLong(reason),
+            400 | 413 if mentions(&["context", "too long", "token limit"]) => AttemptError::TooLong(reason),
             _ if http::is_transient(status) || (status == 402 && wait.is_some()) => {
-                Setback::Transient { reason, wait }
+                AttemptError::Transient { reason, wait }
             }
-            _ => Setback::fatal(reason),
+            _ => AttemptError::fatal(reason),
         }
     }
 }
@@ -98,9 +98,9 @@ struct Completion {
 }
 
 impl Completion {
-    fn add(&mut self, chunk: &Json, chat: &Chat, context: &CallContext) -> Result<(), Setback> {
+    fn add(&mut self, chunk: &Json, chat: &Chat, context: &CallContext) -> Result<(), AttemptError> {
         if !chunk["error"].is_null() {
-            return Err(chat.setback(200, chunk, &chunk["error"].to_string(), None));
+            return Err(chat.attempt_error(200, chunk, &chunk["error"].to_string(), None));
         }
         let choice = &chunk["choices"][0];
         let part = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
@@ -114,7 +114,7 @@ impl Completion {
             }
             whole.push_str(more);
             if whole.len() > LARGEST_ANSWER {
-                return Err(Setback::fatal("its answer is larger than the limit of 16 MiB".into()));
+                return Err(AttemptError::fatal("its answer is larger than the limit of 16 MiB".into()));
             }
         }
         self.finish = choice["finish_reason"]
@@ -131,21 +131,23 @@ impl Completion {
     }
 
     /// Only `stop` ends an answer; half a plan is a wrong result.
-    fn whole(self) -> Result<Self, Setback> {
+    fn whole(self) -> Result<Self, AttemptError> {
         Err(match self.finish.as_deref() {
             Some("stop") => return Ok(self),
-            None => Setback::transient("the stream ended before the answer did".into()),
+            None => AttemptError::transient("the stream ended before the answer did".into()),
             Some(why @ ("insufficient_system_resource" | "network_error" | "aborted" | "error")) => {
-                Setback::transient(format!("the server broke off the answer ({why})"))
+                AttemptError::transient(format!("the server broke off the answer ({why})"))
             }
             Some("model_context_window_exceeded") => {
-                Setback::fatal("its answer was cut off at the end of the model's context".into())
+                AttemptError::fatal("its answer was cut off at the end of the model's context".into())
             }
-            Some("length") => Setback::fatal("its answer was cut off at the output limit (length)".into()),
+            Some("length") => {
+                AttemptError::fatal("its answer was cut off at the output limit (length)".into())
+            }
             Some(why @ ("content_filter" | "sensitive")) => {
-                Setback::fatal(format!("the provider filtered its answer ({why})"))
+                AttemptError::fatal(format!("the provider filtered its answer ({why})"))
             }
-            Some(why) => Setback::fatal(format!("its answer did not finish ({})", one_line(why, 60))),
+            Some(why) => AttemptError::fatal(format!("its answer did not finish ({})", one_line(why, 60))),
         })
     }
 }
@@ -178,7 +180,7 @@ impl ChatAgent {
         body
     }
 
-    async fn attempt(&self, body: &Json, context: &CallContext) -> Result<Completion, Setback> {
+    async fn attempt(&self, body: &Json, context: &CallContext) -> Result<Completion, AttemptError> {
         let response = self.endpoint.request(Method::POST, "/chat/completions").json(body).send().await?;
         let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
         let streamed = response
@@ -192,10 +194,10 @@ impl ChatAgent {
         let raw = context.launcher.keys.redact(&raw);
         let json: Json = serde_json::from_str(&raw).unwrap_or_default();
         if status != 200 {
-            return Err(self.chat.setback(status, &json, &raw, wait));
+            return Err(self.chat.attempt_error(status, &json, &raw, wait));
         }
         if !json.is_object() {
-            return Err(Setback::fatal(format!(
+            return Err(AttemptError::fatal(format!(
                 "its response is not a chat completion: {}",
                 one_line(&raw, 200)
             )));
@@ -205,7 +207,7 @@ impl ChatAgent {
         completion.whole()
     }
 
-    async fn stream(&self, response: Response, context: &CallContext) -> Result<Completion, Setback> {
+    async fn stream(&self, response: Response, context: &CallContext) -> Result<Completion, AttemptError> {
         let (mut completion, mut received) = (Completion::default(), 0);
         let bytes = response.bytes_stream().map_err(|error| std::io::Error::other(http::cause(error))).map(
             move |bytes| {
@@ -224,15 +226,16 @@ impl ChatAgent {
             let data = match event {
                 Ok(event) => event.data.unwrap_or_default(),
                 Err(_) if completion.finish.is_some() => break,
-                Err(error) => return Err(Setback::transient(format!("the stream broke off: {error}"))),
+                Err(error) => return Err(AttemptError::transient(format!("the stream broke off: {error}"))),
             };
             match data.trim() {
                 "[DONE]" => break,
                 "" => {}
                 // Passing over an event would leave a hole in the answer.
                 data => {
-                    let chunk = serde_json::from_str(data)
-                        .map_err(|error| Setback::transient(format!("the stream is garbled: {error}")))?;
+                    let chunk = serde_json::from_str(data).map_err(|error| {
+                        AttemptError::transient(format!("the stream is garbled: {error}"))
+                    })?;
                     completion.add(&chunk, &self.chat, context)?;
                 }
             }
@@ -245,7 +248,7 @@ impl ChatAgent {
         context.activity(&format!("Waiting for {}", body["model"].as_str().unwrap_or_default()));
         let completion = match RETRIES.run(context, || self.attempt(&body, context)).await {
             // A whole prompt is shorter than the conversation.
-            Err(Setback::TooLong(_)) if !prompt.history.is_empty() => {
+            Err(AttemptError::TooLong(_)) if !prompt.history.is_empty() => {
                 return Err(CallError::ConversationLost);
             }
             settled => settled?,

@@ -11,7 +11,7 @@ use super::dialect::Dialect;
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems, Source};
 use crate::platform::secrets::{Keys, variable};
-use crate::syntax::grammar::Shape::{Any, Flag, OneOf, Text};
+use crate::syntax::grammar::Accepts::{Any, Flag, OneOf, Text};
 use crate::syntax::grammar::{LEAF, Rule, Slot, may, must};
 use crate::syntax::{self, Node};
 use crate::template::Term;
@@ -223,7 +223,7 @@ fn cli(node: &Node, problems: &mut Problems) -> Cli {
     let mut known = vec!["installation", "model", "effort", "session"];
     known.extend(node.all("probe").filter_map(|probe| probe.arg_text(0)));
     let mut line = |node: &Node, skip: usize| {
-        let mut term = |entry: &syntax::Entry| {
+        let mut term = |entry: &syntax::Literal| {
             Term::string(
                 entry.value.as_string().unwrap_or_default(),
                 &entry.span,

@@ -35,13 +35,13 @@ pub struct Header {
     /// The params that were set, as typed.
     pub settings: IndexMap<String, String>,
     pub roster: Roster,
-    pub options: Options,
+    pub options: RunOptions,
     pub files: Frozen,
 }
 
 /// Paths are relative to the repository where they can be.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Options {
+pub struct RunOptions {
     /// `Repository::identity` of the folder that it ran in.
     pub repository: String,
     pub workflow_file: String,
@@ -68,7 +68,7 @@ impl Header {
         task: String,
         settings: IndexMap<String, String>,
         roster: Roster,
-        options: Options,
+        options: RunOptions,
         files: Frozen,
     ) -> Self {
         let (version, token) = (env!("CARGO_PKG_VERSION").into(), uuid::Uuid::new_v4().to_string());

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use kdl::KdlValue;
 
-use super::{Entry, Node};
+use super::{Literal, Node};
 use crate::diagnostic::{Code, Problems};
 use crate::text::quoted;
 
 #[derive(Clone, Copy)]
-pub enum Shape {
+pub enum Accepts {
     Any,
     Text,
     Number,
@@ -20,16 +20,16 @@ pub enum Shape {
 #[derive(Clone, Copy)]
 pub struct Slot {
     pub name: &'static str,
-    pub shape: Shape,
+    pub accepts: Accepts,
     pub required: bool,
 }
 
-pub const fn must(name: &'static str, shape: Shape) -> Slot {
-    Slot { name, shape, required: true }
+pub const fn must(name: &'static str, accepts: Accepts) -> Slot {
+    Slot { name, accepts, required: true }
 }
 
-pub const fn may(name: &'static str, shape: Shape) -> Slot {
-    Slot { name, shape, required: false }
+pub const fn may(name: &'static str, accepts: Accepts) -> Slot {
+    Slot { name, accepts, required: false }
 }
 
 /// The `name` of a rule for nodes that users name.
@@ -174,19 +174,19 @@ impl Rule {
 }
 
 impl Slot {
-    fn check(&self, entry: &Entry, problems: &mut Problems) {
-        let (wanted, help) = match (self.shape, &entry.value) {
-            (Shape::Any, _)
-            | (Shape::Text, KdlValue::String(_))
-            | (Shape::Number, KdlValue::Integer(_) | KdlValue::Float(_))
-            | (Shape::Flag, KdlValue::Bool(_)) => return,
-            (Shape::OneOf(words), KdlValue::String(word)) if words.contains(&word.as_str()) => return,
-            (Shape::OneOf(words), _) => {
+    fn check(&self, entry: &Literal, problems: &mut Problems) {
+        let (wanted, help) = match (self.accepts, &entry.value) {
+            (Accepts::Any, _)
+            | (Accepts::Text, KdlValue::String(_))
+            | (Accepts::Number, KdlValue::Integer(_) | KdlValue::Float(_))
+            | (Accepts::Flag, KdlValue::Bool(_)) => return,
+            (Accepts::OneOf(words), KdlValue::String(word)) if words.contains(&word.as_str()) => return,
+            (Accepts::OneOf(words), _) => {
                 (format!("one of {}", quoted(words)), crate::text::suggest(entry.span.text(), words))
             }
-            (Shape::Text, _) => ("text".into(), format!("write \"{}\"", entry.span.text())),
-            (Shape::Number, _) => ("a number".into(), "write it without quotes, such as `0.5`".into()),
-            (Shape::Flag, _) => ("a boolean".into(), "write `#true` or `#false`".into()),
+            (Accepts::Text, _) => ("text".into(), format!("write \"{}\"", entry.span.text())),
+            (Accepts::Number, _) => ("a number".into(), "write it without quotes, such as `0.5`".into()),
+            (Accepts::Flag, _) => ("a boolean".into(), "write `#true` or `#false`".into()),
         };
         problems.add(&entry.span, Code::BadValue, format!("`{}` must be {wanted}", self.name), help);
     }

@@ -16,13 +16,13 @@ pub struct Node {
     pub name: String,
     /// Of the name.
     pub span: Span,
-    pub args: Vec<Entry>,
+    pub args: Vec<Literal>,
     pub props: Vec<Property>,
     pub children: Vec<Node>,
 }
 
 #[derive(Debug)]
-pub struct Entry {
+pub struct Literal {
     pub value: KdlValue,
     pub span: Span,
 }
@@ -31,7 +31,7 @@ pub struct Entry {
 pub struct Property {
     pub name: String,
     pub span: Span,
-    pub entry: Entry,
+    pub entry: Literal,
 }
 
 /// Call this on a large stack: see [`on_large_stack`].
@@ -74,7 +74,7 @@ impl Node {
             let span = span(name.span());
             (plain_string(span.text()).unwrap_or(name.value()).to_owned(), span)
         };
-        let valued = |entry: &kdl::KdlEntry, span: Span| Entry {
+        let valued = |entry: &kdl::KdlEntry, span: Span| Literal {
             value: plain_string(span.text()).map_or_else(|| entry.value().clone(), KdlValue::from),
             span,
         };
@@ -94,7 +94,7 @@ impl Node {
         Self { name, span, args, props, children }
     }
 
-    pub fn prop(&self, name: &str) -> Option<&Entry> {
+    pub fn prop(&self, name: &str) -> Option<&Literal> {
         self.props.iter().find(|prop| prop.name == name).map(|prop| &prop.entry)
     }
 
@@ -119,7 +119,7 @@ impl Node {
     }
 }
 
-impl Entry {
+impl Literal {
     pub fn number(&self) -> Option<f64> {
         self.value.as_float().or(self.value.as_integer().map(|whole| whole as f64))
     }

@@ -47,7 +47,7 @@ pub fn screen(source: &Arc<Source>) -> Result<Skeleton, Problems> {
     scan.end_node();
     if let (Some(&at), true) = (scan.open.last(), scan.problems.is_empty()) {
         scan.at = at;
-        scan.slip(1, "this `{` is never closed", "add the matching `}`");
+        scan.report(1, "this `{` is never closed", "add the matching `}`");
     }
     scan.problems.or(())?;
     Ok(Skeleton::new(&source.text, &scan.cuts))
@@ -76,7 +76,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Reports the next `length` bytes and moves past them.
-    fn slip(&mut self, length: usize, message: impl Into<String>, help: impl Into<String>) {
+    fn report(&mut self, length: usize, message: impl Into<String>, help: impl Into<String>) {
         self.problems.add(&self.source.span(self.at..self.at + length), Code::KdlSyntax, message, help);
         self.at += length;
     }
@@ -88,7 +88,7 @@ impl<'a> Scan<'a> {
 
     fn end_node(&mut self) {
         if self.after == After::Equals || self.slashdash {
-            self.slip(
+            self.report(
                 0,
                 "a value is missing here",
                 "write key=value on one line, and put an item after `/-`",
@@ -121,7 +121,7 @@ impl<'a> Scan<'a> {
                     self.at += self.line();
                     self.at += self.rest().chars().next().map_or(0, char::len_utf8);
                 } else {
-                    self.slip(
+                    self.report(
                         1,
                         "a `\\` outside a string must end its line",
                         "put the text in double quotes",
@@ -131,7 +131,7 @@ impl<'a> Scan<'a> {
             '{' if rest.starts_with("{{") => {
                 let line = &rest[..self.line()];
                 let length = line.find("}}").map_or(line.len(), |end| end + 2);
-                self.slip(length, "a template must be quoted", format!("write \"{}\"", &line[..length]));
+                self.report(length, "a template must be quoted", format!("write \"{}\"", &line[..length]));
                 self.item(false);
             }
             '{' => self.open_block(),
@@ -140,7 +140,7 @@ impl<'a> Scan<'a> {
                 self.after = After::Block;
                 match self.open.pop() {
                     Some(_) => self.at += 1,
-                    None => self.slip(
+                    None => self.report(
                         1,
                         "this `}` closes nothing",
                         "remove it, or add the `{` that it should close",
@@ -150,8 +150,8 @@ impl<'a> Scan<'a> {
             '=' => {
                 match self.after {
                     After::Key => self.at += 1,
-                    After::Name => self.slip(1, "a node takes its value without `=`", "write `name value`"),
-                    _ => self.slip(
+                    After::Name => self.report(1, "a node takes its value without `=`", "write `name value`"),
+                    _ => self.report(
                         1,
                         "this `=` follows no property name",
                         "put text with `=` in double quotes",
@@ -186,7 +186,7 @@ impl<'a> Scan<'a> {
             );
             self.at = self.source.text.len();
         } else if matches!(self.after, After::Start | After::Equals) {
-            self.slip(1, "this `{` belongs to no node", "put it at the end of the line that it belongs to");
+            self.report(1, "this `{` belongs to no node", "put it at the end of the line that it belongs to");
         } else {
             self.at += 1;
         }
@@ -203,7 +203,7 @@ impl<'a> Scan<'a> {
             }
         }
         if depth > 0 {
-            return self.slip(end, "this comment is never closed", "end it with `*/`; comments nest");
+            return self.report(end, "this comment is never closed", "end it with `*/`; comments nest");
         }
         self.cut(end, " ");
     }
@@ -230,7 +230,7 @@ impl<'a> Scan<'a> {
                 Some(c) if quotes.len() == 3 || !breaks_line(c) => end += c.len_utf8(),
                 _ => {
                     let help = "close it, or use \"\"\" on lines of their own for text of several lines";
-                    self.slip(end, "this string is not closed", help);
+                    self.report(end, "this string is not closed", help);
                     self.at = self.source.text.len();
                     return self.item(true);
                 }
@@ -238,9 +238,11 @@ impl<'a> Scan<'a> {
         }
         let written = &rest[..end + closing.len()];
         match fault {
-            Some(fault) => {
-                self.slip(written.len(), fault, "write `\\\\` for a backslash, or use a raw string: #\"…\"#")
-            }
+            Some(fault) => self.report(
+                written.len(),
+                fault,
+                "write `\\\\` for a backslash, or use a raw string: #\"…\"#",
+            ),
             None => self.value(written, true),
         }
         self.item(true);
@@ -254,21 +256,21 @@ impl<'a> Scan<'a> {
         let numeric = word.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit());
         let keyword = matches!(word, "#true" | "#false" | "#null");
         if matches!(word, "true" | "false" | "null") {
-            self.slip(word.len(), format!("`{word}` needs a `#` in KDL 2"), format!("write `#{word}`"));
+            self.report(word.len(), format!("`{word}` needs a `#` in KDL 2"), format!("write `#{word}`"));
         } else if word.starts_with('#') && !keyword {
-            self.slip(
+            self.report(
                 self.line(),
                 "`#` does not start a comment",
                 "write `//`; the keywords are #true, #false and #null",
             );
             return self.after = After::Start;
         } else if word.trim_end_matches('#') == "r" && rest[word.len()..].starts_with('"') {
-            self.slip(1, "this raw string is KDL 1, and this file must be KDL 2", "drop the `r`: #\"…\"#");
+            self.report(1, "this raw string is KDL 1, and this file must be KDL 2", "drop the `r`: #\"…\"#");
             return;
         } else if word.starts_with(['\'', '“', '‘']) {
-            self.slip(self.line(), "strings take straight double quotes", "write \"…\"");
+            self.report(self.line(), "strings take straight double quotes", "write \"…\"");
         } else if word.contains(['/', '(', ')', '[', ']', '#']) && !keyword {
-            self.slip(word.len(), format!("`{word}` must be quoted"), format!("write \"{word}\""));
+            self.report(word.len(), format!("`{word}` must be quoted"), format!("write \"{word}\""));
         } else if numeric && kdl::KdlEntry::parse(word).is_err() {
             let help = match word.trim_end_matches(char::is_alphabetic) {
                 digits if digits.parse::<f64>().is_ok() && digits != word => {
@@ -276,7 +278,7 @@ impl<'a> Scan<'a> {
                 }
                 _ => format!("write a number such as `0.5`, or quote it: \"{word}\""),
             };
-            self.slip(word.len(), format!("`{word}` is not a number"), help);
+            self.report(word.len(), format!("`{word}` is not a number"), help);
         } else {
             self.value(word, !numeric && !keyword);
         }
@@ -290,30 +292,30 @@ impl<'a> Scan<'a> {
             || written.contains("\"\"\"")
             || matches!(written, "inf" | "-inf" | "nan");
         if let Some(c) = written.chars().find(|c| forbidden(*c)) {
-            self.slip(
+            self.report(
                 written.len(),
                 format!("KDL does not allow the character U+{:04X}", c as u32),
                 "remove it",
             );
         } else if self.after == After::Block {
-            self.slip(
+            self.report(
                 written.len(),
                 "nothing can follow a block on its line",
                 "start a new line, or add `;`",
             );
         } else if self.after == After::Start && !is_text {
-            self.slip(
+            self.report(
                 written.len(),
                 "a line must start with a name",
                 "end the line above with `\\` to continue it",
             );
         } else if rest[written.len()..].starts_with(|c| c == '"' || (!ends_word(c) && c != '/')) {
             let help = "separate values with a space; inside a string, use 'single quotes' or \\\"";
-            self.slip(written.len(), "this value runs into the next", help);
+            self.report(written.len(), "this value runs into the next", help);
         } else if unusual && kdl::KdlEntry::parse(written).is_err() {
             let help = "nothing may follow an opening \"\"\", not even a space; \
                  indent every line as far as the closing \"\"\"";
-            self.slip(written.len(), "this string is malformed", help);
+            self.report(written.len(), "this string is malformed", help);
         } else {
             if written.len() > 2 && plain_string(written).is_some() {
                 self.cuts.push((self.at + 1..self.at + written.len() - 1, ""));

@@ -1,6 +1,6 @@
 //! The nodes of the workflow language. The compiler and the published schema both read this table.
 
-use crate::syntax::grammar::Shape::{Any, Flag, Number, OneOf, Text};
+use crate::syntax::grammar::Accepts::{Any, Flag, Number, OneOf, Text};
 use crate::syntax::grammar::{ANY_NAME, LEAF, Rule, Slot, may, must};
 
 macro_rules! rules {

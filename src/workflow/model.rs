@@ -102,10 +102,10 @@ pub struct Round {
 #[derive(Debug)]
 pub enum Action {
     Ask(Box<Ask>),
-    Judge(Judge),
+    Judge(JudgeStage),
     Set(Vec<Let>),
     Parallel(Vec<Stage>),
-    Call(Call),
+    Call(WorkflowCall),
     Read(Box<Term>),
     Exec(Box<Exec>),
     Human(Human),
@@ -195,14 +195,14 @@ pub enum FieldShape {
 }
 
 #[derive(Debug)]
-pub struct Judge {
+pub struct JudgeStage {
     pub state: Bindings,
-    pub questions: Vec<Question>,
+    pub questions: Vec<DeclaredQuestion>,
     pub shorten: bool,
 }
 
 #[derive(Debug)]
-pub struct Question {
+pub struct DeclaredQuestion {
     pub name: Name,
     pub text: Term,
     pub each: Option<Each>,
@@ -214,12 +214,12 @@ pub enum QuestionForm {
     /// The criteria that are given, by `true` and `false`.
     Noul(Vec<(&'static str, Term)>),
     Score(Vec<Term>),
-    Choice(Vec<Options>),
+    Choice(Vec<ChoiceOptions>),
 }
 
 /// `option` or `options`: the value is one name, or a list of them.
 #[derive(Debug)]
-pub struct Options {
+pub struct ChoiceOptions {
     pub names: Term,
     pub description: Option<Term>,
     pub each: Option<Each>,
@@ -240,7 +240,7 @@ pub enum LetValue {
 }
 
 #[derive(Debug)]
-pub struct Call {
+pub struct WorkflowCall {
     pub workflow: Arc<Workflow>,
     pub with: Bindings,
     pub keep: Vec<Name>,

@@ -9,7 +9,7 @@ use super::AgentChoices;
 use super::file::{Config, Layer, Mode, ReviewMode, word};
 use crate::diagnostic::refusal::Refusal;
 use crate::providers::Registry;
-use crate::record::journal::{Header, Options};
+use crate::record::journal::{Header, RunOptions};
 use crate::repository::{Repository, shown};
 use crate::workflow::files::{Files, Trust, names_like};
 use crate::workflow::{Program, Roster, builtin};
@@ -19,7 +19,7 @@ pub const DEFAULT_TIMEOUT: f64 = 600.0;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Where")]
-pub struct PlaceFlags {
+pub struct WorkspaceFlags {
     /// The repository [default: the current folder]
     #[arg(short = 'C', long, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
@@ -84,14 +84,14 @@ pub fn check_timeout(seconds: f64) -> Result<f64, String> {
 }
 
 /// The repository, with what is set up for it.
-pub struct Place {
+pub struct Workspace {
     pub repository: Arc<Repository>,
     pub registry: Registry,
     pub layer: Layer,
 }
 
-impl PlaceFlags {
-    pub fn open(&self) -> Result<Place, Refusal> {
+impl WorkspaceFlags {
+    pub fn open(&self) -> Result<Workspace, Refusal> {
         let registry = Registry::load(self.providers.as_deref())?;
         let named = self
             .config
@@ -106,7 +106,7 @@ impl PlaceFlags {
             None if self.no_config => Layer::new(Config::default(), &repository.directory, Trust::User),
             None => Layer::discover(&repository, &registry)?,
         };
-        Ok(Place { repository: repository.into(), registry, layer })
+        Ok(Workspace { repository: repository.into(), registry, layer })
     }
 }
 
@@ -116,7 +116,7 @@ pub struct Selection {
     pub settings: IndexMap<String, String>,
     pub roster: Roster,
     /// With the defaults for all that these flags do not set.
-    pub options: Options,
+    pub options: RunOptions,
     pub warnings: Vec<String>,
 }
 
@@ -134,7 +134,7 @@ impl Selection {
     }
 }
 
-impl Options {
+impl RunOptions {
     /// The budget of a resume without `--max-calls`. A journal can lower the default, but not raise it.
     pub fn resumed_max_calls(&self) -> u64 {
         self.max_calls.min(DEFAULT_MAX_CALLS)
@@ -164,8 +164,8 @@ impl WorkflowFlags {
         self.mode.is_some() || self.workflow.is_some()
     }
 
-    pub fn prompts(&self, place: &Place) -> Result<Option<(PathBuf, Trust)>, Refusal> {
-        let Place { layer, repository, .. } = place;
+    pub fn prompts(&self, place: &Workspace) -> Result<Option<(PathBuf, Trust)>, Refusal> {
+        let Workspace { layer, repository, .. } = place;
         let prompts = match (&self.prompts, &layer.config.prompts) {
             (Some(folder), _) => (folder.clone(), Trust::User),
             (_, Some(folder)) => {
@@ -180,8 +180,8 @@ impl WorkflowFlags {
         }
     }
 
-    pub fn select(&self, place: &Place) -> Result<Selection, Refusal> {
-        let Place { layer, repository, registry } = place;
+    pub fn select(&self, place: &Workspace) -> Result<Selection, Refusal> {
+        let Workspace { layer, repository, registry } = place;
         let roster = self.agents.roster(&layer.config.agents, layer.config.judge.as_deref(), registry)?;
         let prompts = self.prompts(place)?;
         let files = Files::on_disk(repository.clone(), prompts.clone());
@@ -206,10 +206,10 @@ impl WorkflowFlags {
         warnings.extend(twins(&roster));
         let workflow_file =
             builtin::short_name(&entry.name).unwrap_or_else(|| repository.portable(Path::new(&entry.name)));
-        let options = Options {
+        let options = RunOptions {
             repository: Repository::identity(&repository.directory),
             prompts: prompts.map(|(folder, _)| repository.portable(&folder)),
-            ..Options::new(workflow_file)
+            ..RunOptions::new(workflow_file)
         };
         Ok(Selection { settings: self.settings(layer, &program)?, program, roster, options, warnings })
     }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::check::{declares_a_workflow, walk, workflow_files};
 use super::scenario::TEST_SUFFIXES;
 use super::{Exit, FAILED, REFUSED, console};
-use crate::app::settings::selection::{PlaceFlags, WorkflowFlags};
+use crate::app::settings::selection::{WorkflowFlags, WorkspaceFlags};
 use crate::display::progress::error;
 use crate::workflow::files::{Files, Trust};
 use suite::Suite;
@@ -41,7 +41,7 @@ fn percent(typed: &str) -> Result<f64, &'static str> {
 }
 
 pub fn main(args: Args) -> Exit {
-    let place = PlaceFlags { no_config: true, providers: args.providers, ..Default::default() }.open()?;
+    let place = WorkspaceFlags { no_config: true, providers: args.providers, ..Default::default() }.open()?;
     let prompts = WorkflowFlags { prompts: args.prompts, ..Default::default() }.prompts(&place)?;
     let files = Files::on_disk(place.repository.clone(), prompts);
     let paths = if args.paths.is_empty() { vec![".".into()] } else { args.paths };

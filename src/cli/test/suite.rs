@@ -13,7 +13,7 @@ use crate::app::settings::{AgentChoices, typed};
 use crate::cli::scenario::workflow_of;
 use crate::diagnostic::refusal::Refusal;
 use crate::providers::Registry;
-use crate::record::journal::Options;
+use crate::record::journal::RunOptions;
 use crate::repository::FileIndex;
 use crate::runtime::job::Job;
 use crate::runtime::keeper::Keeper;
@@ -105,7 +105,7 @@ impl<'a> Suite<'a> {
         file.check(scenario, &program, &roster).map_err(Refusal::from)?;
 
         let settings = scenario.set.iter().map(|(name, value)| (name.clone(), typed(value))).collect();
-        let options = Options { scripted: true, ..Options::new(String::new()) };
+        let options = RunOptions { scripted: true, ..RunOptions::new(String::new()) };
         let task =
             scenario.task.as_deref().unwrap_or(if program.root.needs_task { "A scripted task" } else { "" });
         let selection =

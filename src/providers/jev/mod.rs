@@ -8,7 +8,7 @@ use reqwest::{Method, Response};
 use serde_json::{Value as Json, json};
 
 use crate::engine::{Ballot, Usage, Verdict};
-use crate::platform::http::{self, Endpoint, Retries, Setback};
+use crate::platform::http::{self, AttemptError, Endpoint, Retries};
 use crate::platform::secrets::variable;
 use crate::providers::Health;
 use crate::providers::call::{CallContext, CallError, Judge, Pending};
@@ -67,7 +67,7 @@ impl Jev {
         ballot: &Ballot,
         long_context: bool,
         context: &CallContext,
-    ) -> Result<Verdict, Setback> {
+    ) -> Result<Verdict, AttemptError> {
         let body = json!({"model": self.model, "state": state, "questions": ballot.questions});
         let attempt = || async {
             let mut request =
@@ -80,7 +80,7 @@ impl Jev {
         let reply = RETRIES.run(context, attempt).await?;
         let answer = |id: &String| match serde_json::from_value(reply["answers"][id].clone()) {
             Ok(judgment) => Ok((id.clone(), judgment)),
-            Err(_) => Err(Setback::fatal(format!(
+            Err(_) => Err(AttemptError::fatal(format!(
                 "its answer to `{id}` is unusable: {}",
                 one_line(&reply["answers"][id].to_string(), 200)
             ))),
@@ -101,8 +101,8 @@ impl Jev {
     async fn verdict(&self, ballot: &Ballot, context: &CallContext) -> Result<Verdict, CallError> {
         for long_context in [false, true] {
             match self.ask(&ballot.state, ballot, long_context, context).await {
-                Err(Setback::TooLong(_)) => context.activity("The state is too large for this context"),
-                Err(Setback::Final(CallError::Failed(reason)))
+                Err(AttemptError::TooLong(_)) => context.activity("The state is too large for this context"),
+                Err(AttemptError::Final(CallError::Failed(reason)))
                     if long_context && reason.starts_with("HTTP 4") => {}
                 settled => return Ok(settled?),
             }
@@ -111,7 +111,7 @@ impl Jev {
         while let Some((state, longest)) = shorten::to_fit(&ballot.state, room).filter(|_| ballot.may_shorten)
         {
             match self.ask(&state, ballot, false, context).await {
-                Err(Setback::TooLong(_)) => room = room * 2 / 3,
+                Err(AttemptError::TooLong(_)) => room = room * 2 / 3,
                 settled => {
                     context.warn(&format!(
                         "the state was too large for Jev, so its longest texts were \
@@ -136,7 +136,7 @@ impl Judge for Jev {
     }
 }
 
-async fn read(response: Response) -> Result<Json, Setback> {
+async fn read(response: Response) -> Result<Json, AttemptError> {
     let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
     let raw = http::body(response, 32 * MIB).await?;
     let body = serde_json::from_str::<Json>(&raw).ok().filter(Json::is_object);
@@ -144,7 +144,7 @@ async fn read(response: Response) -> Result<Json, Setback> {
         (200, Some(_)) => return Ok(body.unwrap_or_default()),
         (200, None) => "the reply is not JSON; check TYPESAFE_BASE_URL and any proxy",
         (400 | 413, _) if status == 413 || raw.contains("max_tokens_exceeded") => {
-            return Err(Setback::TooLong(format!("HTTP {status}")));
+            return Err(AttemptError::TooLong(format!("HTTP {status}")));
         }
         (403, None) => {
             "a firewall in front of TypeSafe blocked the request, which text such as \
@@ -164,7 +164,11 @@ async fn read(response: Response) -> Result<Json, Setback> {
     };
     let said = body.as_ref().and_then(detail).map(|said| format!(" ({})", one_line(&said, 300)));
     let reason = format!("HTTP {status}: {cause}{}", said.unwrap_or_default());
-    Err(if http::is_transient(status) { Setback::Transient { reason, wait } } else { Setback::fatal(reason) })
+    Err(if http::is_transient(status) {
+        AttemptError::Transient { reason, wait }
+    } else {
+        AttemptError::fatal(reason)
+    })
 }
 
 /// The server's own words. A 422 also echoes the input, which is left out.

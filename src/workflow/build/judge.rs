@@ -3,10 +3,10 @@
 use super::Builder;
 use crate::diagnostic::Code;
 use crate::syntax::Node;
-use crate::workflow::{Judge, Name, Options, Question, QuestionForm};
+use crate::workflow::{ChoiceOptions, DeclaredQuestion, JudgeStage, Name, QuestionForm};
 
 impl Builder<'_> {
-    pub(super) fn judge(&mut self, node: &Node) -> Judge {
+    pub(super) fn judge(&mut self, node: &Node) -> JudgeStage {
         let state = self.bindings(node, "state");
         let questions: Vec<_> = node.children.iter().filter_map(|child| self.question(child)).collect();
         for (missing, what, help) in [
@@ -22,7 +22,7 @@ impl Builder<'_> {
             }
         }
         self.distinct("question", questions.iter().map(|question| &question.name));
-        for Question { name, .. } in &questions {
+        for DeclaredQuestion { name, .. } in &questions {
             let numbered = name.text.rsplit_once('_').filter(|(_, number)| number.parse::<usize>().is_ok());
             let repeated = |(stem, _): (&str, _)| {
                 questions.iter().any(|other| other.each.is_some() && other.name.text == stem)
@@ -38,10 +38,10 @@ impl Builder<'_> {
                 );
             }
         }
-        Judge { state, questions, shorten: node.text("overflow") == Some("shorten") }
+        JudgeStage { state, questions, shorten: node.text("overflow") == Some("shorten") }
     }
 
-    fn question(&mut self, node: &Node) -> Option<Question> {
+    fn question(&mut self, node: &Node) -> Option<DeclaredQuestion> {
         let form = match node.name.as_str() {
             "noul" => {
                 let sides = [("true", node.child("yes")), ("false", node.child("no"))];
@@ -64,11 +64,11 @@ impl Builder<'_> {
             "choice" => QuestionForm::Choice(self.options(node)),
             _ => return None,
         };
-        Some(Question { name: self.name(node), text: self.arg(node, 1), each: self.each(node), form })
+        Some(DeclaredQuestion { name: self.name(node), text: self.arg(node, 1), each: self.each(node), form })
     }
 
-    fn options(&mut self, choice: &Node) -> Vec<Options> {
-        let options = choice.children.iter().map(|node| Options {
+    fn options(&mut self, choice: &Node) -> Vec<ChoiceOptions> {
+        let options = choice.children.iter().map(|node| ChoiceOptions {
             names: self.arg(node, 0),
             description: node.args.get(1).map(|description| self.term(description)),
             each: self.each(node),
@@ -82,7 +82,7 @@ impl Builder<'_> {
                 "add `option NAME` or `options LIST`",
             );
         }
-        let literal = |option: &Options| {
+        let literal = |option: &ChoiceOptions| {
             Some(Name { text: option.names.constant()?.as_str()?.into(), span: option.names.span().clone() })
         };
         self.distinct("option", &options.iter().filter_map(literal).collect::<Vec<_>>());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Builder;
 use crate::diagnostic::{Code, Source};
-use crate::syntax::{Entry, Node};
+use crate::syntax::{Literal, Node};
 use crate::workflow::files::Wanted;
 use crate::workflow::graph::Exits;
 use crate::workflow::{Action, Assertion, Audience, Bindings, Param, Stage, grammar};
@@ -50,8 +50,8 @@ impl Builder<'_> {
         let param = Param {
             name: self.declared(node),
             default: node.args.get(1).map(|default| self.term(default)),
-            min: node.prop("min").and_then(Entry::number),
-            max: node.prop("max").and_then(Entry::number),
+            min: node.prop("min").and_then(Literal::number),
+            max: node.prop("max").and_then(Literal::number),
             one_of: one_of.iter().filter_map(|entry| entry.value.as_string()).map(str::to_owned).collect(),
             help: node.text("help").unwrap_or_default().into(),
             ignored: node.flag("ignored") == Some(true),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Builder, broken};
 use crate::diagnostic::Code;
-use crate::syntax::{Entry, Node};
+use crate::syntax::{Literal, Node};
 use crate::workflow::files::Wanted;
 use crate::workflow::graph::Exits;
 use crate::workflow::*;
@@ -53,7 +53,7 @@ impl Builder<'_> {
     }
 
     fn exits(&mut self, node: &Node, stage: &Stage) -> Exits {
-        let exit = |target: Option<&Entry>, kind, when| {
+        let exit = |target: Option<&Literal>, kind, when| {
             let target = Name { text: target?.value.as_string()?.into(), span: target?.span.clone() };
             Some((target.clone(), Edge { kind, when, span: target.span }))
         };
@@ -136,11 +136,11 @@ impl Builder<'_> {
         Let { name: self.declared(node), value, each: self.each(node), key: self.prop(node, "key") }
     }
 
-    fn call(&mut self, node: &Node) -> Call {
+    fn call(&mut self, node: &Node) -> WorkflowCall {
         let called = node.prop("workflow").zip(node.text("workflow"));
         let called =
             called.and_then(|(entry, path)| self.follow(path, &entry.span, Wanted::Workflow, Self::workflow));
-        Call {
+        WorkflowCall {
             workflow: called.unwrap_or_else(|| broken(&node.span)),
             with: self.bindings(node, "with"),
             keep: node

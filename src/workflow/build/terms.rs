@@ -6,7 +6,7 @@ use kdl::KdlValue;
 
 use super::Builder;
 use crate::diagnostic::{Code, Problems, Span};
-use crate::syntax::{Entry, Node};
+use crate::syntax::{Literal, Node};
 use crate::template::{Includes, Term, Value};
 use crate::workflow::files::Wanted;
 use crate::workflow::{Assertion, BUILT_IN_NAMES, Bindings, Each, Name};
@@ -53,7 +53,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn term(&mut self, entry: &Entry) -> Term {
+    pub(super) fn term(&mut self, entry: &Literal) -> Term {
         let value = match &entry.value {
             KdlValue::String(text) => {
                 return self
@@ -76,7 +76,7 @@ impl Builder<'_> {
     }
 
     /// For what the grammar requires, and has reported if it is missing.
-    pub(super) fn required(&mut self, entry: Option<&Entry>, node: &Node) -> Term {
+    pub(super) fn required(&mut self, entry: Option<&Literal>, node: &Node) -> Term {
         entry.map_or_else(|| Term::invalid(&node.span), |entry| self.term(entry))
     }
 
@@ -84,7 +84,7 @@ impl Builder<'_> {
         self.required(node.args.get(index), node)
     }
 
-    pub(super) fn expression(&mut self, entry: &Entry) -> Term {
+    pub(super) fn expression(&mut self, entry: &Literal) -> Term {
         let Some(text) = entry.value.as_string() else { return Term::invalid(&entry.span) };
         let term = Term::expression(text, &entry.span, &mut self.found.problems);
         self.mention(&term);
@@ -140,7 +140,7 @@ impl Builder<'_> {
         name
     }
 
-    pub(super) fn variable(&mut self, entry: &Entry) -> Option<Name> {
+    pub(super) fn variable(&mut self, entry: &Literal) -> Option<Name> {
         let name = self.snake_case(entry.value.as_string()?, &entry.span);
         Some(self.unreserved(name))
     }

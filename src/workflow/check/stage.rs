@@ -79,7 +79,7 @@ impl Walk<'_, '_> {
         self.write(&binding.name, of, known);
     }
 
-    fn judge(&mut self, judge: &Judge, at: At) -> Type {
+    fn judge(&mut self, judge: &JudgeStage, at: At) -> Type {
         self.record(&judge.state, at);
         let mut answers = Vec::new();
         for question in &judge.questions {
@@ -178,7 +178,7 @@ impl Walk<'_, '_> {
         ])
     }
 
-    fn call(&mut self, stage: &Stage, call: &Call, known: &mut Variables) -> Type {
+    fn call(&mut self, stage: &Stage, call: &WorkflowCall, known: &mut Variables) -> Type {
         let called = &call.workflow;
         let given: HashMap<_, _> = call
             .with

@@ -42,7 +42,7 @@ impl std::fmt::Display for Bounds {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Cost {
+pub struct CostRange {
     /// Without repairs.
     pub agent_calls: Bounds,
     pub judge_calls: Bounds,
@@ -51,7 +51,7 @@ pub struct Cost {
     pub repairs: Bounds,
 }
 
-impl Cost {
+impl CostRange {
     fn with(self, other: Self, combine: impl Fn(Bounds, Bounds) -> Bounds) -> Self {
         Self {
             agent_calls: combine(self.agent_calls, other.agent_calls),

@@ -3,7 +3,7 @@
 //! Params, the roster and `visits` are known; answers are not, so a gate on one goes both ways.
 
 mod cost;
-mod guess;
+mod estimate;
 mod stage;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,15 +14,15 @@ use super::params::Values;
 use super::{Action, EdgeKind, Program, Roster, Stage, StageId, Workflow};
 use crate::diagnostic::{Code, Problems, Span};
 use crate::template::{Term, value};
-pub use cost::{Bounds, Cost, UNBOUNDED};
-use guess::Guess;
+pub use cost::{Bounds, CostRange, UNBOUNDED};
+use estimate::Estimate;
 
 /// Past this many steps, and a few for each stage, the maxima become a safe "at most".
 const STEP_BUDGET: usize = 20_000;
 
 #[derive(Debug, Default)]
 pub struct Forecast {
-    pub cost: Cost,
+    pub cost: CostRange,
     /// The maxima are safe but may be loose.
     pub widened: bool,
     /// The agents that may be asked.
@@ -38,10 +38,10 @@ pub struct Forecast {
 }
 
 /// What is known of variables. One that is unknown is left out, unless an `ask` will add to it.
-type Known = BTreeMap<String, Guess>;
+type Known = BTreeMap<String, Estimate>;
 
 /// The ways in which a workflow can end.
-type Endings = IndexMap<Guess, Cost>;
+type Endings = IndexMap<Estimate, CostRange>;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct State {
@@ -52,7 +52,7 @@ struct State {
 
 struct Forecaster<'a> {
     roster: &'a Roster,
-    task: Guess,
+    task: Estimate,
     forecast: Forecast,
     steps_left: usize,
     called: HashMap<(String, Known), Endings>,
@@ -65,7 +65,7 @@ impl Program {
     pub fn forecast(&self, roster: &Roster, params: &Values, task: Option<&str>) -> Forecast {
         let mut forecaster = Forecaster {
             roster,
-            task: task.map_or(Guess::Unknown, |task| Guess::of(Ok(task.into()))),
+            task: task.map_or(Estimate::Unknown, |task| Estimate::of(Ok(task.into()))),
             forecast: Forecast::default(),
             steps_left: STEP_BUDGET + 8 * self.stages().count(),
             called: HashMap::new(),
@@ -75,56 +75,60 @@ impl Program {
                 .collect(),
         };
         let arguments =
-            params.iter().map(|(name, value)| (name.clone(), Guess::of(Ok(value.clone())))).collect();
+            params.iter().map(|(name, value)| (name.clone(), Estimate::of(Ok(value.clone())))).collect();
         let endings = forecaster.workflow(&self.root, arguments, &self.root.name.span);
         let Forecast { refusals, .. } = &mut forecaster.forecast;
         *refusals = std::mem::take(refusals).sorted();
-        Forecast { cost: endings.into_values().reduce(Cost::or).unwrap_or_default(), ..forecaster.forecast }
+        Forecast {
+            cost: endings.into_values().reduce(CostRange::or).unwrap_or_default(),
+            ..forecaster.forecast
+        }
     }
 }
 
-fn include<K: std::hash::Hash + Eq>(ways: &mut IndexMap<K, Cost>, way: K, cost: Cost) {
+fn include<K: std::hash::Hash + Eq>(ways: &mut IndexMap<K, CostRange>, way: K, cost: CostRange) {
     ways.entry(way).and_modify(|known| *known = known.or(cost)).or_insert(cost);
 }
 
 impl Forecaster<'_> {
-    fn find(&self, name: &str, state: &State) -> Guess {
+    fn find(&self, name: &str, state: &State) -> Estimate {
         let visits =
-            || state.visits.iter().map(|(stage, count)| (stage.clone(), Guess::Known((*count).into())));
+            || state.visits.iter().map(|(stage, count)| (stage.clone(), Estimate::Known((*count).into())));
         match name {
             "task" => self.task.clone(),
-            "visits" => Guess::Partly(visits().collect()),
+            "visits" => Estimate::Partly(visits().collect()),
             _ => state
                 .known
                 .get(name)
                 .cloned()
-                .or_else(|| self.roster.value_of(name).map(Guess::Known))
-                .unwrap_or(Guess::Unknown),
+                .or_else(|| self.roster.value_of(name).map(Estimate::Known))
+                .unwrap_or(Estimate::Unknown),
         }
     }
 
-    fn guess(&self, term: &Term, state: &State) -> Guess {
-        guess::term(term, &|name| self.find(name, state))
+    fn estimate(&self, term: &Term, state: &State) -> Estimate {
+        estimate::term(term, &|name| self.find(name, state))
     }
 
-    /// As `guess`, for a term that the stage is sure to evaluate: if that is sure to fail, the run is refused.
-    fn foresee(&mut self, term: &Term, state: &State) -> Guess {
-        let (guess, known) = (self.guess(term, state), |name: &str| self.find(name, state).known());
-        let is_determined = guess == Guess::Unknown && term.names.iter().all(|name| known(name).is_some());
+    /// As `estimate`, for a term that the stage is sure to evaluate: if that is sure to fail, the run is refused.
+    fn foresee(&mut self, term: &Term, state: &State) -> Estimate {
+        let (estimate, known) = (self.estimate(term, state), |name: &str| self.find(name, state).known());
+        let is_determined =
+            estimate == Estimate::Unknown && term.names.iter().all(|name| known(name).is_some());
         if let Some(reason) = is_determined.then(|| term.eval(&known).err()).flatten() {
             self.refuse(term.span(), reason, "this fails with these agents and params");
         }
-        guess
+        estimate
     }
 
     fn count(&self, term: &Term, state: &State) -> Option<u64> {
-        value::count(&self.guess(term, state).known()?).map(|count| count as u64)
+        value::count(&self.estimate(term, state).known()?).map(|count| count as u64)
     }
 
-    fn write(&self, state: &mut State, name: &str, guess: Guess) {
-        match guess == Guess::Unknown && !self.answer_maps.contains(name) {
+    fn write(&self, state: &mut State, name: &str, estimate: Estimate) {
+        match estimate == Estimate::Unknown && !self.answer_maps.contains(name) {
             true => state.known.remove(name),
-            false => state.known.insert(name.into(), guess),
+            false => state.known.insert(name.into(), estimate),
         };
     }
 
@@ -148,7 +152,7 @@ impl Forecaster<'_> {
         let mut caps = HashMap::new();
         for (id, cap) in capped {
             let count = self.count(cap, &start);
-            let wrong = count.map_or(self.guess(cap, &start) != Guess::Unknown, |count| {
+            let wrong = count.map_or(self.estimate(cap, &start) != Estimate::Unknown, |count| {
                 count == 0 && id == workflow.entry()
             });
             if wrong {
@@ -170,16 +174,16 @@ impl Forecaster<'_> {
         let help = format!("the workflow `{}` refuses these settings", workflow.name.text);
         for param in &workflow.params {
             let default =
-                || param.default.as_ref().map_or(Guess::Unknown, |default| self.guess(default, &state));
-            let guess = arguments.get(&param.name.text).cloned().unwrap_or_else(default);
-            if let Some(Err(reason)) = guess.clone().known().map(|value| param.admit(&value)) {
+                || param.default.as_ref().map_or(Estimate::Unknown, |default| self.estimate(default, &state));
+            let estimate = arguments.get(&param.name.text).cloned().unwrap_or_else(default);
+            if let Some(Err(reason)) = estimate.clone().known().map(|value| param.admit(&value)) {
                 self.refuse(called_at, reason, &help);
             }
-            self.write(&mut state, &param.name.text, guess);
+            self.write(&mut state, &param.name.text, estimate);
         }
         for require in &workflow.requires {
-            if self.guess(&require.condition, &state).truth() == Some(false) {
-                let message = self.guess(&require.message, &state).known();
+            if self.estimate(&require.condition, &state).truth() == Some(false) {
+                let message = self.estimate(&require.message, &state).known();
                 self.refuse(
                     called_at,
                     message.map_or(require.message.written(), |text| value::text(&text)),
@@ -188,8 +192,8 @@ impl Forecaster<'_> {
             }
         }
         for (name, term) in &workflow.vars {
-            let guess = self.guess(term, &state);
-            self.write(&mut state, &name.text, guess);
+            let estimate = self.estimate(term, &state);
+            self.write(&mut state, &name.text, estimate);
         }
         let followed = |stage: &&Stage| {
             stage.max_visits.is_some() || workflow.paths_read.contains(&format!("visits.{}", stage.name.text))
@@ -200,8 +204,8 @@ impl Forecaster<'_> {
 
     fn explore(&mut self, workflow: &Workflow, start: State, caps: &HashMap<StageId, u64>) -> Endings {
         // Ordered by capped visits and then rank, no state is reached again once it has been left.
-        let mut waiting = BTreeMap::<(u64, usize, StageId), IndexMap<State, Cost>>::new();
-        waiting.insert((0, 0, workflow.entry()), [(start.clone(), Cost::default())].into());
+        let mut waiting = BTreeMap::<(u64, usize, StageId), IndexMap<State, CostRange>>::new();
+        waiting.insert((0, 0, workflow.entry()), [(start.clone(), CostRange::default())].into());
         let mut endings = Endings::new();
         while let Some(((capped_visits, _, id), states)) = waiting.pop_first() {
             let work: usize =
@@ -209,9 +213,9 @@ impl Forecaster<'_> {
             if self.steps_left < work {
                 self.steps_left = 0;
                 let so_far = waiting.values().flat_map(IndexMap::values).chain(states.values());
-                let least = so_far.copied().reduce(Cost::or).unwrap_or_default();
+                let least = so_far.copied().reduce(CostRange::or).unwrap_or_default();
                 let cost = least.times(Bounds::new(1, 0)).then(self.at_most(workflow, &start, caps));
-                include(&mut endings, Guess::Unknown, cost);
+                include(&mut endings, Estimate::Unknown, cost);
                 break;
             }
             self.steps_left -= work;
@@ -235,8 +239,8 @@ impl Forecaster<'_> {
         id: StageId,
         before: State,
         caps: &HashMap<StageId, u64>,
-        end: &mut dyn FnMut(Guess, Cost),
-    ) -> Vec<(StageId, State, Cost)> {
+        end: &mut dyn FnMut(Estimate, CostRange),
+    ) -> Vec<(StageId, State, CostRange)> {
         let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
         let visited = |mut state: State| {
             state.visits.entry(stage.name.text.clone()).and_modify(|visits| *visits += 1);
@@ -257,7 +261,7 @@ impl Forecaster<'_> {
             let state = visited(step.state);
             next.extend(catch.map(|route| {
                 let mut failed = visited(before.clone());
-                self.write(&mut failed, "error", Guess::Unknown);
+                self.write(&mut failed, "error", Estimate::Unknown);
                 (route.to, failed, step.cost.times(Bounds::new(0, 1)))
             }));
             if let Action::Finish(finish) = &stage.action {
@@ -270,7 +274,7 @@ impl Forecaster<'_> {
                 routes.iter().filter(|route| route.edge.kind == EdgeKind::Then && is_open(route.to, &state))
             {
                 let holds =
-                    route.edge.when.as_ref().map_or(Some(true), |when| self.guess(when, &state).truth());
+                    route.edge.when.as_ref().map_or(Some(true), |when| self.estimate(when, &state).truth());
                 if holds != Some(false) {
                     next.push((route.to, state.clone(), step.cost));
                 }
@@ -287,15 +291,15 @@ impl Forecaster<'_> {
     }
 
     /// Every stage at its dearest, as often as the caps allow.
-    fn at_most(&mut self, workflow: &Workflow, start: &State, caps: &HashMap<StageId, u64>) -> Cost {
+    fn at_most(&mut self, workflow: &Workflow, start: &State, caps: &HashMap<StageId, u64>) -> CostRange {
         self.forecast.widened = true;
         let mut fixed = State { known: start.known.clone(), visits: BTreeMap::new() };
         workflow
             .stages()
             .flat_map(Stage::writes)
-            .for_each(|name| self.write(&mut fixed, &name.text, Guess::Unknown));
+            .for_each(|name| self.write(&mut fixed, &name.text, Estimate::Unknown));
         let laps = caps.values().fold(1u64, |sum, cap| sum.saturating_add(*cap));
-        let mut total = Cost::default();
+        let mut total = CostRange::default();
         for id in workflow.graph.node_indices() {
             let visits =
                 caps.get(&id).copied().unwrap_or(if workflow.in_loop[id.index()] { laps } else { 1 });
@@ -303,7 +307,7 @@ impl Forecaster<'_> {
                 .stage(&workflow.graph[id], fixed.clone(), true)
                 .iter()
                 .map(|step| step.cost)
-                .reduce(Cost::or);
+                .reduce(CostRange::or);
             total = total.then(dearest.unwrap_or_default().times(Bounds::new(0, visits)));
         }
         total

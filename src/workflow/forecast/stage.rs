@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::guess::Guess;
-use super::{Bounds, Cost, Forecaster, State, UNBOUNDED};
+use super::estimate::Estimate;
+use super::{Bounds, CostRange, Forecaster, State, UNBOUNDED};
 use crate::template::{Term, value};
 use crate::workflow::*;
 
@@ -12,18 +12,18 @@ const ONE: Bounds = Bounds::new(1, 1);
 /// One way in which a stage can end.
 pub(super) struct Step {
     pub state: State,
-    pub cost: Cost,
+    pub cost: CostRange,
     pub accepted: bool,
 }
 
-fn asks(calls: Bounds, rounds: Bounds, repairable: bool) -> Cost {
+fn asks(calls: Bounds, rounds: Bounds, repairable: bool) -> CostRange {
     let repairs = Bounds::new(0, if repairable { calls.max } else { 0 });
-    Cost { agent_calls: calls, rounds, repairs, ..Cost::default() }
+    CostRange { agent_calls: calls, rounds, repairs, ..CostRange::default() }
 }
 
 impl Forecaster<'_> {
     pub(super) fn stage(&mut self, stage: &Stage, mut state: State, may_accept: bool) -> Vec<Step> {
-        let mut cost = Cost::default();
+        let mut cost = CostRange::default();
         match &stage.action {
             Action::Call(call) => return self.call(stage, call, &state),
             Action::Ask(ask) => match &ask.audience {
@@ -60,11 +60,11 @@ impl Forecaster<'_> {
             Action::Judge(judge) => cost = self.judge(judge, &state),
             Action::Set(lets) => {
                 for binding in lets {
-                    let guess = match (&binding.each, &binding.value) {
+                    let estimate = match (&binding.each, &binding.value) {
                         (None, LetValue::Term(term)) => self.foresee(term, &state),
-                        _ => Guess::Unknown,
+                        _ => Estimate::Unknown,
                     };
-                    self.write(&mut state, &binding.name.text, guess);
+                    self.write(&mut state, &binding.name.text, estimate);
                 }
             }
             Action::Parallel(branches) => {
@@ -76,29 +76,31 @@ impl Forecaster<'_> {
                 }
             }
             Action::Read(path) => {
-                self.forecast.reads.extend(self.guess(path, &state).known().as_ref().map(value::text))
+                self.forecast.reads.extend(self.estimate(path, &state).known().as_ref().map(value::text))
             }
             Action::Exec(exec) => {
                 self.forecast.execs = true;
                 self.forecast
                     .programs
-                    .extend(self.guess(&exec.program, &state).known().as_ref().map(value::text));
+                    .extend(self.estimate(&exec.program, &state).known().as_ref().map(value::text));
             }
             Action::Human(_) | Action::Finish(_) => {}
         }
-        stage.into.iter().for_each(|into| self.write(&mut state, &into.text, Guess::Unknown));
+        stage.into.iter().for_each(|into| self.write(&mut state, &into.text, Estimate::Unknown));
         vec![Step { state, cost, accepted: false }]
     }
 
     /// A stage of a body: what holds however it ends.
-    fn any_way(&mut self, stage: &Stage, before: State) -> (State, Cost) {
+    fn any_way(&mut self, stage: &Stage, before: State) -> (State, CostRange) {
         let mut steps = self.stage(stage, before.clone(), false).into_iter();
-        let Some(Step { mut state, mut cost, .. }) = steps.next() else { return (before, Cost::default()) };
+        let Some(Step { mut state, mut cost, .. }) = steps.next() else {
+            return (before, CostRange::default());
+        };
         for other in steps {
             cost = cost.or(other.cost);
             for name in stage.writes().iter().map(|name| &name.text) {
                 if state.known.get(name) != other.state.known.get(name) {
-                    self.write(&mut state, name, Guess::Unknown);
+                    self.write(&mut state, name, Estimate::Unknown);
                 }
             }
         }
@@ -107,13 +109,13 @@ impl Forecaster<'_> {
 
     fn copy_writes(&self, stage: &Stage, from: &State, to: &mut State) {
         for name in stage.writes() {
-            self.write(to, &name.text, from.known.get(&name.text).cloned().unwrap_or(Guess::Unknown));
+            self.write(to, &name.text, from.known.get(&name.text).cloned().unwrap_or(Estimate::Unknown));
         }
     }
 
     fn size(&self, each: &Each, state: &State) -> Bounds {
-        let (least, most) = match self.guess(&each.over, state) {
-            Guess::Known(list) => {
+        let (least, most) = match self.estimate(&each.over, state) {
+            Estimate::Known(list) => {
                 (list.len().unwrap_or(0) as u64, list.len().map_or(UNBOUNDED, |count| count as u64))
             }
             other => {
@@ -140,7 +142,7 @@ impl Forecaster<'_> {
         }
     }
 
-    fn judge(&mut self, judge: &Judge, state: &State) -> Cost {
+    fn judge(&mut self, judge: &JudgeStage, state: &State) -> CostRange {
         let questions = judge
             .questions
             .iter()
@@ -151,7 +153,7 @@ impl Forecaster<'_> {
             self.forecast.agents.insert(agent.name.clone());
             asks(calls, calls, true)
         });
-        Cost { judge_calls: calls, ..by_agent.unwrap_or_default() }
+        CostRange { judge_calls: calls, ..by_agent.unwrap_or_default() }
     }
 
     fn panel(
@@ -171,14 +173,14 @@ impl Forecaster<'_> {
         let calls = Bounds::new(least as u64, asked.len() as u64);
         let cost = asks(calls, calls.map(|count| count.min(1)), ask.returns.is_some());
 
-        let earlier = stage.into.as_ref().and_then(|into| state.known.get(&into.text)).map(Guess::names);
+        let earlier = stage.into.as_ref().and_then(|into| state.known.get(&into.text)).map(Estimate::names);
         let earlier = earlier.unwrap_or(Some((Vec::new(), 0)));
         let (answered, kept) = self.fewest_answers(panel.quorum.as_ref(), least, &state);
         let map = |least_answered: usize, least_kept: usize| match &earlier {
             Some((had, least_had)) => {
                 self.answers(had, &asked, (*least_had).max(least_answered).max(least_kept))
             }
-            None => Guess::Unknown,
+            None => Estimate::Unknown,
         };
         let (all, so_far) = (map(answered, kept), map(1, 0));
         let mut on_accept = state.clone();
@@ -188,16 +190,16 @@ impl Forecaster<'_> {
         };
 
         stage.into.iter().for_each(|into| self.write(&mut on_accept, &into.text, so_far.clone()));
-        let (mut inside, mut one_try) = (on_accept.clone(), Cost::default());
-        ["agent", "answer"].iter().for_each(|name| self.write(&mut inside, name, Guess::Unknown));
+        let (mut inside, mut one_try) = (on_accept.clone(), CostRange::default());
+        ["agent", "answer"].iter().for_each(|name| self.write(&mut inside, name, Estimate::Unknown));
         for stage in &accept.body {
             let (after, cost) = self.any_way(stage, inside);
             (inside, one_try) = (after, one_try.then(cost));
         }
         accept.body.iter().for_each(|stage| self.copy_writes(stage, &inside, &mut on_accept));
-        accept.into.iter().for_each(|into| self.write(&mut on_accept, &into.text, Guess::Unknown));
+        accept.into.iter().for_each(|into| self.write(&mut on_accept, &into.text, Estimate::Unknown));
         let tries = |least: usize| cost.then(one_try.times(Bounds::new(least as u64, calls.max)));
-        let holds = self.guess(&accept.when, &inside).truth();
+        let holds = self.estimate(&accept.when, &inside).truth();
         let passed =
             (holds != Some(false)).then(|| Step { state: on_accept, cost: tries(1), accepted: true });
         let refused = (holds != Some(true) || answered == 0).then(|| Step {
@@ -213,7 +215,7 @@ impl Forecaster<'_> {
         let Some(quorum) = quorum else { return (asked, 0) };
         let keep = self.count(&quorum.keep, state).unwrap_or(0) as usize;
         let waits_for_all =
-            self.guess(&quorum.grace, state).known().as_ref().and_then(value::number) == Some(0.0);
+            self.estimate(&quorum.grace, state).known().as_ref().and_then(value::number) == Some(0.0);
         match (quorum.drop_failures, waits_for_all) {
             (true, _) => (0, keep),
             (false, true) => (asked, 0),
@@ -222,9 +224,9 @@ impl Forecaster<'_> {
     }
 
     /// A map of answers from at least `least` of those who had answered or were asked.
-    fn answers(&self, had: &[String], asked: &[String], least: usize) -> Guess {
+    fn answers(&self, had: &[String], asked: &[String], least: usize) -> Estimate {
         if had.iter().any(|name| self.roster.find(name).is_err()) {
-            return Guess::Unknown;
+            return Estimate::Unknown;
         }
         let of: Vec<_> = self
             .roster
@@ -233,17 +235,18 @@ impl Forecaster<'_> {
             .filter(|name| had.contains(name) || asked.contains(name))
             .collect();
         match least >= of.len() {
-            true => Guess::Fields(of.into_iter().map(|name| (name, Guess::Unknown)).collect()),
-            false => Guess::Some { of, least },
+            true => Estimate::Fields(of.into_iter().map(|name| (name, Estimate::Unknown)).collect()),
+            false => Estimate::Some { of, least },
         }
     }
 
-    fn call(&mut self, stage: &Stage, call: &Call, before: &State) -> Vec<Step> {
+    fn call(&mut self, stage: &Stage, call: &WorkflowCall, before: &State) -> Vec<Step> {
         // Past the budget, one forecast of the called workflow has to serve every caller.
-        let argument = |term| if self.steps_left > 0 { self.guess(term, before) } else { Guess::Unknown };
+        let argument =
+            |term| if self.steps_left > 0 { self.estimate(term, before) } else { Estimate::Unknown };
         let arguments = call.with.iter().map(|(name, term)| (name.text.clone(), argument(term))).collect();
         let endings = self.workflow(&call.workflow, arguments, &stage.name.span);
-        let step = |(result, cost): (Guess, Cost)| {
+        let step = |(result, cost): (Estimate, CostRange)| {
             let mut state = before.clone();
             call.keep.iter().for_each(|name| self.write(&mut state, &name.text, result.field(&name.text)));
             stage.into.iter().for_each(|into| self.write(&mut state, &into.text, result.clone()));
@@ -253,17 +256,18 @@ impl Forecaster<'_> {
     }
 
     /// The record of a `finish`, as far as it is known.
-    pub(super) fn result(&self, name: &str, finish: &Finish, state: &State) -> Guess {
+    pub(super) fn result(&self, name: &str, finish: &Finish, state: &State) -> Estimate {
         let mut fields = IndexMap::new();
-        if let Some(Guess::Partly(forwarded)) = finish.from.as_ref().map(|from| self.guess(from, state)) {
+        if let Some(Estimate::Partly(forwarded)) = finish.from.as_ref().map(|from| self.estimate(from, state))
+        {
             fields.extend(forwarded);
         }
         for (key, term) in
             finish.fields.iter().filter(|(key, _)| !matches!(key.text.as_str(), "output" | "summary"))
         {
-            fields.insert(key.text.clone(), self.guess(term, state));
+            fields.insert(key.text.clone(), self.estimate(term, state));
         }
-        fields.insert("outcome".into(), Guess::Known(name.into()));
-        Guess::Partly(fields.into_iter().collect())
+        fields.insert("outcome".into(), Estimate::Known(name.into()));
+        Estimate::Partly(fields.into_iter().collect())
     }
 }

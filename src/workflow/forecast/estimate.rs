@@ -9,12 +9,12 @@ use crate::template::{Names, Term, Value, value};
 const LARGEST_KNOWN: usize = 64 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Guess {
+pub enum Estimate {
     Known(Value),
     /// A record or map with exactly these keys.
-    Fields(Vec<(String, Guess)>),
+    Fields(Vec<(String, Estimate)>),
     /// A record with these fields, and perhaps others.
-    Partly(Vec<(String, Guess)>),
+    Partly(Vec<(String, Estimate)>),
     /// At least `least` of these agents, as a list or a map's keys.
     Some {
         of: Vec<String>,
@@ -23,9 +23,9 @@ pub enum Guess {
     Unknown,
 }
 
-pub type Guesses<'a> = &'a (dyn Fn(&str) -> Guess + 'a);
+pub type Estimates<'a> = &'a (dyn Fn(&str) -> Estimate + 'a);
 
-impl Guess {
+impl Estimate {
     pub fn of(value: Result<Value, String>) -> Self {
         value
             .and_then(|value| value::settle_within(&value, &mut { LARGEST_KNOWN }, 0))
@@ -43,9 +43,10 @@ impl Guess {
     pub fn field(&self, name: &str) -> Self {
         match self {
             Self::Known(value) => Self::of(value.get_attr(name).map_err(|error| error.to_string())),
-            Self::Fields(fields) | Self::Partly(fields) => {
-                fields.iter().find(|(key, _)| key == name).map_or(Self::Unknown, |(_, guess)| guess.clone())
-            }
+            Self::Fields(fields) | Self::Partly(fields) => fields
+                .iter()
+                .find(|(key, _)| key == name)
+                .map_or(Self::Unknown, |(_, estimate)| estimate.clone()),
             _ => Self::Unknown,
         }
     }
@@ -64,62 +65,64 @@ impl Guess {
     }
 }
 
-pub fn term(term: &Term, names: Guesses) -> Guess {
+pub fn term(term: &Term, names: Estimates) -> Estimate {
     match term.expr() {
         Some(expression) => expr(expression, names),
         None => given(&term.names, &|name| names(name).known(), |known| term.eval(known)),
     }
 }
 
-fn expr(whole: &Expr, names: Guesses) -> Guess {
-    let guess = |part: &Expr| expr(part, names);
+fn expr(whole: &Expr, names: Estimates) -> Estimate {
+    let estimate = |part: &Expr| expr(part, names);
     match &whole.kind {
-        Kind::Const(value) => Guess::Known(value.clone()),
+        Kind::Const(value) => Estimate::Known(value.clone()),
         Kind::Name(name) => names(name),
-        Kind::Field(of, field) => guess(of).field(&field.text),
+        Kind::Field(of, field) => estimate(of).field(&field.text),
         Kind::Not(operand) => {
-            guess(operand).truth().map_or(Guess::Unknown, |truth| Guess::Known((!truth).into()))
+            estimate(operand).truth().map_or(Estimate::Unknown, |truth| Estimate::Known((!truth).into()))
         }
-        Kind::If { test, then, otherwise } => match guess(test).truth() {
-            Some(truth) => guess(if truth { then } else { otherwise }),
-            None => Some(guess(then)).filter(|then| *then == guess(otherwise)).unwrap_or(Guess::Unknown),
+        Kind::If { test, then, otherwise } => match estimate(test).truth() {
+            Some(truth) => estimate(if truth { then } else { otherwise }),
+            None => {
+                Some(estimate(then)).filter(|then| *then == estimate(otherwise)).unwrap_or(Estimate::Unknown)
+            }
         },
         Kind::Binary(op @ (Op::And | Op::Or), left, right) => {
-            let (deciding, first) = (*op == Op::Or, guess(left));
+            let (deciding, first) = (*op == Op::Or, estimate(left));
             match first.truth() {
                 Some(truth) if truth == deciding => first,
-                Some(_) => guess(right),
+                Some(_) => estimate(right),
                 // `unknown and false` is false, where the unknown is a boolean too.
-                None => Some(guess(right))
-                    .filter(|second| is_boolean(left) && *second == Guess::Known(deciding.into()))
-                    .unwrap_or(Guess::Unknown),
+                None => Some(estimate(right))
+                    .filter(|second| is_boolean(left) && *second == Estimate::Known(deciding.into()))
+                    .unwrap_or(Estimate::Unknown),
             }
         }
         Kind::Binary(op, left, right) => {
             let rebuilt = Kind::Binary(*op, slot("a").into(), slot("b").into());
-            evaluate(rebuilt, &[("a", guess(left)), ("b", guess(right))], names)
+            evaluate(rebuilt, &[("a", estimate(left)), ("b", estimate(right))], names)
         }
         Kind::Filter(subject, apply) | Kind::Test(subject, apply) => {
-            applied(whole, guess(subject), apply, names)
+            applied(whole, estimate(subject), apply, names)
         }
         _ => evaluate(whole.kind.clone(), &[], names),
     }
 }
 
-fn applied(whole: &Expr, subject: Guess, apply: &Apply, names: Guesses) -> Guess {
+fn applied(whole: &Expr, subject: Estimate, apply: &Apply, names: Estimates) -> Estimate {
     let is_test = matches!(whole.kind, Kind::Test(..));
     match (&subject, apply.name.text.as_str()) {
-        (Guess::Fields(_) | Guess::Some { .. }, "none") if is_test => Guess::Known(false.into()),
-        (Guess::Some { .. }, "list") => subject,
-        (Guess::Fields(fields), "list") => {
-            Guess::Known(fields.iter().map(|(key, _)| key.clone()).collect::<Vec<_>>().into())
+        (Estimate::Fields(_) | Estimate::Some { .. }, "none") if is_test => Estimate::Known(false.into()),
+        (Estimate::Some { .. }, "list") => subject,
+        (Estimate::Fields(fields), "list") => {
+            Estimate::Known(fields.iter().map(|(key, _)| key.clone()).collect::<Vec<_>>().into())
         }
-        (Guess::Fields(fields), "length" | "count") => Guess::Known(fields.len().into()),
-        (Guess::Known(_), _) => {
+        (Estimate::Fields(fields), "length" | "count") => Estimate::Known(fields.len().into()),
+        (Estimate::Known(_), _) => {
             let rebuild = if is_test { Kind::Test } else { Kind::Filter };
             evaluate(rebuild(slot("a").into(), apply.clone()), &[("a", subject)], names)
         }
-        _ => Guess::Unknown,
+        _ => Estimate::Unknown,
     }
 }
 
@@ -136,9 +139,9 @@ fn slot(name: &str) -> Expr {
     Expr { kind: Kind::Name(format!("_{name}")), range: 0..0 }
 }
 
-fn evaluate(kind: Kind, slots: &[(&str, Guess)], names: Guesses) -> Guess {
+fn evaluate(kind: Kind, slots: &[(&str, Estimate)], names: Estimates) -> Estimate {
     let known = |name: &str| match slots.iter().find(|(slot, _)| name.strip_prefix('_') == Some(slot)) {
-        Some((_, guess)) => guess.clone().known(),
+        Some((_, estimate)) => estimate.clone().known(),
         None => names(name).known(),
     };
     let expression = Expr { kind, range: 0..0 };
@@ -146,6 +149,10 @@ fn evaluate(kind: Kind, slots: &[(&str, Guess)], names: Guesses) -> Guess {
 }
 
 /// Evaluates only if every name is known: `default` would take an unknown one for a missing one.
-fn given(used: &BTreeSet<String>, known: Names, eval: impl FnOnce(Names) -> Result<Value, String>) -> Guess {
-    if used.iter().all(|name| known(name).is_some()) { Guess::of(eval(known)) } else { Guess::Unknown }
+fn given(
+    used: &BTreeSet<String>,
+    known: Names,
+    eval: impl FnOnce(Names) -> Result<Value, String>,
+) -> Estimate {
+    if used.iter().all(|name| known(name).is_some()) { Estimate::of(eval(known)) } else { Estimate::Unknown }
 }
