@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::filters::{self, FieldArgs};
 use super::{Term, Value};
 
 #[derive(Clone, Debug)]
@@ -119,17 +120,23 @@ impl Apply {
 
     /// The arguments of a filter that name fields of its items.
     pub fn attributes(&self) -> Vec<&Expr> {
-        let positional = match self.name.text.as_str() {
-            "group" | "number" => &self.args[..],
-            "selectattr" | "rejectattr" | "groupby" | "sum" => self.args.get(..1).unwrap_or_default(),
-            "join" => self.args.get(1..2).unwrap_or_default(),
-            _ => &[],
+        let positional = match filters::find(&self.name.text).map(|filter| filter.fields) {
+            Some(FieldArgs::All) => &self.args[..],
+            Some(FieldArgs::At(index)) => self.args.get(index..=index).unwrap_or_default(),
+            Some(FieldArgs::None) | None => &[],
         };
         positional.iter().chain(self.named("attribute")).collect()
     }
 
     /// Whether this filter or test is there to deal with a missing value.
     pub fn forgives(&self) -> bool {
-        matches!(self.name.text.as_str(), "default" | "d" | "defined" | "undefined")
+        let name = self.name.text.as_str();
+        matches!(name, "defined" | "undefined") || filters::find(name).is_some_and(|filter| filter.forgives)
+    }
+
+    /// Whether it looks paths up, itself or through a filter that it names, as `map` does.
+    pub fn reads_paths(&self) -> bool {
+        let names = self.args.iter().filter_map(Expr::literal_text).chain([self.name.text.as_str()]);
+        names.filter_map(filters::find).any(|filter| filter.reads_paths)
     }
 }

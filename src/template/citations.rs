@@ -8,7 +8,6 @@ use minijinja::value::Object;
 
 use super::Value;
 
-pub const FILTER: &str = "missing_paths";
 /// The name under which an evaluation finds its [`PathIndex`]. No expression can spell it.
 pub const INDEX: &str = "<paths>";
 const MOST_CITED: usize = 500;
@@ -54,8 +53,8 @@ pub fn missing(text: &str, index: &dyn PathIndex) -> Vec<Missing> {
 
 pub(super) fn missing_paths(state: &State, text: &str) -> Result<Vec<Value>, minijinja::Error> {
     let index = state.lookup(INDEX).and_then(|index| index.downcast_object::<Handle>());
-    let index =
-        index.ok_or_else(|| super::environment::fault(format!("`{FILTER}` can be used only in a stage")))?;
+    let index = index
+        .ok_or_else(|| super::environment::fault("`missing_paths` can be used only in a stage".into()))?;
     let record =
         |Missing { path, near }| Value::from_pairs([("path", Value::from(path)), ("near", near.into())]);
     Ok(missing(text, &*index.0).into_iter().map(record).collect())

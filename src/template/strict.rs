@@ -122,9 +122,7 @@ impl Printed {
                 source += &format!("|_having({})", self.expr(attribute));
             }
         }
-        if apply.name.text == citations::FILTER
-            || apply.args.iter().any(|arg| arg.literal_text() == Some(citations::FILTER))
-        {
+        if apply.reads_paths() {
             self.names.insert(citations::INDEX.into());
         }
         format!("{source}|{}", self.apply(apply))

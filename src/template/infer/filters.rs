@@ -1,66 +1,23 @@
-//! What each filter takes and gives.
-
-use std::collections::HashMap;
-use std::ops::RangeInclusive;
-use std::sync::LazyLock;
+//! Holding a filter's use against its row of the table, and the rules that rows name for their result.
 
 use super::Infer;
 use super::expressions::unscaled;
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Expr, Word};
-use crate::template::citations;
+use crate::template::filters::{self, Filter, MANY, Takes};
 use crate::template::types::{Type, Words};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Takes {
-    Anything,
-    Present,
-    Text,
-    Number,
-    Items,
-    ItemsOrText,
-    Entries,
+/// One use of a filter.
+pub struct Applied<'a> {
+    pub subject: &'a Expr,
+    pub apply: &'a Apply,
+    /// The subject's type, and that of its items.
+    pub of: Type,
+    pub item: Type,
+    pub args: Vec<Type>,
+    /// The types of the item's fields that the arguments name.
+    pub fields: Vec<Type>,
 }
-
-const MANY: usize = usize::MAX;
-
-/// Names, subject, number of arguments, and named arguments.
-type Signature = (&'static str, Takes, RangeInclusive<usize>, &'static str);
-
-const SIGNATURES: &[Signature] = &[
-    ("lower upper title capitalize fold lines missing_paths", Takes::Text, 0..=0, ""),
-    ("trim", Takes::Text, 0..=1, ""),
-    ("replace", Takes::Text, 2..=2, ""),
-    ("split", Takes::Text, 0..=2, ""),
-    ("indent", Takes::Text, 0..=3, "width first blank"),
-    ("format", Takes::Text, 0..=MANY, ""),
-    ("string bool pprint escape e safe", Takes::Anything, 0..=0, ""),
-    ("fenced", Takes::Anything, 0..=1, ""),
-    ("tojson", Takes::Anything, 0..=1, "indent"),
-    ("default d", Takes::Anything, 1..=2, ""),
-    ("int float", Takes::Present, 0..=1, ""),
-    ("abs", Takes::Number, 0..=0, ""),
-    ("round", Takes::Number, 0..=2, "precision method"),
-    ("plural", Takes::Number, 1..=2, ""),
-    ("length count first last reverse", Takes::ItemsOrText, 0..=0, ""),
-    ("list flatten", Takes::Items, 0..=0, ""),
-    ("min max unique", Takes::Items, 0..=0, "attribute case_sensitive"),
-    ("sort", Takes::Items, 0..=0, "attribute case_sensitive reverse"),
-    ("join", Takes::Items, 0..=2, "attribute"),
-    ("sum", Takes::Items, 0..=2, "attribute start"),
-    ("map", Takes::Items, 0..=MANY, "attribute default"),
-    ("select reject number", Takes::Items, 0..=MANY, ""),
-    ("selectattr rejectattr group chain zip", Takes::Items, 1..=MANY, ""),
-    ("groupby", Takes::Items, 0..=1, "attribute default case_sensitive"),
-    ("batch slice", Takes::Items, 1..=2, ""),
-    ("items", Takes::Entries, 0..=0, ""),
-    ("dictsort", Takes::Entries, 0..=0, "by reverse case_sensitive"),
-    ("merge", Takes::Entries, 1..=MANY, ""),
-];
-
-static BY_NAME: LazyLock<HashMap<&str, &Signature>> = LazyLock::new(|| {
-    SIGNATURES.iter().flat_map(|row| row.0.split(' ').map(move |name| (name, row))).collect()
-});
 
 /// The filter or test that `args` name, as in `map('upper')` and `select('eq', 1)`.
 fn named_in(args: &[Expr]) -> Option<Apply> {
@@ -79,102 +36,170 @@ fn merged(first: &Type, second: &Type) -> Type {
     }
 }
 
-impl Infer<'_> {
-    pub(super) fn filter(&mut self, of: &Type, subject: &Expr, apply: &Apply) -> Type {
-        let args = self.arguments(apply);
-        let Some(of) = self.filter_input(of, subject, apply) else { return Type::Any };
-        let item = of.item().unwrap_or(Type::text());
-        let attributes: Vec<_> = apply.attributes().iter().map(|path| self.attribute(&item, path)).collect();
-        let name = apply.name.text.as_str();
-        match name {
-            "length" | "count" | "int" => Type::WHOLE,
-            "float" | "round" if of.is_judgment() => of,
-            "float" | "round" => Type::NUMBER,
-            "lower" | "upper" | "trim" if of.words().declared && !of.words().agents && args.is_empty() => {
-                let change = |word: &String| match name {
-                    "lower" => word.to_lowercase(),
-                    "upper" => word.to_uppercase(),
-                    _ => word.trim().into(),
-                };
-                Type::Text(Words { listed: of.words().listed.iter().map(change).collect(), ..of.words() })
-            }
-            "abs" => unscaled(of),
-            "bool" => {
-                self.tested(&of, subject);
-                Type::Bool
-            }
-            "lines" | "split" => Type::text().list(),
-            citations::FILTER => Type::record([("path", Type::text()), ("near", Type::text().list())]).list(),
-            "default" | "d" => of.present().or_any(&args[0]),
-            "first" | "last" => match of {
-                Type::Pair(pair) => pair[usize::from(name == "last")].clone(),
-                _ => item,
-            },
-            "min" | "max" => {
-                self.orderable(attributes.first().unwrap_or(&item), &apply.name.range);
-                item
-            }
-            "reverse" if matches!(of, Type::Text(_)) => Type::text(),
-            "list" | "reverse" | "sort" | "unique" => item.list(),
-            "group" | "batch" | "slice" => item.list().list(),
-            "groupby" => {
-                let grouper = attributes.first().cloned().unwrap_or(Type::Any);
-                Type::record([("grouper", grouper), ("list", item.list())]).list()
-            }
-            "chain" => {
-                args.iter().fold(item, |all, more| all.or_any(&more.item().unwrap_or(Type::Any))).list()
-            }
-            "zip" if args.len() == 1 => Type::Pair([item, args[0].item().unwrap_or(Type::Any)].into()).list(),
-            "zip" => Type::Any.list(),
-            "items" | "dictsort" => of.entry().map_or(Type::Any, |entry| Type::Pair(entry.into())).list(),
-            "sum" => match attributes.first().unwrap_or(&item) {
-                Type::Never => Type::WHOLE,
-                number @ (Type::Number { .. } | Type::Any) => unscaled(number.clone()),
-                other => self.mismatch(&subject.range, "a list of numbers", &other.clone().list()),
-            },
-            "flatten" => match item {
-                Type::List(_) | Type::Any | Type::Never => item.item().unwrap_or(Type::Any).list(),
-                _ => self.mismatch(&subject.range, "a list of lists", &of),
-            },
-            "number" => match item {
-                Type::Record(_) | Type::Any | Type::Never => {
-                    merged(&item, &Type::record([("number", Type::WHOLE)])).list()
-                }
-                _ => self.mismatch(&subject.range, "a list of records", &of),
-            },
-            "merge" => args.iter().zip(&apply.args).fold(of, |all, (more, arg)| match more.entry() {
-                Some(_) => merged(&all, more),
-                None => self.mismatch(&arg.range, "a record or a map", more),
-            }),
-            "map" => match (attributes.first(), named_in(&apply.args)) {
-                (Some(attribute), _) => attribute.clone().list(),
-                (_, Some(inner)) => self.filter(&item, subject, &inner).list(),
-                _ => Type::Any.list(),
-            },
-            "select" | "reject" => self.selection(name == "select", &item, &item, subject, &apply.args, &[]),
-            "selectattr" | "rejectattr" => {
-                let path: Vec<_> = apply.args[0].literal_text().unwrap_or("?").split('.').collect();
-                self.selection(
-                    name == "selectattr",
-                    &item,
-                    &attributes[0],
-                    &apply.args[0],
-                    &apply.args[1..],
-                    &path,
-                )
-            }
-            _ => Type::text(),
+impl Applied<'_> {
+    fn is(&self, name: &str) -> bool {
+        self.apply.name.text == name
+    }
+
+    /// What is sorted, summed or compared: the named field, or else the item.
+    fn key(&self) -> &Type {
+        self.fields.first().unwrap_or(&self.item)
+    }
+}
+
+/// The rules for results that depend on what a filter is given.
+pub mod gives {
+    use super::*;
+
+    /// A judge's number stays on its scale.
+    pub fn number(_: &mut Infer, used: &Applied) -> Type {
+        if used.of.is_judgment() { used.of.clone() } else { Type::NUMBER }
+    }
+
+    pub fn magnitude(_: &mut Infer, used: &Applied) -> Type {
+        unscaled(used.of.clone())
+    }
+
+    /// Declared options stay known through a change of case.
+    pub fn changed_words(_: &mut Infer, used: &Applied) -> Type {
+        let words = used.of.words();
+        if !words.declared || words.agents || !used.args.is_empty() {
+            return Type::text();
+        }
+        let change = |word: &String| match used.apply.name.text.as_str() {
+            "lower" => word.to_lowercase(),
+            "upper" => word.to_uppercase(),
+            _ => word.trim().into(),
+        };
+        Type::Text(Words { listed: words.listed.iter().map(change).collect(), ..words })
+    }
+
+    pub fn truth(infer: &mut Infer, used: &Applied) -> Type {
+        infer.tested(&used.of, used.subject);
+        Type::Bool
+    }
+
+    pub fn value_or_fallback(_: &mut Infer, used: &Applied) -> Type {
+        used.of.present().or_any(&used.args[0])
+    }
+
+    pub fn end_item(_: &mut Infer, used: &Applied) -> Type {
+        match &used.of {
+            Type::Pair(pair) => pair[usize::from(used.is("last"))].clone(),
+            _ => used.item.clone(),
         }
     }
 
-    /// The subject's type, if the filter exists and is given what it takes.
-    fn filter_input(&mut self, of: &Type, subject: &Expr, apply: &Apply) -> Option<Type> {
+    pub fn extreme_item(infer: &mut Infer, used: &Applied) -> Type {
+        infer.orderable(used.key(), &used.apply.name.range);
+        used.item.clone()
+    }
+
+    pub fn reversed(infer: &mut Infer, used: &Applied) -> Type {
+        if matches!(used.of, Type::Text(_)) { Type::text() } else { items(infer, used) }
+    }
+
+    pub fn items(_: &mut Infer, used: &Applied) -> Type {
+        used.item.clone().list()
+    }
+
+    pub fn lists_of_items(_: &mut Infer, used: &Applied) -> Type {
+        used.item.clone().list().list()
+    }
+
+    pub fn groups(_: &mut Infer, used: &Applied) -> Type {
+        let grouper = used.fields.first().cloned().unwrap_or(Type::Any);
+        Type::record([("grouper", grouper), ("list", used.item.clone().list())]).list()
+    }
+
+    pub fn chained(_: &mut Infer, used: &Applied) -> Type {
+        let join = |all: Type, more: &Type| all.or_any(&more.item().unwrap_or(Type::Any));
+        used.args.iter().fold(used.item.clone(), join).list()
+    }
+
+    pub fn zipped(_: &mut Infer, used: &Applied) -> Type {
+        match &used.args[..] {
+            [other] => Type::Pair([used.item.clone(), other.item().unwrap_or(Type::Any)].into()).list(),
+            _ => Type::Any.list(),
+        }
+    }
+
+    pub fn entries(_: &mut Infer, used: &Applied) -> Type {
+        used.of.entry().map_or(Type::Any, |entry| Type::Pair(entry.into())).list()
+    }
+
+    pub fn sum(infer: &mut Infer, used: &Applied) -> Type {
+        match used.key() {
+            Type::Never => Type::WHOLE,
+            number @ (Type::Number { .. } | Type::Any) => unscaled(number.clone()),
+            other => infer.mismatch(&used.subject.range, "a list of numbers", &other.clone().list()),
+        }
+    }
+
+    pub fn flattened(infer: &mut Infer, used: &Applied) -> Type {
+        match used.item {
+            Type::List(_) | Type::Any | Type::Never => used.item.item().unwrap_or(Type::Any).list(),
+            _ => infer.mismatch(&used.subject.range, "a list of lists", &used.of),
+        }
+    }
+
+    pub fn numbered(infer: &mut Infer, used: &Applied) -> Type {
+        match used.item {
+            Type::Record(_) | Type::Any | Type::Never => {
+                merged(&used.item, &Type::record([("number", Type::WHOLE)])).list()
+            }
+            _ => infer.mismatch(&used.subject.range, "a list of records", &used.of),
+        }
+    }
+
+    pub fn all_fields(infer: &mut Infer, used: &Applied) -> Type {
+        let mut all = used.of.clone();
+        for (more, written) in used.args.iter().zip(&used.apply.args) {
+            all = match more.entry() {
+                Some(_) => merged(&all, more),
+                None => infer.mismatch(&written.range, "a record or a map", more),
+            };
+        }
+        all
+    }
+
+    pub fn mapped(infer: &mut Infer, used: &Applied) -> Type {
+        match (used.fields.first(), named_in(&used.apply.args)) {
+            (Some(field), _) => field.clone().list(),
+            (_, Some(inner)) => infer.filter(&used.item, used.subject, &inner).list(),
+            _ => Type::Any.list(),
+        }
+    }
+
+    pub fn selected(infer: &mut Infer, used: &Applied) -> Type {
+        infer.selection(used.is("select"), &used.item, &used.item, used.subject, &used.apply.args, &[])
+    }
+
+    pub fn selected_by_field(infer: &mut Infer, used: &Applied) -> Type {
+        let (field, test) = (&used.apply.args[0], &used.apply.args[1..]);
+        let path: Vec<_> = field.literal_text().unwrap_or("?").split('.').collect();
+        infer.selection(used.is("selectattr"), &used.item, used.key(), field, test, &path)
+    }
+}
+
+impl Infer<'_> {
+    pub(super) fn filter(&mut self, of: &Type, subject: &Expr, apply: &Apply) -> Type {
+        let args = self.arguments(apply);
         let Word { text: name, range } = &apply.name;
-        let Some((_, takes, count, keywords)) = BY_NAME.get(name.as_str()) else {
-            let known = SIGNATURES.iter().flat_map(|(names, ..)| names.split(' '));
-            self.unknown(range, Code::UnknownFilter, format!("there is no filter `{name}`"), name, known);
-            return None;
+        let Some(filter) = filters::find(name) else {
+            let message = format!("there is no filter `{name}`");
+            return self.unknown(range, Code::UnknownFilter, message, name, filters::names());
         };
+        let Some(of) = self.filter_input(filter, of, subject, apply) else { return Type::Any };
+        let item = of.item().unwrap_or(Type::text());
+        let fields = apply.attributes().iter().map(|path| self.attribute(&item, path)).collect();
+        (filter.gives)(self, &Applied { subject, apply, of, item, args, fields })
+    }
+
+    /// The subject's type, if the filter is given what it takes.
+    fn filter_input(&mut self, filter: &Filter, of: &Type, subject: &Expr, apply: &Apply) -> Option<Type> {
+        let Word { text: name, range } = &apply.name;
+        let Filter { takes, args: count, keywords, .. } = filter;
         if !count.contains(&apply.args.len()) {
             let help = match (*count.start(), *count.end()) {
                 (least, MANY) => format!("it takes at least {least}"),

@@ -2,7 +2,7 @@
 
 mod comparisons;
 mod expressions;
-mod filters;
+pub(super) mod filters;
 mod statements;
 
 use std::collections::HashMap;

@@ -1,31 +1,11 @@
 //! The filters that we add to minijinja's, or make stricter.
 
 use indexmap::IndexMap;
+use minijinja::Error;
 use minijinja::value::{Rest, ValueKind};
-use minijinja::{Environment, Error};
 
-use super::environment::{fault, get_path};
-use super::{Value, citations, value};
-
-pub fn register(env: &mut Environment) {
-    env.add_filter("merge", merge);
-    env.add_filter("flatten", flatten);
-    env.add_filter("group", group);
-    env.add_filter("number", number);
-    env.add_filter("fold", fold);
-    env.add_filter("plural", plural);
-    env.add_filter("fenced", fenced);
-    env.add_filter(citations::FILTER, citations::missing_paths);
-    env.add_filter("string", |value: &Value| {
-        value::settle(value).map(|value| value::text(&value)).map_err(fault)
-    });
-    env.add_filter("default", default);
-    env.add_filter("d", default);
-    env.add_test("defined", |value: &Value| !is_absent(value));
-    env.add_test("undefined", is_absent);
-    env.add_filter("float", to_number);
-    env.add_filter("int", |value: &Value, fallback| to_number(value, fallback).map(|number| number as i64));
-}
+use crate::template::environment::{fault, get_path};
+use crate::template::{Value, value};
 
 fn list(value: &Value, filter: &str) -> Result<Vec<Value>, Error> {
     let items = value::items(value).filter(|_| value.kind() != ValueKind::Map);
@@ -33,24 +13,32 @@ fn list(value: &Value, filter: &str) -> Result<Vec<Value>, Error> {
 }
 
 /// Optional fields are none, so `default` and `is defined` take that for missing too.
-fn is_absent(value: &Value) -> bool {
+pub fn is_absent(value: &Value) -> bool {
     value.is_undefined() || value.is_none()
 }
 
-fn default(value: &Value, fallback: Option<Value>, also_empty: Option<bool>) -> Value {
+pub fn default(value: &Value, fallback: Option<Value>, also_empty: Option<bool>) -> Value {
     let absent = is_absent(value) || (also_empty == Some(true) && !value.is_true());
     if absent { fallback.unwrap_or(().into()) } else { value.clone() }
 }
 
 /// Text that is no number must not become a 0 that passes a gate.
-fn to_number(value: &Value, fallback: Option<f64>) -> Result<f64, Error> {
+pub fn to_number(value: &Value, fallback: Option<f64>) -> Result<f64, Error> {
     let parsed =
         value.as_str().and_then(|text| text.trim().parse().ok()).filter(|number: &f64| number.is_finite());
     let number = value::number(value).or(parsed).or(value::boolean(value).map(f64::from)).or(fallback);
     number.ok_or_else(|| fault(format!("{} is not a number", value::brief(value))))
 }
 
-fn merge(first: &Value, others: Rest<Value>) -> Result<Value, Error> {
+pub fn to_whole(value: &Value, fallback: Option<f64>) -> Result<i64, Error> {
+    to_number(value, fallback).map(|number| number as i64)
+}
+
+pub fn to_text(value: &Value) -> Result<String, Error> {
+    value::settle(value).map(|value| value::text(&value)).map_err(fault)
+}
+
+pub fn merge(first: &Value, others: Rest<Value>) -> Result<Value, Error> {
     let all = || std::iter::once(first).chain(others.iter());
     match all().find(|record| record.kind() != ValueKind::Map) {
         Some(other) => Err(fault(format!("`merge` needs records or maps, not {}", value::brief(other)))),
@@ -58,7 +46,7 @@ fn merge(first: &Value, others: Rest<Value>) -> Result<Value, Error> {
     }
 }
 
-fn flatten(lists: &Value) -> Result<Vec<Value>, Error> {
+pub fn flatten(lists: &Value) -> Result<Vec<Value>, Error> {
     let lists =
         list(lists, "flatten")?.iter().map(|inner| list(inner, "flatten")).collect::<Result<Vec<_>, _>>()?;
     Ok(lists.concat())
@@ -68,7 +56,7 @@ fn key(item: &Value, fields: &[String]) -> Result<Vec<Value>, Error> {
     fields.iter().map(|field| get_path(item, field)).collect()
 }
 
-fn group(items: &Value, fields: Rest<String>) -> Result<Vec<Value>, Error> {
+pub fn group(items: &Value, fields: Rest<String>) -> Result<Vec<Value>, Error> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for item in list(items, "group")? {
         groups.entry(key(&item, &fields)?).or_default().push(item);
@@ -76,7 +64,7 @@ fn group(items: &Value, fields: Rest<String>) -> Result<Vec<Value>, Error> {
     Ok(groups.into_values().map(Value::from).collect())
 }
 
-fn number(items: &Value, fields: Rest<String>) -> Result<Vec<Value>, Error> {
+pub fn number(items: &Value, fields: Rest<String>) -> Result<Vec<Value>, Error> {
     let mut counts = IndexMap::<_, usize>::new();
     let numbered = list(items, "number")?.into_iter().map(|item| {
         let count = counts.entry(key(&item, &fields)?).or_default();
@@ -86,12 +74,12 @@ fn number(items: &Value, fields: Rest<String>) -> Result<Vec<Value>, Error> {
     numbered.collect()
 }
 
-fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     let lower = text.to_lowercase();
     lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-fn plural(count: &Value, noun: &str, irregular: Option<&str>) -> String {
+pub fn plural(count: &Value, noun: &str, irregular: Option<&str>) -> String {
     match (value::text(count), irregular) {
         (count, Some(nouns)) if count != "1" => format!("{count} {nouns}"),
         (count, _) => crate::text::plural(count, noun),
@@ -99,7 +87,7 @@ fn plural(count: &Value, noun: &str, irregular: Option<&str>) -> String {
 }
 
 /// A Markdown fence that the text inside cannot close.
-fn fenced(value: &Value, language: Option<&str>) -> String {
+pub fn fenced(value: &Value, language: Option<&str>) -> String {
     let text = value::text(value);
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(3) + 1);
