@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::filters::{self, FieldArgs};
+use super::filters::{self, FieldArgs, Filter};
 use super::{Term, Value};
 
 #[derive(Clone, Debug)]
@@ -87,8 +87,8 @@ pub enum Stmt {
         body: Vec<Stmt>,
     },
     Include(Arc<Term>),
-    Break,
-    Continue,
+    /// `break` or `continue`.
+    Jump(Word),
 }
 
 impl Expr {
@@ -134,9 +134,9 @@ impl Apply {
         matches!(name, "defined" | "undefined") || filters::find(name).is_some_and(|filter| filter.forgives)
     }
 
-    /// Whether it looks paths up, itself or through a filter that it names, as `map` does.
-    pub fn reads_paths(&self) -> bool {
+    /// The filter itself, and any that it names, as `map` does.
+    pub fn filters(&self) -> impl Iterator<Item = &'static Filter> {
         let names = self.args.iter().filter_map(Expr::literal_text).chain([self.name.text.as_str()]);
-        names.filter_map(filters::find).any(|filter| filter.reads_paths)
+        names.filter_map(filters::find)
     }
 }

@@ -37,6 +37,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     env.add_filter("_there", there);
     env.add_filter("_having", having);
     env.add_filter("_order", order);
+    env.add_filter("_small", small);
     for (symbol, names) in ORDER_TESTS {
         for name in names {
             env.add_test(*name, move |left: &Value, right: &Value| order(left, symbol, right));
@@ -64,9 +65,17 @@ fn reason(error: Error) -> String {
     }
 }
 
+/// A bug in minijinja must fail the stage, and not take the run down with the calls in flight.
+fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, String> {
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {
+        Ok(result) => result.map_err(reason),
+        Err(_) => Err("the template engine broke down on this template".into()),
+    }
+}
+
 pub fn evaluate(source: &str, used: &BTreeSet<String>, names: Names) -> Result<Value, String> {
     let expression = ENVIRONMENT.compile_expression(source).map_err(reason)?;
-    value::settle(&expression.eval(context(used, names)).map_err(reason)?)
+    value::settle(&without_panic(|| expression.eval(context(used, names)))?)
 }
 
 /// A long template, compiled on its first use. Short ones are many, and quick to compile again.
@@ -102,7 +111,7 @@ pub fn render(
         true => compiled.get_or_init(|| holding(source)).as_ref()?.get_template(""),
         false => ENVIRONMENT.template_from_str(source),
     };
-    template.map_err(reason)?.render_captured_to(context(used, names), &mut out).map_err(reason)?;
+    without_panic(|| template?.render_captured_to(context(used, names), &mut out).map(drop))?;
     String::from_utf8(out.0).map_err(|error| error.to_string())
 }
 
@@ -130,6 +139,14 @@ fn there(value: &Value, filter: &str) -> Result<Value, Error> {
     match value.is_undefined() {
         true => Err(fault(format!("`{filter}` found nothing, as the list is empty; add `| default(…)`"))),
         false => Ok(value.clone()),
+    }
+}
+
+fn small(argument: &Value) -> Result<Value, Error> {
+    const LARGEST: f64 = 10_000.0;
+    match value::number(argument).is_some_and(|number| number > LARGEST) {
+        true => Err(fault(format!("{argument} is too large for this filter, which takes {LARGEST} at most"))),
+        false => Ok(argument.clone()),
     }
 }
 

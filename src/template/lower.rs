@@ -331,8 +331,8 @@ impl Lower<'_> {
                 };
                 Stmt::Include(includes(path, &self.origin.locate(&name.range)))
             }
-            mj::Stmt::Break(_) => Stmt::Break,
-            mj::Stmt::Continue(_) => Stmt::Continue,
+            mj::Stmt::Break(tag) => Stmt::Jump(Word { text: "break".into(), range: range(tag.span()) }),
+            mj::Stmt::Continue(tag) => Stmt::Jump(Word { text: "continue".into(), range: range(tag.span()) }),
             _ => {
                 let help = "the tags are if, for, set, with, macro, include, \
                  raw, break and continue, in their plain forms";

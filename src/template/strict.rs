@@ -122,15 +122,16 @@ impl Printed {
                 source += &format!("|_having({})", self.expr(attribute));
             }
         }
-        if apply.reads_paths() {
+        if apply.filters().any(|filter| filter.reads_paths) {
             self.names.insert(citations::INDEX.into());
         }
         format!("{source}|{}", self.apply(apply))
     }
 
     fn apply(&mut self, apply: &Apply) -> String {
-        let mut args: Vec<_> = apply.args.iter().map(|arg| self.expr(arg)).collect();
-        args.extend(apply.named.iter().map(|(name, value)| format!("{name}={}", self.expr(value))));
+        let guard = if apply.filters().any(|filter| filter.small_args) { "|_small" } else { "" };
+        let mut args: Vec<_> = apply.args.iter().map(|arg| self.expr(arg) + guard).collect();
+        args.extend(apply.named.iter().map(|(name, value)| format!("{name}={}{guard}", self.expr(value))));
         format!("{}({})", apply.name.text, args.join(", "))
     }
 
@@ -175,8 +176,7 @@ impl Printed {
                 self.names.extend(term.names.iter().cloned());
                 format!("{{% with %}}{}{{% endwith %}}", term.strict)
             }
-            Stmt::Break => "{% break %}".into(),
-            Stmt::Continue => "{% continue %}".into(),
+            Stmt::Jump(word) => format!("{{% {} %}}", word.text),
         }
     }
 }

@@ -306,3 +306,20 @@ fn what_is_sure_to_fail_later_is_refused_first() {
         .says("has no `2`");
     assert_eq!(s.spent(), (0, 0));
 }
+
+#[test]
+fn a_template_cannot_bring_the_process_down() {
+    let s = Sandbox::new();
+    for template in [
+        "{% for a in agents %}{% with z=a %}{% break %}{% endwith %}{% endfor %}",
+        "{% for a in agents %}{% with z=a %}{% if z %}{% continue %}{% endif %}{% endwith %}{% endfor %}",
+        "{% for a in agents %}{% set z %}lost{% break %}{% endset %}{% endfor %}",
+        "{% for a in [] %}{% else %}{% break %}{% endfor %}",
+    ] {
+        s.flow(&format!("finish f output=\"{template}\""), "").exits(2).says("must stand in a loop's body");
+    }
+    let inner_loop = "{% with z=1 %}{% for a in agents %}{{ a }}{% break %}{% endfor %}{% endwith %}";
+    assert_eq!(s.flow(&format!("finish f output=\"{inner_loop}\""), "").exits(0).stdout, "codex\n");
+    let wide = "ask a agent=claude text=Go into=x\nfinish f output=\"{{ [x] | tojson(indent=10**12) }}\"";
+    s.flow(wide, "").says("takes 10000 at most");
+}

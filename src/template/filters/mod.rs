@@ -27,6 +27,8 @@ pub struct Filter {
     /// Its subject may be missing.
     pub forgives: bool,
     pub reads_paths: bool,
+    /// minijinja allocates by its argument before it counts the work.
+    pub small_args: bool,
     pub gives: fn(&mut Infer, &Applied) -> Type,
     /// Adds our implementation under a name. Without one, minijinja's is used.
     install: Option<fn(&mut Environment, &'static str)>,
@@ -59,6 +61,7 @@ const TEXT: Filter = Filter {
     fields: FieldArgs::None,
     forgives: false,
     reads_paths: false,
+    small_args: false,
     gives: |_, _| Type::text(),
     install: None,
 };
@@ -93,7 +96,7 @@ static FILTERS: &[Filter] = &[
     Filter { names: "string", install: by!(ours::to_text), ..ANY },
     Filter { names: "bool", gives: gives::truth, ..ANY },
     Filter { names: "fenced", args: 0..=1, install: by!(ours::fenced), ..ANY },
-    Filter { names: "tojson", args: 0..=1, keywords: "indent", ..ANY },
+    Filter { names: "tojson", args: 0..=1, keywords: "indent", small_args: true, ..ANY },
     Filter { names: "default d", args: 1..=2, forgives: true, gives: gives::value_or_fallback,
              install: by!(ours::default), ..ANY },
 

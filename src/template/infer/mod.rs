@@ -37,6 +37,8 @@ pub struct Infer<'a> {
     in_gate: bool,
     /// Under `default` or `is defined`.
     lenient: bool,
+    /// In a loop's body, with no `with` or `set` block in between.
+    may_jump: bool,
     problems: &'a mut Problems,
 }
 
@@ -83,7 +85,16 @@ impl<'a> Infer<'a> {
         problems: &'a mut Problems,
     ) -> Self {
         let (locals, origin) = (locals.clone(), term.origin.clone());
-        Self { surroundings, variables, locals, origin, in_gate: false, lenient: false, problems }
+        Self {
+            surroundings,
+            variables,
+            locals,
+            origin,
+            in_gate: false,
+            lenient: false,
+            may_jump: false,
+            problems,
+        }
     }
 
     pub fn term(&mut self, term: &Term) -> Type {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Infer, Locals, loop_type};
+use crate::diagnostic::Code;
 use crate::template::ast::{Expr, Stmt};
 use crate::template::types::Type;
 
@@ -11,9 +12,23 @@ impl Infer<'_> {
         body.iter().for_each(|stmt| self.stmt(stmt));
     }
 
+    fn inner_block(&mut self, body: &[Stmt], may_jump: bool) {
+        let outer = std::mem::replace(&mut self.may_jump, may_jump);
+        self.scoped(|infer| infer.block(body));
+        self.may_jump = outer;
+    }
+
     fn stmt(&mut self, stmt: &Stmt) {
         match stmt {
-            Stmt::Text(_) | Stmt::Break | Stmt::Continue => {}
+            Stmt::Text(_) => {}
+            Stmt::Jump(_) if self.may_jump => {}
+            // minijinja does not close the blocks that it jumps out of, and then panics or loses text.
+            Stmt::Jump(word) => {
+                let message =
+                    format!("`{}` must stand in a loop's body, outside any `with` or `set` block", word.text);
+                let help = "move it out of the block; `{% set name = … %}` needs none";
+                self.report(&word.range, Code::Misplaced, message, help);
+            }
             Stmt::Emit(expr) => {
                 self.expr(expr);
             }
@@ -33,7 +48,7 @@ impl Infer<'_> {
                         infer.assume(filter, true);
                     }
                     infer.locals.push(("loop".into(), loop_type()));
-                    infer.block(body);
+                    infer.inner_block(body, true);
                 });
                 self.scoped(|infer| infer.block(otherwise));
             }
@@ -43,10 +58,10 @@ impl Infer<'_> {
                 self.bind(targets, of, &value.range);
             }
             Stmt::Capture { name, body } => {
-                self.scoped(|infer| infer.block(body));
+                self.inner_block(body, false);
                 self.locals.push((name.clone(), Type::text()));
             }
-            Stmt::Scope(body) => self.scoped(|infer| infer.block(body)),
+            Stmt::Scope(body) => self.inner_block(body, false),
             Stmt::Macro { name, params, body } => {
                 self.locals.push((format!("<macro {name}>"), Type::Any));
                 self.scoped(|infer| {
