@@ -16,6 +16,8 @@ use crate::workflow::{Action, EdgeKind, Effect, Finish, Route, Stage, StageId, W
 /// Caps prove that a workflow ends, not that it ends soon.
 const MOST_STAGES_RUN: u64 = 200_000;
 
+const EXIT_CODES: &str = "0, or 3 to 125";
+
 /// `outcome`, `output`, `exit`, `summary` and the results.
 pub type Record = IndexMap<String, Value>;
 
@@ -33,7 +35,7 @@ impl Machine {
         Ok(Ending {
             outcome: outcome.as_ref().map(value::text).unwrap_or_default(),
             output: output.as_ref().map(value::text).unwrap_or_default(),
-            exit: exit.as_ref().and_then(value::count).unwrap_or(0) as u8,
+            exit: exit.as_ref().and_then(exit_code).unwrap_or(0),
             summary: summary.as_ref().map(value::text),
             results: record
                 .iter()
@@ -219,15 +221,17 @@ impl Machine {
                 value::field(called, "outcome").map(|_| value::pairs(called))
             })?;
             record.extend(called.into_iter().map(|(key, value)| (value::text(&key), value)));
+            let is_overridden = finish.fields.iter().any(|(key, _)| key.text == "exit");
+            if !is_overridden && exit_code(&record["exit"]).is_none() {
+                let reason =
+                    format!("its `exit` must be {EXIT_CODES}, but is {}", value::brief(&record["exit"]));
+                return Err(scope.fault(from.fault(&reason)));
+            }
         }
         for (key, term) in &finish.fields {
             let value = match key.text.as_str() {
                 "output" | "summary" => scope.text(term)?.into(),
-                "exit" => scope
-                    .get(term, "0, or 3 to 125", |code| {
-                        value::count(code).filter(|code| Finish::allows_exit(*code as f64))
-                    })?
-                    .into(),
+                "exit" => scope.get(term, EXIT_CODES, exit_code)?.into(),
                 _ => scope.eval(term)?,
             };
             record.insert(key.text.clone(), value);
@@ -238,6 +242,10 @@ impl Machine {
         }
         Ok(record)
     }
+}
+
+fn exit_code(code: &Value) -> Option<u8> {
+    value::count(code).filter(|code| Finish::allows_exit(*code as f64))?.try_into().ok()
 }
 
 impl Visit {

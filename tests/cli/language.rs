@@ -323,3 +323,13 @@ fn a_template_cannot_bring_the_process_down() {
     let wide = "ask a agent=claude text=Go into=x\nfinish f output=\"{{ [x] | tojson(indent=10**12) }}\"";
     s.flow(wide, "").says("takes 10000 at most");
 }
+
+#[test]
+fn an_exit_code_that_is_taken_over_is_checked() {
+    let s = Sandbox::new();
+    let finish = |exit: &str| format!("finish f from=\"{{{{ {{'outcome': 'x', 'exit': {exit} }} }}}}\"");
+    for exit in ["256", "1", "-3", "'3'", "none"] {
+        s.flow(&finish(exit), "").exits(1).says("must be 0, or 3 to 125");
+    }
+    s.flow(&finish("7"), "").exits(7);
+}
