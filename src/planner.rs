@@ -1,28 +1,29 @@
 //! The library's way to run a workflow.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::app::settings::selection::{Selection, check_timeout};
-use crate::app::settings::{AgentChoices, check_agent_name, task};
+use crate::app::locate::{self, Latest};
+use crate::app::settings::selection::Selection;
+use crate::app::settings::task::Task;
+use crate::app::settings::{AgentChoices, RunSettings, WorkspaceChoices, roster};
+use crate::app::sources::{DiskSources, Lead, PromptsFolder, Trust, check_leads};
+use crate::app::{self, Attempted, Host, NewRun, OWN_PROVIDER, Workspace};
 use crate::diagnostic::refusal::Refusal;
-use crate::engine::Progress;
+use crate::display::events::Progress;
+use crate::engine::Decision;
+use crate::platform::{CancelHandle, Environment, unblocked};
 use crate::providers::Registry;
 use crate::providers::call::{Agent, Judge};
-use crate::record::folder::Destination;
-use crate::record::journal::RunOptions;
+use crate::record::entry::State;
 use crate::record::result::RunResult;
-use crate::repository::{FileIndex, Repository};
-use crate::runtime::Services;
-use crate::runtime::job::Job;
-use crate::runtime::keeper::{Keeper, Watcher};
-use crate::runtime::live::{self, Terms};
-use crate::workflow::files::{Files, Trust};
-use crate::workflow::{Member, Program, Roster};
+use crate::repository::Repository;
+use crate::runtime::live::PresetAnswer;
+use crate::workflow::sources::Compiler;
+use crate::workflow::{Member, Program, Roster, check_agent_name};
 
 /// Why there is no result.
 #[derive(Debug)]
@@ -38,24 +39,41 @@ pub enum Error {
         /// Where its answers are kept, if [`Planner::keep_in`] was used.
         folder: Option<PathBuf>,
     },
+    /// Its [`CancelHandle`] was used.
+    #[non_exhaustive]
+    Cancelled {
+        /// Where its answers are kept, if it had begun and [`Planner::keep_in`] was used.
+        folder: Option<PathBuf>,
+    },
 }
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (Self::Refused(reason) | Self::Failed { reason, .. }) = self;
-        f.write_str(reason)
+        match self {
+            Self::Refused(reason) | Self::Failed { reason, .. } => f.write_str(reason),
+            Self::Cancelled { .. } => f.write_str("the run was cancelled"),
+        }
     }
 }
 
 impl std::error::Error for Error {}
 
 fn refused(refusal: impl Into<Refusal>) -> Error {
-    Error::Refused(refusal.into().render(false))
+    match refusal.into() {
+        Refusal::Interrupted => Error::Cancelled { folder: None },
+        refusal => Error::Refused(refusal.render(false)),
+    }
 }
 
 /// A workflow that compiled, with its prompts and all that it calls.
 #[derive(Clone, Debug)]
-pub struct Workflow(Arc<Program>);
+pub struct Workflow {
+    program: Arc<Program>,
+    entry_file: Option<PathBuf>,
+    prompts: Option<PathBuf>,
+    /// Whether these were allowed depends on the repository that it runs in.
+    leads: Vec<Lead>,
+}
 
 impl Workflow {
     /// Compiles the file at `name` or, if there is none, the built-in workflow of that name.
@@ -69,193 +87,219 @@ impl Workflow {
             .as_ref()
             .canonicalize()
             .map_err(|error| refused(format!("cannot open the prompts folder: {error}")))?;
-        Self::compile(name, Some((folder, Trust::User)))
+        Self::compile(name, Some(PromptsFolder { path: folder, trust: Trust::User }))
     }
 
-    fn compile(name: &str, prompts: Option<(PathBuf, Trust)>) -> Result<Self, Error> {
-        let files = Files::on_disk(Repository::open(Path::new(".")).map_err(refused)?.into(), prompts);
-        let entry = files.entry(name, Path::new(""), Trust::User).map_err(refused)?;
-        Ok(Self(Program::compile(&entry, &files, &|_| None).map_err(refused)?.into()))
+    fn compile(name: &str, prompts: Option<PromptsFolder>) -> Result<Self, Error> {
+        let environment = Environment::of_this_process();
+        let registry = Registry::load(None, &environment).unwrap_or_else(|_| Registry::built_in());
+        let secrets = Arc::new(registry.secrets(&environment));
+        let compile = |repository: Option<Arc<Repository>>| {
+            let sources = DiskSources::new(repository, prompts.clone(), secrets.clone());
+            let entry = sources.entry(name, &environment.folder, Trust::User)?;
+            let program = Compiler::new(&sources).compile(&entry)?.into();
+            let prompts = prompts.as_ref().map(|folder| folder.path.clone());
+            Ok::<_, Refusal>(Self {
+                program,
+                entry_file: sources.real_path(&entry.name),
+                prompts,
+                leads: sources.leads(),
+            })
+        };
+        // A diagnostic quotes the file that it is about, so a clone's workflow must not get to pick that file.
+        let confined = |refusal| {
+            let around = Repository::open(&environment.typed(name).with_file_name(""), &environment);
+            around.ok().and_then(|repository| compile(Some(repository.into())).err()).unwrap_or(refusal)
+        };
+        compile(None).map_err(confined).map_err(refused)
     }
 }
 
 enum Seat {
     Provider { spec: String, model: Option<String> },
-    Own { name: String, reads_repo: bool, agent: Arc<dyn Agent> },
+    Own { name: String, reads_repo: bool },
 }
 
 /// Sets up one run. It reads no `jev-planner.json`, prints nothing, and keeps no folder unless asked.
 #[must_use]
 pub struct Planner {
+    cast: Cast,
+    directory: Option<PathBuf>,
+    settings: RunSettings,
+    host: Host,
+}
+
+/// What is run, and by whom.
+struct Cast {
     workflow: Workflow,
     seats: Vec<Seat>,
-    judge: Option<Arc<dyn Judge>>,
     judging_agent: Option<String>,
-    settings: IndexMap<String, String>,
-    directory: PathBuf,
-    destination: Destination,
-    options: RunOptions,
-    allow_exec: bool,
-    allow_any_task: bool,
-    decisions: Vec<[String; 3]>,
-    watcher: Watcher,
+    params: IndexMap<String, String>,
 }
 
 impl Planner {
     /// A run in the current folder, with no agents yet and with Jev as the judge.
     pub fn new(workflow: Workflow) -> Self {
-        let entry = &workflow.0.files.entry;
         Self {
-            options: RunOptions::new(
-                crate::workflow::builtin::short_name(entry).unwrap_or_else(|| entry.clone()),
-            ),
-            workflow,
-            seats: Vec::new(),
-            judge: None,
-            judging_agent: None,
-            settings: IndexMap::new(),
-            directory: ".".into(),
-            destination: Destination::Nowhere,
-            allow_exec: false,
-            allow_any_task: false,
-            decisions: Vec::new(),
-            watcher: Box::new(|_, _| {}),
+            cast: Cast { workflow, seats: Vec::new(), judging_agent: None, params: IndexMap::new() },
+            directory: None,
+            settings: RunSettings { rounds: Some(false), has_own_agents: true, ..RunSettings::default() },
+            host: Host::new(Box::new(|_, _| {})),
         }
     }
 
     /// Adds an agent of a built-in or user-declared provider: `codex`, or `codex:sol` to name it.
     pub fn provider(mut self, spec: &str, model: Option<&str>) -> Self {
-        self.seats.push(Seat::Provider { spec: spec.into(), model: model.map(str::to_owned) });
+        self.cast.seats.push(Seat::Provider { spec: spec.into(), model: model.map(str::to_owned) });
         self
     }
 
     /// Adds an agent of your own. `reads_repo` tells workflows whether it can open the repository's files.
+    /// If it can, [`CallContext::directory`](crate::CallContext::directory) is a private copy for it to work in.
     pub fn agent(mut self, name: &str, reads_repo: bool, agent: impl Agent + 'static) -> Self {
-        self.seats.push(Seat::Own { name: name.into(), reads_repo, agent: Arc::new(agent) });
+        self.cast.seats.push(Seat::Own { name: name.into(), reads_repo });
+        self.host.agents.insert(name.into(), Arc::new(agent));
         self
     }
 
     /// Uses a judge of your own in place of Jev.
-    pub fn judge(self, judge: impl Judge + 'static) -> Self {
-        Self { judge: Some(Arc::new(judge)), judging_agent: None, ..self }
+    pub fn judge(mut self, judge: impl Judge + 'static) -> Self {
+        self.host.judge = Some(Arc::new(judge));
+        self.cast.judging_agent = None;
+        self
     }
 
     /// Has one of the agents judge in place of Jev, as `--judge` does.
-    pub fn judged_by(self, agent: &str) -> Self {
-        Self { judge: None, judging_agent: Some(agent.into()), ..self }
+    pub fn judged_by(mut self, agent: &str) -> Self {
+        (self.host.judge, self.cast.judging_agent) = (None, Some(agent.into()));
+        self
     }
 
     /// Sets a param, as `--set` does.
     pub fn set(mut self, name: &str, value: impl ToString) -> Self {
-        self.settings.insert(name.into(), value.to_string());
+        self.cast.params.insert(name.into(), value.to_string());
         self
     }
 
     /// The repository to work in.
     pub fn directory(self, directory: impl Into<PathBuf>) -> Self {
-        Self { directory: directory.into(), ..self }
+        Self { directory: Some(directory.into()), ..self }
     }
 
     /// Keeps the journal, the rounds and the report in this new or empty folder.
-    pub fn keep_in(self, folder: impl Into<PathBuf>) -> Self {
-        Self { destination: Destination::Exactly(folder.into()), ..self }
+    pub fn keep_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.rounds_dir = Some(folder.into());
+        self
     }
 
     /// The time allowed for each call; ten minutes by default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.options.timeout = timeout.as_secs_f64();
+        self.settings.attempt.timeout = Some(timeout.as_secs_f64());
         self
     }
 
     /// The most agent calls to make; 100 by default.
     pub fn max_calls(mut self, calls: u64) -> Self {
-        self.options.max_calls = calls;
+        self.settings.attempt.max_calls = Some(calls);
         self
     }
 
     /// Lets `exec` stages run programs.
-    pub fn allow_exec(self) -> Self {
-        Self { allow_exec: true, ..self }
+    pub fn allow_exec(mut self) -> Self {
+        self.settings.attempt.allow_exec = true;
+        self
+    }
+
+    /// Lets [`Planner::resume`] run a program again that did not finish, as `--repeat-exec` does.
+    pub fn repeat_exec(mut self) -> Self {
+        self.settings.attempt.repeat_exec = true;
+        self
+    }
+
+    /// Lets [`Planner::resume`] go on with files that have changed, as `--allow-stale` does.
+    pub fn allow_stale(mut self) -> Self {
+        self.settings.attempt.allow_stale = true;
+        self
     }
 
     /// Accepts a task that looks like a placeholder.
-    pub fn allow_any_task(self) -> Self {
-        Self { allow_any_task: true, ..self }
+    pub fn allow_any_task(mut self) -> Self {
+        self.settings.allow_any_task = Some(true);
+        self
     }
 
     /// Answers a `human` stage once, as `--answer` does.
     pub fn answer(mut self, stage: &str, option: &str, comment: &str) -> Self {
-        self.decisions.push([stage, option, comment].map(str::to_owned));
+        let decision = Decision { choice: option.into(), comment: comment.into() };
+        self.settings.attempt.answers.push(PresetAnswer { stage: stage.into(), decision });
         self
     }
 
     /// Is called with each round, call, verdict, gate and saved file as it happens.
-    pub fn on_progress(self, mut watch: impl FnMut(&Progress) + Send + 'static) -> Self {
-        Self { watcher: Box::new(move |_, progress| watch(progress)), ..self }
+    pub fn on_progress(mut self, mut watch: impl FnMut(&Progress) + Send + 'static) -> Self {
+        self.host.watcher = Box::new(move |_, update| Progress::of(update).iter().for_each(&mut watch));
+        self
+    }
+
+    /// Lets this handle stop the run, which then gives [`Error::Cancelled`] and can be resumed.
+    pub fn cancelled_by(mut self, handle: &CancelHandle) -> Self {
+        self.host.cancel = handle.clone();
+        self
     }
 
     /// Runs the workflow, on a tokio runtime. Dropping the future stops the agents.
     pub async fn run(self, task: &str) -> Result<RunResult, Error> {
-        task::check(task, self.workflow.0.root.needs_task, self.allow_any_task).map_err(refused)?;
-        let (registry, repository) = (
-            Registry::load(None).map_err(refused)?,
-            Arc::new(Repository::open(&self.directory).map_err(refused)?),
-        );
-        let (roster, agents) = self.roster(&registry).map_err(refused)?;
-        let Self { workflow: Workflow(program), settings, options, judge, decisions, .. } = self;
-        let options = RunOptions { repository: Repository::identity(&repository.directory), ..options };
-        let (max_calls, timeout) = (options.max_calls, check_timeout(options.timeout).map_err(refused)?);
-        let header = Selection { program: program.clone(), settings, roster, options, warnings: Vec::new() }
-            .header(task.trim().into());
-        let job =
-            Job::new(program, registry.keys().redact_all(header), FileIndex::of(repository.clone()), &[])
-                .map_err(refused)?;
-
-        let forecast = job.vet().map_err(refused)?;
-        let mut services =
-            Services { agents, judge, ..Services::new(repository.clone(), registry.keys(), self.allow_exec) };
-        services.check(&forecast).map_err(refused)?;
-        services.connect(&job, &forecast, &registry).await.map_err(refused)?;
-        let mut keeper = Keeper::start(job, &self.destination, &repository, self.watcher).map_err(refused)?;
-        let terms = Terms { max_calls, timeout, decisions, ..Terms::default() };
-        let halt =
-            live::drive(&mut keeper, services, terms, &mut tokio::sync::mpsc::unbounded_channel().1).await;
-        if let Err(text) = crate::display::report::write(&keeper, halt.as_ref()) {
-            keeper.tell(keeper.session.now, Progress::Warning { text });
-        }
-        keeper.result().ok_or_else(|| Error::Failed {
-            reason: halt.map(|halt| halt.reason).unwrap_or_default(),
-            folder: keeper.folder.clone(),
-        })
+        let Self { cast, directory, mut settings, host } = self;
+        let (environment, task) = (Environment::of_this_process(), Task::new(task));
+        settings.rounds_dir = settings.rounds_dir.map(|folder| environment.typed(folder));
+        let new = unblocked(move || {
+            let workspace = Workspace::open(&without_config(directory), &environment)?;
+            let selection = cast.select(&workspace)?;
+            Ok::<_, Refusal>(NewRun { workspace: workspace.into(), selection, task, settings })
+        });
+        conclude(app::start(new.await.map_err(refused)?, host).await)
     }
 
-    #[expect(clippy::type_complexity, reason = "it is a roster and its own agents by name")]
-    fn roster(&self, registry: &Registry) -> Result<(Roster, HashMap<String, Arc<dyn Agent>>), String> {
-        let (mut roster, mut own) = (Roster::default(), HashMap::new());
+    /// Goes on with the run that is kept in this folder, making only the calls that have no recorded answer.
+    ///
+    /// The workflow, task, params and providers are the run's own. Your own agents and judge, the limits and
+    /// the permissions are this planner's.
+    pub async fn resume(self, folder: impl AsRef<Path>) -> Result<RunResult, Error> {
+        let Self { directory, settings, host, .. } = self;
+        let (environment, folder) = (Environment::of_this_process(), folder.as_ref().to_owned());
+        let located = unblocked(move || {
+            locate::run(Some(&folder), Latest::Real, &without_config(directory), &environment)
+        });
+        conclude(app::resume(located.await.map_err(refused)?, settings.attempt, host).await)
+    }
+}
+
+fn without_config(cwd: Option<PathBuf>) -> WorkspaceChoices {
+    WorkspaceChoices { cwd, no_config: true, ..WorkspaceChoices::default() }
+}
+
+fn conclude(attempted: Result<Attempted, Refusal>) -> Result<RunResult, Error> {
+    let Attempted { record, folder, delivery, .. } = attempted.map_err(refused)?;
+    match delivery {
+        Some(delivery) => Ok(delivery.result),
+        None if record.state == Some(State::Interrupted) => Err(Error::Cancelled { folder }),
+        None => Err(Error::Failed { reason: record.reason.unwrap_or_default(), folder }),
+    }
+}
+
+impl Cast {
+    fn select(self, workspace: &Workspace) -> Result<Selection, String> {
+        let roster = self.roster(&workspace.registry)?;
+        let Workflow { program, entry_file, prompts, leads } = self.workflow;
+        check_leads(&leads, &workspace.repository)?;
+        let files = leads.into_iter().map(|lead| lead.to).collect();
+        Ok(Selection { entry_file, prompts, files, ..Selection::new(program, self.params, roster) })
+    }
+
+    fn roster(&self, registry: &Registry) -> Result<Roster, String> {
+        let mut roster = Roster::default();
         for seat in &self.seats {
-            let member = match seat {
-                Seat::Provider { spec, model } => {
-                    let model = model
-                        .iter()
-                        .map(|model| format!("{}={model}", spec.rsplit(':').next().unwrap_or(spec)))
-                        .collect();
-                    AgentChoices { agents: vec![spec.clone()], model, ..Default::default() }
-                        .roster(&Default::default(), None, registry)?
-                        .agents
-                        .swap_remove(0)
-                }
-                Seat::Own { name, reads_repo, agent } => {
-                    check_agent_name(name)?;
-                    own.insert(name.clone(), agent.clone());
-                    Member {
-                        name: name.clone(),
-                        label: name.clone(),
-                        provider: "(library)".into(),
-                        reads_repo: *reads_repo,
-                        ..Member::default()
-                    }
-                }
-            };
+            let member = seat.member(registry)?;
             if roster.find(&member.name).is_ok() {
                 return Err(format!("two agents are named `{}`", member.name));
             }
@@ -267,6 +311,24 @@ impl Planner {
         let judge = self.judging_agent.as_ref().map(|name| {
             roster.find(name).cloned().map_err(|_| format!("the judge `{name}` is not one of the agents"))
         });
-        Ok((Roster { judge: judge.transpose()?, ..roster }, own))
+        Ok(Roster { judge: judge.transpose()?, ..roster })
+    }
+}
+
+impl Seat {
+    fn member(&self, registry: &Registry) -> Result<Member, String> {
+        match self {
+            Self::Provider { spec, model } => {
+                let name = spec.rsplit(':').next().unwrap_or(spec);
+                let model = model.iter().map(|model| format!("{name}={model}")).collect();
+                let choices = AgentChoices { agents: vec![spec.clone()], model, ..AgentChoices::default() };
+                Ok(roster(&choices, &Default::default(), registry)?.agents.swap_remove(0))
+            }
+            Self::Own { name, reads_repo } => {
+                check_agent_name(name)?;
+                let (name, label, provider) = (name.clone(), name.clone(), OWN_PROVIDER.into());
+                Ok(Member { name, label, provider, reads_repo: *reads_repo, ..Member::default() })
+            }
+        }
     }
 }

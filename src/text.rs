@@ -7,6 +7,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 pub const MIB: usize = 1 << 20;
+/// Of a task, a file that `read` reads, and an answer.
+pub const LARGEST_TEXT: usize = 16 * MIB;
 
 /// Reads UTF-8, or UTF-16 with a byte order mark, and gives it Unix line ends.
 pub fn read(source: impl Read, limit: usize) -> io::Result<String> {
@@ -27,7 +29,7 @@ pub fn read_file(path: &Path, limit: usize) -> io::Result<String> {
 }
 
 pub fn unix_lines(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
 }
 
 /// Replaces the characters that could drive a terminal or reorder what it shows.
@@ -115,4 +117,20 @@ pub fn sha256(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
 pub fn shell_word(word: &str) -> String {
     let plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:,=@+".contains(c));
     if plain { word.into() } else { shlex::try_quote(word).unwrap_or_default().into_owned() }
+}
+
+/// A JSON or YAML value as it would be typed after `--set NAME=`.
+pub fn as_typed(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The first few names, and how many more there are.
+pub fn some_of(names: impl IntoIterator<Item = impl Display>) -> String {
+    const SHOWN: usize = 10;
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(SHOWN).map(|name| name.to_string()).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
 }

@@ -1,3 +1,37 @@
-//! What the product does, for every front end.
+//! What the product does: one function for each use, which every front end calls.
+//!
+//! Nothing here prints, reads stdin or looks at the process's own folder and variables. Those come in through
+//! a [`Workspace`] and a [`Host`].
 
+pub mod check;
+pub mod doctor;
+pub mod eject;
+pub mod explain;
+mod handover;
+mod host;
+pub mod locate;
+mod needs;
+mod next_step;
+pub mod render;
+mod rerun;
+mod resume;
+pub mod runs;
+pub mod scenario;
 pub mod settings;
+pub mod sources;
+mod start;
+pub mod test;
+mod walk;
+
+pub use handover::{Attempted, Delivery};
+pub use host::Host;
+pub use needs::OWN_PROVIDER;
+pub use next_step::NextStep;
+pub use rerun::{RerunSettings, rerun};
+pub use resume::resume;
+pub use settings::workspace::Workspace;
+pub use start::{NewRun, start, start_scripted};
+
+/// Exit codes, which scenarios can expect too.
+pub const FAILED: u8 = 1;
+pub const REFUSED: u8 = 2;

@@ -3,9 +3,9 @@
 use std::io::{ErrorKind, Write};
 
 use super::{Exit, FAILED};
-use crate::diagnostic::refusal::Refusal;
+use crate::diagnostic::refusal::{Refusal, Workaround};
 use crate::display::progress::error;
-use crate::text::printable;
+use crate::text::{printable, shell_word};
 
 /// Prints on stdout. A reader that has gone away, as `head` does, is no error.
 pub fn print(text: &str) -> Exit {
@@ -26,11 +26,26 @@ pub fn print_styled(text: &str) {
 
 pub fn refuse(refusal: &Refusal) {
     match refusal {
-        Refusal::Message(message) => error(message),
+        Refusal::Lacking { workaround: Some(Workaround { flags, spares_the_judge_key }), .. } => {
+            let intro = match spares_the_judge_key {
+                true => "With an agent as the judge, this needs no key:",
+                false => "This works with what you have:",
+            };
+            error(&format!("{}\n  {intro}\n    {}", refusal.render(false), this_command_with(flags)));
+        }
+        Refusal::Message(_) | Refusal::Interrupted | Refusal::Lacking { .. } => error(&refusal.render(false)),
         Refusal::Problems(_) => {
             let _ = write!(std::io::stderr(), "{}", refusal.render(console::colors_enabled_stderr()));
         }
     }
+}
+
+fn this_command_with(flags: &str) -> String {
+    let mut words: Vec<_> =
+        std::env::args_os().skip(1).map(|word| shell_word(&word.to_string_lossy())).collect();
+    let end_of_options = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.insert(end_of_options, flags.into());
+    format!("jev-planner {}", words.join(" "))
 }
 
 /// Rows with their columns lined up.

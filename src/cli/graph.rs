@@ -1,7 +1,8 @@
 //! `graph`
 
-use super::{Exit, console};
-use crate::app::settings::selection::{WorkflowFlags, WorkspaceFlags};
+use super::{Exit, console, open};
+use crate::app::explain::graph;
+use crate::app::settings::{WorkflowChoices, WorkspaceChoices};
 use crate::display::graph::{GraphFormat, draw};
 
 #[derive(clap::Args)]
@@ -12,12 +13,12 @@ pub struct Args {
     #[arg(long, default_value = "mermaid", ignore_case = true)]
     format: GraphFormat,
     #[command(flatten)]
-    flags: WorkflowFlags,
+    flags: WorkflowChoices,
     #[command(flatten)]
-    place: WorkspaceFlags,
+    workspace: WorkspaceChoices,
 }
 
 pub fn main(mut args: Args) -> Exit {
     args.flags.workflow = args.flags.workflow.or(args.name);
-    console::print(&draw(&args.flags.select(&args.place.open()?)?.program.root, args.format))
+    console::print(&draw(&graph(&args.flags, &open(&args.workspace)?)?, args.format))
 }

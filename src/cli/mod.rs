@@ -8,10 +8,8 @@ mod eject;
 mod explain;
 mod generate;
 mod graph;
-mod locate;
+mod handover;
 mod misspelt;
-mod needs;
-mod next_step;
 mod person;
 mod render;
 mod report;
@@ -19,18 +17,20 @@ mod rerun;
 mod resume;
 mod run;
 mod runs;
-mod scenario;
+mod stdin;
 mod test;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
+use crate::app::Workspace;
+use crate::app::settings::WorkspaceChoices;
+use crate::app::{FAILED, REFUSED};
 use crate::diagnostic::refusal::Refusal;
+use crate::platform::Environment;
 use crate::providers::Registry;
 
-const FAILED: u8 = 1;
-const REFUSED: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 /// A subcommand's exit code, unless it was refused.
@@ -95,7 +95,8 @@ enum Command {
 
 /// With the providers listed, which takes reading the registry.
 fn documented_command() -> clap::Command {
-    let registry = Registry::load(None).unwrap_or_else(|_| Registry::built_in());
+    let registry =
+        Registry::load(None, &Environment::of_this_process()).unwrap_or_else(|_| Registry::built_in());
     let providers: String =
         registry.all().map(|provider| format!("  {:12}{}\n", provider.id, provider.summary())).collect();
     let epilogue = format!(
@@ -129,7 +130,7 @@ fn parse_and_run() -> ExitCode {
     });
     ExitCode::from(exit.unwrap_or_else(|refusal| {
         console::refuse(&refusal);
-        REFUSED
+        if matches!(refusal, Refusal::Interrupted) { INTERRUPTED } else { REFUSED }
     }))
 }
 
@@ -153,13 +154,17 @@ fn dispatch(command: Command) -> Exit {
     }
 }
 
+fn open(choices: &WorkspaceChoices) -> Result<Workspace, Refusal> {
+    Workspace::open(choices, &Environment::of_this_process())
+}
+
 /// One thread is plenty: the work is all waiting.
-fn block_on<T>(work: impl Future<Output = T>) -> Result<T, String> {
+fn block_on<T>(work: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(|error| format!("cannot start: {error}"))?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
-    Ok(result)
+    result
 }

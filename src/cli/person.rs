@@ -4,7 +4,8 @@ use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, IsTerminal, Write};
 use std::sync::{Arc, Mutex};
 
-use crate::runtime::Person;
+use crate::engine::{Decision, Inquiry};
+use crate::runtime::services::Person;
 use crate::text::printable;
 
 pub fn at_the_terminal() -> Option<Person> {
@@ -13,17 +14,17 @@ pub fn at_the_terminal() -> Option<Person> {
         std::io::stderr().is_terminal() || std::io::stdout().is_terminal() || std::io::stdin().is_terminal();
     let terminal =
         Mutex::new(OpenOptions::new().read(true).write(true).open("/dev/tty").ok().filter(|_| watched)?);
-    Some(Arc::new(move |text, options| ask(&*terminal.lock().ok()?, text, options)))
+    Some(Arc::new(move |inquiry| ask(&*terminal.lock().ok()?, inquiry)))
 }
 
-fn ask(mut terminal: &File, text: &str, options: &[(String, String)]) -> Option<(String, String)> {
+fn ask(mut terminal: &File, Inquiry { text, options, .. }: &Inquiry) -> Option<Decision> {
     // What was typed while the agents worked is no answer to a text not seen yet.
     let _ = rustix::termios::tcflush(terminal, rustix::termios::QueueSelector::IFlush);
     let mut lines = BufReader::new(terminal).lines();
     let rows = options
         .iter()
         .zip(1..)
-        .map(|((name, about), number)| vec![format!("{number}."), name.clone(), about.clone()]);
+        .map(|(option, number)| vec![format!("{number}."), option.name.clone(), option.description.clone()]);
     write!(
         terminal,
         "{}",
@@ -33,12 +34,14 @@ fn ask(mut terminal: &File, text: &str, options: &[(String, String)]) -> Option<
     let choice = loop {
         write!(terminal, "Your choice (a name or a number): ").ok()?;
         let typed = lines.next()?.ok()?.trim().to_lowercase();
-        if let Some(((name, _), _)) =
-            options.iter().zip(1..).find(|((name, _), number)| *name == typed || typed.parse() == Ok(*number))
+        if let Some((option, _)) = options
+            .iter()
+            .zip(1..)
+            .find(|(option, number)| option.name == typed || typed.parse() == Ok(*number))
         {
-            break name.clone();
+            break option.name.clone();
         }
     };
     write!(terminal, "A comment (or just Enter): ").ok()?;
-    Some((choice, lines.next().and_then(Result::ok).unwrap_or_default().trim().into()))
+    Some(Decision { choice, comment: lines.next().and_then(Result::ok).unwrap_or_default().trim().into() })
 }

@@ -4,12 +4,27 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::diagnostic::{Format, Problem, Problems, Source};
+use crate::repository::ViewError;
 use crate::text::{self, MIB};
 
 #[derive(Debug)]
 pub enum Refusal {
     Message(String),
     Problems(Problems),
+    /// It was cancelled before its first call.
+    Interrupted,
+    /// The run needs programs or keys that are not there.
+    Lacking {
+        needs: Vec<String>,
+        workaround: Option<Workaround>,
+    },
+}
+
+/// Flags with which a run would have all that it needs.
+#[derive(Debug)]
+pub struct Workaround {
+    pub flags: String,
+    pub spares_the_judge_key: bool,
 }
 
 impl Refusal {
@@ -17,6 +32,8 @@ impl Refusal {
         match self {
             Self::Message(message) => text::printable(message).into_owned(),
             Self::Problems(problems) => problems.render(Format::Human, colour),
+            Self::Interrupted => "the run was interrupted before its first call".into(),
+            Self::Lacking { needs, .. } => text::printable(&needs.join("\n  ")).into_owned(),
         }
     }
 }
@@ -45,9 +62,19 @@ impl From<Problem> for Refusal {
     }
 }
 
+impl From<ViewError> for Refusal {
+    fn from(error: ViewError) -> Self {
+        if matches!(error, ViewError::Cancelled) {
+            Self::Interrupted
+        } else {
+            Self::Message(error.to_string())
+        }
+    }
+}
+
 /// Reads a config, a scenario or a providers file.
 pub fn read_source(path: &Path) -> Result<Arc<Source>, Refusal> {
-    let name = crate::repository::shown(path);
+    let name = crate::platform::paths::shown(path);
     let text = text::read_file(path, 4 * MIB).map_err(|error| format!("cannot read {name}: {error}"))?;
     Ok(Source::new(name, text))
 }

@@ -5,11 +5,16 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use console::style;
-use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+use indicatif::{
+    MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle,
+};
 
-use crate::engine::{Progress, RoundTiming};
+use crate::engine::CallKind;
+use crate::record::entry::Received;
+use crate::record::header::StoredRoster;
+use crate::record::note::{Note, RoundTiming};
+use crate::record::{CallEnd, CallRecord, Update};
 use crate::text::{duration, one_line, printable};
-use crate::workflow::Roster;
 
 const PREFIX: &str = "[jev-planner]";
 
@@ -39,8 +44,11 @@ pub fn error(text: &str) {
 
 pub struct ProgressView {
     verbosity: Verbosity,
-    roster: Roster,
+    is_animated: bool,
+    roster: StoredRoster,
     live: Option<Live>,
+    /// While the view is made, or hidden once that has been said.
+    copying: Option<ProgressBar>,
 }
 
 struct Live {
@@ -53,33 +61,59 @@ struct Live {
 }
 
 impl ProgressView {
-    pub fn new(verbosity: Verbosity, roster: Roster, may_animate: bool) -> Self {
-        let animated = may_animate
-            && verbosity > Verbosity::Quiet
-            && console::Term::stderr().is_term()
-            && crate::platform::secrets::variable("TERM").is_none_or(|term| term != "dumb");
-        Self { verbosity, live: animated.then(|| Live::new(&roster)), roster }
+    pub fn new(verbosity: Verbosity, is_dumb_terminal: bool) -> Self {
+        let is_animated =
+            verbosity > Verbosity::Quiet && console::Term::stderr().is_term() && !is_dumb_terminal;
+        Self { verbosity, is_animated, roster: StoredRoster::default(), live: None, copying: None }
     }
 
-    pub fn show(&mut self, progress: &Progress) {
-        if let Some(live) = &mut self.live {
-            live.update(progress);
+    pub fn show(&mut self, update: Update) {
+        if let Update::Copying { done, total } = update {
+            return self.show_copying(done, total);
         }
-        match progress {
-            Progress::Ended { .. } => self.live = None,
-            Progress::Warning { text } => self.above_the_bars(|| warn(text)),
-            Progress::Activity { agent, text, .. } if self.verbosity == Verbosity::Verbose => {
+        self.copying.take().inspect(|bar| bar.finish_and_clear());
+        if let Some(live) = &mut self.live {
+            live.update(update);
+        }
+        match update {
+            Update::Began(header) => {
+                self.roster = header.roster.clone();
+                self.live = (self.is_animated && !header.options.scripted).then(|| Live::new(&self.roster));
+            }
+            Update::Ended { .. } => self.live = None,
+            Update::Note(Note::Warning { text }) => self.above_the_bars(|| warn(text)),
+            Update::Activity { agent, text, .. } if self.verbosity == Verbosity::Verbose => {
                 self.above_the_bars(|| {
                     let name = style(format!("[{agent}]")).for_stderr().cyan();
                     let _ = writeln!(std::io::stderr(), "{name} {text}");
                 });
             }
             _ => {
-                if let Some((_, line)) = self.line(progress).filter(|(least, _)| self.verbosity >= *least) {
+                if let Some((_, line)) = self.line(update).filter(|(least, _)| self.verbosity >= *least) {
                     self.above_the_bars(|| note(&line));
                 }
             }
         }
+    }
+
+    fn show_copying(&mut self, done: usize, total: usize) {
+        const DOING: &str = "Taking stock of the repository's files";
+        if self.copying.is_none() {
+            let bar = ProgressBar::hidden()
+                .with_style(bar_style("{msg}: {human_pos} of {human_len}"))
+                .with_message(DOING);
+            match &self.live {
+                Some(live) => drop(live.bars.add(bar.clone())),
+                None if self.is_animated => bar.set_draw_target(ProgressDrawTarget::stderr()),
+                None if self.verbosity > Verbosity::Quiet => note(&format!("{DOING}: {total} in all")),
+                None => {}
+            }
+            self.copying = Some(bar.with_finish(ProgressFinish::AndClear));
+        }
+        self.copying.iter().for_each(|bar| {
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+        });
     }
 
     fn above_the_bars(&self, print: impl FnOnce()) {
@@ -89,45 +123,36 @@ impl ProgressView {
         }
     }
 
-    /// The line for an event, and the least verbosity that shows it.
-    fn line(&self, progress: &Progress) -> Option<(Verbosity, String)> {
+    /// The line for an update, and the least verbosity that shows it.
+    fn line(&self, update: Update) -> Option<(Verbosity, String)> {
+        match update {
+            Update::Remark(text) => Some((Verbosity::Normal, text.into())),
+            Update::Note(note) => self.note_line(note),
+            Update::CallEnded(call) => call_line(call),
+            _ => None,
+        }
+    }
+
+    fn note_line(&self, note: &Note) -> Option<(Verbosity, String)> {
         use Verbosity::{Normal, Verbose};
-        Some(match progress {
-            Progress::Round { title, .. } => (Normal, format!("{}…", one_line(title, 200))),
-            Progress::Say { text } => (Normal, text.clone()),
-            Progress::Gate { readings, to, .. } => {
+        Some(match note {
+            Note::Round { title, .. } => (Normal, format!("{}…", one_line(title, 200))),
+            Note::Say { text } => (Normal, text.clone()),
+            Note::Gate { readings, to, .. } => {
                 let readings: Vec<_> = readings.iter().map(ToString::to_string).collect();
-                (
-                    Normal,
-                    format!("{} → {}", readings.join(", "), to.as_deref().unwrap_or("not accepted"))
-                        .trim_start()
-                        .into(),
-                )
+                let line = format!("{} → {}", readings.join(", "), to.as_deref().unwrap_or("not accepted"));
+                (Normal, line.trim_start().into())
             }
-            Progress::CallEnded { who, ms, how: "failed", .. } => {
-                (Normal, format!("{who} failed after {}", duration(*ms)))
-            }
-            Progress::CallEnded { who, how: "restarted", .. } => {
-                (Normal, format!("{who} cannot continue its conversation, and starts afresh"))
-            }
-            Progress::CallEnded { who, how: "reused", .. } => {
-                (Verbose, format!("{who}'s earlier answer is reused"))
-            }
-            Progress::CallEnded { who, ms, how: "answered", .. }
-                if self.roster.everyone().any(|member| member.label == *who) =>
-            {
-                (Normal, format!("{who} answered in {}", duration(*ms)))
-            }
-            Progress::Grace { ms } if self.live.is_none() => {
+            Note::Grace { ms } if self.live.is_none() => {
                 (Normal, format!("the others have {} more", duration(*ms)))
             }
-            Progress::Dropped { agent } => (Normal, format!("going on without {}", self.roster.label(agent))),
-            Progress::Repair { agent, problem } => (
+            Note::Dropped { agent } => (Normal, format!("going on without {}", self.roster.label(agent))),
+            Note::Repair { agent, problem } => (
                 Normal,
                 format!("asking {} to mend its answer: {}", self.roster.label(agent), one_line(problem, 300)),
             ),
-            Progress::RoundEnded { title, timing, .. } => (Verbose, self.round_line(title, timing)),
-            Progress::Verdict { answers, .. } => {
+            Note::RoundEnded { title, timing, .. } => (Verbose, self.round_line(title, timing)),
+            Note::Verdict { answers, .. } => {
                 let lines =
                     answers.as_object()?.iter().map(|(id, asked)| format!("\n  {id}: {}", asked["answer"]));
                 (Verbose, format!("Verdict:{}", lines.collect::<String>()))
@@ -147,6 +172,23 @@ impl ProgressView {
     }
 }
 
+fn call_line(call: &CallRecord) -> Option<(Verbosity, String)> {
+    let (who, took) = (&call.who, duration(call.duration()));
+    Some(match call.end() {
+        CallEnd::Failed => (Verbosity::Normal, format!("{who} failed after {took}")),
+        CallEnd::Restarted => {
+            let reason = call.outcome.as_ref().and_then(Received::reason);
+            let why = reason.map(|reason| format!(": {}", one_line(reason, 300))).unwrap_or_default();
+            (Verbosity::Normal, format!("{who} cannot continue its conversation, and starts afresh{why}"))
+        }
+        CallEnd::Reused => (Verbosity::Verbose, format!("{who}'s earlier answer is reused")),
+        CallEnd::Answered if call.kind() == CallKind::Ask => {
+            (Verbosity::Normal, format!("{who} answered in {took}"))
+        }
+        CallEnd::Answered | CallEnd::Stopped => return None,
+    })
+}
+
 fn bar_style(template: &str) -> ProgressStyle {
     let clock = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         let _ = write!(out, "{:>6}", whole_seconds(state.elapsed()));
@@ -159,7 +201,7 @@ fn whole_seconds(time: Duration) -> String {
 }
 
 impl Live {
-    fn new(roster: &Roster) -> Self {
+    fn new(roster: &StoredRoster) -> Self {
         let bars = MultiProgress::new();
         let heading =
             bars.add(ProgressBar::new_spinner().with_style(bar_style("{spinner:.cyan} {wide_msg:.bold}")));
@@ -182,30 +224,32 @@ impl Live {
         }
     }
 
-    fn update(&mut self, progress: &Progress) {
-        match progress {
-            Progress::Round { title, .. } => self.round = format!("{} · ", one_line(title, 60)),
-            Progress::Stage { name, .. } => self.heading.set_message(format!("{}{name}", self.round)),
+    fn update(&mut self, update: Update) {
+        match update {
+            Update::Note(Note::Round { title, .. }) => self.round = format!("{} · ", one_line(title, 60)),
+            Update::Note(Note::Stage { name, .. }) => {
+                self.heading.set_message(format!("{}{name}", self.round))
+            }
             // The terminal is the person's while they answer.
-            Progress::CallStarted { kind: "human", .. } => {
+            Update::CallStarted(call) if call.kind() == CallKind::Human => {
                 let _ = self.bars.clear();
                 self.bars.set_draw_target(ProgressDrawTarget::hidden());
             }
-            Progress::CallStarted { call, who, .. } => {
+            Update::CallStarted(call) => {
                 let bar = self.add(bar_style(&format!(
                     "  {{prefix:{}!}} {{clock}}  {{wide_msg:.dim}}",
                     self.name_width
                 )));
-                bar.set_prefix(one_line(who, 40));
-                self.calls.insert(call.clone(), bar);
+                bar.set_prefix(one_line(&call.who, 40));
+                self.calls.insert(call.id().into(), bar);
             }
-            Progress::Activity { call, text, .. } => {
+            Update::Activity { call, text, .. } => {
                 if let Some(bar) = self.calls.get(call) {
-                    bar.set_message(text.clone());
+                    bar.set_message(text.to_owned());
                 }
             }
-            Progress::CallEnded { call, .. } => {
-                let bar = self.calls.remove(call);
+            Update::CallEnded(call) => {
+                let bar = self.calls.remove(call.id());
                 if bar.is_none() && self.bars.is_hidden() {
                     self.bars.set_draw_target(ProgressDrawTarget::stderr());
                 }
@@ -213,7 +257,7 @@ impl Live {
                 let grace = self.grace.take_if(|_| self.calls.is_empty());
                 self.remove(grace);
             }
-            Progress::Grace { ms } => {
+            Update::Note(Note::Grace { ms }) => {
                 let ends = Instant::now() + Duration::from_millis(*ms);
                 let left = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
                     let _ = match ends.checked_duration_since(Instant::now()) {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::exchange::{Answered, Exchange, Expected};
 use super::frame::{Frame, Scope, Thread};
 use super::world::{Machine, Strands, Visit};
-use super::{Failure, Progress, Reading, Request, gate};
+use super::{Comparison, Failure, FailureKind, Notice, Request, gate};
 use crate::template::{Term, Value, value};
 use crate::workflow::{Accept, Ask, Audience, Each, Member, Panel, Stage};
 
@@ -24,7 +24,7 @@ enum Happened<'w> {
 struct Trial<'w> {
     frame: Frame<'w>,
     passed: bool,
-    readings: Vec<Reading>,
+    comparisons: Vec<Comparison>,
 }
 
 impl Machine {
@@ -83,7 +83,7 @@ impl Machine {
         let scope = scope.clone().with("agent", &member.name);
         let thread = thread.filter(|_| self.setup.conversations && !ask.fresh_session);
         Ok(Exchange {
-            id: scope.visit.call_id(part),
+            id: scope.visit.id.call(part),
             member,
             effort: member
                 .review_effort
@@ -113,7 +113,7 @@ impl Machine {
         if items.len() > limit {
             return Err(self.failure(
                 scope.visit,
-                None,
+                FailureKind::Stage,
                 format!("there are {} items, more than its limit={limit}", items.len()),
             ));
         }
@@ -176,7 +176,7 @@ impl Machine {
                     ("agent".into(), Value::from(&agent)),
                     ("answer".into(), tally.answers[&agent].clone()),
                 ]);
-                let visit = Visit { id: visit.call_id(&agent), ..visit.clone() };
+                let visit = Visit { id: visit.id.trial(&agent), ..visit.clone() };
                 trying.push(agent, self.try_answer(accept, own, visit));
             }
             if calls.len() + trying.len() == 0 {
@@ -196,23 +196,23 @@ impl Machine {
                     tally.answers.insert(agent.clone(), answered.remember(&agent, thread));
                     untried.push_back(agent);
                     if let Some(ms) = tally.count_answer().filter(|_| calls.len() > 0) {
-                        self.tell(Progress::Grace { ms });
+                        self.tell(Notice::Grace { ms });
                         timer.push((), async move {
-                            self.call(&visit.call_id("(grace)"), visit, Request::Timer { ms }).await
+                            self.call(&visit.id.call("(grace)"), Request::Timer { ms }).await
                         });
                     }
                 }
-                Happened::Answer(agent, Err(failure)) if tally.drop_failures && failure.catchable => {
+                Happened::Answer(agent, Err(failure)) if tally.drop_failures && failure.is_catchable() => {
                     tally.asked.retain(|name| *name != agent);
                     tally.check_reachable(Some(failure.clone()), &scope)?;
-                    self.tell(Progress::Warning { text: failure.reason });
+                    self.tell(Notice::Warning { text: failure.reason });
                     self.world().drop_agent(&agent);
                 }
                 Happened::Answer(_, Err(failure)) | Happened::Tried(_, Err(failure)) => return Err(failure),
                 Happened::GraceEnded => tally.grace_ended = true,
-                Happened::Tried(agent, Ok(Trial { frame, passed, readings })) => {
+                Happened::Tried(agent, Ok(Trial { frame, passed, comparisons })) => {
                     let to = accepts_to.filter(|_| passed).map(str::to_owned);
-                    self.tell(Progress::Gate { stage: visit.call_id(&agent), readings, to });
+                    self.tell(Notice::Gate { visit: visit.id.trial(&agent), comparisons, to });
                     if passed {
                         calls.stop().iter().for_each(|agent| self.world().drop_agent(agent));
                         return Ok((self.in_roster_order(&tally.answers), Some((agent, frame))));
@@ -254,10 +254,10 @@ impl Machine {
             self.nested(stage, &mut frame, &mut thread, &visit).await?;
         }
         self.leave_round(&mut thread);
-        let (scope, mut readings) = (Scope::new(self, &frame, &visit), Vec::new());
+        let (scope, mut comparisons) = (Scope::new(self, &frame, &visit), Vec::new());
         let passed = scope.holds(&accept.when)?;
-        gate::read(&accept.when, &scope, &mut readings);
-        Ok(Trial { frame, passed, readings })
+        gate::read(&accept.when, &scope, &mut comparisons);
+        Ok(Trial { frame, passed, comparisons })
     }
 }
 
@@ -314,7 +314,7 @@ impl Tally {
             format!("it needs {}, and can have at most {possible}", crate::text::plural(self.keep, "answer"));
         Err(match cause {
             Some(cause) => Failure { reason: format!("{short}; {}", cause.reason), ..cause },
-            None => scope.machine.failure(scope.visit, None, short),
+            None => scope.machine.failure(scope.visit, FailureKind::Stage, short),
         })
     }
 }

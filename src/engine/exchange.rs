@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::frame::{Scope, Thread};
 use super::shape::Shape;
 use super::world::Machine;
-use super::{Failure, Outcome, Progress, Prompt, Request, Turn, block};
+use super::{CallId, Failure, Notice, Outcome, Prompt, Request, Turn, block};
 use crate::template::{Term, Value, value};
 use crate::workflow::{Member, Returns};
 
 pub struct Exchange<'a> {
-    pub id: String,
+    pub id: CallId,
     pub member: &'a Member,
     pub effort: Option<String>,
     pub timeout: Option<f64>,
@@ -141,20 +141,19 @@ impl Machine {
         let value = match expected.read(&first, None, self)? {
             Ok(value) => value,
             Err(complaint) => {
-                self.tell(Progress::Repair {
+                self.tell(Notice::Repair {
                     agent: exchange.member.name.clone(),
                     problem: complaint.problem.clone(),
                 });
                 let repair = |resumed| exchange.render_repair(resumed, &first, &complaint);
                 let second;
-                (id, second) =
-                    self.turn(&exchange, format!("{}+repair", exchange.id), &mut history, &repair).await?;
+                (id, second) = self.turn(&exchange, exchange.id.repair(), &mut history, &repair).await?;
                 expected.read(&second, Some(&complaint), self)?.map_err(|Complaint { problem, .. }| {
                     let reason = format!(
                         "{}'s answer was still unusable after one repair: {problem}",
                         exchange.member.label
                     );
-                    self.failure(exchange.scope.visit, Some(&id), reason)
+                    self.unusable(exchange.scope.visit, &id, reason)
                 })?
             }
         };
@@ -163,7 +162,7 @@ impl Machine {
             .field_names()
             .into_iter()
             .filter_map(|name| Some((name, value::json(&value::field(&value, name)?))));
-        self.tell(Progress::Structured { call: id, fields: declared.collect() });
+        self.tell(Notice::Structured { call: id, fields: declared.collect() });
         answered(value, history)
     }
 
@@ -171,10 +170,10 @@ impl Machine {
     async fn turn(
         &self,
         exchange: &Exchange<'_>,
-        mut id: String,
+        mut id: CallId,
         history: &mut Vec<Turn>,
         render: &(dyn Fn(bool) -> Result<String, Failure> + Sync),
-    ) -> Result<(String, String), Failure> {
+    ) -> Result<(CallId, String), Failure> {
         let Exchange { member, scope: Scope { visit, .. }, keep, .. } = exchange;
         let began = self.world().now;
         self.world().agent_calls += 1;
@@ -194,15 +193,15 @@ impl Machine {
                 timeout: exchange.timeout,
                 shape: exchange.expected.as_ref().map(|expected| expected.shape.clone()),
             };
-            match self.call(&id, visit, Request::Ask(prompt)).await {
-                Outcome::Lost | Outcome::Abandoned if !history.is_empty() => {
+            match self.call(&id, Request::Ask(prompt)).await {
+                Outcome::Lost { .. } | Outcome::Abandoned if !history.is_empty() => {
                     history.clear();
-                    id += "~afresh";
+                    id = id.afresh();
                 }
                 Outcome::Answer(reply) if reply.text.trim().is_empty() => {
-                    return Err(self.failure(
+                    return Err(self.unusable(
                         visit,
-                        Some(&id),
+                        &id,
                         format!("{} failed: its answer is blank", member.label),
                     ));
                 }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::frame::{Frame, Scope, Thread};
 use super::world::{Machine, Visit};
-use super::{Ending, Failure, Progress, gate};
+use super::{Ending, Failure, FailureKind, Notice, VisitId, gate};
 use crate::template::{Value, value};
 use crate::workflow::params::Values;
 use crate::workflow::{Action, EdgeKind, Effect, Finish, Route, Stage, StageId, Workflow};
@@ -24,7 +24,7 @@ pub type Record = IndexMap<String, Value>;
 impl Machine {
     pub async fn run(&self) -> Result<Ending, Failure> {
         let start =
-            Visit { id: String::new(), stage: self.setup.program.root.name.text.clone(), round: None };
+            Visit { id: VisitId::default(), stage: self.setup.program.root.name.text.clone(), round: None };
         let mut record = self
             .workflow(&self.setup.program.root, self.setup.params.clone(), &mut Thread::default(), &start)
             .await?;
@@ -42,7 +42,7 @@ impl Machine {
                 .filter(|(_, value)| !value.is_none())
                 .map(|(key, value)| (key.clone(), value::json(value)))
                 .collect(),
-            timings: world.timings(),
+            times: world.timings(),
             agent_calls: world.agent_calls,
             judge_calls: world.judge_calls,
             dropped: world.dropped.clone(),
@@ -78,8 +78,8 @@ impl Machine {
             Arc::make_mut(&mut frame.visits).insert(stage.name.text.clone(), number);
 
             let route = match (performed, catch.zip(before)) {
-                (Err(failure), Some((route, before))) if failure.catchable => {
-                    self.tell(Progress::Warning {
+                (Err(failure), Some((route, before))) if failure.is_catchable() => {
+                    self.tell(Notice::Warning {
                         text: format!(
                             "the stage `{}` failed, and the workflow goes on: {}",
                             stage.name.text, failure.reason
@@ -101,7 +101,7 @@ impl Machine {
                     }
                 }
             };
-            self.tell(Progress::Edge { workflow: workflow.file().into(), index: route.index });
+            self.tell(Notice::Edge { workflow: workflow.file().into(), index: route.index });
             id = route.to;
         }
     }
@@ -147,11 +147,10 @@ impl Machine {
         Box::pin(async move {
             self.world().stages_run += 1;
             if self.world().stages_run > MOST_STAGES_RUN {
-                return Err(self.fault(
-                    visit,
-                    format!("the run has passed the limit of {MOST_STAGES_RUN} stage visits"),
-                ));
+                let reason = format!("the run has passed the limit of {MOST_STAGES_RUN} stage visits");
+                return Err(self.failure(visit, FailureKind::Limit, reason));
             }
+            self.check_size(visit)?;
             if let Some(round) = &stage.round {
                 let title = Scope::new(self, frame, visit).text(&round.title)?;
                 self.leave_round(thread);
@@ -160,8 +159,8 @@ impl Machine {
             }
             visit.round = thread.round;
             let workflow = frame.workflow.file().into();
-            self.tell(Progress::Stage {
-                id: visit.id.clone(),
+            self.tell(Notice::Stage {
+                visit: visit.id.clone(),
                 name: visit.stage.clone(),
                 kind: stage.kind(),
                 workflow,
@@ -185,9 +184,10 @@ impl Machine {
                 continue;
             }
             for (scope, _) in scope.each(effect.each.as_ref())? {
+                self.check_size(scope.visit)?;
                 let content = scope.eval(&effect.content)?;
                 let Some(file) = &effect.file else {
-                    self.tell(Progress::Say { text: value::text(&content) });
+                    self.tell(Notice::Say { text: value::text(&content) });
                     continue;
                 };
                 let name = scope.text(file)?;
@@ -199,14 +199,14 @@ impl Machine {
     }
 
     fn choose<'r>(&self, routes: &'r [&'r Route<'r>], scope: &Scope) -> Result<&'r &'r Route<'r>, Failure> {
-        let mut readings = Vec::new();
+        let mut comparisons = Vec::new();
         for route in routes.iter().filter(|route| route.edge.kind == EdgeKind::Then) {
             let holds = scope.allows(route.edge.when.as_deref())?;
-            route.edge.when.iter().for_each(|when| gate::read(when, scope, &mut readings));
+            route.edge.when.iter().for_each(|when| gate::read(when, scope, &mut comparisons));
             if holds {
-                if !readings.is_empty() {
+                if !comparisons.is_empty() {
                     let to = Some(scope.frame.workflow.graph[route.to].name.text.clone());
-                    self.tell(Progress::Gate { stage: scope.visit.id.clone(), readings, to });
+                    self.tell(Notice::Gate { visit: scope.visit.id.clone(), comparisons, to });
                 }
                 return Ok(route);
             }
@@ -251,13 +251,9 @@ fn exit_code(code: &Value) -> Option<u8> {
 impl Visit {
     fn enter(&self, stage: &Stage, number: u64) -> Self {
         Self {
-            id: self.call_id(&format!("{}#{number}", stage.name.text)),
+            id: self.id.enter(&stage.name.text, number),
             stage: stage.name.text.clone(),
             round: self.round,
         }
-    }
-
-    pub fn call_id(&self, part: &str) -> String {
-        if self.id.is_empty() { part.into() } else { format!("{}/{part}", self.id) }
     }
 }

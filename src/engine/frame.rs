@@ -7,7 +7,7 @@ use minijinja::value::ValueKind;
 
 use super::world::{Machine, Visit};
 use super::{Failure, Turn};
-use crate::template::{Names, Term, Value, value};
+use crate::template::{Fault, Names, Term, Value, value};
 use crate::workflow::{Bindings, Each, Name, Stage, Workflow};
 
 /// One call of a workflow.
@@ -74,12 +74,12 @@ impl<'a> Scope<'a> {
         })
     }
 
-    pub fn fault(&self, reason: String) -> Failure {
-        self.machine.fault(self.visit, reason)
+    pub fn fault(&self, fault: Fault) -> Failure {
+        self.machine.mistake(self.visit, fault)
     }
 
-    fn run<T>(&self, evaluate: impl FnOnce(Names) -> Result<T, String>) -> Result<T, Failure> {
-        evaluate(&|name| self.find(name)).map_err(|reason| self.fault(reason))
+    fn run<T>(&self, evaluate: impl FnOnce(Names) -> Result<T, Fault>) -> Result<T, Failure> {
+        evaluate(&|name| self.find(name)).map_err(|fault| self.fault(fault))
     }
 
     pub fn eval(&self, term: &Term) -> Result<Value, Failure> {

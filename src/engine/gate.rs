@@ -1,21 +1,21 @@
 //! What a gate compared, for those who watch.
 
-use super::Reading;
 use super::frame::Scope;
+use super::{Comparison, Relation};
 use crate::template::ast::{Expr, Kind, Op};
 use crate::template::{Term, Value, value};
 
 /// Adds the comparisons that decided `gate`, except those among settings, which were known all along.
-pub fn read(gate: &Term, scope: &Scope, readings: &mut Vec<Reading>) {
+pub fn read(gate: &Term, scope: &Scope, comparisons: &mut Vec<Comparison>) {
     if let Some(expr) = gate.expr() {
-        Reader { gate, scope, readings }.walk(expr);
+        Reader { gate, scope, comparisons }.walk(expr);
     }
 }
 
 struct Reader<'a> {
     gate: &'a Term,
     scope: &'a Scope<'a>,
-    readings: &'a mut Vec<Reading>,
+    comparisons: &'a mut Vec<Comparison>,
 }
 
 impl Reader<'_> {
@@ -24,7 +24,7 @@ impl Reader<'_> {
     }
 
     fn walk(&mut self, expr: &Expr) -> Option<()> {
-        let reading = match &expr.kind {
+        let comparison = match &expr.kind {
             Kind::Not(inner) => return self.walk(inner),
             Kind::Binary(op @ (Op::And | Op::Or), left, right) => {
                 self.walk(left);
@@ -32,14 +32,14 @@ impl Reader<'_> {
             }
             Kind::Binary(Op::Order(symbol) | Op::Equality(symbol), left, right) => {
                 let relation = match (*symbol, self.eval(expr)?.is_true()) {
-                    (">=", true) | ("<", false) => "≥",
-                    (">=", false) | ("<", true) => "<",
-                    ("<=", true) | (">", false) => "≤",
-                    ("<=", false) | (">", true) => ">",
-                    ("==", true) | ("!=", false) => "=",
-                    _ => "≠",
+                    (">=", true) | ("<", false) => Relation::AtLeast,
+                    (">=", false) | ("<", true) => Relation::Below,
+                    ("<=", true) | (">", false) => Relation::AtMost,
+                    ("<=", false) | (">", true) => Relation::Above,
+                    ("==", true) | ("!=", false) => Relation::Equal,
+                    _ => Relation::Unequal,
                 };
-                Reading {
+                Comparison {
                     name: self.name(left),
                     value: value::json(&self.eval(left)?),
                     relation,
@@ -48,19 +48,26 @@ impl Reader<'_> {
             }
             _ => {
                 let value = value::json(&self.eval(expr)?);
-                Reading { name: self.name(expr), value: value.clone(), relation: "=", bar: value }
+                Comparison {
+                    name: self.name(expr),
+                    value: value.clone(),
+                    relation: Relation::Equal,
+                    bar: value,
+                }
             }
         };
         let is_param = |name: &str| self.scope.frame.workflow.param(name).is_some();
         let is_setting = |name: &String| {
             is_param(name) && self.scope.find(name).is_some_and(|value| value.as_object().is_none())
         };
-        if !expr.names().iter().all(is_setting) && !self.readings.contains(&reading) {
+        if !expr.names().iter().all(is_setting) && !self.comparisons.contains(&comparison) {
             // Once we know what it is, what it is not says nothing.
-            self.readings.retain(|other| {
-                !(reading.relation == "=" && other.relation == "≠" && other.name == reading.name)
+            self.comparisons.retain(|other| {
+                !(comparison.relation == Relation::Equal
+                    && other.relation == Relation::Unequal
+                    && other.name == comparison.name)
             });
-            self.readings.push(reading);
+            self.comparisons.push(comparison);
         }
         Some(())
     }

@@ -8,7 +8,7 @@ use super::exchange::{Exchange, Expected};
 use super::frame::Scope;
 use super::shape::{Shape, ShapeField};
 use super::world::Machine;
-use super::{Ballot, Failure, Judgment, Outcome, Progress, Question, Request};
+use super::{Ballot, Failure, Judgment, Notice, Outcome, Question, Request};
 use crate::template::{Value, value};
 use crate::workflow::{self, JudgeStage, Member, QuestionForm};
 
@@ -44,7 +44,7 @@ impl Machine {
             let shown = answers
                 .iter()
                 .map(|(id, answer)| (id.as_str(), json!({"question": questions[*id], "answer": answer})));
-            self.tell(Progress::Verdict { stage: scope.visit.id.clone(), answers: shown.collect() });
+            self.tell(Notice::Verdict { visit: scope.visit.id.clone(), answers: shown.collect() });
         }
         let fields = asked.into_iter().map(|(declared, items)| {
             let with_item = |(id, item): &(String, Value)| {
@@ -85,8 +85,8 @@ impl Machine {
                 .map(|(turn, question)| (rotation_id(id, turn), question))
         });
         let ballot = Ballot { state, questions: rotated.collect(), may_shorten: judge.shorten };
-        let (id, began) = (scope.visit.call_id("judge"), self.world().now);
-        let verdict = match self.call(&id, scope.visit, Request::Judge(ballot)).await {
+        let (id, began) = (scope.visit.id.call("judge"), self.world().now);
+        let verdict = match self.call(&id, Request::Judge(ballot)).await {
             Outcome::Verdict(verdict) => verdict,
             other => return Err(self.unanswered(scope.visit, &id, "the judge", other)),
         };
@@ -96,9 +96,8 @@ impl Machine {
             for wire_id in (0..question.rotations().len()).map(|turn| rotation_id(name, turn)) {
                 let judgment = verdict.answers.get(&wire_id).ok_or("is missing".to_owned());
                 let judgment = judgment.and_then(|judgment| question.admits(judgment).map(|()| judgment));
-                let unusable = |why| {
-                    self.failure(scope.visit, Some(&id), format!("the judge's answer to `{wire_id}` {why}"))
-                };
+                let unusable =
+                    |why| self.unusable(scope.visit, &id, format!("the judge's answer to `{wire_id}` {why}"));
                 judgments.entry(name.clone()).or_default().push(judgment.map_err(unusable)?.clone());
             }
         }
@@ -129,7 +128,7 @@ impl Machine {
             .with("shape", shape.sketch());
         let check = Box::new(|answer: &Value| Ok(derive(questions, answer).err()));
         let answered = self.exchange(Exchange {
-            id: scope.visit.call_id(&member.name),
+            id: scope.visit.id.call(&member.name),
             member,
             effort: member.review_effort.clone().or(member.effort.clone()),
             timeout: None,
@@ -139,7 +138,8 @@ impl Machine {
             expected: Some(Expected { shape: shape.into(), check, announce: false }),
             scope: scope.clone(),
         });
-        let judgments = derive(questions, &answered.await?.value).map_err(|reason| scope.fault(reason))?;
+        let judgments = derive(questions, &answered.await?.value)
+            .map_err(|reason| scope.fault(self.setup.program.system.judge.fault(&reason)))?;
         Ok((
             member.model.as_ref().map_or(member.label.clone(), |model| format!("{} ({model})", member.label)),
             judgments,

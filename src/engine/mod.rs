@@ -11,11 +11,13 @@ mod exchange;
 mod flow;
 mod frame;
 mod gate;
+mod ids;
 mod judge;
-mod progress;
+mod notice;
 mod protocol;
 mod shape;
 mod stages;
+mod witness;
 mod world;
 
 use std::sync::Arc;
@@ -27,9 +29,14 @@ use crate::template::citations::PathIndex;
 use crate::workflow::params::Values;
 use crate::workflow::{Program, Roster};
 pub use ballot::{Ballot, Judgment, Question, Verdict};
-pub use progress::{Progress, Reading, RoundTiming, Timings};
+pub use ids::{CallId, VisitId};
+pub use notice::{Comparison, Notice, Relation, RoundTimes, RunTimes};
 pub use protocol::*;
 use world::Machine;
+
+/// Of what a run records and saves.
+pub const LARGEST_RUN: usize = 512 * crate::text::MIB;
+pub const RUN_TOO_LARGE: &str = "the run has reached the limit of 512 MiB for its journal and saved files";
 
 /// All that a run depends on, apart from its events.
 #[derive(Clone)]

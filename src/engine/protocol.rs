@@ -1,26 +1,25 @@
-//! What passes between the engine and its drivers. Events are journalled, so their form is released.
+//! What passes between the engine and its drivers.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Map, Value as Json};
 
-use super::{Ballot, Progress, Timings, Verdict};
+use super::{Ballot, CallId, Notice, RunTimes, Verdict};
+use crate::workflow::HumanOption;
 
 #[derive(Debug)]
 pub enum Command {
     Start(Arc<Call>),
-    Cancel(String),
-    Tell(Progress),
+    Cancel(CallId),
+    Tell(Notice),
     /// After a failure, the calls that were neither answered nor cancelled are still in flight.
     End(Box<Result<Ending, Failure>>),
 }
 
 #[derive(Debug)]
 pub struct Call {
-    /// Structural, such as `review#2/revise#1/codex`: the same on every replay.
-    pub id: String,
-    pub stage: String,
+    pub id: CallId,
     pub request: Request,
 }
 
@@ -29,9 +28,37 @@ pub enum Request {
     Ask(Prompt),
     Judge(Ballot),
     Read { path: String },
-    Exec { program: String, args: Vec<String>, stdin: String, timeout: Option<f64> },
-    Human { text: String, options: Vec<(String, String)> },
+    Exec(Invocation),
+    Human(Inquiry),
     Timer { ms: u64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CallKind {
+    Ask,
+    Judge,
+    Read,
+    Exec,
+    Human,
+    Timer,
+}
+
+#[derive(Debug)]
+pub struct Invocation {
+    pub program: String,
+    pub args: Vec<String>,
+    pub stdin: String,
+    pub keys: Vec<String>,
+    pub timeout: Option<f64>,
+}
+
+/// What a person is asked.
+#[derive(Clone, Debug)]
+pub struct Inquiry {
+    pub text: String,
+    pub options: Vec<HumanOption>,
+    /// A digest of all that led up to it. The same words can stand for approving another plan.
+    pub preceding: String,
 }
 
 /// What an agent is asked.
@@ -76,8 +103,11 @@ pub struct Reply {
     /// What the call used.
     #[serde(default)]
     pub usage: Usage,
+    /// All that the agent said in this turn, if that is more than the answer.
+    #[serde(skip)]
+    pub(crate) messages: Vec<String>,
     /// Taken from an earlier run, whose conversation is not ours to continue.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip)]
     pub(crate) borrowed: bool,
 }
 
@@ -105,47 +135,82 @@ pub struct Usage {
     pub usd: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Event {
     /// Milliseconds on the run's clock, which stands still between attempts.
     pub at: u64,
-    pub call: String,
+    pub call: CallId,
     pub outcome: Outcome,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug)]
 pub enum Outcome {
     Answer(Arc<Reply>),
     Verdict(Verdict),
     File(String),
-    Exit {
-        code: i32,
-        stdout: String,
-        stderr: String,
-        truncated: bool,
-    },
-    Decision {
-        choice: String,
-        comment: String,
-    },
+    Exit(ProgramExit),
+    Decision(Decision),
     Elapsed,
-    Failed(String),
-    /// The agent no longer has the conversation, and nothing was spent.
-    Lost,
+    Failed(CallFailure),
+    /// The agent could not continue its conversation. `paid` unless it is known that nothing was spent.
+    Lost {
+        reason: Option<String>,
+        paid: bool,
+    },
     /// The driver will not continue the conversation: its last call did not finish, or was borrowed.
     Abandoned,
+}
+
+#[derive(Clone, Debug)]
+pub struct ProgramExit {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+    pub truncated: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub choice: String,
+    pub comment: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallFailure {
+    pub reason: String,
+    pub cause: Cause,
+}
+
+/// Why a call gave nothing of use, as far as that decides the remedy.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// The run's time for a call ran out.
+    RunTimeout,
+    /// The stage's own `timeout=` did.
+    StageTimeout,
+    /// No server could be reached.
+    Network,
+    Other,
 }
 
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub stage: String,
     pub reason: String,
-    /// The call to make again on `resume`. Without one, the workflow would only fail the same way.
-    pub call: Option<String>,
-    /// A mistake in the workflow is not for `catch` to route around.
-    pub(super) catchable: bool,
+    pub kind: FailureKind,
     pub(super) commands_before: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum FailureKind {
+    /// `resume` makes this call again.
+    Call(Box<CallId>, Cause),
+    /// The stage cannot do its work with the answers that it has.
+    Stage,
+    /// A mistake in the workflow, which is not for `catch` to route around.
+    Mistake,
+    /// The run is past one of the product's limits.
+    Limit,
 }
 
 #[derive(Clone, Debug)]
@@ -155,21 +220,55 @@ pub struct Ending {
     pub exit: u8,
     pub summary: Option<String>,
     pub results: Map<String, Json>,
-    pub timings: Timings,
+    pub times: RunTimes,
     pub agent_calls: u64,
     pub judge_calls: u64,
     pub dropped: Vec<String>,
 }
 
+impl Outcome {
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self::Failed(CallFailure { reason: reason.into(), cause: Cause::Other })
+    }
+}
+
+impl Failure {
+    pub fn is_catchable(&self) -> bool {
+        matches!(self.kind, FailureKind::Call(..) | FailureKind::Stage)
+    }
+
+    /// The call to make again on `resume`. Without one, the workflow would only fail the same way.
+    pub fn call(&self) -> Option<&CallId> {
+        if let FailureKind::Call(call, _) = &self.kind { Some(call) } else { None }
+    }
+}
+
+impl CallKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ask => "ask",
+            Self::Judge => "judge",
+            Self::Read => "read",
+            Self::Exec => "exec",
+            Self::Human => "human",
+            Self::Timer => "timer",
+        }
+    }
+
+    pub fn costs_money(self) -> bool {
+        matches!(self, Self::Ask | Self::Judge)
+    }
+}
+
 impl Call {
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> CallKind {
         match self.request {
-            Request::Ask(_) => "ask",
-            Request::Judge(_) => "judge",
-            Request::Read { .. } => "read",
-            Request::Exec { .. } => "exec",
-            Request::Human { .. } => "human",
-            Request::Timer { .. } => "timer",
+            Request::Ask(_) => CallKind::Ask,
+            Request::Judge(_) => CallKind::Judge,
+            Request::Read { .. } => CallKind::Read,
+            Request::Exec(_) => CallKind::Exec,
+            Request::Human(_) => CallKind::Human,
+            Request::Timer { .. } => CallKind::Timer,
         }
     }
 
@@ -184,51 +283,23 @@ impl Call {
     /// In seconds, if the stage overrides `--timeout`.
     pub fn timeout(&self) -> Option<f64> {
         match &self.request {
-            Request::Ask(Prompt { timeout, .. }) | Request::Exec { timeout, .. } => *timeout,
+            Request::Ask(Prompt { timeout, .. }) | Request::Exec(Invocation { timeout, .. }) => *timeout,
             _ => None,
         }
     }
 
-    /// The stage that makes it, then each that this one runs inside.
-    pub fn stages(&self) -> impl Iterator<Item = &str> {
-        self.id.rsplit('/').filter_map(|part| Some(part.split_once('#')?.0))
+    /// The stage that makes it.
+    pub fn stage(&self) -> &str {
+        self.id.visit.stages().last().map_or("", String::as_str)
     }
 
     /// Whether it is one of the agent calls whose grace that timer counts down.
     pub fn is_timed_by(&self, timer: &Call) -> bool {
-        let [own, timed] = [self, timer].map(|call| call.id.rsplit_once('/').map(|(visit, _)| visit));
-        self.prompt().is_some() && own == timed
+        self.prompt().is_some() && self.id.visit == timer.id.visit
     }
 
     /// Whether it is made by this stage, or by a body or workflow that the stage runs.
     pub fn is_within(&self, stage: &str) -> bool {
-        self.stages().any(|name| name == stage)
-    }
-
-    /// Equal for requests that may share an answer. `answerer` tells providers or judge models apart.
-    pub fn hash(&self, answerer: &str) -> String {
-        let head = match &self.request {
-            Request::Ask(prompt) => json!([answerer, prompt.agent, prompt.model, prompt.effort]),
-            Request::Judge(ballot) => json!([answerer, ballot.state, ballot.questions, ballot.may_shorten]),
-            Request::Read { path } => json!(path),
-            Request::Exec { program, args, stdin, .. } => json!([program, args, stdin]),
-            Request::Human { text, options } => json!([text, options]),
-            Request::Timer { ms } => json!([self.id, ms]),
-        };
-        let head = head.to_string();
-        let texts = self.prompt().into_iter().flat_map(|prompt| {
-            prompt.history.iter().flat_map(|turn| [&*turn.prompt, &turn.reply.text]).chain([&*prompt.text])
-        });
-        crate::text::sha256([self.kind(), &head].into_iter().chain(texts))
-    }
-}
-
-impl Outcome {
-    pub fn usage(&self) -> Option<Usage> {
-        match self {
-            Self::Answer(reply) => Some(reply.usage),
-            Self::Verdict(verdict) => Some(verdict.usage),
-            _ => None,
-        }
+        self.id.visit.stages().iter().any(|name| name == stage)
     }
 }

@@ -1,10 +1,8 @@
 //! The work of each kind of stage, apart from `ask` and `judge`.
 
-use minijinja::value::ValueKind;
-
 use super::frame::{Frame, Scope, Thread};
 use super::world::{Machine, Strands, Visit};
-use super::{Failure, Outcome, Request};
+use super::{Decision, Failure, FailureKind, Inquiry, Invocation, Outcome, ProgramExit, Request};
 use crate::template::{Term, Value, value};
 use crate::workflow::{Action, Exec, Human, Let, LetValue, Stage, WorkflowCall};
 
@@ -71,46 +69,38 @@ impl Machine {
     ) -> Result<Value, Failure> {
         let arguments = Scope::new(self, frame, visit).fields(&call.with)?.into_iter().collect();
         let params = call.workflow.bind(&arguments, &|name| self.constants.get(name).cloned());
-        let params = params.map_err(|reason| self.failure(visit, None, reason))?;
+        let params = params.map_err(|reason| self.failure(visit, FailureKind::Stage, reason))?;
+        self.world().witness.iter_mut().for_each(|witness| witness.see_variables(frame));
         let record = self.workflow(&call.workflow, params, thread, visit).await?;
         for name in &call.keep {
-            let kept = record
-                .get(&name.text)
-                .ok_or_else(|| self.fault(visit, format!("the call has no result `{}`", name.text)))?;
+            let kept = record.get(&name.text).ok_or_else(|| {
+                self.mistake(visit, name.fault(format!("the call has no result `{}`", name.text)))
+            })?;
             frame.write(name, kept.clone());
         }
         Ok(Value::from_pairs(record))
     }
 
     async fn read(&self, path: &Term, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (id, path) = (scope.visit.call_id("read"), scope.text(path)?);
-        match self.call(&id, scope.visit, Request::Read { path: path.clone() }).await {
+        let (id, path) = (scope.visit.id.call("read"), scope.text(path)?);
+        match self.call(&id, Request::Read { path: path.clone() }).await {
             Outcome::File(text) => Ok(text.into()),
             other => Err(self.unanswered(scope.visit, &id, &format!("reading `{path}`"), other)),
         }
     }
 
     async fn exec(&self, exec: &Exec, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (id, program) = (scope.visit.call_id("exec"), scope.text(&exec.program)?);
+        let (id, program) = (scope.visit.id.call("exec"), scope.text(&exec.program)?);
         let mut args = Vec::new();
         for term in &exec.args {
-            let given = scope.eval(term)?;
-            let each = if given.kind() == ValueKind::Seq {
-                value::items(&given).unwrap_or_default()
-            } else {
-                vec![given]
-            };
-            args.extend(each.iter().map(value::text));
+            args.extend(value::arguments(&scope.eval(term)?));
         }
         let stdin = exec.stdin.as_ref().map(|stdin| scope.text(stdin)).transpose()?.unwrap_or_default();
-        let request = Request::Exec {
-            program: program.clone(),
-            args,
-            stdin,
-            timeout: scope.timeout(exec.timeout.as_ref())?,
-        };
-        match self.call(&id, scope.visit, request).await {
-            Outcome::Exit { code, stdout, stderr, truncated } => Ok(Value::from_pairs([
+        let timeout = scope.timeout(exec.timeout.as_ref())?;
+        let invocation =
+            Invocation { program: program.clone(), args, stdin, keys: exec.keys.clone(), timeout };
+        match self.call(&id, Request::Exec(invocation)).await {
+            Outcome::Exit(ProgramExit { code, stdout, stderr, truncated }) => Ok(Value::from_pairs([
                 ("code", Value::from(code)),
                 ("stdout", stdout.into()),
                 ("stderr", stderr.into()),
@@ -121,17 +111,15 @@ impl Machine {
     }
 
     async fn human(&self, human: &Human, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let id = scope.visit.call_id("human");
-        match self
-            .call(
-                &id,
-                scope.visit,
-                Request::Human { text: scope.text(&human.text)?, options: human.options.clone() },
-            )
-            .await
-        {
-            Outcome::Decision { choice, comment }
-                if human.options.iter().any(|(option, _)| *option == choice) =>
+        let (id, text) = (scope.visit.id.call("human"), scope.text(&human.text)?);
+        let preceding = self.world().witness.as_mut().map_or_else(String::new, |witness| {
+            witness.see_variables(scope.frame);
+            witness.digest()
+        });
+        let inquiry = Inquiry { text, options: human.options.clone(), preceding };
+        match self.call(&id, Request::Human(inquiry)).await {
+            Outcome::Decision(Decision { choice, comment })
+                if human.options.iter().any(|option| option.name == choice) =>
             {
                 Ok(Value::from_pairs([("choice", choice), ("comment", comment)]))
             }
@@ -148,7 +136,10 @@ fn compute(binding: &Let, scope: &Scope) -> Result<Value, Failure> {
             LetValue::Term(term) => scope.eval(term)?,
             LetValue::Record(fields) => Value::from_pairs(scope.fields(fields)?),
         };
-        values.push(value::settle_within(&value, &mut room, 1).map_err(|reason| scope.fault(reason))?);
+        values.push(
+            value::settle_within(&value, &mut room, 1)
+                .map_err(|reason| scope.fault(binding.name.fault(reason)))?,
+        );
     }
     Ok(match (&binding.each, &binding.key) {
         (None, _) => values.pop().unwrap_or_default(),

@@ -7,8 +7,10 @@ use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 
+use super::witness::Witness;
 use super::*;
-use crate::template::{Value, value};
+use crate::template::{Fault, Value, value};
+use crate::workflow::Action;
 
 pub struct Machine {
     pub setup: Setup,
@@ -26,6 +28,10 @@ pub struct World {
     pub agent_calls: u64,
     pub judge_calls: u64,
     pub stages_run: u64,
+    /// Bytes, since a loop can save and say without ever waiting for the driver.
+    told: usize,
+    /// Only in a program that asks a person.
+    pub witness: Option<Witness>,
     pub dropped: Vec<String>,
     rounds: Vec<Round>,
     folders: HashSet<String>,
@@ -36,42 +42,43 @@ struct Round {
     folder: String,
     opened_at: u64,
     is_open: bool,
-    timing: RoundTiming,
+    timing: RoundTimes,
 }
 
 /// One visit of a stage.
 #[derive(Clone)]
 pub struct Visit {
-    pub id: String,
+    pub id: VisitId,
     pub stage: String,
     pub round: Option<usize>,
 }
 
 impl World {
     pub fn receive(&mut self, event: Event) {
-        if let Some(slot) = self.open.get_mut(&event.call) {
+        if let Some(slot) = self.open.get_mut(event.call.as_str()) {
             self.now = self.now.max(event.at);
             *slot = Some(event.outcome);
         }
     }
 
-    pub fn tell(&mut self, progress: Progress) {
-        self.commands.push(Command::Tell(progress));
+    pub fn tell(&mut self, notice: Notice) {
+        self.told = self.told.saturating_add(notice.size());
+        self.commands.push(Command::Tell(notice));
     }
 
     pub fn drop_agent(&mut self, agent: &str) {
         if !self.dropped.iter().any(|dropped| dropped == agent) {
             self.dropped.push(agent.into());
         }
-        self.tell(Progress::Dropped { agent: agent.into() });
+        self.tell(Notice::Dropped { agent: agent.into() });
     }
 
     pub fn open_round(&mut self, title: String, id: &str, folder: Option<&str>) -> usize {
         let number = self.rounds.len() + 1;
         let base = folder.map_or(format!("round{number}"), str::to_owned);
         let folder = if self.folders.insert(base.clone()) { base } else { format!("{base}-{number}") };
-        self.tell(Progress::Round { title: title.clone(), folder: folder.clone() });
-        let timing = RoundTiming { round: number, stage: id.into(), ..RoundTiming::default() };
+        self.tell(Notice::Round { title: title.clone(), folder: folder.clone() });
+        let timing = RoundTimes { round: number, stage: id.into(), ..RoundTimes::default() };
         self.rounds.push(Round { title, folder, opened_at: self.now, is_open: true, timing });
         number - 1
     }
@@ -82,7 +89,7 @@ impl World {
             round.timing.total_ms = self.now - round.opened_at;
             let (title, folder, timing) = (round.title.clone(), round.folder.clone(), round.timing.clone());
             self.save(Some(index), "timings.json", &value::from(&timing));
-            self.tell(Progress::RoundEnded { title, folder, timing });
+            self.tell(Notice::RoundEnded { title, folder, times: timing });
         }
     }
 
@@ -93,7 +100,7 @@ impl World {
     pub fn save(&mut self, round: Option<usize>, name: &str, content: &Value) {
         let text = content.as_str().map_or_else(|| format!("{:#}", value::json(content)), str::to_owned);
         let path = round.map_or(name.into(), |round| format!("{}/{name}", self.rounds[round].folder));
-        self.tell(Progress::Saved { path, text: format!("{}\n", text.trim_end_matches('\n')) });
+        self.tell(Notice::Saved { path, text: text.trim_end_matches('\n').into() });
     }
 
     /// Adds a call's time to its round: an agent's, or else the judge's.
@@ -106,12 +113,12 @@ impl World {
         *total = total.saturating_add(self.now - since);
     }
 
-    pub fn timings(&self) -> Timings {
+    pub fn timings(&self) -> RunTimes {
         let so_far = |round: &Round| match round.is_open {
-            true => RoundTiming { total_ms: self.now - round.opened_at, ..round.timing.clone() },
+            true => RoundTimes { total_ms: self.now - round.opened_at, ..round.timing.clone() },
             false => round.timing.clone(),
         };
-        Timings { total_ms: self.now, rounds: self.rounds.iter().map(so_far).collect() }
+        RunTimes { total_ms: self.now, rounds: self.rounds.iter().map(so_far).collect() }
     }
 }
 
@@ -125,7 +132,10 @@ impl Machine {
             crate::template::citations::INDEX,
             crate::template::citations::handle(setup.paths.clone()),
         );
-        Self { setup, constants, world: Mutex::default() }
+        let asks_a_person = setup.program.stages().any(|stage| matches!(stage.action, Action::Human(_)));
+        let mut witness = asks_a_person.then(Witness::default);
+        witness.iter_mut().for_each(|witness| witness.see_text(&setup.task));
+        Self { setup, constants, world: World { witness, ..World::default() }.into() }
     }
 
     /// Nothing ever waits for this lock: it is there so that an engine can move between threads.
@@ -133,75 +143,75 @@ impl Machine {
         crate::locked(&self.world)
     }
 
-    pub fn tell(&self, progress: Progress) {
-        self.world().tell(progress);
+    pub fn tell(&self, notice: Notice) {
+        self.world().tell(notice);
     }
 
     /// The value of `run`.
     pub fn run_value(&self) -> Value {
         let world = self.world();
-        let mut timings = serde_json::json!(world.timings());
-        for round in timings["rounds"].as_array_mut().into_iter().flatten() {
-            round["judgeMs"] = round["judgeMs"].take();
-        }
         value::from(serde_json::json!({
             "agent_calls": world.agent_calls, "judge_calls": world.judge_calls, "dropped": world.dropped,
-            "judge": self.setup.roster.judge.as_ref().map(|judge| &judge.label), "timings": timings,
+            "judge": self.setup.roster.judge.as_ref().map(|judge| &judge.label), "timings": world.timings(),
         }))
     }
 
     /// Makes a call and waits for its outcome. Dropping the future cancels the call.
-    pub async fn call(&self, id: &str, visit: &Visit, request: Request) -> Outcome {
-        struct Open<'a>(&'a Machine, &'a str);
+    pub async fn call(&self, id: &CallId, request: Request) -> Outcome {
+        struct Open<'a>(&'a Machine, &'a CallId);
         impl Drop for Open<'_> {
             fn drop(&mut self) {
                 let mut world = self.0.world();
-                if world.open.remove(self.1).is_some() {
-                    world.commands.push(Command::Cancel(self.1.into()));
+                if world.open.remove(self.1.as_str()).is_some() {
+                    world.commands.push(Command::Cancel(self.1.clone()));
                 }
             }
         }
         let _open = Open(self, id);
-        self.world().open.insert(id.into(), None);
-        self.world().commands.push(Command::Start(Arc::new(Call {
-            id: id.into(),
-            stage: visit.stage.clone(),
-            request,
-        })));
+        let call = Arc::new(Call { id: id.clone(), request });
+        self.world().open.insert(id.to_string(), None);
+        self.world().commands.push(Command::Start(call.clone()));
         poll_fn(|_| {
             let mut world = self.world();
-            let outcome = world.open.get_mut(id).and_then(Option::take);
+            let outcome = world.open.get_mut(id.as_str()).and_then(Option::take);
             let Some(outcome) = outcome else { return Poll::Pending };
-            world.open.remove(id);
+            world.open.remove(id.as_str());
+            world.witness.iter_mut().for_each(|witness| witness.see_call(&call.request, &outcome));
             Poll::Ready(outcome)
         })
         .await
     }
 
-    /// The workflow cannot go on, whatever is tried again.
-    pub fn fault(&self, visit: &Visit, reason: String) -> Failure {
-        Failure {
-            stage: visit.stage.clone(),
-            reason,
-            call: None,
-            catchable: false,
-            commands_before: self.world().commands.len(),
-        }
+    pub fn failure(&self, visit: &Visit, kind: FailureKind, reason: String) -> Failure {
+        Failure { stage: visit.stage.clone(), reason, kind, commands_before: self.world().commands.len() }
     }
 
-    /// The stage failed through no mistake in the workflow.
-    pub fn failure(&self, visit: &Visit, call: Option<&str>, reason: String) -> Failure {
-        Failure { call: call.map(str::to_owned), catchable: true, ..self.fault(visit, reason) }
+    pub fn mistake(&self, visit: &Visit, fault: Fault) -> Failure {
+        let reason = fault.to_string();
+        self.failure(visit, FailureKind::Mistake, reason)
+    }
+
+    /// For an answer that came, and cannot be used.
+    pub fn unusable(&self, visit: &Visit, call: &CallId, reason: String) -> Failure {
+        self.failure(visit, FailureKind::Call(Box::new(call.clone()), Cause::Other), reason)
     }
 
     /// For an outcome that is not what the call asked for.
-    pub fn unanswered(&self, visit: &Visit, call: &str, who: &str, outcome: Outcome) -> Failure {
-        let reason = if let Outcome::Failed(reason) = outcome {
-            reason
-        } else {
-            "it gave the wrong kind of answer".into()
+    pub fn unanswered(&self, visit: &Visit, call: &CallId, who: &str, outcome: Outcome) -> Failure {
+        let CallFailure { reason, cause } = match outcome {
+            Outcome::Failed(failure) => failure,
+            _ => CallFailure { reason: "it gave the wrong kind of answer".into(), cause: Cause::Other },
         };
-        self.failure(visit, Some(call), format!("{who} failed: {reason}"))
+        self.failure(
+            visit,
+            FailureKind::Call(Box::new(call.clone()), cause),
+            format!("{who} failed: {reason}"),
+        )
+    }
+
+    pub fn check_size(&self, visit: &Visit) -> Result<(), Failure> {
+        let is_too_large = self.world().told > LARGEST_RUN;
+        if is_too_large { Err(self.failure(visit, FailureKind::Limit, RUN_TOO_LARGE.into())) } else { Ok(()) }
     }
 }
 

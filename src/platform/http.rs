@@ -1,12 +1,9 @@
-//! What the chat APIs and Jev share: an endpoint, and retrying inside a call's deadline.
+//! HTTP endpoints, and reading their responses.
 
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response, Url};
-use tokio::time::Instant;
-
-use crate::providers::call::{CallContext, CallError};
 
 pub struct Endpoint {
     base: String,
@@ -55,54 +52,20 @@ pub fn cause(error: reqwest::Error) -> String {
     format!("{}{}", deepest.map(ToString::to_string).unwrap_or_default(), host.unwrap_or_default())
 }
 
-pub async fn body(mut response: Response, limit: usize) -> Result<String, AttemptError> {
+pub enum BodyError {
+    Broken(reqwest::Error),
+    LargerThan(usize),
+}
+
+pub async fn body(mut response: Response, limit: usize) -> Result<String, BodyError> {
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
+    while let Some(chunk) = response.chunk().await.map_err(BodyError::Broken)? {
         bytes.extend(chunk);
         if bytes.len() > limit {
-            return Err(AttemptError::fatal(format!(
-                "its response is larger than {} MiB",
-                limit / crate::text::MIB
-            )));
+            return Err(BodyError::LargerThan(limit));
         }
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// Why one attempt failed.
-pub enum AttemptError {
-    Transient {
-        reason: String,
-        wait: Option<Duration>,
-    },
-    /// The request is more than the model can take.
-    TooLong(String),
-    Final(CallError),
-}
-
-impl AttemptError {
-    pub fn fatal(reason: String) -> Self {
-        Self::Final(reason.into())
-    }
-
-    pub fn transient(reason: String) -> Self {
-        Self::Transient { reason, wait: None }
-    }
-}
-
-impl From<reqwest::Error> for AttemptError {
-    fn from(error: reqwest::Error) -> Self {
-        Self::transient(format!("the connection failed: {}", cause(error)))
-    }
-}
-
-impl From<AttemptError> for CallError {
-    fn from(error: AttemptError) -> Self {
-        match error {
-            AttemptError::Transient { reason, .. } | AttemptError::TooLong(reason) => reason.into(),
-            AttemptError::Final(error) => error,
-        }
-    }
 }
 
 pub fn is_transient(status: u16) -> bool {
@@ -119,40 +82,4 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
             Some(httpdate::parse_http_date(after).ok()?.duration_since(SystemTime::now()).unwrap_or_default())
         })
     })
-}
-
-pub struct Retries {
-    pub attempts: u32,
-    pub first_wait: Duration,
-    pub longest_wait: Duration,
-}
-
-impl Retries {
-    pub async fn run<T, F: Future<Output = Result<T, AttemptError>>>(
-        &self,
-        context: &CallContext,
-        attempt: impl Fn() -> F,
-    ) -> Result<T, AttemptError> {
-        let mut backoff = self.first_wait;
-        for tried in 1.. {
-            let (reason, asked) = match attempt().await {
-                Err(AttemptError::Transient { reason, wait }) => (reason, wait),
-                settled => return settled,
-            };
-            let wait = asked.unwrap_or(backoff.mul_f64(1.0 - fastrand::f64() / 4.0));
-            let shown = crate::text::duration(wait.as_millis().try_into().unwrap_or(u64::MAX));
-            if tried >= self.attempts {
-                return Err(AttemptError::fatal(format!("{reason} (tried {tried} times)")));
-            }
-            if wait >= context.deadline.saturating_duration_since(Instant::now()) {
-                return Err(AttemptError::fatal(format!(
-                    "{reason} (waiting {shown} to try again would pass the timeout)"
-                )));
-            }
-            context.warn(&format!("{}: {reason}; trying again in {shown}", context.who));
-            tokio::time::sleep(wait).await;
-            backoff = (backoff * 2).min(self.longest_wait);
-        }
-        unreachable!("the attempts run out first")
-    }
 }

@@ -1,9 +1,8 @@
 //! Child processes that see no foreign key and leave no descendant behind.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,7 +12,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 
-use crate::platform::secrets::Keys;
+use super::secrets::Secrets;
+use super::{Deadline, Environment, unblocked};
 
 /// Every child carries this variable. It finds descendants that left their process group, and those
 /// of a run that was killed, without trusting a recorded process id.
@@ -22,19 +22,12 @@ const TIME_TO_STOP: Duration = Duration::from_secs(2);
 /// How long a pipe may stay silent and open after its process has exited.
 const TIME_TO_CLOSE: Duration = Duration::from_millis(500);
 
-/// A program on PATH. Relative entries are passed over, since they would search a stranger's repository.
-pub fn find(program: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let path =
-        std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute())).ok()?;
-    which::which_in(program, Some(path), "/").ok()
-}
-
 /// Starts the children of one run.
 pub struct Launcher {
-    run_mark: String,
-    pub keys: Keys,
-    started: AtomicU64,
+    /// Any one of them tells this run's processes from all others.
+    run_marks: Vec<String>,
+    pub environment: Arc<Environment>,
+    pub secrets: Arc<Secrets>,
     stopping: Mutex<JoinSet<()>>,
 }
 
@@ -44,20 +37,20 @@ pub struct Exit {
 }
 
 impl Launcher {
-    pub fn new(run_mark: String, keys: Keys) -> Arc<Self> {
-        Arc::new(Self { run_mark, keys, started: AtomicU64::new(0), stopping: Mutex::default() })
+    pub fn new(run_marks: Vec<String>, environment: Arc<Environment>, secrets: Arc<Secrets>) -> Arc<Self> {
+        Arc::new(Self { run_marks, environment, secrets, stopping: Mutex::default() })
     }
 
     /// For short look-ups that belong to no run.
-    pub fn standalone(keys: Keys) -> Arc<Self> {
-        Self::new(uuid::Uuid::new_v4().to_string(), keys)
+    pub fn standalone(environment: Arc<Environment>, secrets: Arc<Secrets>) -> Arc<Self> {
+        Self::new(Vec::new(), environment, secrets)
     }
 
     /// A command with every key removed from its environment, except those in `own_keys`.
     pub fn command(&self, program: &Path, directory: &Path, own_keys: &[String]) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(directory).env("PWD", directory);
-        for variable in self.keys.variables.iter().filter(|variable| !own_keys.contains(variable)) {
+        command.current_dir(directory).env_clear().envs(self.environment.variables()).env("PWD", directory);
+        for variable in self.secrets.keys.iter().filter(|variable| !own_keys.contains(variable)) {
             command.env_remove(variable);
         }
         command
@@ -71,9 +64,9 @@ impl Launcher {
         input: &str,
         on_output: &mut (dyn FnMut(&[u8]) -> Result<(), E> + Send),
     ) -> Result<Exit, E> {
-        let mark = format!("{}/{}/", self.run_mark, self.started.fetch_add(1, Ordering::Relaxed));
+        let mark = uuid::Uuid::new_v4().to_string();
         command
-            .env(MARK, &mark)
+            .env(MARK, [&self.run_marks[..], std::slice::from_ref(&mark)].concat().join("/"))
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -110,7 +103,9 @@ impl Launcher {
             drain(stderr, &has_exited, &mut keep_errors)
         )?;
         group.sweep = !(stdout_closed && stderr_closed && status.success());
-        drop(running.group.take());
+        if let Some(group) = running.group.take().filter(|group| group.sweep) {
+            unblocked(move || drop(group)).await;
+        }
         Ok(Exit { status, stderr: errors })
     }
 
@@ -130,9 +125,10 @@ impl Launcher {
         while stopping.join_next().await.is_some() {}
     }
 
-    /// Kills what an earlier attempt at this run left behind, and counts it.
-    pub fn kill_leftovers(&self) -> usize {
-        kill_marked(&format!("{}/", self.run_mark))
+    /// Kills every process of this run, in this attempt or an earlier one, and counts them.
+    pub async fn kill_all(&self) -> usize {
+        let marks = self.run_marks.clone();
+        unblocked(move || kill_marked(&marks)).await
     }
 }
 
@@ -146,7 +142,7 @@ async fn drain<E: From<io::Error>>(
     let (mut buffer, mut has_exited) = (Vec::with_capacity(32 * 1024), has_exited.clone());
     let mut given_up = std::pin::pin!(async {
         drop(has_exited.wait_for(|exited| *exited).await);
-        tokio::time::sleep(TIME_TO_CLOSE).await;
+        Deadline::after(TIME_TO_CLOSE).passed().await;
     });
     loop {
         buffer.clear();
@@ -177,7 +173,7 @@ impl Drop for Group {
     fn drop(&mut self) {
         if self.sweep {
             self.signal(Signal::KILL);
-            kill_marked(&self.mark);
+            kill_marked(std::slice::from_ref(&self.mark));
         }
     }
 }
@@ -197,14 +193,17 @@ impl Drop for Running {
         group.signal(Signal::TERM);
         let stop = async move {
             drop(tokio::time::timeout(TIME_TO_STOP, group.child.wait()).await);
-            drop(group);
+            unblocked(move || drop(group)).await;
         };
         crate::locked(&self.launcher.stopping).spawn_on(stop, &runtime);
     }
 }
 
-fn kill_marked(mark: &str) -> usize {
-    let wanted = format!("{MARK}={mark}");
+fn kill_marked(marks: &[String]) -> usize {
+    let is_marked = |entry: &std::ffi::OsString| {
+        let value = entry.to_str().and_then(|entry| entry.strip_prefix(MARK)?.strip_prefix('='));
+        value.is_some_and(|value| value.split('/').any(|carried| marks.iter().any(|mark| mark == carried)))
+    };
     let mut killed = std::collections::HashSet::new();
     // Again until none is new, since one may fork while we look.
     loop {
@@ -214,7 +213,7 @@ fn kill_marked(mark: &str) -> usize {
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, only_environments);
         let before = killed.len();
         for (id, process) in system.processes() {
-            if process.environ().iter().any(|entry| entry.as_encoded_bytes().starts_with(wanted.as_bytes())) {
+            if process.environ().iter().any(is_marked) {
                 // If it leads a group, that takes along children which cleared their environment.
                 let _ = Pid::from_raw(id.as_u32() as i32).map(|id| kill_process_group(id, Signal::KILL));
                 process.kill();
@@ -247,13 +246,17 @@ impl Clipped {
         self.left_out += excess;
     }
 
-    pub fn text(&self) -> String {
-        let gap = if self.left_out > 0 {
-            format!("\n[… {} bytes left out …]\n", self.left_out)
-        } else {
-            String::new()
-        };
+    pub fn text(&self, secrets: &Secrets) -> String {
         let (front, back) = self.tail.as_slices();
-        String::from_utf8_lossy(&[&self.head, gap.as_bytes(), front, back].concat()).into_owned()
+        if self.left_out == 0 {
+            return secrets
+                .redact(&String::from_utf8_lossy(&[&self.head, front, back].concat()))
+                .into_owned();
+        }
+        let tail = [front, back].concat();
+        let [head, tail] =
+            [&self.head, &tail].map(|part| secrets.redact(&String::from_utf8_lossy(part)).into_owned());
+        let (head, tail) = secrets.trim_cut(&head, &tail);
+        format!("{head}\n[… {} bytes left out …]\n{tail}", self.left_out)
     }
 }

@@ -1,95 +1,113 @@
 //! Random workflows that compile, with loops, quorums, bodies and calls.
 
-use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
-use crate::workflow::files::Frozen;
+use crate::workflow::sources::Frozen;
 
-pub fn program(rng: &mut Rng) -> Frozen {
+const GATES: &[&str] = &[
+    "flag",
+    "not flag",
+    "level > 1",
+    "visits.s0 == 1",
+    "plans | length > 2",
+    "flag and level == 0",
+    "run.agent_calls > 3",
+];
+const START: &str = r#"workflow random {
+param level 1
+var plans "{{ {} }}"
+var flag #false
+var items "{{ ['x'] }}"
+"#;
+
+/// In its text, `@` stands for the stage's number and `TARGET` for a stage to go to.
+#[derive(Clone, Debug)]
+struct Work {
+    head: String,
+    body: String,
+}
+
+#[derive(Clone, Debug)]
+struct Stage {
+    work: Work,
+    cap: Option<u8>,
+    gates: Vec<(&'static str, Index)>,
+    catch: Option<Index>,
+    target: Index,
+}
+
+/// The texts of a workflow, and of one that it may call.
+pub fn sources() -> impl Strategy<Value = [String; 2]> {
+    (workflow(true), workflow(false)).prop_map(Into::into)
+}
+
+pub fn program([main, part]: &[String; 2]) -> Frozen {
     let mut frozen = super::built_in("fast").files.clone();
     let system = frozen.links[&frozen.entry].iter().filter(|(written, _)| written.starts_with("builtin:"));
-    let links = system
-        .map(|(written, file)| (written.clone(), file.clone()))
-        .chain([("part.kdl".into(), "part.kdl".into())]);
-    frozen.links = [("main.kdl".into(), links.collect())].into();
-    frozen
-        .texts
-        .extend([("main.kdl".into(), workflow(rng, true)), ("part.kdl".into(), workflow(rng, false))]);
+    let links = system.map(|(written, file)| (written.clone(), file.clone()));
+    frozen.links =
+        [("main.kdl".into(), links.chain([("part.kdl".into(), "part.kdl".into())]).collect())].into();
+    frozen.texts.extend([("main.kdl".into(), main.clone()), ("part.kdl".into(), part.clone())]);
     Frozen { entry: "main.kdl".into(), ..frozen }
 }
 
-fn workflow(rng: &mut Rng, may_call: bool) -> String {
-    let count = rng.usize(1..6);
-    let capped: Vec<_> = (0..count).map(|index| index > 0 && rng.bool()).chain([false]).collect();
-    let mut text = String::from(
-        "workflow random {\nparam level 1\nvar plans \"{{ {} \
-         }}\"\nvar flag #false\nvar items \"{{ ['x'] }}\"\n",
+fn workflow(may_call: bool) -> impl Strategy<Value = String> {
+    let gates = prop::collection::vec((select(GATES), any::<Index>()), 0..3);
+    let parts = (
+        work(may_call),
+        prop::option::of(0..3u8),
+        gates,
+        prop::option::weighted(0.25, any::<Index>()),
+        any::<Index>(),
     );
-    for index in 0..count {
-        // An edge may lead back only into a capped stage.
-        let targets: Vec<_> = (0..=count).filter(|to| *to > index || capped[*to]).collect();
-        let target = |rng: &mut Rng| format!("s{}", rng.choice(&targets).unwrap());
-        let (head, mut body) = stage(rng, index, may_call, &target);
-        for _ in 0..rng.u8(..3) {
-            let gates = [
-                "flag",
-                "not flag",
-                "level > 1",
-                "visits.s0 == 1",
-                "plans | length > 2",
-                "flag and level == 0",
-                "run.agent_calls > 3",
-            ];
-            body += &format!("then {} when=\"{}\"\n", target(rng), rng.choice(gates).unwrap());
-        }
-        body += &format!("then s{}\n", (index + 1..=count).find(|to| !capped[*to]).unwrap());
-        if rng.u8(..4) == 0 {
-            body += &format!("catch {}\n", target(rng));
-        }
-        let cap = if capped[index] { format!(" max-visits={}", rng.u8(..3)) } else { String::new() };
-        text += &format!("{head}{cap} {{\n{body}}}\n");
-    }
-    text + &format!("finish s{count} {{ result plans flag }}\n}}\n")
+    let stage = parts.prop_map(|(work, cap, gates, catch, target)| Stage { work, cap, gates, catch, target });
+    prop::collection::vec(stage, 1..6).prop_map(|stages| print(&stages))
 }
 
-fn stage(
-    rng: &mut Rng,
-    index: usize,
-    may_call: bool,
-    target: &dyn Fn(&mut Rng) -> String,
-) -> (String, String) {
-    let judge = |name: &str| format!("judge {name}{index} into=v {{ state task; noul yes_or_no \"?\" }}\n");
-    let asked = *rng.choice(&["", " agents=\"{{ plans }}\"", " agents=\"{{ agents[:1] }}\""]).unwrap();
-    let quorum = format!(
-        "quorum grace={} keep={} failures={}\n",
-        rng.u8(..2),
-        rng.u8(..3),
-        rng.choice(["fail", "drop"]).unwrap()
-    );
-    let (kind, props, body) = match rng.u8(..if may_call { 9 } else { 8 }) {
-        0 => ("ask", format!("text=Go into=plans{asked}"), String::new()),
-        1 | 2 => ("ask", format!("text=Go into=plans{asked}"), quorum),
-        3 => (
-            "ask",
-            "text=Go into=plans".into(),
-            format!(
-                "{quorum}accept when=\"v.yes_or_no.noul > 0.6\" then={} {{\n{}}}\n",
-                target(rng),
-                judge("alone")
-            ),
-        ),
-        4 => (
-            "ask",
-            "text=Go agent=a each=\"{{ plans }}\" as=p limit=5 concurrency=2".into(),
-            "returns { bool fine }\n".into(),
-        ),
-        5 => ("parallel", String::new(), format!("ask left{index} text=Go into=plans\n{}", judge("right"))),
-        6 => (
-            "set",
-            String::new(),
-            "let flag \"{{ run.judge_calls is odd }}\"\nlet level \"{{ level + 1 }}\"\n".into(),
-        ),
-        7 => ("judge", "into=w".into(), "state task\nnoul each_one \"?\" each=\"{{ plans }}\" as=p\n".into()),
-        _ => ("call", "workflow=\"part.kdl\"".into(), "with level\nkeep plans flag\n".into()),
+fn print(stages: &[Stage]) -> String {
+    let cap = |place: usize| stages.get(place).and_then(|stage| stage.cap).filter(|_| place > 0);
+    let mut text = START.to_owned();
+    for (place, stage) in stages.iter().enumerate() {
+        // An edge may lead back only into a capped stage.
+        let targets: Vec<_> = (0..=stages.len()).filter(|to| *to > place || cap(*to).is_some()).collect();
+        let target = |pick: &Index| format!("s{}", pick.get(&targets));
+        let mut body = stage.work.body.replace("TARGET", &target(&stage.target));
+        body.extend(stage.gates.iter().map(|(gate, to)| format!("then {} when=\"{gate}\"\n", target(to))));
+        body += &format!("then s{}\n", (place + 1..).find(|to| cap(*to).is_none()).unwrap());
+        body.extend(stage.catch.map(|to| format!("catch {}\n", target(&to))));
+        let cap = cap(place).map(|cap| format!(" max-visits={cap}")).unwrap_or_default();
+        text += &format!("{}{cap} {{\n{body}}}\n", stage.work.head).replace('@', &place.to_string());
+    }
+    text + &format!("finish s{} {{ result plans flag }}\n}}\n", stages.len())
+}
+
+fn work(may_call: bool) -> impl Strategy<Value = Work> {
+    let work = |head: &str, body: &str| Work { head: head.into(), body: format!("{body}\n") };
+    let judge = |name: &str| format!("judge {name}@ into=v {{ state task; noul yes_or_no \"?\" }}");
+    let asked = || select(&["", r#"agents="{{ plans }}""#, r#"agents="{{ agents[:1] }}""#]);
+    let quorum = || {
+        let settings = (0..2u8, 0..3u8, select(&["fail", "drop"]));
+        settings.prop_map(|(grace, keep, failures)| {
+            format!("quorum grace={grace} keep={keep} failures={failures}")
+        })
     };
-    (format!("{kind} s{index} {props}"), body)
+    let panel = move |asked: &str, body: &str| work(&format!("ask s@ text=Go into=plans {asked}"), body);
+    let accept = format!("accept when=\"v.yes_or_no.noul > 0.6\" then=TARGET {{ {} }}", judge("alone"));
+    let mut fixed = vec![
+        work(
+            r#"ask s@ text=Go agent=a each="{{ plans }}" as=p limit=5 concurrency=2"#,
+            "returns { bool fine }",
+        ),
+        work("parallel s@", &format!("ask left@ text=Go into=plans\n{}", judge("right"))),
+        work("set s@", r#"let flag "{{ run.judge_calls is odd }}"; let level "{{ level + 1 }}""#),
+        work("judge s@ into=w", r#"state task; noul each_one "?" each="{{ plans }}" as=p"#),
+    ];
+    fixed.extend(may_call.then(|| work(r#"call s@ workflow="part.kdl""#, "with level; keep plans flag")));
+    prop_oneof![
+        1 => asked().prop_map(move |asked| panel(asked, "")),
+        2 => (asked(), quorum()).prop_map(move |(asked, quorum)| panel(asked, &quorum)),
+        1 => quorum().prop_map(move |quorum| panel("", &format!("{quorum}\n{accept}"))),
+        5 => select(fixed),
+    ]
 }

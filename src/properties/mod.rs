@@ -3,27 +3,36 @@
 mod fuzz;
 mod generate;
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
+use proptest::prelude::{ProptestConfig, prop_assert, proptest};
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
+use crate::app::sources::{DiskSources, Trust};
 use crate::engine::*;
-use crate::repository::{FileIndex, Repository};
-use crate::workflow::files::{Files, Frozen, Trust};
+use crate::record::paths::PathMemo;
+use crate::record::transcribe::Transcriber;
 use crate::workflow::forecast::Bounds;
-use crate::workflow::{Member, Program, Roster, builtin};
+use crate::workflow::sources::{Compiler, Frozen};
+use crate::workflow::{Inputs, Member, Program, Roster, builtin};
+
+fn config(cases: u32, seed: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(seed.into());
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+}
 
 fn built_in(name: &str) -> Arc<Program> {
-    let files = Files::on_disk(Repository::open(".".as_ref()).unwrap().into(), None);
-    let entry = files.entry(&format!("builtin:{name}"), "".as_ref(), Trust::User).unwrap();
-    Program::compile(&entry, &files, &|_| None).unwrap().into()
+    let sources = DiskSources::new(None, None, Default::default());
+    let entry = sources.entry(&format!("builtin:{name}"), "".as_ref(), Trust::User).ok().unwrap();
+    Compiler::new(&sources).compile(&entry).unwrap().into()
 }
 
 fn compile(frozen: &Frozen) -> Result<Program, crate::diagnostic::Problems> {
-    let (files, entry) = Files::frozen(frozen);
-    Program::compile(&entry, &files, &|_| None)
+    Compiler::new(frozen).compile(&frozen.entry_source())
 }
 
 /// Random agents and, where the workflow has them, random mode settings. None if it refuses them.
@@ -47,10 +56,9 @@ fn setup(program: &Arc<Program>, rng: &mut Rng) -> Option<Setup> {
         Some((name.to_owned(), values.get(rng.usize(..=values.len()))?.to_string()))
     });
     let settings = picked.filter(|(name, _)| program.root.param(name).is_some()).collect();
-    let names = |name: &str| roster.value_of(name);
-    let params = program.root.bind(&program.root.given(&settings, &names).ok()?, &names).ok()?;
+    let params = program.bind(Inputs { roster: &roster, settings: &settings, task: None }).ok()?;
     program.forecast(&roster, &params, None).refusals.or(()).ok()?;
-    let paths = Arc::new(FileIndex::scripted([]));
+    let paths = Arc::new(PathMemo::default());
     Some(Setup {
         program: program.clone(),
         task: "A task".into(),
@@ -79,14 +87,13 @@ fn fill(prompt: &str, rng: &mut Rng) -> Option<String> {
 fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
     match &call.request {
         Request::Timer { .. } => Outcome::Elapsed,
-        _ if rng.u8(..100) < trouble => Outcome::Failed("scripted".into()),
-        Request::Ask(prompt) if !prompt.history.is_empty() && rng.u8(..100) < trouble => Outcome::Lost,
+        _ if rng.u8(..100) < trouble => Outcome::failed("scripted"),
+        Request::Ask(prompt) if !prompt.history.is_empty() && rng.u8(..100) < trouble => {
+            Outcome::Lost { reason: None, paid: false }
+        }
         Request::Ask(prompt) => {
-            let asked = prompt
-                .history
-                .last()
-                .filter(|_| call.id.ends_with("+repair"))
-                .map_or(&prompt.text, |turn| &turn.prompt);
+            let asked =
+                prompt.history.last().filter(|_| call.id.is_repair).map_or(&prompt.text, |turn| &turn.prompt);
             let block = fill(asked, rng).filter(|_| rng.u8(..100) >= trouble).unwrap_or_default();
             Outcome::Answer(Reply::new(format!("Prose\n```json\n{block}\n```")).continuable(json!(1)).into())
         }
@@ -103,14 +110,13 @@ fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
             Outcome::Verdict(Verdict { answers, ..Verdict::default() })
         }
         Request::Read { .. } => Outcome::File("A file".into()),
-        Request::Exec { .. } => Outcome::Exit {
-            code: rng.i32(0..2),
-            stdout: "out".into(),
-            stderr: String::new(),
-            truncated: false,
-        },
-        Request::Human { options, .. } => {
-            Outcome::Decision { choice: rng.choice(options).unwrap().0.clone(), comment: String::new() }
+        Request::Exec(_) => {
+            let (stdout, stderr) = ("out".into(), String::new());
+            Outcome::Exit(ProgramExit { code: rng.i32(0..2), stdout, stderr, truncated: false })
+        }
+        Request::Human(inquiry) => {
+            let choice = rng.choice(&inquiry.options).unwrap().name.clone();
+            Outcome::Decision(Decision { choice, comment: String::new() })
         }
     }
 }
@@ -123,8 +129,8 @@ fn drive(setup: &Setup, trouble: u8, rng: &mut Rng) -> (Result<Ending, Failure>,
         for command in commands {
             match command {
                 Command::Start(call) => {
-                    assert!(seen.insert(call.id.clone()), "{} was started twice", call.id);
-                    repairs += u64::from(call.id.ends_with("+repair"));
+                    assert!(seen.insert(call.id.to_string()), "{} was started twice", call.id);
+                    repairs += u64::from(call.id.is_repair);
                     open.push(call);
                 }
                 Command::Cancel(id) => {
@@ -150,15 +156,12 @@ fn drive(setup: &Setup, trouble: u8, rng: &mut Rng) -> (Result<Ending, Failure>,
 }
 
 /// Runs once, and holds the calls made against the forecast.
-fn run_within_bounds(setup: &Setup, rng: &mut Rng, context: &str) -> Result<Ending, Failure> {
+fn run_within_bounds(setup: &Setup, rng: &mut Rng) -> Result<Ending, Failure> {
     let cost = setup.program.forecast(&setup.roster, &setup.params, None).cost;
     let (result, repairs) = drive(setup, rng.choice([0, 0, 5, 25]).unwrap(), rng);
     if let Ok(ending) = &result {
         let within = |count: u64, bounds: Bounds| {
-            assert!(
-                (bounds.min..=bounds.max).contains(&count),
-                "{count} is outside {bounds}: {cost:?}\n{context}"
-            )
+            assert!((bounds.min..=bounds.max).contains(&count), "{count} is outside {bounds}: {cost:?}")
         };
         within(ending.agent_calls - repairs, cost.agent_calls);
         within(ending.judge_calls, cost.judge_calls);
@@ -170,37 +173,30 @@ fn run_within_bounds(setup: &Setup, rng: &mut Rng, context: &str) -> Result<Endi
 #[test]
 fn shipped_workflows_end_cancel_what_they_started_and_keep_their_bounds() {
     for name in builtin::workflow_names() {
-        let (program, mut finished) = (built_in(&name), 0);
-        for seed in 0..30 {
+        let (program, finished) = (built_in(&name), Cell::new(0));
+        proptest!(config(40, 0), |(seed: u64)| {
             let rng = &mut Rng::with_seed(seed);
-            let Some(setup) = setup(&program, rng) else { continue };
-            match run_within_bounds(&setup, rng, &format!("{name}, seed {seed}")) {
-                Ok(_) => finished += 1,
-                Err(failure) => assert!(
-                    failure.call.is_some(),
-                    "{name}, seed {seed}: the workflow is at fault: {}",
-                    failure.reason
-                ),
+            match setup(&program, rng).map(|setup| run_within_bounds(&setup, rng)) {
+                Some(Ok(_)) => finished.set(finished.get() + 1),
+                Some(Err(failure)) => prop_assert!(failure.call().is_some(), "{name}: {}", failure.reason),
+                None => {}
             }
-        }
+        });
         // A random ranking is seldom a valid one.
-        assert!(finished >= 5 || name == "council", "{name} finished only {finished} times");
+        assert!(finished.get() >= 5 || name == "council", "{name} finished only {} times", finished.get());
     }
 }
 
 #[test]
 fn random_workflows_do_too() {
-    let mut finished = 0;
-    for seed in 0..150 {
-        let rng = &mut Rng::with_seed(seed);
-        let frozen = generate::program(rng);
-        let context = format!("seed {seed}\n{}\n{}", frozen.texts["main.kdl"], frozen.texts["part.kdl"]);
-        let program =
-            Arc::new(compile(&frozen).unwrap_or_else(|problems| panic!("{problems:#?}\n{context}")));
-        let Some(setup) = setup(&program, rng) else { continue };
-        finished += (0..4).filter(|_| run_within_bounds(&setup, rng, &context).is_ok()).count();
-    }
-    assert!(finished > 300, "only {finished} runs finished");
+    let finished = Cell::new(0);
+    proptest!(config(150, 0), |(sources in generate::sources(), seed: u64)| {
+        let (program, rng) = (Arc::new(compile(&generate::program(&sources)).unwrap()), &mut Rng::with_seed(seed));
+        if let Some(setup) = setup(&program, rng) {
+            finished.set(finished.get() + (0..4).filter(|_| run_within_bounds(&setup, rng).is_ok()).count());
+        }
+    });
+    assert!(finished.get() > 300, "only {} runs finished", finished.get());
 }
 
 /// With every agent call taking one tick and all else none, the clock counts the rounds.
@@ -209,24 +205,20 @@ fn the_rounds_of_a_run_are_within_the_forecast() {
     for name in ["fast", "balanced", "ultra", "debate", "claim-checks", "pr-review"] {
         let (program, rng) = (built_in(name), &mut Rng::with_seed(1));
         for setup in (0..15).filter_map(|_| setup(&program, rng)).collect::<Vec<_>>() {
-            let mut session = crate::runtime::session::Session::begin(&setup);
-            while session.ended.is_none() {
-                let free = session.pending.values().find(|call| call.kind() == "judge").cloned();
-                let asks =
-                    || session.pending.values().filter(|call| call.prompt().is_some()).cloned().collect();
-                let (at, calls) =
-                    free.map_or_else(|| (session.now + 1, asks()), |call| (session.now, vec![call]));
-                calls.iter().for_each(|call| {
-                    session.feed(Event { at, call: call.id.clone(), outcome: outcome(call, 0, rng) })
-                });
+            let (mut run, mut now) = (Transcriber::begin(&setup).0, 0);
+            while run.ended.is_none() {
+                let of_kind = |kind| {
+                    run.pending.values().filter(|call| call.kind() == kind).cloned().collect::<Vec<_>>()
+                };
+                let verdict = of_kind(CallKind::Judge).into_iter().next();
+                now += u64::from(verdict.is_none());
+                for call in verdict.map_or_else(|| of_kind(CallKind::Ask), |call| vec![call]) {
+                    run.feed(call.id.as_str(), now, outcome(&call, 0, rng));
+                }
             }
             let rounds = program.forecast(&setup.roster, &setup.params, None).cost.rounds;
-            assert!(matches!(session.ended, Some(Ok(_))), "{name}: {:?}", session.ended);
-            assert!(
-                (rounds.min..=rounds.max).contains(&session.now),
-                "{name}: {} is outside {rounds}",
-                session.now
-            );
+            assert!(matches!(run.ended, Some(Ok(()))), "{name}: {:?}", run.ended);
+            assert!((rounds.min..=rounds.max).contains(&now), "{name}: {now} is outside {rounds}");
         }
     }
 }

@@ -1,13 +1,15 @@
 //! What agents and judges implement, and what a call is given.
 
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
-use tokio::time::Instant;
 
-use crate::engine::{Ballot, Progress, Prompt, Reply, Verdict};
+use crate::engine::{Ballot, Prompt, Reply, Verdict};
+use crate::platform::Deadline;
 use crate::platform::process::Launcher;
+use crate::repository::View;
 
 /// A call in flight. It is dropped when the run stops waiting for it, or its time is up.
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, CallError>> + Send + 'a>>;
@@ -32,6 +34,12 @@ pub enum CallError {
     Failed(String),
     /// The conversation cannot be continued. The run asks again with a whole prompt.
     ConversationLost,
+    /// Continuing the conversation failed for this reason. The run asks again with a whole prompt, and
+    /// counts this call towards its budget if it may have been `paid` for.
+    #[allow(missing_docs, reason = "the variant's text covers its fields")]
+    ContinuationFailed { reason: String, paid: bool },
+    /// No server could be reached, for this reason.
+    Unreachable(String),
 }
 
 impl From<String> for CallError {
@@ -50,27 +58,57 @@ impl From<std::io::Error> for CallError {
 pub struct CallContext {
     pub(crate) call: String,
     pub(crate) who: String,
-    pub(crate) deadline: Instant,
+    pub(crate) deadline: Deadline,
     pub(crate) launcher: Arc<Launcher>,
-    pub(crate) news: UnboundedSender<Progress>,
+    pub(crate) view: Option<Arc<View>>,
+    pub(crate) directory: PathBuf,
+    pub(crate) news: UnboundedSender<News>,
+}
+
+/// What a call reports while it runs.
+pub(crate) enum News {
+    Activity { call: String, agent: String, text: String },
+    Warning(String),
 }
 
 impl CallContext {
+    /// Where an agent that reads the repository should work: in the run's private copy of it.
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
     /// Says what the call is doing now.
     pub fn activity(&self, text: &str) {
-        let text = crate::text::one_line(&self.launcher.keys.redact(text), 300);
+        let text = self.one_line(text, 300);
         if !text.is_empty() {
-            self.send(Progress::Activity { call: self.call.clone(), agent: self.who.clone(), text });
+            self.send(News::Activity { call: self.call.clone(), agent: self.who.clone(), text });
         }
     }
 
     /// Tells the user something that they should know even of a call that succeeds.
     pub fn warn(&self, text: &str) {
-        self.send(Progress::Warning { text: self.launcher.keys.redact(text).into_owned() });
+        self.send(News::Warning(self.cleaned(text)));
     }
 
-    fn send(&self, progress: Progress) {
+    /// Takes out secrets, and the view's path.
+    pub(crate) fn clean(&self, text: &mut String) {
+        self.launcher.secrets.scrub(text);
+        self.view.iter().for_each(|view| view.remove_path_from(text));
+    }
+
+    pub(crate) fn cleaned(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.clean(&mut text);
+        text
+    }
+
+    /// It is cleaned before it is cut, since half a secret would not be recognised.
+    pub(crate) fn one_line(&self, text: &str, limit: usize) -> String {
+        crate::text::one_line(&self.cleaned(text), limit)
+    }
+
+    fn send(&self, news: News) {
         // Nobody listens once the run is over.
-        let _ = self.news.send(progress);
+        let _ = self.news.send(news);
     }
 }

@@ -7,17 +7,18 @@ use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{Method, Response};
 use serde_json::{Value as Json, json};
 
-use super::LARGEST_ANSWER;
+use super::call::{Agent, CallContext, CallError, Pending};
+use super::retry::{AttemptError, Retries};
+use super::snapshot;
 use crate::engine::{Prompt, Reply, Usage};
-use crate::platform::http::{self, AttemptError, Endpoint, Retries};
-use crate::platform::secrets::variable;
-use crate::providers::call::{Agent, CallContext, CallError, Pending};
-use crate::text::one_line;
+use crate::platform::http::{self, Endpoint};
+use crate::platform::{Environment, unblocked};
+use crate::text::{LARGEST_TEXT, one_line};
 
 const RETRIES: Retries =
     Retries { attempts: 5, first_wait: Duration::from_secs(1), longest_wait: Duration::from_secs(20) };
 /// Each token comes in an event of a few hundred bytes.
-const LARGEST_STREAM: usize = 32 * LARGEST_ANSWER;
+const LARGEST_STREAM: usize = 32 * LARGEST_TEXT;
 
 /// A `chat` entry of the registry.
 pub struct Chat {
@@ -33,19 +34,27 @@ pub struct Chat {
 }
 
 impl Chat {
-    pub fn key(&self) -> Result<Option<String>, String> {
-        self.key_env
-            .as_ref()
-            .map(|name| {
-                variable(name).ok_or_else(|| format!("{name} is not set; export your API key as {name}"))
-            })
-            .transpose()
+    pub fn key<'e>(&self, environment: &'e Environment) -> Result<Option<&'e str>, String> {
+        let Some(name) = &self.key_env else { return Ok(None) };
+        environment
+            .variable(name)
+            .map(Some)
+            .ok_or_else(|| format!("{name} is not set; export your API key as {name}"))
     }
 
-    pub fn endpoint(&self) -> Result<Endpoint, String> {
-        let overridden = self.url_env.as_deref().and_then(|name| Some((variable(name)?, name)));
-        let (url, named_by) = overridden.unwrap_or((self.url.clone(), "its `url`"));
-        Endpoint::new(&url, named_by, self.key()?.as_deref())
+    /// The base address, and where the user set it.
+    fn address<'a>(&'a self, environment: &'a Environment) -> (&'a str, &'a str) {
+        let overridden = self.url_env.as_deref().and_then(|name| Some((environment.variable(name)?, name)));
+        overridden.unwrap_or((&self.url, "its `url`"))
+    }
+
+    pub fn endpoint(&self, environment: &Environment) -> Result<Endpoint, String> {
+        let (url, named_by) = self.address(environment);
+        Endpoint::new(url, named_by, self.key(environment)?)
+    }
+
+    pub fn identity(&self, environment: &Environment) -> Json {
+        json!([self.address(environment).0.trim_end_matches('/'), self.effort_field, self.replay_reasoning])
     }
 
     /// By the body first, since one status can mean an empty balance or a busy second.
@@ -86,7 +95,8 @@ impl Chat {
 pub struct ChatAgent {
     chat: Arc<Chat>,
     endpoint: Endpoint,
-    snapshot: String,
+    /// Taken once, so that every turn of a conversation starts the same.
+    snapshot: tokio::sync::OnceCell<String>,
 }
 
 #[derive(Default)]
@@ -113,7 +123,7 @@ impl Completion {
                 context.activity(doing);
             }
             whole.push_str(more);
-            if whole.len() > LARGEST_ANSWER {
+            if whole.len() > LARGEST_TEXT {
                 return Err(AttemptError::fatal("its answer is larger than the limit of 16 MiB".into()));
             }
         }
@@ -153,12 +163,20 @@ impl Completion {
 }
 
 impl ChatAgent {
-    pub fn connect(chat: Arc<Chat>, snapshot: String) -> Result<Self, String> {
-        Ok(Self { endpoint: chat.endpoint()?, chat, snapshot })
+    pub fn connect(chat: Arc<Chat>, environment: &Environment) -> Result<Self, String> {
+        Ok(Self { endpoint: chat.endpoint(environment)?, chat, snapshot: Default::default() })
     }
 
-    fn body(&self, prompt: &Prompt) -> Json {
-        let mut messages = vec![json!({"role": "system", "content": self.snapshot})];
+    async fn snapshot(&self, context: &CallContext) -> Result<&String, String> {
+        let take = async || {
+            let view = context.view.clone().unwrap_or_default();
+            unblocked(move || snapshot::take(&view)).await.map(|taken| context.cleaned(&taken))
+        };
+        self.snapshot.get_or_try_init(take).await
+    }
+
+    fn body(&self, prompt: &Prompt, snapshot: &str) -> Json {
+        let mut messages = vec![json!({"role": "system", "content": snapshot})];
         for turn in &prompt.history {
             let mut answer = json!({"role": "assistant", "content": turn.reply.text});
             if let Some(reasoning) = turn.reply.session["reasoning"].as_str() {
@@ -190,8 +208,8 @@ impl ChatAgent {
         if status == 200 && streamed {
             return self.stream(response, context).await?.whole();
         }
-        let raw = http::body(response, 4 * LARGEST_ANSWER).await?;
-        let raw = context.launcher.keys.redact(&raw);
+        let raw = http::body(response, 4 * LARGEST_TEXT).await?;
+        let raw = context.cleaned(&raw);
         let json: Json = serde_json::from_str(&raw).unwrap_or_default();
         if status != 200 {
             return Err(self.chat.attempt_error(status, &json, &raw, wait));
@@ -233,9 +251,10 @@ impl ChatAgent {
                 "" => {}
                 // Passing over an event would leave a hole in the answer.
                 data => {
-                    let chunk = serde_json::from_str(data).map_err(|error| {
-                        AttemptError::transient(format!("the stream is garbled: {error}"))
-                    })?;
+                    let chunk =
+                        serde_json::from_str(&context.launcher.secrets.redact(data)).map_err(|error| {
+                            AttemptError::transient(format!("the stream is garbled: {error}"))
+                        })?;
                     completion.add(&chunk, &self.chat, context)?;
                 }
             }
@@ -244,12 +263,12 @@ impl ChatAgent {
     }
 
     async fn call(&self, prompt: &Prompt, context: &CallContext) -> Result<Reply, CallError> {
-        let body = self.body(prompt);
+        let body = self.body(prompt, self.snapshot(context).await?);
         context.activity(&format!("Waiting for {}", body["model"].as_str().unwrap_or_default()));
         let completion = match RETRIES.run(context, || self.attempt(&body, context)).await {
             // A whole prompt is shorter than the conversation.
-            Err(AttemptError::TooLong(_)) if !prompt.history.is_empty() => {
-                return Err(CallError::ConversationLost);
+            Err(AttemptError::TooLong(reason)) if !prompt.history.is_empty() => {
+                return Err(CallError::ContinuationFailed { reason, paid: false });
             }
             settled => settled?,
         };

@@ -4,10 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
-use super::LARGEST_ANSWER;
+use super::call::{CallContext, CallError};
 use crate::engine::{Reply, Usage};
-use crate::providers::call::{CallContext, CallError};
-use crate::text::one_line;
+use crate::text::LARGEST_TEXT;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -19,7 +18,6 @@ pub enum Dialect {
 pub struct Transcript<'a> {
     dialect: Dialect,
     context: &'a CallContext,
-    directory: &'a Path,
     /// What the conversation's last call left: its id and its running totals.
     earlier: Option<&'a Json>,
     session: String,
@@ -40,14 +38,12 @@ impl<'a> Transcript<'a> {
         dialect: Dialect,
         session: String,
         earlier: Option<&'a Json>,
-        directory: &'a Path,
         context: &'a CallContext,
     ) -> Self {
         let (unread, answer, usage) = Default::default();
         Self {
             dialect,
             context,
-            directory,
             earlier,
             session,
             unread,
@@ -64,8 +60,8 @@ impl<'a> Transcript<'a> {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             self.unread.extend(piece);
             // An event may carry a tool's output as well as an answer.
-            let limit = if self.dialect == Dialect::Text { LARGEST_ANSWER } else { 4 * LARGEST_ANSWER };
-            if self.unread.len() > limit || self.answer.len() > LARGEST_ANSWER {
+            let limit = if self.dialect == Dialect::Text { LARGEST_TEXT } else { 4 * LARGEST_TEXT };
+            if self.unread.len() > limit || self.answer.len() > LARGEST_TEXT {
                 return Err("its answer is larger than the limit of 16 MiB".to_owned().into());
             }
             if piece.ends_with(b"\n") {
@@ -186,7 +182,7 @@ impl<'a> Transcript<'a> {
                 self.context.activity(&format!(
                     "{} {}",
                     text(&block["name"]),
-                    subject.strip_prefix(self.directory).unwrap_or(subject).display()
+                    subject.strip_prefix(&self.context.directory).unwrap_or(subject).display()
                 ));
             }
             _ => {}
@@ -201,11 +197,14 @@ impl<'a> Transcript<'a> {
         }
         let unfinished = (!self.completed).then(|| "it ended without finishing its answer".to_owned());
         if let Some(reason) = self.failure.take().or(trouble).or(unfinished) {
-            let lost = self.earlier.is_some() && !self.began;
-            return Err(if lost {
-                CallError::ConversationLost
-            } else {
-                one_line(&self.context.launcher.keys.redact(&reason), 2000).into()
+            let reason = self.context.one_line(&reason, 2000);
+            return Err(match self.earlier.is_some() && !self.began {
+                // Plain text does not show whether the model had been asked yet.
+                true => CallError::ContinuationFailed { reason, paid: self.dialect == Dialect::Text },
+                false if self.context.launcher.environment.is_in_codex_sandbox() => {
+                    CallError::Unreachable(reason)
+                }
+                false => CallError::Failed(reason),
             });
         }
         let before: Usage = self

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::chat::Chat;
-use super::cli::{Cli, last_words};
+use super::launch::Cli;
 use super::{Provider, Transport};
 use crate::platform::process::Launcher;
-use crate::platform::secrets::variable;
+use crate::platform::{Environment, http};
 use crate::text::one_line;
 
 /// What was found, or what is wrong and how to mend it.
@@ -17,34 +17,28 @@ impl Provider {
     pub async fn health(&self, launcher: &Arc<Launcher>) -> Health {
         match &self.transport {
             Transport::Cli(cli) => cli_health(cli, launcher).await,
-            Transport::Chat(chat) => chat_health(chat).await,
+            Transport::Chat(chat) => chat_health(chat, &launcher.environment).await,
         }
     }
 }
 
-async fn cli_health(cli: &Cli, launcher: &Arc<Launcher>) -> Health {
-    let mut found = cli.locate()?.display().to_string();
+async fn cli_health(cli: &Arc<Cli>, launcher: &Arc<Launcher>) -> Health {
     // Outside the repository, whose own settings could pass for a login.
     let elsewhere =
         tempfile::tempdir().map_err(|error| format!("no temporary folder can be made: {error}"))?;
-    if !cli.version.is_empty() {
-        let said = cli.look_up(&cli.version, launcher, elsewhere.path()).await?;
-        if !said.success {
-            return Err(format!(
-                "`{}` does not start: {}; install it again",
-                cli.program,
-                last_words(&said.stderr)
-            ));
-        }
-        found = one_line(&said.stdout, 80);
-    }
-    if let Some(key) = cli.own_keys.iter().find(|key| variable(key).is_some()) {
+    let installed = cli.inspect(launcher, elsewhere.path()).await?;
+    let found = match &installed.version {
+        Some(version) => version.clone(),
+        None if cli.version.is_empty() => installed.program.display().to_string(),
+        None => cli.ask_version(&installed, launcher, elsewhere.path()).await?,
+    };
+    if let Some(key) = installed.keys.iter().find(|key| launcher.environment.variable(key).is_some()) {
         return Ok(format!("{found}; uses {key}, which overrides any subscription login"));
     }
     if cli.login.is_empty() {
         return Ok(format!("{found}; it declares no login check"));
     }
-    let said = cli.look_up(&cli.login, launcher, elsewhere.path()).await?;
+    let said = cli.look_up(&cli.login, &installed, launcher, elsewhere.path()).await?;
     if !said.success {
         return Err(format!(
             "{found}; not logged in; {}",
@@ -67,17 +61,15 @@ async fn cli_health(cli: &Cli, launcher: &Arc<Launcher>) -> Health {
     Ok(format!("{found}; {}", one_line(method.as_deref().unwrap_or(printed), 100)))
 }
 
-async fn chat_health(chat: &Chat) -> Health {
-    let endpoint = chat.endpoint()?;
+async fn chat_health(chat: &Chat, environment: &Environment) -> Health {
+    let endpoint = chat.endpoint(environment)?;
     if let Some(key) = &chat.key_env {
         return Ok(format!("{key} is set"));
     }
     let response =
         endpoint.request(reqwest::Method::GET, "/models").timeout(Duration::from_secs(10)).send().await;
     match response
-        .map_err(|error| {
-            format!("its server does not answer: {}; start it", crate::platform::http::cause(error))
-        })?
+        .map_err(|error| format!("its server does not answer: {}; start it", http::cause(error)))?
         .status()
     {
         status if status.is_success() => Ok("its server answers".into()),

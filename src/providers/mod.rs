@@ -1,72 +1,112 @@
-//! Providers, and the two ways of talking to one: a CLI and a chat API.
+//! Who answers: providers, the two ways of talking to one (a CLI and a chat API), and Jev.
 
 pub mod call;
 mod chat;
 mod cli;
+mod declaration;
 mod dialect;
 mod health;
 pub mod jev;
+mod launch;
 mod registry;
+mod retry;
 mod snapshot;
 
-use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
+use crate::platform::Environment;
 use crate::platform::process::Launcher;
-use crate::providers::call::Agent;
-use crate::repository::Repository;
-use crate::workflow::Member;
+use crate::record::entry::Answerer;
+use call::Agent;
 pub use health::Health;
-pub use registry::{Provider, Registry, Transport};
+pub use registry::Registry;
 
-/// No plan comes near this.
-const LARGEST_ANSWER: usize = 16 * crate::text::MIB;
+pub struct Provider {
+    pub id: String,
+    pub label: String,
+    pub transport: Transport,
+}
+
+pub enum Transport {
+    Cli(Arc<launch::Cli>),
+    Chat(Arc<chat::Chat>),
+}
 
 impl Provider {
-    /// What is missing before this provider can be called, and how to mend it. It starts nothing.
-    pub fn lacks(&self) -> Option<String> {
+    pub fn key_variables(&self) -> &[String] {
         match &self.transport {
-            Transport::Cli(cli) => cli.locate().err(),
-            Transport::Chat(chat) => chat.key().err(),
+            Transport::Cli(cli) => &cli.own_keys,
+            Transport::Chat(chat) => chat.key_env.as_slice(),
         }
+    }
+
+    pub fn takes_effort(&self) -> bool {
+        match &self.transport {
+            Transport::Cli(cli) => cli.effort.is_some(),
+            Transport::Chat(chat) => chat.effort_field.is_some(),
+        }
+    }
+
+    pub fn default_model(&self) -> Option<&str> {
+        if let Transport::Chat(chat) = &self.transport { chat.model.as_deref() } else { None }
+    }
+
+    /// Whether its agents can open the repository's files.
+    pub fn reads_repo(&self) -> bool {
+        matches!(self.transport, Transport::Cli(_))
+    }
+
+    /// Whether it works in the real folder, and not in the view.
+    pub fn skips_the_view(&self) -> bool {
+        matches!(&self.transport, Transport::Cli(cli) if cli.in_real_folder)
+    }
+
+    /// What it is and needs, for `--help`.
+    pub fn summary(&self) -> String {
+        match &self.transport {
+            Transport::Cli(cli) => format!("{}: the `{}` CLI, logged in", self.label, cli.program),
+            Transport::Chat(chat) => {
+                format!("{}: chat API, {}", self.label, chat.key_env.as_deref().unwrap_or("no key"))
+            }
+        }
+    }
+
+    /// What is missing before this provider can be called, and how to mend it. It starts nothing.
+    pub fn lacks(&self, environment: &Environment) -> Option<String> {
+        match &self.transport {
+            Transport::Cli(cli) => cli.locate(environment).err(),
+            Transport::Chat(chat) => chat.key(environment).err(),
+        }
+    }
+
+    /// It needs neither the program nor a key, so that `--offline` can compare it.
+    pub fn answerer(&self, environment: &Environment) -> Answerer {
+        let resolved = match &self.transport {
+            Transport::Cli(cli) => cli.identity(environment),
+            Transport::Chat(chat) => chat.identity(environment),
+        };
+        Answerer {
+            name: self.id.clone(),
+            resolved: Some(digest(&resolved)),
+            may_write: self.skips_the_view(),
+        }
+    }
+
+    /// Gets it ready to be asked. A CLI is tried in `directory`, and nothing is paid for.
+    pub async fn connect(
+        &self,
+        launcher: &Arc<Launcher>,
+        directory: &Path,
+    ) -> Result<Arc<dyn Agent>, String> {
+        Ok(match &self.transport {
+            Transport::Cli(cli) => Arc::new(cli::CliAgent::connect(cli.clone(), launcher, directory).await?),
+            Transport::Chat(chat) => Arc::new(chat::ChatAgent::connect(chat.clone(), &launcher.environment)?),
+        })
     }
 }
 
-impl Registry {
-    /// Gets these agents ready to be asked, by name. Nothing is paid for.
-    pub async fn connect(
-        &self,
-        members: &[&Member],
-        repository: &Repository,
-    ) -> Result<HashMap<String, Arc<dyn Agent>>, String> {
-        let launcher = Launcher::standalone(self.keys());
-        let (mut by_provider, mut agents, mut snapshot) = (HashMap::new(), HashMap::new(), None);
-        for member in members {
-            let provider = self.find(&member.provider)?;
-            let unusable = |reason: String| {
-                format!("{} cannot be used: {}", member.label, launcher.keys.redact(&reason))
-            };
-            if !by_provider.contains_key(&provider.id) {
-                let agent: Arc<dyn Agent> = match &provider.transport {
-                    Transport::Cli(cli) => Arc::new(
-                        cli::CliAgent::connect(cli.clone(), &launcher, repository).await.map_err(unusable)?,
-                    ),
-                    Transport::Chat(chat) => {
-                        let taken = snapshot
-                            .take()
-                            .map_or_else(|| snapshot::take(repository), Ok)
-                            .map_err(unusable)?;
-                        snapshot = Some(taken.clone());
-                        Arc::new(
-                            chat::ChatAgent::connect(chat.clone(), launcher.keys.redact(&taken).into_owned())
-                                .map_err(unusable)?,
-                        )
-                    }
-                };
-                by_provider.insert(&provider.id, agent);
-            }
-            agents.insert(member.name.clone(), by_provider[&provider.id].clone());
-        }
-        Ok(agents)
-    }
+/// Only a hash is kept of an address or an argument, which may hold a password.
+fn digest(identity: &serde_json::Value) -> String {
+    crate::text::sha256([identity.to_string()])[..16].into()
 }

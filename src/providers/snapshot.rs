@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde_json::json;
 
-use crate::repository::Repository;
+use crate::repository::View;
 use crate::template::Term;
 use crate::text::head;
 
@@ -19,15 +19,19 @@ const TELLING_FILES: &str = "\
     go.mod pom.xml build.gradle build.gradle.kts Gemfile composer.json mix.exs Package.swift \
     CMakeLists.txt Makefile";
 
-pub fn take(repository: &Repository) -> Result<String, String> {
-    let mut paths = repository.tracked()?;
+pub fn take(view: &View) -> Result<String, String> {
+    let tracked = view.paths().filter(|path| view.is_tracked(path));
+    let mut paths: Vec<_> = tracked
+        .filter_map(|path| Some(path.strip_prefix(&view.prefix).ok()?.to_string_lossy().into_owned()))
+        .collect();
+    paths.sort();
     let (total, mut room, mut files) = (paths.len(), CHARACTERS_IN_ALL, Vec::new());
     let top_level: Vec<_> = paths.iter().filter(|path| !path.contains('/')).collect();
     for path in TELLING_FILES
         .split_whitespace()
         .filter_map(|name| top_level.iter().find(|path| path.eq_ignore_ascii_case(name)))
     {
-        let Some(text) = start_of(repository, path).filter(|_| room > 0) else { continue };
+        let Some(text) = start_of(view, path).filter(|_| room > 0) else { continue };
         let kept = head(&text, CHARACTERS_PER_FILE.min(room));
         room -= kept.chars().count();
         files.push(json!({"path": path, "text": kept, "cut": kept.len() < text.len()}));
@@ -44,12 +48,11 @@ pub fn take(repository: &Repository) -> Result<String, String> {
     )
 }
 
-fn start_of(repository: &Repository, path: &str) -> Option<String> {
-    let listed = repository.directory.join(path);
-    let real = repository
-        .confine(&listed)
-        .ok()
-        .filter(|real| real.is_file() && (*real == listed || repository.is_tracked(real)))?;
+fn start_of(view: &View, path: &str) -> Option<String> {
+    let real = view.directory().join(path).canonicalize().ok()?;
+    if !view.is_tracked(real.strip_prefix(&view.root).ok()?) {
+        return None;
+    }
     let mut bytes = Vec::new();
     std::fs::File::open(real).ok()?.take(4 * CHARACTERS_PER_FILE as u64 + 8).read_to_end(&mut bytes).ok()?;
     Some(crate::text::unix_lines(&encoding_rs::UTF_8.decode(&bytes).0))

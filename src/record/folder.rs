@@ -1,141 +1,225 @@
-//! Run folders: making one, writing into it, and finding it again.
+//! A run folder that this process writes to.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
-use super::journal::FILE_NAME;
-use crate::repository::{Repository, shown};
+use super::header::Header;
+use super::journal::{self, Encoder, Journal, JournalError, JournalErrorKind};
+use super::note::Note;
+use super::{RunRecord, Text, location};
+use crate::engine::{LARGEST_RUN, RUN_TOO_LARGE};
+use crate::repository::JOURNAL_NAME;
 
-const DEFAULT_PARENT: &str = ".jev-planner";
+/// What a migrated journal was, for the release that wrote it.
+const FORMAT_1_NAME: &str = "journal.format-1.jsonl";
 
-/// Where a new run is kept.
-#[derive(Clone, Debug)]
-pub enum Destination {
-    Nowhere,
-    Default,
-    /// In a folder of its own under this one.
-    Under(PathBuf),
-    Exactly(PathBuf),
+/// Its journal is locked for as long as this lives.
+pub struct RunFolder {
+    pub path: PathBuf,
+    file: File,
+    length: u64,
+    /// Lines that could not be written yet.
+    backlog: Vec<u8>,
+    /// By path, to write them again if the folder is removed.
+    saved: BTreeMap<String, Text>,
+    hides_itself: bool,
 }
 
-fn stamp() -> String {
-    jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string()
+/// What a run has to write.
+#[derive(Default)]
+pub struct Batch {
+    pub lines: Vec<u8>,
+    pub saves: Vec<(String, Text)>,
+    /// It must survive a power cut.
+    pub is_precious: bool,
 }
 
-pub fn default_parent(repository: &Repository) -> Result<PathBuf, String> {
-    let parent = repository.directory.join(DEFAULT_PARENT);
-    match parent.is_symlink() {
-        true => Err(format!(
-            "{DEFAULT_PARENT} is a link, which could lead anywhere; remove it, or pass --rounds-dir"
-        )),
-        false => Ok(parent),
+#[derive(Default)]
+pub struct WriteReport {
+    pub journal_error: Option<io::Error>,
+    pub save_error: Option<SaveError>,
+    pub was_rebuilt: bool,
+}
+
+#[derive(Debug)]
+pub struct SaveError {
+    pub path: String,
+    pub error: io::Error,
+}
+
+impl std::fmt::Display for SaveError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "cannot save {}: {}", crate::text::one_line(&self.path, 200), self.error)
     }
 }
 
-impl Destination {
-    /// Refuses what it can without making anything.
-    pub fn check(&self, repository: &Repository) -> Result<(), String> {
-        match self {
-            Self::Default => default_parent(repository).map(drop),
-            Self::Exactly(folder)
-                if folder.exists()
-                    && !fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none()) =>
-            {
-                Err(format!(
-                    "--rounds-dir {} must be a new or empty folder, so that two runs never mix",
-                    shown(folder)
-                ))
-            }
-            _ => Ok(()),
+fn lock(file: File) -> Result<File, JournalErrorKind> {
+    // `runs`, or a child of a killed run that has not reached exec yet, may hold the lock for a moment.
+    for _ in 0..25 {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+            // Some network file systems have no locks, and a run there must still work.
+            _ => return Ok(file),
         }
     }
+    Err(JournalErrorKind::StillRunning)
+}
 
-    pub fn create(&self, repository: &Repository) -> Result<Option<PathBuf>, String> {
-        self.check(repository)?;
-        let (place, made) = match self {
-            Self::Nowhere => return Ok(None),
-            Self::Exactly(folder) => (folder.clone(), fs::create_dir_all(folder).map(|()| folder.clone())),
-            Self::Under(parent) => (parent.clone(), stamped(parent)),
-            Self::Default => {
-                let parent = default_parent(repository)?;
-                (parent.clone(), hide_from_git(&parent).and_then(|()| stamped(&parent)))
-            }
+/// Puts a new, locked journal in place, whole or not at all.
+fn replace_journal(folder: &Path, mut content: impl Read) -> io::Result<File> {
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    let _ = draft.as_file().try_lock();
+    io::copy(&mut content, &mut draft)?;
+    draft.as_file().sync_data()?;
+    let file = draft.persist(folder.join(JOURNAL_NAME))?;
+    File::open(folder)?.sync_all()?;
+    Ok(file)
+}
+
+impl RunFolder {
+    fn new(path: &Path, file: File, length: u64) -> Self {
+        let hides_itself = location::is_hidden_from_git(path);
+        Self { path: path.into(), file, length, backlog: Vec::new(), saved: BTreeMap::new(), hides_itself }
+    }
+
+    pub fn create(path: &Path, header: &Header) -> Result<Self, JournalError> {
+        let unwritable = |error| JournalErrorKind::Unwritable(error).at(path);
+        let file = journal::open(&path.join(JOURNAL_NAME), OpenOptions::new().write(true).create_new(true));
+        let mut folder = Self::new(path, lock(file.map_err(unwritable)?).map_err(|kind| kind.at(path))?, 0);
+        journal::write_line(header, &mut folder.backlog);
+        folder.append(true).and_then(|()| File::open(path)?.sync_all()).map_err(unwritable)?;
+        Ok(folder)
+    }
+
+    /// Locks a run and reads it. Nothing is changed until [`RunFolder::prepare`].
+    pub fn reopen(path: &Path) -> Result<(Self, Journal), JournalError> {
+        let open = || {
+            let file = journal::open(&path.join(JOURNAL_NAME), OpenOptions::new().write(true));
+            let file = lock(file.map_err(JournalErrorKind::Unwritable)?)?;
+            let journal = Journal::parse(&file)?;
+            Ok((Self::new(path, file, journal.length), journal))
         };
-        made.map(Some).map_err(|error| {
-            format!(
-                "cannot make a run folder in {}: {error}; pass --rounds-dir or --no-rounds",
-                shown(&place)
-            )
-        })
+        open().map_err(|kind: JournalErrorKind| kind.at(path))
     }
-}
 
-fn hide_from_git(parent: &Path) -> io::Result<()> {
-    fs::create_dir_all(parent)?;
-    match OpenOptions::new().write(true).create_new(true).open(parent.join(".gitignore")) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        file => file?.write_all(b"*\n"),
+    /// Makes the file ready for more lines: cuts off a torn end, and writes an older format anew.
+    pub fn prepare(&mut self, journal: &Journal) -> Result<(), JournalError> {
+        let prepared =
+            if journal.is_migrated { self.rewrite(journal) } else { self.file.set_len(self.length) };
+        prepared.map_err(|error| JournalErrorKind::Unwritable(error).at(&self.path))
     }
-}
 
-fn stamped(parent: &Path) -> io::Result<PathBuf> {
-    fs::create_dir_all(parent)?;
-    let stamp = stamp();
-    for count in 1.. {
-        let folder = parent.join(if count == 1 { stamp.clone() } else { format!("{stamp}-{count}") });
-        match fs::create_dir(&folder) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            made => return made.map(|()| folder),
+    fn rewrite(&mut self, journal: &Journal) -> io::Result<()> {
+        let (mut lines, mut encoder) = (Vec::new(), Encoder::default());
+        journal::write_line(&journal.header, &mut lines);
+        for mut entry in journal.entries.iter().cloned() {
+            let texts = encoder.new_texts(&mut entry);
+            texts.iter().chain([&entry]).for_each(|line| journal::write_line(line, &mut lines));
         }
+        self.file.rewind()?;
+        io::copy(&mut self.file, &mut create_anew(&self.path.join(FORMAT_1_NAME))?)?;
+        (self.file, self.length) = (replace_journal(&self.path, &lines[..])?, lines.len() as u64);
+        Ok(())
     }
-    unreachable!("some suffix is free")
-}
 
-/// Writes `name` or `round/name`. The folder may have come with a clone, so no link in it is followed.
-pub fn save(folder: &Path, relative: &str, text: &str) -> io::Result<()> {
-    let path = folder.join(relative);
-    let parent = path.parent().unwrap_or(folder);
-    if parent != folder && parent.is_symlink() {
-        return Err(io::Error::other("its folder is a link"));
+    /// Marks for the run's processes, which no copy of the folder has. One survives a move of the folder,
+    /// and the other its being written again.
+    pub fn marks(&self, token: &str) -> Vec<String> {
+        let inode = self.file.metadata().map_or(0, |file| file.ino());
+        let place = crate::text::sha256([token.as_bytes(), self.path.as_os_str().as_encoded_bytes()]);
+        vec![format!("{token}-{inode}"), place]
     }
-    fs::create_dir_all(parent)?;
-    match fs::remove_file(&path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => {}
+
+    /// After an error the lines are kept, and go out before the next ones.
+    pub fn write(&mut self, batch: Batch) -> WriteReport {
+        let was_rebuilt = self.is_gone();
+        self.backlog.extend(batch.lines);
+        let rebuilt = if was_rebuilt { self.rebuild() } else { Ok(()) };
+        let journal_error = rebuilt.and_then(|()| self.append(batch.is_precious)).err();
+        self.saved.extend(batch.saves.iter().cloned());
+        let saves = if was_rebuilt { self.saved.clone().into_iter().collect() } else { batch.saves };
+        let errors: Vec<_> =
+            saves.iter().filter_map(|(path, text)| save_text(&self.path, path, text).err()).collect();
+        WriteReport { journal_error, save_error: errors.into_iter().next(), was_rebuilt }
     }
-    OpenOptions::new()
-        .write(true)
-        .create_new(true)
-        .open(path)?
-        .write_all(crate::text::printable(text).as_bytes())
+
+    /// As after `git clean`. A folder that was moved still has its journal.
+    fn is_gone(&self) -> bool {
+        self.file.metadata().is_ok_and(|file| file.nlink() == 0)
+    }
+
+    fn rebuild(&mut self) -> io::Result<()> {
+        location::make(&self.path)?;
+        if self.hides_itself {
+            location::hide_from_git(&self.path)?;
+        }
+        self.file.rewind()?;
+        self.file = replace_journal(&self.path, (&self.file).take(self.length))?;
+        Ok(())
+    }
+
+    fn append(&mut self, sync: bool) -> io::Result<()> {
+        self.file.write_all_at(&self.backlog, self.length)?;
+        if sync {
+            self.file.sync_data()?;
+        }
+        self.length += std::mem::take(&mut self.backlog).len() as u64;
+        Ok(())
+    }
 }
 
-/// The runs under these folders, oldest first.
-pub fn list(parents: &[PathBuf]) -> Vec<PathBuf> {
-    let entries = parents.iter().flat_map(fs::read_dir).flatten().flatten();
-    let folders =
-        entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
-    let mut runs: Vec<_> = folders.filter(|folder| folder.join(FILE_NAME).is_file()).collect();
-    runs.sort_by_cached_key(|folder| {
-        let name = name(folder);
-        let (stamp, count) = name.split_at_checked(stamp_length()).unwrap_or((&name, ""));
-        // A name from the future must not pass for the latest run for ever.
-        (*stamp <= *self::stamp(), stamp.to_owned(), count.trim_start_matches('-').parse().unwrap_or(1u64))
-    });
-    runs.dedup();
-    runs
+/// The last text that was saved under each path.
+pub fn saves_of(record: &RunRecord) -> BTreeMap<String, Text> {
+    let saved = |note: &Note| {
+        if let Note::Saved { path, text } = note { Some((path.clone(), text.clone())) } else { None }
+    };
+    record.notes().filter_map(saved).collect()
 }
 
-const fn stamp_length() -> usize {
-    "20260921-230512".len()
+/// Writes a run's saved files again.
+pub fn restore_saves(folder: &Path, record: &RunRecord) -> Result<(), SaveError> {
+    let (mut room, mut first_error) = (LARGEST_RUN, None);
+    for (path, text) in saves_of(record) {
+        let too_large = || SaveError { path: path.clone(), error: io::Error::other(RUN_TOO_LARGE) };
+        room = room.checked_sub(text.len()).ok_or_else(too_large)?;
+        first_error = first_error.or(save_text(folder, &path, &text).err());
+    }
+    first_error.map_or(Ok(()), Err)
 }
 
-pub fn name(folder: &Path) -> String {
-    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+fn save_text(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
+    save(folder, path, &format!("{text}\n"))
 }
 
-/// The repository that a run in the default place belongs to.
-pub fn home(folder: &Path) -> Option<&Path> {
-    folder.parent().filter(|parent| parent.ends_with(DEFAULT_PARENT))?.parent()
+/// Writes `name` or `round/name`. The path and the folder may have come with a clone, so nothing leads out of it.
+pub fn save(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
+    let write = || {
+        let is_plain = |part: &Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
+        let parts: Vec<_> = Path::new(path).components().collect();
+        if !(1..=2).contains(&parts.len())
+            || !parts.iter().all(is_plain)
+            || path.eq_ignore_ascii_case(JOURNAL_NAME)
+        {
+            return Err(io::Error::other("it is no name for a saved file"));
+        }
+        if let [round, _] = parts[..] {
+            if folder.join(round).is_symlink() {
+                return Err(io::Error::other("its folder is a link"));
+            }
+            fs::create_dir_all(folder.join(round))?;
+        }
+        create_anew(&folder.join(path))?.write_all(crate::text::printable(text).as_bytes())
+    };
+    write().map_err(|error| SaveError { path: path.into(), error })
+}
+
+fn create_anew(path: &Path) -> io::Result<File> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        _ => File::create_new(path),
+    }
 }

@@ -1,294 +1,222 @@
-//! The journal: one JSON line for everything that a run depends on, written before it is used.
-//!
-//! Every later release must read what this one writes. Add fields with defaults; any other change
-//! needs a new `FORMAT`, a migration and a fixture.
+//! Reading and writing `journal.jsonl`: a header, and then one entry a line.
 
+use std::fmt;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::Path;
-use std::time::Duration;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use rustix::fs::OFlags;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Event;
-use crate::repository::shown;
-use crate::workflow::Roster;
-use crate::workflow::files::Frozen;
+use super::entry::Entry;
+use super::header::{FORMAT, Header};
+use super::{RunRecord, TextTable, format1};
+use crate::diagnostic::refusal::Refusal;
+use crate::engine::LARGEST_RUN;
+use crate::platform::paths::shown;
+use crate::repository::JOURNAL_NAME;
+use crate::text::one_line;
 
-pub const FILE_NAME: &str = "journal.jsonl";
-const FORMAT: u64 = 1;
-const LONGEST_LINE: u64 = 512 << 20;
-
-/// The first line.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Header {
-    pub format: u64,
-    pub version: String,
-    /// Marks the run's processes.
-    pub token: String,
-    pub started: String,
-    pub workflow: String,
-    pub task: String,
-    /// The params that were set, as typed.
-    pub settings: IndexMap<String, String>,
-    pub roster: Roster,
-    pub options: RunOptions,
-    pub files: Frozen,
+/// A journal in today's format, with its texts resolved.
+pub struct Journal {
+    pub header: Header,
+    pub entries: Vec<Entry>,
+    /// Up to the end of the last whole line.
+    pub length: u64,
+    /// The file has an older format, and must be written anew before anything is added.
+    pub is_migrated: bool,
 }
 
-/// Paths are relative to the repository where they can be.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct RunOptions {
-    /// `Repository::identity` of the folder that it ran in.
-    pub repository: String,
-    pub workflow_file: String,
-    pub prompts: Option<String>,
-    pub conversations: bool,
-    pub timeout: f64,
-    pub judge_model: String,
-    pub max_calls: u64,
-    pub json: bool,
-    pub output: Option<String>,
-    pub scripted: bool,
-    pub rerun: Option<Rerun>,
+#[derive(Debug)]
+pub struct JournalError {
+    pub folder: PathBuf,
+    pub kind: JournalErrorKind,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Rerun {
-    pub of: String,
-    pub from: Vec<String>,
+#[derive(Debug)]
+pub enum JournalErrorKind {
+    Unreadable(io::Error),
+    Unwritable(io::Error),
+    Empty,
+    LineTooLong,
+    Damaged { line: usize, reason: String },
+    Newer { format: u64 },
+    Unmigratable { reason: String },
+    StillRunning,
 }
 
-impl Header {
-    pub fn new(
-        workflow: String,
-        task: String,
-        settings: IndexMap<String, String>,
-        roster: Roster,
-        options: RunOptions,
-        files: Frozen,
-    ) -> Self {
-        let (version, token) = (env!("CARGO_PKG_VERSION").into(), uuid::Uuid::new_v4().to_string());
-        Self {
-            format: FORMAT,
-            version,
-            token,
-            started: format!("{:.0}", jiff::Timestamp::now()),
-            workflow,
-            task,
-            settings,
-            roster,
-            options,
-            files,
+impl JournalErrorKind {
+    pub fn at(self, folder: &Path) -> JournalError {
+        JournalError { folder: folder.into(), kind: self }
+    }
+}
+
+impl fmt::Display for JournalError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use JournalErrorKind::*;
+        let name = shown(&self.folder.join(JOURNAL_NAME));
+        match &self.kind {
+            Unreadable(error) => write!(f, "cannot read {name}: {error}"),
+            Unwritable(error) => write!(f, "cannot write {name}: {error}"),
+            Empty => write!(f, "{name} is empty: the run ended before it made a call; start it again"),
+            LineTooLong => write!(f, "{name} has a line of more than 512 MiB"),
+            Damaged { line, reason } => {
+                write!(f, "{name} is damaged at line {line}: {}", one_line(reason, 200))
+            }
+            Newer { format } => {
+                write!(
+                    f,
+                    "{name} has format {format}, and this jev-planner reads up to format {FORMAT}; upgrade it"
+                )
+            }
+            Unmigratable { reason } => {
+                write!(f, "{name} is not as jev-planner 0.1 wrote it: {}", one_line(reason, 400))
+            }
+            StillRunning => {
+                write!(f, "the run {} is still running; wait for it, or stop it first", shown(&self.folder))
+            }
         }
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Entry {
-    Started(Started),
-    Event(Event),
-    /// What `missing_paths` found: for a path that the repository lacks, the nearest that it has.
-    Paths {
-        found: IndexMap<String, Option<Vec<String>>>,
-    },
-    Repository {
-        fingerprint: String,
-    },
-    Warning {
-        at: u64,
-        text: String,
-    },
-    /// An attempt ended. Another may follow.
-    Ended {
-        at: u64,
-        state: State,
-        reason: Option<String>,
-    },
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Started {
-    pub at: u64,
-    pub call: String,
-    pub kind: String,
-    pub hash: String,
-    pub reused: bool,
-    /// How long a reused answer took when it was paid for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub took: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    Finished,
-    Failed,
-    Interrupted,
-    /// At its budget, or at a call that `--offline` would not pay for.
-    Stopped,
-    /// For a person's answer.
-    Waiting,
-}
-
-impl State {
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+impl From<JournalError> for Refusal {
+    fn from(error: JournalError) -> Self {
+        Self::Message(error.to_string())
     }
 }
 
-/// A journal as it was read.
-pub struct Recorded<H = Header> {
-    pub header: H,
-    pub entries: Vec<Entry>,
-    /// Up to the end of the last whole line.
-    length: u64,
-}
-
-/// A journal that this process has locked, and may add to.
-pub struct Journal {
-    file: File,
-    length: u64,
-    /// Lines that could not be written yet.
-    backlog: Vec<u8>,
-}
-
-fn open(folder: &Path, options: &mut OpenOptions) -> Result<File, String> {
-    let flags = rustix::fs::OFlags::NOFOLLOW | rustix::fs::OFlags::NONBLOCK;
-    let file = options.read(true).custom_flags(flags.bits() as i32).open(folder.join(FILE_NAME));
-    let file = file.and_then(|file| {
-        if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a file")) }
-    });
-    file.map_err(|error| format!("cannot open {}: {error}", shown(&folder.join(FILE_NAME))))
+/// The folder may have come with a clone, so a link is not followed.
+pub(super) fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
+    let file = options.read(true).mode(0o600).custom_flags(flags).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a file")) }
 }
 
 /// Whether some process is running this run now.
 pub fn is_live(folder: &Path) -> bool {
-    open(folder, &mut OpenOptions::new())
+    open(&folder.join(JOURNAL_NAME), &mut OpenOptions::new())
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-impl<H: DeserializeOwned> Recorded<H> {
-    pub fn read(folder: &Path) -> Result<Self, String> {
-        Self::parse(&open(folder, &mut OpenOptions::new())?, folder)
+impl RunRecord {
+    pub fn read(folder: &Path) -> Result<Self, JournalError> {
+        let Journal { header, entries, .. } = Journal::read(folder)?;
+        Ok(Self::of(header, entries))
     }
+}
 
-    fn parse(file: &File, folder: &Path) -> Result<Self, String> {
-        let name = shown(&folder.join(FILE_NAME));
-        let (mut reader, mut length) = (BufReader::new(file), 0);
-        // A last line with no end was torn by a crash, before anything relied on it.
-        let mut lines = std::iter::from_fn(|| {
-            let mut line = Vec::new();
-            match reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
-                Ok(read) if line.ends_with(b"\n") => {
-                    length += read as u64;
-                    Some(Ok(line))
-                }
-                Ok(read) if (read as u64) < LONGEST_LINE => None,
-                Ok(_) => Some(Err(format!("{name} has a line of more than 512 MiB"))),
-                Err(error) => Some(Err(format!("cannot read {name}: {error}"))),
+struct Lines<'a> {
+    reader: BufReader<&'a File>,
+    length: u64,
+    number: usize,
+}
+
+impl Lines<'_> {
+    /// A last line with no end was torn by a crash, before anything relied on it.
+    fn next(&mut self) -> Result<Option<Vec<u8>>, JournalErrorKind> {
+        let mut line = Vec::new();
+        let read = self.reader.by_ref().take(LARGEST_RUN as u64).read_until(b'\n', &mut line);
+        match read.map_err(JournalErrorKind::Unreadable)? {
+            read if line.ends_with(b"\n") => {
+                (self.length, self.number) = (self.length + read as u64, self.number + 1);
+                Ok(Some(line))
             }
-        });
-        let damaged = |line: usize, error: serde_json::Error| {
-            format!("{name} is damaged at line {line}: {}", crate::text::one_line(&error.to_string(), 200))
-        };
-        let first = lines.next().ok_or_else(|| {
-            format!("{name} is empty: the run ended before it made a call; start it again")
-        })??;
-
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u64,
-        }
-        let Versioned { format } = serde_json::from_slice(&first).map_err(|error| damaged(1, error))?;
-        if format != FORMAT {
-            return Err(format!(
-                "{name} has format {format}, and this jev-planner reads format {FORMAT}; upgrade it"
-            ));
-        }
-        let header = serde_json::from_slice(&first).map_err(|error| damaged(1, error))?;
-        let entries = lines
-            .zip(2..)
-            .map(|(line, number)| serde_json::from_slice(&line?).map_err(|error| damaged(number, error)));
-        let entries = entries.collect::<Result<_, String>>()?;
-        Ok(Self { header, entries, length })
-    }
-
-    /// How the last attempt ended, if it had the chance to say.
-    pub fn ending(&self) -> Option<(State, Option<&str>)> {
-        match self
-            .entries
-            .iter()
-            .rfind(|entry| matches!(entry, Entry::Ended { .. } | Entry::Started(_) | Entry::Event(_)))?
-        {
-            Entry::Ended { state, reason, .. } => Some((*state, reason.as_deref())),
-            _ => None,
+            LARGEST_RUN => Err(JournalErrorKind::LineTooLong),
+            _ => Ok(None),
         }
     }
 
-    pub fn fingerprint(&self) -> Option<&str> {
-        self.entries.iter().find_map(|entry| {
-            if let Entry::Repository { fingerprint } = entry { Some(fingerprint.as_str()) } else { None }
-        })
+    fn damaged(&self, reason: impl ToString) -> JournalErrorKind {
+        JournalErrorKind::Damaged { line: self.number, reason: reason.to_string() }
+    }
+
+    fn parse<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T, JournalErrorKind> {
+        serde_json::from_slice(line).map_err(|error| self.damaged(error))
+    }
+
+    fn entry<T: DeserializeOwned>(&mut self) -> Result<Option<T>, JournalErrorKind> {
+        self.next()?.map(|line| self.parse(&line)).transpose()
+    }
+
+    fn current_entries(&mut self) -> Result<Vec<Entry>, JournalErrorKind> {
+        let (mut entries, mut texts) = (Vec::new(), TextTable::default());
+        while let Some(mut entry) = self.entry()? {
+            if let Entry::Text { id, text } = entry {
+                texts.insert(id, text);
+            } else if entry.texts().into_iter().all(|text| texts.resolve(text)) {
+                entries.push(entry);
+            } else {
+                return Err(self.damaged("it refers to a text that the journal lacks"));
+            }
+        }
+        Ok(entries)
     }
 }
 
 impl Journal {
-    pub fn create(folder: &Path, header: &Header) -> Result<Self, String> {
-        let mut journal =
-            Self::locked(open(folder, OpenOptions::new().write(true).create_new(true))?, folder)?;
-        let written = journal.append(header, true).and_then(|()| File::open(folder)?.sync_all());
-        written.map_err(|error| format!("cannot write {}: {error}", shown(&folder.join(FILE_NAME))))?;
-        Ok(journal)
+    pub fn read(folder: &Path) -> Result<Self, JournalError> {
+        let file =
+            open(&folder.join(JOURNAL_NAME), &mut OpenOptions::new()).map_err(JournalErrorKind::Unreadable);
+        file.and_then(|file| Self::parse(&file)).map_err(|kind| kind.at(folder))
     }
 
-    pub fn reopen(folder: &Path) -> Result<(Self, Recorded), String> {
-        let mut journal = Self::locked(open(folder, OpenOptions::new().write(true))?, folder)?;
-        let recorded = Recorded::parse(&journal.file, folder)?;
-        journal.length = recorded.length;
-        if journal.file.metadata().is_ok_and(|file| file.len() > recorded.length) {
-            journal
-                .file
-                .set_len(recorded.length)
-                .map_err(|error| format!("cannot mend the journal's torn end: {error}"))?;
+    pub(super) fn parse(file: &File) -> Result<Self, JournalErrorKind> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u64,
         }
-        Ok((journal, recorded))
+        let mut lines = Lines { reader: BufReader::new(file), length: 0, number: 0 };
+        let first = lines.next()?.ok_or(JournalErrorKind::Empty)?;
+        let Versioned { format } = lines.parse(&first)?;
+        if format > FORMAT {
+            return Err(JournalErrorKind::Newer { format });
+        }
+        let header = Header { format: FORMAT, ..lines.parse(&first)? };
+        let entries = if format == FORMAT {
+            lines.current_entries()?
+        } else {
+            let old = std::iter::from_fn(|| lines.entry().transpose()).collect::<Result<Vec<_>, _>>()?;
+            crate::syntax::on_large_stack(|| format1::migrate(&header, &old))
+                .map_err(|reason| JournalErrorKind::Unmigratable { reason })?
+        };
+        Ok(Self { header, entries, length: lines.length, is_migrated: format != FORMAT })
     }
+}
 
-    fn locked(file: File, folder: &Path) -> Result<Self, String> {
-        // `runs`, or a child of a killed run that has not reached exec yet, may hold the lock for a moment.
-        for _ in 0..25 {
-            match file.try_lock() {
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
-                // Some network file systems have no locks, and a run there must still work.
-                _ => return Ok(Self { file, length: 0, backlog: Vec::new() }),
+/// Turns entries into lines, giving each long text a line of its own the first time that it comes.
+#[derive(Default)]
+pub struct Encoder {
+    texts: TextTable,
+}
+
+impl Encoder {
+    /// Shares the entry's texts with the equal ones so far, and gives the lines for the others.
+    pub fn new_texts(&mut self, entry: &mut Entry) -> Vec<Entry> {
+        let mut lines = Vec::new();
+        for text in entry.texts() {
+            if let Some((id, text)) = self.texts.unknown(text) {
+                self.texts.insert(id.clone(), text.clone());
+                lines.push(Entry::Text { id, text });
             }
         }
-        Err(format!("the run {} is still running; wait for it, or stop it first", shown(folder)))
+        lines
     }
 
-    /// Tells a copy of a run folder from the original.
-    pub fn identity(&self) -> u64 {
-        self.file.metadata().map_or(0, |file| file.ino())
+    /// The most bytes that those lines would take.
+    pub fn size_of_new_texts(&self, entry: &mut Entry) -> usize {
+        let escaped = |byte: u8| match byte {
+            b'"' | b'\\' | b'\n' | b'\t' => 2,
+            ..b' ' => 6,
+            _ => 1,
+        };
+        let unknown = entry.texts().into_iter().filter_map(|text| self.texts.unknown(text));
+        unknown.map(|(_, text)| text.bytes().map(escaped).sum::<usize>()).sum()
     }
+}
 
-    /// After an error the line is kept, and goes out before the next one.
-    pub fn append(&mut self, line: &impl Serialize, sync: bool) -> io::Result<()> {
-        serde_json::to_writer(&mut self.backlog, line)?;
-        self.backlog.push(b'\n');
-        self.file.write_all_at(&self.backlog, self.length)?;
-        if sync {
-            self.file.sync_data()?;
-        }
-        self.length += std::mem::take(&mut self.backlog).len() as u64;
-        Ok(())
-    }
-
-    pub fn unwritten(&self) -> impl Iterator<Item = Entry> {
-        self.backlog.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
-    }
+pub fn write_line(line: &impl Serialize, out: &mut Vec<u8>) {
+    serde_json::to_writer(&mut *out, line).expect("stored types have text keys, and memory takes any write");
+    out.push(b'\n');
 }

@@ -1,5 +1,23 @@
-//! What is kept of a run.
+//! What is kept of a run, and all that is read from it.
+//!
+//! The types of [`header`], [`entry`], [`note`] and [`graph`] are journal format 2, which every later release
+//! must read. A new field needs a default, and a new kind of entry or note must be one that old runs can lack;
+//! any other change needs a new format, a migration and fixtures.
 
+pub mod entry;
+mod files;
 pub mod folder;
+mod format1;
+pub mod graph;
+pub mod header;
 pub mod journal;
+pub mod location;
+pub mod note;
+pub mod paths;
 pub mod result;
+mod run_record;
+mod text;
+pub mod transcribe;
+
+pub use run_record::{CallEnd, CallRecord, RunRecord, Update};
+pub use text::{Text, TextTable};

@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
-use crate::engine::{Ending, Outcome, Timings, Usage};
-use crate::runtime::session::Session;
+use super::entry::{Received, Spent};
+use super::note::{Conclusion, Timings};
+use super::{CallEnd, RunRecord};
+use crate::engine::Usage;
 
 /// The result of a run that reached a `finish`. It serialises as `--json` prints it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -51,29 +53,53 @@ pub struct Cost {
     pub paid_agent_calls: u64,
     /// Agent and judge calls answered from an earlier run.
     pub reused_calls: u64,
+    /// The calls whose answers were made on files that have changed since. Absent if there is none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stale_calls: Vec<String>,
+    /// Those files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stale_files: Vec<String>,
     /// Totals over the paid calls. One is null unless every call reported it.
     pub usage: Usage,
 }
 
-const OWN_COST_KEYS: [&str; 6] =
-    ["agentCalls", "judgeCalls", "dropped", "paidAgentCalls", "reusedCalls", "usage"];
+const OWN_COST_KEYS: [&str; 8] = [
+    "agentCalls",
+    "judgeCalls",
+    "dropped",
+    "paidAgentCalls",
+    "reusedCalls",
+    "staleCalls",
+    "staleFiles",
+    "usage",
+];
 
-impl Session {
+impl RunRecord {
     pub fn reused_calls(&self) -> u64 {
-        self.attempts
-            .iter()
-            .filter(|attempt| attempt.how() == "reused" && matches!(attempt.call.kind(), "ask" | "judge"))
-            .count() as u64
+        self.calls.iter().filter(|call| call.end() == CallEnd::Reused && call.kind().costs_money()).count()
+            as u64
     }
 
     /// What each paid call reported.
-    pub fn usages(&self) -> Vec<Usage> {
-        let paid = self.attempts.iter().filter(|attempt| attempt.is_paid());
-        paid.map(|attempt| attempt.outcome.as_ref().and_then(Outcome::usage).unwrap_or_default()).collect()
+    pub fn usages(&self) -> Vec<Spent> {
+        let paid = self.calls.iter().filter(|call| call.is_paid());
+        paid.map(|call| call.outcome.as_ref().and_then(Received::usage).unwrap_or_default()).collect()
     }
 
-    pub fn result(&self, ending: &Ending, scripted: bool) -> RunResult {
-        let Ending {
+    fn total_usage(&self) -> Usage {
+        let usages = self.usages();
+        let tokens = |part: fn(&Spent) -> Option<u64>| {
+            usages.iter().try_fold(0u64, |sum, usage| Some(sum.saturating_add(part(usage)?)))
+        };
+        Usage {
+            input_tokens: tokens(|usage| usage.input_tokens),
+            output_tokens: tokens(|usage| usage.output_tokens),
+            usd: usages.iter().try_fold(0.0, |sum, usage| Some(sum + usage.usd?)),
+        }
+    }
+
+    pub fn result(&self) -> Option<RunResult> {
+        let Conclusion {
             outcome,
             output,
             exit,
@@ -83,28 +109,31 @@ impl Session {
             agent_calls,
             judge_calls,
             dropped,
-        } = ending.clone();
+        } = self.conclusion.clone()?;
         let mut declared =
             results.shift_remove("cost").and_then(|cost| cost.as_object().cloned()).unwrap_or_default();
         declared.retain(|key, _| !OWN_COST_KEYS.contains(&key.as_str()));
-        let usages = self.usages();
-        let tokens = |part: fn(&Usage) -> Option<u64>| {
-            usages.iter().try_fold(0u64, |sum, usage| Some(sum.saturating_add(part(usage)?)))
-        };
-        let usage = Usage {
-            input_tokens: tokens(|usage| usage.input_tokens),
-            output_tokens: tokens(|usage| usage.output_tokens),
-            usd: usages.iter().try_fold(0.0, |sum, usage| Some(sum + usage.usd?)),
-        };
         let cost = Cost {
             declared,
             agent_calls,
             judge_calls,
             dropped,
-            paid_agent_calls: self.paid_calls,
+            paid_agent_calls: self.paid_agent_calls,
             reused_calls: self.reused_calls(),
-            usage,
+            stale_calls: self.stale_calls.iter().cloned().collect(),
+            stale_files: self.stale_files.iter().cloned().collect(),
+            usage: self.total_usage(),
         };
-        RunResult { outcome, output, results, timings, cost, scripted, exit, summary }
+        let scripted = self.header.options.scripted;
+        Some(RunResult {
+            outcome,
+            output: output.to_string(),
+            results,
+            timings,
+            cost,
+            scripted,
+            exit,
+            summary,
+        })
     }
 }

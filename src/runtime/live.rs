@@ -1,336 +1,377 @@
 //! The tokio driver: it alone owns the run's state, and every call is a task that reports to it.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::task::{AbortHandle, Id, JoinError, JoinSet};
 use tokio::time::Instant;
 
-use super::Services;
-use super::keeper::{Halt, Keeper};
-use super::reuse::Reuse;
-use super::session::Attempt;
-use crate::app::settings::selection::DEFAULT_MAX_CALLS;
-use crate::engine::{Call, Outcome, Progress, Request};
+use super::archive::Archive;
+use super::budget::Budget;
+use super::grace;
+use super::preview::continues_a_borrowed_conversation;
+use super::reuse::{Found, Reuse};
+use super::services::{self, Services};
+use super::session::{Halt, Session};
+use super::workplace::Workplace;
+use crate::engine::{Call, CallKind, Decision, Outcome, Request};
 use crate::platform::process::Launcher;
-use crate::providers::call::CallContext;
-use crate::record::journal::{Entry, State};
+use crate::platform::{CancelHandle, Deadline, unblocked};
+use crate::providers::call::{CallContext, News};
+use crate::record::Update;
+use crate::record::entry::{Entry, Started, State};
+use crate::record::note::Note;
+use crate::template::citations;
+use crate::text::{plural, quoted};
 
 /// What this attempt may do. None of it comes from a journal unchecked.
-#[derive(Default)]
-pub struct Terms {
-    pub max_calls: u64,
+pub struct Allowance {
+    pub budget: Budget,
     pub timeout: f64,
     pub offline: bool,
     pub reuse: Reuse,
-    /// From `--answer`: a stage, its option and a comment. Each is used once.
-    pub decisions: Vec<[String; 3]>,
-    /// What the run itself writes, which is no change to the repository. None: take no fingerprint.
-    pub own_paths: Option<Vec<PathBuf>>,
+    /// Each is used once.
+    pub answers: Vec<PresetAnswer>,
+    pub cancel: CancelHandle,
+}
+
+/// An answer to a `human` stage that was given beforehand.
+#[derive(Clone, Debug)]
+pub struct PresetAnswer {
+    pub stage: String,
+    pub decision: Decision,
+}
+
+/// What a live attempt works on, and hands back.
+pub struct LiveRun {
+    pub session: Session,
+    pub archive: Archive,
+    pub workplace: Workplace,
 }
 
 struct Driver<'a> {
-    keeper: &'a mut Keeper,
+    session: &'a mut Session,
+    archive: &'a mut Archive,
+    workplace: &'a mut Workplace,
     services: Arc<Services>,
-    terms: Terms,
+    allowance: Allowance,
     launcher: Arc<Launcher>,
-    /// When this attempt began, and what the run's clock showed then.
-    began: (Instant, u64),
+    began: Instant,
+    /// What the run's clock showed then.
+    began_at: u64,
     tasks: JoinSet<Option<Outcome>>,
     running: HashMap<String, AbortHandle>,
     /// Questions that nobody was there to answer.
     unanswered: HashSet<String>,
     halt: Option<Halt>,
-    news: UnboundedSender<Progress>,
+    news: UnboundedSender<News>,
 }
 
-/// Runs until the workflow ends or cannot go on. Each message on `interrupts` is a request to stop.
-pub async fn drive(
-    keeper: &mut Keeper,
-    services: Services,
-    mut terms: Terms,
-    interrupts: &mut UnboundedReceiver<()>,
-) -> Option<Halt> {
-    let (news, mut incoming) = unbounded_channel();
-    let launcher = Launcher::new(keeper.mark(), services.keys.clone());
-    let mut survey = survey(keeper, &services, terms.own_paths.take());
-    let began = (Instant::now(), keeper.session.now);
-    let (tasks, running, unanswered) = Default::default();
-    let mut driver = Driver {
-        keeper,
-        services: services.into(),
-        terms,
-        launcher,
-        began,
-        tasks,
-        running,
-        unanswered,
-        halt: None,
-        news,
-    };
-    while driver.dispatch() {
-        tokio::select! {
-            biased;
-            Some(()) = interrupts.recv() => {
-                // Answers that have come in already are paid for.
-                while let Some(joined) = driver.tasks.try_join_next_with_id() {
-                    driver.receive(joined);
+impl LiveRun {
+    /// Runs until the workflow ends or cannot go on.
+    pub async fn drive(&mut self, services: Services, allowance: Allowance) {
+        let (news, mut incoming) = unbounded_channel();
+        let (environment, cancel) = (services.repository.environment.clone(), allowance.cancel.clone());
+        let mut driver = Driver {
+            launcher: Launcher::new(self.archive.marks.clone(), environment, services.secrets.clone()),
+            began: Instant::now(),
+            began_at: self.session.record().now,
+            session: &mut self.session,
+            archive: &mut self.archive,
+            workplace: &mut self.workplace,
+            services: services.into(),
+            allowance,
+            tasks: JoinSet::new(),
+            running: HashMap::new(),
+            unanswered: HashSet::new(),
+            halt: None,
+            news,
+        };
+        while driver.dispatch().await {
+            tokio::select! {
+                biased;
+                () = cancel.used_after(0) => break,
+                Some(joined) = driver.tasks.join_next_with_id() => {
+                    driver.relay(None, &mut incoming);
+                    driver.join(joined).await;
                 }
-                driver.halt = Some(Halt { state: State::Interrupted, reason: "the run was interrupted".into() });
-                break;
-            }
-            Some(joined) = driver.tasks.join_next_with_id() => {
-                driver.relay(None, &mut incoming);
-                driver.receive(joined);
-            }
-            Some(first) = incoming.recv() => driver.relay(Some(first), &mut incoming),
-            Some(Ok(Some(fingerprint))) = survey.join_next() => {
-                driver.keeper.write(&Entry::Repository { fingerprint }, false);
+                Some(first) = incoming.recv() => driver.relay(Some(first), &mut incoming),
             }
         }
+        driver.wind_down().await;
     }
-    driver.tasks.shutdown().await;
-    let (now, halt) = (driver.now(), driver.halt.take().or_else(|| driver.waiting_for_a_person()));
-    let halt = driver.keeper.end(now, halt);
-    let wind_down = async {
-        driver.launcher.settle().await;
-        survey.join_next().await
-    };
-    tokio::select! {
-        surveyed = wind_down => if let Some(Ok(Some(fingerprint))) = surveyed {
-            driver.keeper.write(&Entry::Repository { fingerprint }, false);
-        },
-        Some(()) = interrupts.recv() => {
-            driver.launcher.kill_leftovers();
-        }
-    }
-    halt
-}
-
-/// Looks the repository over while the first agents work, since git is slow in a large one.
-fn survey(keeper: &Keeper, services: &Services, own_paths: Option<Vec<PathBuf>>) -> JoinSet<Option<String>> {
-    let (repository, paths) = (services.repository.clone(), keeper.job.paths.clone());
-    let cites = keeper
-        .job
-        .setup
-        .program
-        .workflows
-        .iter()
-        .any(|workflow| workflow.paths_read.contains(crate::template::citations::INDEX));
-    let mut survey = JoinSet::new();
-    survey.spawn_blocking(move || {
-        if cites {
-            paths.index.warm();
-        }
-        repository.fingerprint(&own_paths?)
-    });
-    survey
 }
 
 impl Driver<'_> {
     fn now(&self) -> u64 {
-        self.began.1.saturating_add(self.began.0.elapsed().as_millis() as u64)
+        self.began_at.saturating_add(self.began.elapsed().as_millis() as u64)
     }
 
-    fn relay(&mut self, first: Option<Progress>, incoming: &mut UnboundedReceiver<Progress>) {
-        for progress in first.into_iter().chain(std::iter::from_fn(|| incoming.try_recv().ok())) {
-            self.keeper.tell(self.now(), progress);
-        }
+    fn is_cancelled(&self) -> bool {
+        self.allowance.cancel.count() > 0
     }
 
-    fn receive(&mut self, joined: Result<(tokio::task::Id, Option<Outcome>), tokio::task::JoinError>) {
-        // An agent of the library's user may panic.
-        let (task, outcome) =
-            joined.unwrap_or_else(|error| (error.id(), Some(Outcome::Failed(error.to_string()))));
-        let Some(call) =
-            self.running.iter().find(|(_, handle)| handle.id() == task).map(|(call, _)| call.clone())
-        else {
-            return;
-        };
-        self.running.remove(&call);
-        let was_going = self.keeper.session.ended.is_none();
-        match outcome {
-            Some(outcome) => self.keeper.feed(&call, self.now(), outcome),
-            None => {
-                self.unanswered.insert(call);
+    async fn write(&mut self) {
+        self.archive.write(&mut self.session.recorder).await;
+    }
+
+    fn relay(&mut self, first: Option<News>, incoming: &mut UnboundedReceiver<News>) {
+        for news in first.into_iter().chain(std::iter::from_fn(|| incoming.try_recv().ok())) {
+            let (now, recorder) = (self.now(), &mut self.session.recorder);
+            match news {
+                News::Warning(text) => recorder.warn(now, text),
+                News::Activity { call, agent, text } => {
+                    (recorder.watcher)(now, Update::Activity { call: &call, agent: &agent, text: &text })
+                }
             }
         }
-        if let (true, Some(Err(failure))) = (was_going, self.keeper.session.ended.clone()) {
-            self.keeper.publish();
-            self.announce_wind_down(&failure.reason);
+    }
+
+    async fn join(&mut self, joined: Result<(Id, Option<Outcome>), JoinError>) {
+        // An agent of the library's user may panic.
+        let (task, outcome) = joined.unwrap_or_else(|error| {
+            (error.id(), Some(Outcome::failed(self.services.secrets.redact(&error.to_string()))))
+        });
+        let Some((id, _)) = self.running.extract_if(|_, handle| handle.id() == task).next() else { return };
+        let Some(call) = self.session.pending_call(&id).cloned() else { return };
+        let Some(outcome) = outcome else {
+            self.unanswered.insert(id);
+            return;
+        };
+        let was_going = !self.session.has_ended();
+        self.deliver(&call, outcome).await;
+        if let Some(failure) = self.session.failure().filter(|_| was_going) {
+            self.announce_wind_down(&failure.reason.clone());
         }
+    }
+
+    /// An outcome is on disk before the engine uses it.
+    async fn deliver(&mut self, call: &Call, outcome: Outcome) {
+        let now = self.now();
+        self.session.receive(call, now, &outcome);
+        self.write().await;
+        let may_write = self.services.answerers.of(call).is_some_and(|answerer| answerer.may_write);
+        if may_write || matches!(call.kind(), CallKind::Exec | CallKind::Human) {
+            self.workplace.forget_listing();
+        }
+        if self.session.job.setup.program.cites_paths() {
+            self.workplace.update_index(&self.session.job.paths).await;
+        }
+        self.session.feed(call, now, outcome);
     }
 
     fn announce_wind_down(&mut self, reason: &str) {
-        self.reconcile();
+        self.stop_needless_calls();
         if !self.running.is_empty() {
-            let calls = crate::text::plural(self.running.len(), "call");
+            let calls = plural(self.running.len(), "call");
             let text = format!("{reason}; waiting for {calls} in flight, so that no paid answer is lost");
-            self.keeper.tell(self.now(), Progress::Warning { text });
+            self.session.recorder.warn(self.now(), text);
         }
     }
 
     /// Stops the tasks that the engine no longer waits for. Once the run is winding down, that includes
     /// timers and questions, and with no folder to keep answers in, everything.
-    fn reconcile(&mut self) {
-        let session = &self.keeper.session;
-        let winding_down = self.halt.is_some() || session.ended.is_some();
-        let worth_finishing = |call: &Arc<Call>| {
-            !winding_down
-                || (self.keeper.folder.is_some()
-                    && !matches!(call.request, Request::Timer { .. } | Request::Human { .. }))
+    fn stop_needless_calls(&mut self) {
+        let is_winding_down = self.halt.is_some() || self.session.has_ended();
+        let is_worth_finishing = |call: &Arc<Call>| {
+            !is_winding_down
+                || (self.archive.path.is_some() && !matches!(call.kind(), CallKind::Timer | CallKind::Human))
         };
         for (_, task) in
-            self.running.extract_if(|call, _| !session.pending.get(call).is_some_and(worth_finishing))
+            self.running.extract_if(|id, _| !self.session.pending_call(id).is_some_and(is_worth_finishing))
         {
             task.abort();
         }
     }
 
     /// Starts what the engine waits for. False once nothing is left to wait for.
-    fn dispatch(&mut self) -> bool {
-        while self.halt.is_none() && self.keeper.session.ended.is_none() {
-            let is_new = |call: &&Arc<Call>| {
-                !self.running.contains_key(&call.id) && !self.unanswered.contains(&call.id)
-            };
-            let waiting: Vec<_> = self.keeper.session.pending.values().filter(is_new).cloned().collect();
-            // What costs nothing comes first, since it may make a paid call needless.
-            if self.keeper.trouble.is_none() && self.answer_for_free(&waiting) {
-                continue;
-            }
-            if let Some(halt) = waiting.into_iter().try_for_each(|call| self.start(call)).err() {
-                let reason = self.halt.insert(halt).reason.clone();
-                self.announce_wind_down(&reason);
-            }
-            break;
+    async fn dispatch(&mut self) -> bool {
+        if let Err(halt) = self.start_waiting_calls().await {
+            let reason = self.halt.insert(halt).reason.clone();
+            self.announce_wind_down(&reason);
         }
-        self.reconcile();
-        self.keeper.publish();
+        self.stop_needless_calls();
+        self.write().await;
         !self.running.is_empty()
     }
 
-    fn answer_for_free(&mut self, waiting: &[Arc<Call>]) -> bool {
-        let (now, session) = (self.now(), &self.keeper.session);
-        let decided = waiting.iter().find_map(|call| {
-            let for_it = |[stage, ..]: &[String; 3]| {
-                matches!(call.request, Request::Human { .. }) && *stage == call.stage
+    async fn start_waiting_calls(&mut self) -> Result<(), Halt> {
+        while self.halt.is_none() && !self.session.has_ended() && !self.is_cancelled() {
+            let is_new = |call: &&Arc<Call>| {
+                !self.running.contains_key(call.id.as_str()) && !self.unanswered.contains(call.id.as_str())
             };
-            Some((call, self.terms.decisions.iter().position(for_it)?))
+            let waiting: Vec<_> = self.session.pending().filter(is_new).cloned().collect();
+            self.update_view_for(&waiting).await?;
+            // What costs nothing comes first, since it may make a paid call needless.
+            if self.archive.trouble.is_none() && self.answer_for_free(&waiting).await? {
+                continue;
+            }
+            for call in waiting {
+                self.start(call).await?;
+            }
+            break;
+        }
+        Ok(())
+    }
+
+    async fn update_view_for(&mut self, waiting: &[Arc<Call>]) -> Result<(), Halt> {
+        let is_needed =
+            waiting.iter().any(|call| self.services.uses_the_view(call) || call.kind() == CallKind::Human);
+        if is_needed && self.workplace.files.is_some() && self.session.record().is_view_behind {
+            let updated = self.workplace.update_view(&mut self.session.recorder.watcher).await;
+            updated.map_err(|error| Halt::failed(error.to_string()))?;
+            self.workplace.record_view(&mut self.session.recorder);
+        }
+        Ok(())
+    }
+
+    fn started(&self, call: &Call) -> Started {
+        let sees_files = self.services.uses_the_view(call) || call.kind() == CallKind::Human;
+        Started {
+            answerer: self.services.answerers.of(call).cloned(),
+            files: self.workplace.files.as_ref().filter(|_| sees_files).map(|files| files.id.clone()),
+            ..Started::new(call, self.now())
+        }
+    }
+
+    async fn answer_for_free(&mut self, waiting: &[Arc<Call>]) -> Result<bool, Halt> {
+        let preset = waiting.iter().filter(|call| call.kind() == CallKind::Human).find_map(|call| {
+            Some((call, self.allowance.answers.iter().position(|answer| answer.stage == call.stage())?))
         });
-        let read = waiting.iter().find_map(|call| {
-            if let Request::Read { path } = &call.request { Some((call, path)) } else { None }
+        let read = waiting.iter().find_map(|call| match &call.request {
+            Request::Read { path } => Some((call, path.clone())),
+            _ => None,
         });
         let in_flight: Vec<_> =
-            self.running.keys().filter_map(|call| session.pending.get(call)).map(|call| &**call).collect();
-        let cannot_continue = |call: &&Arc<Call>| {
-            call.prompt()
-                .and_then(|prompt| prompt.history.last())
-                .is_some_and(|last| last.reply.borrowed || session.was_started(&call.id))
-        };
-        let (call, outcome) = if let Some((call, index)) = decided {
-            let [_, choice, comment] = self.terms.decisions.remove(index);
-            self.keeper.started(call, now, None);
-            (call.clone(), Outcome::Decision { choice, comment })
+            self.running.keys().filter_map(|id| self.session.pending_call(id)).cloned().collect();
+        let (call, outcome) = if let Some((call, place)) = preset {
+            self.session.start(self.started(call))?;
+            (call.clone(), Outcome::Decision(self.allowance.answers.remove(place).decision))
         } else if let Some((call, path)) = read {
-            let outcome = self.services.read(path).map_or_else(Outcome::Failed, Outcome::File);
-            (call.clone(), self.services.keys.redact_all(outcome))
-        } else if let Some((call, earlier)) = self.terms.reuse.next(waiting, &in_flight, &self.keeper.job) {
-            self.keeper.started(&call, now, Some(earlier.took));
-            (call, earlier.outcome)
-        } else if let Some(call) = waiting.iter().find(cannot_continue) {
+            self.session.start(self.started(call))?;
+            let Services { repository, secrets, .. } = &*self.services;
+            let (repository, secrets) = (repository.clone(), secrets.clone());
+            (call.clone(), unblocked(move || services::read(&repository, &secrets, &path)).await)
+        } else if let Some(found) =
+            self.allowance.reuse.next(waiting, &in_flight, self.workplace.files.as_deref())
+        {
+            (found.call.clone(), self.reuse(&found)?)
+        } else if let Some(call) = waiting.iter().find(|call| self.cannot_continue(call)) {
             (call.clone(), Outcome::Abandoned)
         } else {
-            return false;
+            return Ok(false);
         };
-        self.keeper.feed(&call.id, now, outcome);
-        true
+        self.deliver(&call, outcome).await;
+        Ok(true)
     }
 
-    /// Answers that were replayed or reused come at once. A call that starts beside them still gets the
-    /// time that they took, as it would have if all had started together, and then the grace.
-    fn head_start(&self, timer: &Call) -> u64 {
-        let (session, now) = (&self.keeper.session, self.now());
-        let timed = || session.attempts.iter().rev().filter(|attempt| attempt.call.is_timed_by(timer));
-        let slowest = timed()
-            .filter(|attempt| matches!(attempt.outcome, Some(Outcome::Answer(_))))
-            .map(Attempt::took)
-            .max();
-        let running_for = |call: &Arc<Call>| {
-            let attempt =
-                timed().find(|attempt| attempt.call.id == call.id && self.running.contains_key(&call.id));
-            attempt.map_or(0, |attempt| now.saturating_sub(attempt.started.at))
-        };
-        // An agent that is mending its answer has had its time already.
-        let stragglers = session.pending.values().filter(|call| {
-            call.is_timed_by(timer) && !(call.id.contains('+') && self.running.contains_key(&call.id))
-        });
-        slowest
-            .zip(stragglers.map(running_for).min())
-            .map_or(0, |(slowest, youngest)| slowest.saturating_sub(youngest).min(1_000_000_000))
+    /// A call that was cut short may have left half a turn in its conversation.
+    fn cannot_continue(&self, call: &Call) -> bool {
+        let continues = call.prompt().is_some_and(|prompt| !prompt.history.is_empty());
+        continues_a_borrowed_conversation(call)
+            || (continues && self.session.record().latest(call.id.as_str()).is_some())
     }
 
-    fn start(&mut self, call: Arc<Call>) -> Result<(), Halt> {
-        let who = self.keeper.session.who(&call);
-        let stop = |reason| Err(Halt { state: State::Stopped, reason });
-        if self.terms.offline && matches!(call.request, Request::Ask(_) | Request::Judge(_)) {
-            return stop(format!(
-                "offline: the next call would be paid for ({who}, in the stage `{}`)",
-                call.stage
-            ));
+    /// The answer keeps the fingerprint that it was made on, so that the next rerun compares with that.
+    fn reuse(&mut self, Found { call, earlier, changes }: &Found) -> Result<Outcome, Halt> {
+        let (reuse, started) = (&self.allowance.reuse, self.started(call));
+        let recorder = &mut self.session.recorder;
+        if let Some((id, fingerprint)) =
+            reuse.made_on(*earlier).filter(|(id, _)| !recorder.record.fingerprints.has(id))
+        {
+            recorder.add_fingerprint(id, &fingerprint().unwrap_or_default());
         }
-        if call.prompt().is_some() && self.keeper.session.paid_calls >= self.terms.max_calls {
-            let budget = crate::text::plural(self.terms.max_calls, "agent call");
-            return stop(format!(
-                "the budget of {budget} is used up before the stage `{}` is done; --max-calls raises it",
-                call.stage
-            ));
+        let then = reuse.call(*earlier);
+        self.session.start(Started {
+            files: then.started.files.clone(),
+            reused: Some(then.took()),
+            ..started
+        })?;
+        if !changes.altered.is_empty() && then.has_answer() {
+            let new_files = changes.altered.difference(&self.session.record().stale_files).cloned().collect();
+            self.session.recorder.add(Entry::Stale { calls: vec![call.id.to_string()], files: new_files });
         }
-        let most_verdicts = self.terms.max_calls.max(DEFAULT_MAX_CALLS);
-        if matches!(call.request, Request::Judge(_)) && self.keeper.session.paid_verdicts >= most_verdicts {
-            return stop(format!(
-                "the limit of {most_verdicts} judge calls is reached; --max-calls raises it"
-            ));
+        Ok(then.outcome.as_ref().map_or(Outcome::Abandoned, |outcome| outcome.to_outcome(true)))
+    }
+
+    async fn start(&mut self, call: Arc<Call>) -> Result<(), Halt> {
+        let who = call.agent().unwrap_or("Jev").to_owned();
+        if self.allowance.offline && call.kind().costs_money() {
+            let (who, stage) = (self.session.job.setup.roster.label(&who), call.stage());
+            return Err(Halt::stopped(format!(
+                "offline: the next call would be paid for ({who}, in the stage `{stage}`)"
+            )));
         }
-        if self.keeper.trouble.is_some() || !self.keeper.started(&call, self.now(), None) {
-            return Err(Halt {
-                state: State::Failed,
-                reason: self.keeper.trouble.clone().unwrap_or_default(),
-            });
+        self.allowance.budget.admit(&call, self.session.record())?;
+        if self.archive.trouble.is_none() {
+            self.session.start(self.started(&call))?;
+            self.write().await;
         }
-        let allowed = match call.request {
-            Request::Timer { ms } => {
-                let head_start = self.head_start(&call);
-                if head_start > 1000 {
-                    self.keeper.publish();
-                    self.keeper.tell(self.now(), Progress::Grace { ms: ms + head_start });
-                }
-                Duration::from_millis(ms + head_start)
-            }
-            _ => Duration::from_secs_f64(call.timeout().unwrap_or(self.terms.timeout)),
-        };
+        if let Some(trouble) = &self.archive.trouble {
+            return Err(Halt::failed(trouble.clone()));
+        }
+        let view = self.workplace.view.clone().filter(|_| self.services.uses_the_view(&call));
         let context = CallContext {
-            call: call.id.clone(),
-            who: call.agent().map_or(who, str::to_owned),
-            deadline: Instant::now() + allowed,
+            call: call.id.to_string(),
+            who,
+            deadline: Deadline::after(self.time_for(&call)),
             launcher: self.launcher.clone(),
+            directory: view
+                .as_ref()
+                .map_or(self.services.repository.directory.clone(), |view| view.directory()),
+            view,
             news: self.news.clone(),
         };
-        let (id, services) = (call.id.clone(), self.services.clone());
+        let (id, services) = (call.id.to_string(), self.services.clone());
         self.running.insert(id, self.tasks.spawn(async move { services.perform(&call, &context).await }));
         Ok(())
     }
 
+    fn time_for(&mut self, call: &Call) -> Duration {
+        let Request::Timer { ms } = call.request else {
+            return Duration::from_secs_f64(call.timeout().unwrap_or(self.allowance.timeout));
+        };
+        let head_start =
+            grace::head_start(call, self.session, self.now(), |id| self.running.contains_key(id));
+        if head_start > 1000 {
+            self.session.recorder.tell(Update::Note(&Note::Grace { ms: ms + head_start }));
+        }
+        Duration::from_millis(ms + head_start)
+    }
+
+    async fn wind_down(mut self) {
+        let (cancel, requests) = (self.allowance.cancel.clone(), self.allowance.cancel.count().min(1));
+        if requests > 0 {
+            // Answers that have come in already are paid for.
+            while let Some(joined) = self.tasks.try_join_next_with_id() {
+                self.join(joined).await;
+            }
+            let interrupted = Halt { state: State::Interrupted, reason: "the run was interrupted".into() };
+            self.halt = Some(cancel.fault().map_or(interrupted, Halt::failed));
+        }
+        self.tasks.shutdown().await;
+        let output = self.session.record().conclusion.as_ref().map(|conclusion| conclusion.output.clone());
+        if output.is_some_and(|output| citations::cites_any(&output)) {
+            self.workplace.update_index(&self.session.job.paths).await;
+        }
+        let (now, halt) = (self.now(), self.halt.take().or_else(|| self.waiting_for_a_person()));
+        self.session.end(now, halt);
+        self.write().await;
+        tokio::select! {
+            () = self.launcher.settle() => {}
+            () = cancel.used_after(requests) => drop(self.launcher.kill_all().await),
+        }
+    }
+
     fn waiting_for_a_person(&self) -> Option<Halt> {
-        self.keeper.session.pending.values().find_map(|call| {
-            let Request::Human { options, .. } = &call.request else { return None };
-            let options = crate::text::quoted(options.iter().map(|(name, _)| name));
+        self.session.pending().find_map(|call| {
+            let Request::Human(inquiry) = &call.request else { return None };
+            let (stage, options) = (call.stage(), quoted(inquiry.options.iter().map(|option| &option.name)));
             let reason = format!(
-                "the stage `{0}` asks a person to pick one of {options}, \
-             and there is nobody to ask; pass --answer {0}=OPTION",
-                call.stage
+                "the stage `{stage}` asks a person to pick one of {options}, and there is nobody to ask; \
+                 pass --answer {stage}=OPTION"
             );
             Some(Halt { state: State::Waiting, reason })
         })

@@ -1,13 +1,16 @@
-//! Driving the engine: live, from a script or from a journal, and keeping what happens.
+//! Driving the engine, live or from a script, and recording what happens.
 
+pub mod archive;
+pub mod budget;
+mod grace;
 pub mod job;
-pub mod keeper;
 pub mod live;
-mod paths;
+pub mod preview;
+pub mod recorder;
+pub mod replay;
 pub mod reuse;
 pub mod scenario;
 pub mod scripted;
-mod services;
+pub mod services;
 pub mod session;
-
-pub use services::{Person, Services};
+pub mod workplace;

@@ -1,114 +1,194 @@
-//! What an earlier run can answer for a new one.
+//! What earlier runs can answer for a new one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::job::Job;
-use super::session::{Attempt, Session};
-use crate::engine::{Call, Outcome, Reply, Request};
+use indexmap::IndexSet;
 
-#[derive(Default)]
+use super::job::Answerers;
+use super::workplace::Files;
+use crate::engine::{Call, CallKind};
+use crate::record::entry::{Answerer, Received, Sent};
+use crate::record::{CallRecord, RunRecord};
+use crate::repository::{Changes, Fingerprint};
+
+#[derive(Clone, Default)]
 pub struct Reuse {
-    /// By the request's hash, in the order in which they came.
-    outcomes: HashMap<String, Vec<Earlier>>,
+    /// The run that is repeated, and then those that it repeated.
+    pub(super) runs: Arc<[RunRecord]>,
+    /// By [`Sent::key`], in the order in which they came.
+    answers: HashMap<String, Vec<Earlier>>,
     /// Requests that were made and never answered, such as a straggler's.
     unanswered: HashSet<String>,
     /// Stages to repeat even if unchanged.
     repeat: Vec<String>,
+    /// The runs' own sources and outputs.
+    aside: BTreeSet<String>,
+    pub allow_stale: bool,
+    /// Those who are no longer what they were, by their labels.
+    pub changed_answerers: IndexSet<String>,
     /// By call id, since hashing a long conversation takes time.
-    hashes: HashMap<String, String>,
+    keys: HashMap<String, String>,
+    /// By an earlier fingerprint's id and the current one's.
+    changes: HashMap<(String, String), Arc<Changes>>,
 }
 
+/// A call of an earlier run.
+#[derive(Clone, Copy)]
 pub struct Earlier {
-    call: String,
-    order: (usize, usize),
-    pub took: u64,
-    pub outcome: Outcome,
+    pub(super) run: usize,
+    call: usize,
+}
+
+pub struct Found {
+    pub call: Arc<Call>,
+    pub earlier: Earlier,
+    /// How the files have changed since the answer was made.
+    pub changes: Arc<Changes>,
+}
+
+/// Format 1 recorded only the name.
+fn is_same(then: &Answerer, now: &Answerer) -> bool {
+    then.name == now.name && (then.resolved.is_none() || then.resolved == now.resolved)
+}
+
+/// Programs and files are looked at again, and failures tried again.
+fn is_reusable(call: &CallRecord) -> bool {
+    let may_have_written = call.started.answerer.as_ref().is_some_and(|answerer| answerer.may_write);
+    let has_lasting_outcome = match &call.outcome {
+        Some(Received::Answer { text, .. }) => !text.trim().is_empty(),
+        Some(
+            Received::Verdict { .. } | Received::Decision { .. } | Received::Elapsed | Received::Lost { .. },
+        ) => true,
+        _ => false,
+    };
+    has_lasting_outcome && !call.is_fatal && !may_have_written
+}
+
+fn key(sent: &Sent, call: &str) -> String {
+    if sent.kind() == CallKind::Timer { format!("{call} {}", sent.key()) } else { sent.key() }
 }
 
 impl Reuse {
-    /// Of `originals`, the first that made a request answers it. `so_far` are the new run's calls, whose
-    /// reused answers are used up.
-    pub fn new(originals: impl Iterator<Item = Session>, repeat: Vec<String>, so_far: &[Attempt]) -> Self {
-        let mut reuse = Self { repeat, ..Self::default() };
-        for (generation, original) in originals.enumerate() {
-            let mut outcomes = HashMap::<_, Vec<_>>::new();
-            for attempt in original.attempts.into_iter().filter(|attempt| !attempt.fatal) {
-                let took = attempt.took();
-                let outcome = match attempt.outcome {
-                    Some(Outcome::Answer(reply)) => {
-                        Outcome::Answer(Arc::new(Reply { borrowed: true, ..Arc::unwrap_or_clone(reply) }))
-                    }
-                    Some(
-                        outcome @ (Outcome::Verdict(_)
-                        | Outcome::Decision { .. }
-                        | Outcome::Elapsed
-                        | Outcome::Lost),
-                    ) => outcome,
-                    None => {
-                        reuse.unanswered.insert(attempt.started.hash);
-                        continue;
-                    }
-                    // Programs and files are looked at again, and failures tried again.
-                    Some(_) => continue,
+    /// Of `runs`, the first that made a request answers it.
+    pub fn new(
+        runs: Vec<RunRecord>,
+        answerers: &Answerers,
+        repeat: Vec<String>,
+        aside: &BTreeSet<String>,
+    ) -> Self {
+        let aside = runs.iter().flat_map(|run| &run.own_paths).chain(aside).cloned().collect();
+        let mut reuse = Self { repeat, aside, ..Self::default() };
+        for (generation, run) in runs.iter().enumerate() {
+            let mut answers = HashMap::<_, Vec<_>>::new();
+            for (place, call) in run.calls.iter().enumerate() {
+                let now = match &call.started.sent {
+                    Sent::Ask { agent, .. } => answerers.agents.get(agent),
+                    Sent::Judge { .. } => answerers.judge.as_ref(),
+                    _ => None,
                 };
-                let earlier =
-                    Earlier { call: attempt.started.call, order: (generation, attempt.order), took, outcome };
-                outcomes.entry(attempt.started.hash).or_default().push(earlier);
+                let key = key(&call.started.sent, call.id());
+                match call.started.answerer.as_ref().zip(now) {
+                    Some((then, now)) if !is_same(then, now) => {
+                        reuse.changed_answerers.extend((generation == 0).then(|| call.who.clone()))
+                    }
+                    Some((_, now)) if now.may_write => {}
+                    _ if call.outcome.is_none() => drop(reuse.unanswered.insert(key)),
+                    _ if is_reusable(call) => {
+                        answers.entry(key).or_default().push(Earlier { run: generation, call: place })
+                    }
+                    _ => {}
+                }
             }
-            outcomes.extend(reuse.outcomes);
-            reuse.outcomes = outcomes;
+            answers.extend(reuse.answers);
+            reuse.answers = answers;
         }
-        for attempt in so_far.iter().filter(|attempt| attempt.started.reused && attempt.outcome.is_some()) {
-            reuse.take(&attempt.started.hash, &attempt.call);
+        Self { runs: runs.into(), ..reuse }
+    }
+
+    /// Takes away what an earlier attempt at this run has reused.
+    pub fn use_up(&mut self, so_far: &RunRecord) {
+        for call in so_far.calls.iter().filter(|call| call.started.reused.is_some() && call.outcome.is_some())
+        {
+            self.take(&key(&call.started.sent, call.id()), call.id());
         }
-        reuse
     }
 
-    fn position(&self, hash: &str, call: &Call) -> Option<usize> {
-        let earlier = self.outcomes.get(hash).filter(|earlier| !earlier.is_empty())?;
-        Some(earlier.iter().position(|earlier| earlier.call == call.id).unwrap_or(0))
+    pub fn call(&self, earlier: Earlier) -> &CallRecord {
+        &self.runs[earlier.run].calls[earlier.call]
     }
 
-    fn take(&mut self, hash: &str, call: &Call) -> Option<Earlier> {
-        let position = self.position(hash, call)?;
-        Some(self.outcomes.get_mut(hash)?.remove(position))
+    /// The id and fingerprint of the view that an answer was made on.
+    pub fn made_on(&self, earlier: Earlier) -> Option<(&str, impl FnOnce() -> Option<Fingerprint>)> {
+        let id = self.call(earlier).started.files.as_deref()?;
+        Some((id, move || self.runs[earlier.run].fingerprints.get(id)))
     }
 
-    /// The waiting call that the original answered first. Keeping that order keeps its winners and its
-    /// dropped agents. `in_flight` are the calls that this run has paid for already.
+    fn position(&self, key: &str, call: &str) -> Option<usize> {
+        let answers = self.answers.get(key).filter(|answers| !answers.is_empty())?;
+        Some(answers.iter().position(|earlier| self.call(*earlier).id() == call).unwrap_or(0))
+    }
+
+    fn peek(&self, call: &Call) -> Option<Earlier> {
+        let key = self.keys.get(call.id.as_str())?;
+        Some(self.answers.get(key)?[self.position(key, call.id.as_str())?])
+    }
+
+    fn take(&mut self, key: &str, call: &str) -> Option<Earlier> {
+        let position = self.position(key, call)?;
+        Some(self.answers.get_mut(key)?.remove(position))
+    }
+
+    fn changes_since(&mut self, earlier: Earlier, now: Option<&Files>) -> Arc<Changes> {
+        let Some((then, now)) = self.call(earlier).started.files.clone().zip(now) else {
+            return Arc::default();
+        };
+        let compare = || match self.runs[earlier.run].fingerprints.get(&then).filter(|_| then != now.id) {
+            Some(fingerprint) => now.fingerprint.changes_since(&fingerprint, &self.aside).into(),
+            None => Arc::default(),
+        };
+        self.changes.entry((then.clone(), now.id.clone())).or_insert_with(compare).clone()
+    }
+
+    /// A grace ends at once only for stragglers that were asked just the same, and left behind, before.
+    fn would_cut_short(&self, timer: &Call, waiting: &[Arc<Call>], in_flight: &[Arc<Call>]) -> bool {
+        let is_as_before =
+            |call: &Call| self.unanswered.contains(&self.keys[call.id.as_str()]) || self.peek(call).is_some();
+        in_flight.iter().any(|call| call.is_timed_by(timer))
+            || waiting.iter().any(|call| call.is_timed_by(timer) && !is_as_before(call))
+    }
+
+    /// The waiting call that was answered first before. Keeping that order keeps the winners and the dropped
+    /// agents. `in_flight` are the calls that this run has paid for already.
     pub fn next(
         &mut self,
         waiting: &[Arc<Call>],
-        in_flight: &[&Call],
-        job: &Job,
-    ) -> Option<(Arc<Call>, Earlier)> {
-        if self.outcomes.is_empty() {
+        in_flight: &[Arc<Call>],
+        now: Option<&Files>,
+    ) -> Option<Found> {
+        if self.answers.is_empty() {
             return None;
         }
         for call in waiting {
-            self.hashes.entry(call.id.clone()).or_insert_with(|| job.hash(call));
+            self.keys
+                .entry(call.id.to_string())
+                .or_insert_with(|| key(&Sent::from(&call.request), call.id.as_str()));
         }
-        let repeated = |call: &Call| self.repeat.iter().any(|stage| call.is_within(stage));
-        // A grace ends at once only for stragglers that were asked just the same, and left behind, before.
-        let cuts_short = |timer: &Call| {
-            let is_straggler = |call: &Call| call.is_timed_by(timer);
-            let as_before = |call: &Call| {
-                self.unanswered.contains(&self.hashes[&call.id])
-                    || self.position(&self.hashes[&call.id], call).is_some()
+        loop {
+            let is_repeated = |call: &Call| self.repeat.iter().any(|stage| call.is_within(stage));
+            let must_wait = |call: &Call| {
+                call.kind() == CallKind::Timer && self.would_cut_short(call, waiting, in_flight)
             };
-            in_flight.iter().any(|call| is_straggler(call))
-                || waiting.iter().any(|call| is_straggler(call) && !as_before(call))
-        };
-        let must_wait = |call: &Call| matches!(call.request, Request::Timer { .. }) && cuts_short(call);
-        let reusable = waiting.iter().filter(|call| !repeated(call) && !must_wait(call));
-        let order = |call: &Call| {
-            let hash = &self.hashes[&call.id];
-            self.position(hash, call).map(|position| self.outcomes[hash][position].order)
-        };
-        let (_, call) =
-            reusable.filter_map(|call| Some((order(call)?, call.clone()))).min_by_key(|(order, _)| *order)?;
-        let earlier = self.take(&self.hashes[&call.id].clone(), &call)?;
-        Some((call, earlier))
+            let candidates = waiting.iter().filter(|call| !is_repeated(call) && !must_wait(call));
+            let candidates = candidates.filter_map(|call| Some((call, self.peek(call)?)));
+            let (call, earlier) =
+                candidates.min_by_key(|(_, earlier)| (earlier.run, self.call(*earlier).input))?;
+            self.take(&self.keys[call.id.as_str()].clone(), call.id.as_str());
+            let changes = self.changes_since(earlier, now);
+            // A person approved of the files as they were, and no flag speaks for them.
+            if changes.altered.is_empty() || (self.allow_stale && call.kind() != CallKind::Human) {
+                return Some(Found { call: call.clone(), earlier, changes });
+            }
+        }
     }
 }

@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 
 use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::diagnostic::{Code, Problems, Source, Span};
-use crate::workflow::{Action, Program, Roster};
+use crate::workflow::{Action, ActionKind, Program, Roster};
 
 /// A scripted run. Sections are keyed by stage: the one that makes the call, or a `call` around it.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -35,7 +35,7 @@ pub struct Scenario {
     pub answers: IndexMap<String, IndexMap<String, Steps<Answer>>>,
     pub verdicts: IndexMap<String, Steps<Ruling>>,
     pub programs: IndexMap<String, Steps<ProgramRun>>,
-    pub decisions: IndexMap<String, Steps<Decision>>,
+    pub decisions: IndexMap<String, Steps<Pick>>,
     pub expect: Expect,
     /// Makes up what is not scripted, at the high or the low end of its range.
     #[serde(skip)]
@@ -78,7 +78,8 @@ pub struct ProgramRun {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Decision {
+#[schemars(rename = "Decision")]
+pub struct Pick {
     pub choice: String,
     #[serde(default)]
     pub comment: String,
@@ -142,7 +143,7 @@ impl Step for ProgramRun {
     const SHORT_FOR: Option<&'static str> = Some("stdout");
 }
 
-impl Step for Decision {
+impl Step for Pick {
     const SHORT_FOR: Option<&'static str> = Some("choice");
 }
 
@@ -252,9 +253,9 @@ impl ScenarioFile {
                 );
             }
         };
-        let stages = |kind: &str| -> Vec<_> {
+        let stages = |kind: ActionKind| -> Vec<_> {
             let can_hold = |stage: &&crate::workflow::Stage| {
-                [kind, "call"].contains(&stage.kind()) || !stage.body().is_empty()
+                [kind, ActionKind::Call].contains(&stage.kind()) || !stage.body().is_empty()
             };
             program.stages().filter(can_hold).map(|stage| stage.name.text.clone()).collect()
         };
@@ -265,10 +266,10 @@ impl ScenarioFile {
             .answers
             .keys()
             .chain(prompts.iter().map(|prompt| &prompt.stage))
-            .for_each(|stage| known("`ask` stage", stage, &stages("ask")));
-        scenario.verdicts.keys().for_each(|stage| known("`judge` stage", stage, &stages("judge")));
-        scenario.programs.keys().for_each(|stage| known("`exec` stage", stage, &stages("exec")));
-        scenario.decisions.keys().for_each(|stage| known("`human` stage", stage, &stages("human")));
+            .for_each(|stage| known("`ask` stage", stage, &stages(ActionKind::Ask)));
+        scenario.verdicts.keys().for_each(|stage| known("`judge` stage", stage, &stages(ActionKind::Judge)));
+        scenario.programs.keys().for_each(|stage| known("`exec` stage", stage, &stages(ActionKind::Exec)));
+        scenario.decisions.keys().for_each(|stage| known("`human` stage", stage, &stages(ActionKind::Human)));
         let named = scenario
             .answers
             .values()

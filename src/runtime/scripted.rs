@@ -1,62 +1,68 @@
 //! The scripted driver: the same engine, with a scenario's outcomes on a virtual clock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
-use super::keeper::{Halt, Keeper};
-use super::scenario::{Answer, Decision, ProgramRun, Ruling, Scenario, Steps, unnumbered};
-use crate::engine::{Ballot, Call, Judgment, Outcome, Prompt, Question, Reply, Request, Verdict};
-use crate::record::journal::State;
+use super::budget::Budget;
+use super::scenario::{Answer, Pick, ProgramRun, Ruling, Scenario, Steps, unnumbered};
+use super::services::timed_out;
+use super::session::{Halt, Session};
+use crate::engine::{
+    Ballot, Call, CallKind, Decision, Inquiry, Judgment, Outcome, ProgramExit, Prompt, Question, Reply,
+    Request, Verdict,
+};
+use crate::record::entry::Started;
 
 /// The script's place in each of its lists.
 struct Player<'a> {
     scenario: &'a Scenario,
-    played: HashMap<(&'static str, &'a str, String), usize>,
+    played: HashMap<(CallKind, &'a str, String), usize>,
+    scheduled: HashSet<String>,
+    /// By time, and then by the order in which they were asked for.
+    due: BTreeMap<(u64, usize), (Arc<Call>, Outcome)>,
 }
 
 /// Runs to the end. A call that the scenario cannot answer halts the run, so no `catch` can hide it.
-pub fn play(keeper: &mut Keeper, scenario: &Scenario) -> Option<Halt> {
-    let mut player = Player { scenario, played: HashMap::new() };
-    let mut due = BTreeMap::new();
-    let mut scheduled = 0;
-    let halt = 'run: loop {
-        let now = keeper.session.now;
-        let calls = keeper.session.calls[scheduled..].to_vec();
-        for call in calls {
-            scheduled += 1;
-            if !keeper.session.pending.contains_key(&call.id) {
-                continue;
-            }
-            let (mut after, mut outcome) = match player.outcome(&call) {
-                Ok(scripted) => scripted,
-                Err(reason) => {
-                    break 'run Some(Halt {
-                        state: State::Stopped,
-                        reason: format!("the scenario is at fault: {reason}"),
-                    });
-                }
-            };
-            let allowed = call.timeout().unwrap_or(keeper.job.header.options.timeout);
-            if after > allowed && !matches!(call.request, Request::Timer { .. }) {
-                (after, outcome) = (allowed, Outcome::Failed(super::services::timed_out(allowed)));
-            }
-            keeper.started(&call, now, None);
-            due.insert((now + (after * 1000.0).round() as u64, scheduled), (call, outcome));
+pub fn play(session: &mut Session, scenario: &Scenario, budget: Option<Budget>) {
+    let mut player =
+        Player { scenario, played: HashMap::new(), scheduled: HashSet::new(), due: BTreeMap::new() };
+    let mut halt = None;
+    loop {
+        halt = halt.or_else(|| player.schedule(session, budget).err());
+        let Some(((at, _), (call, outcome))) = player.due.pop_first() else { break };
+        let is_wound_down = (session.has_ended() || halt.is_some()) && call.kind() == CallKind::Timer;
+        if session.pending_call(call.id.as_str()).is_some() && !is_wound_down {
+            session.receive(&call, at, &outcome);
+            session.feed(&call, at, outcome);
         }
-        keeper.publish();
-        let Some(((at, _), (call, outcome))) = due.pop_first() else { break None };
-        let wound_down = keeper.session.ended.is_some() && matches!(outcome, Outcome::Elapsed);
-        if keeper.session.pending.contains_key(&call.id) && !wound_down {
-            keeper.feed(&call.id, at, outcome);
-        }
-    };
-    keeper.end(keeper.session.now, halt)
+    }
+    session.end(session.record().now, halt);
 }
 
 impl<'a> Player<'a> {
+    fn schedule(&mut self, session: &mut Session, budget: Option<Budget>) -> Result<(), Halt> {
+        let is_new = |call: &&Arc<Call>| !self.scheduled.contains(call.id.as_str()) && !session.has_ended();
+        for call in session.pending().filter(is_new).cloned().collect::<Vec<_>>() {
+            budget.map_or(Ok(()), |budget| budget.admit(&call, session.record()))?;
+            let (mut after, mut outcome) = self.outcome(&call).map_err(|reason| {
+                self.due.clear();
+                Halt::stopped(format!("the scenario is at fault: {reason}"))
+            })?;
+            let allowed = call.timeout().unwrap_or(session.job.header.options.timeout);
+            if after > allowed && call.kind() != CallKind::Timer {
+                (after, outcome) = (allowed, Outcome::Failed(timed_out(&call, allowed)));
+            }
+            let now = session.record().now;
+            session.start(Started::new(&call, now))?;
+            self.scheduled.insert(call.id.to_string());
+            self.due.insert((now + (after * 1000.0).round() as u64, self.scheduled.len()), (call, outcome));
+        }
+        Ok(())
+    }
+
     /// The next step under the innermost stage of the call that has any.
     fn next<S, T>(
         &mut self,
@@ -65,7 +71,11 @@ impl<'a> Player<'a> {
         steps: impl Fn(&'a S) -> Option<&'a Steps<T>>,
     ) -> Option<&'a T> {
         let (stage, steps) = call
+            .id
+            .visit
             .stages()
+            .iter()
+            .rev()
             .filter_map(|stage| section.get_key_value(stage))
             .find_map(|(stage, entry)| Some((stage, steps(entry)?)))?;
         let played =
@@ -78,9 +88,9 @@ impl<'a> Player<'a> {
     fn outcome(&mut self, call: &Call) -> Result<(f64, Outcome), String> {
         let scenario = self.scenario;
         let unless_failed = |after, fail: &Option<String>, outcome| {
-            Ok((after, fail.clone().map_or(outcome, Outcome::Failed)))
+            Ok((after, fail.clone().map_or(outcome, Outcome::failed)))
         };
-        let unscripted = |section| format!("it has no `{section}` for the stage `{}`", call.stage);
+        let unscripted = |section| format!("it has no `{section}` for the stage `{}`", call.stage());
         match &call.request {
             Request::Ask(prompt) => {
                 let step = self.next(&scenario.answers, call, |by_agent| {
@@ -105,32 +115,38 @@ impl<'a> Player<'a> {
                     Outcome::Verdict(verdict(step, ballot, unscripted_number)?),
                 )
             }
-            Request::Exec { .. } => {
+            Request::Exec(_) => {
                 let made_up =
                     scenario.improvise.map(|high| ProgramRun { code: high.into(), ..ProgramRun::default() });
                 let step = self
                     .next(&scenario.programs, call, Some)
                     .or(made_up.as_ref())
                     .ok_or_else(|| unscripted("programs"))?;
-                let exit = Outcome::Exit {
+                let exit = Outcome::Exit(ProgramExit {
                     code: step.code,
                     stdout: step.stdout.clone(),
                     stderr: step.stderr.clone(),
                     truncated: false,
-                };
+                });
                 unless_failed(step.after, &step.fail, exit)
             }
-            Request::Human { options, .. } => {
+            Request::Human(Inquiry { options, .. }) => {
                 let option =
                     scenario.improvise.and_then(|high| if high { options.last() } else { options.first() });
                 let made_up =
-                    option.map(|(name, _)| Decision { choice: name.clone(), comment: String::new() });
+                    option.map(|option| Pick { choice: option.name.clone(), comment: String::new() });
                 let step = self
                     .next(&scenario.decisions, call, Some)
                     .or(made_up.as_ref())
                     .ok_or_else(|| unscripted("decisions"))?;
-                offered(&step.choice, options.iter().map(|(name, _)| name))?;
-                Ok((0.0, Outcome::Decision { choice: step.choice.clone(), comment: step.comment.clone() }))
+                offered(&step.choice, options.iter().map(|option| &option.name))?;
+                Ok((
+                    0.0,
+                    Outcome::Decision(Decision {
+                        choice: step.choice.clone(),
+                        comment: step.comment.clone(),
+                    }),
+                ))
             }
             Request::Read { path } => {
                 let text = scenario
@@ -140,10 +156,7 @@ impl<'a> Player<'a> {
                     .or(scenario.improvise.map(|_| format!("(the text of {path})")));
                 Ok((
                     0.0,
-                    text.map_or(
-                        Outcome::Failed("it is not among the scenario's `files`".into()),
-                        Outcome::File,
-                    ),
+                    text.map_or(Outcome::failed("it is not among the scenario's `files`"), Outcome::File),
                 ))
             }
             Request::Timer { ms } => Ok((*ms as f64 / 1000.0, Outcome::Elapsed)),
@@ -160,12 +173,12 @@ fn offered<'o>(choice: &str, options: impl Iterator<Item = &'o String> + Clone) 
 
 fn answer(step: &Answer, call: &Call, prompt: &Prompt) -> Outcome {
     if step.lost {
-        return Outcome::Lost;
+        return Outcome::Lost { reason: None, paid: false };
     }
     let text = step
         .text
         .clone()
-        .unwrap_or_else(|| format!("Scripted answer of {} in {}.", prompt.agent, call.stage));
+        .unwrap_or_else(|| format!("Scripted answer of {} in {}.", prompt.agent, call.stage()));
     let block = step.json.as_ref().map(|json| format!("\n\n```json\n{json:#}\n```")).unwrap_or_default();
     Outcome::Answer(Arc::new(Reply::new(text + &block).continuable(true.into())))
 }
@@ -191,10 +204,8 @@ fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Ver
                     .map_err(|error| format!("`{unrotated}`: {error}"))?,
             },
             (Question::Choice { criteria, .. }, _) => {
-                let choice = given
-                    .map(crate::app::settings::typed)
-                    .or(criteria.keys().next().cloned())
-                    .unwrap_or_default();
+                let choice =
+                    given.map(crate::text::as_typed).or(criteria.keys().next().cloned()).unwrap_or_default();
                 offered(&choice, criteria.keys())?;
                 Judgment::Choice { probabilities: [(choice, 1.0)].into() }
             }

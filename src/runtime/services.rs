@@ -1,142 +1,170 @@
 //! Making one call in the real world.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::job::Job;
-use crate::engine::{Call, Outcome, Request};
-use crate::platform::secrets::Keys;
-use crate::providers::Registry;
+use super::job::Answerers;
+use crate::engine::{
+    Call, CallFailure, Cause, Decision, Inquiry, Invocation, Outcome, ProgramExit, Reply, Request,
+};
+use crate::platform::secrets::Secrets;
 use crate::providers::call::{Agent, CallContext, CallError, Judge};
-use crate::providers::jev::Jev;
 use crate::repository::Repository;
+use crate::text::{LARGEST_TEXT, duration, quoted};
 use crate::workflow::forecast::Forecast;
 
-/// Shows a text and options, and blocks until it has a choice and a comment; none if nobody answers.
-pub type Person = Arc<dyn Fn(&str, &[(String, String)]) -> Option<(String, String)> + Send + Sync>;
+const SANDBOX_ADVICE: &str =
+    "this seems to run inside Codex's own sandbox, which has no network; run jev-planner outside it";
+
+/// Shows a question, and blocks until it has a decision; none if nobody answers.
+pub type Person = Arc<dyn Fn(&Inquiry) -> Option<Decision> + Send + Sync>;
 
 pub struct Services {
     pub repository: Arc<Repository>,
-    pub keys: Keys,
+    pub secrets: Arc<Secrets>,
     pub agents: HashMap<String, Arc<dyn Agent>>,
+    /// The names of the agents that work in the view.
+    pub viewers: HashSet<String>,
     pub judge: Option<Arc<dyn Judge>>,
+    pub answerers: Answerers,
     pub person: Option<Person>,
     pub allow_exec: bool,
 }
 
-impl Services {
-    pub fn new(repository: Arc<Repository>, keys: Keys, allow_exec: bool) -> Self {
-        Self { repository, keys, agents: HashMap::new(), judge: None, person: None, allow_exec }
+pub fn read(repository: &Repository, secrets: &Secrets, path: &str) -> Outcome {
+    match repository.read(Path::new(path), LARGEST_TEXT) {
+        Ok(mut text) => {
+            secrets.scrub(&mut text);
+            Outcome::File(text)
+        }
+        Err(error) => Outcome::failed(error.to_string()),
     }
+}
 
-    /// Checks the programs and files that the run is known to need.
+pub fn timed_out(call: &Call, seconds: f64) -> CallFailure {
+    let (cause, remedy) = match call.timeout() {
+        Some(_) => (Cause::StageTimeout, "the stage's own `timeout=` sets that"),
+        None => (Cause::RunTimeout, "--timeout allows longer"),
+    };
+    CallFailure { cause, reason: format!("{}; {remedy}", time_is_up(seconds)) }
+}
+
+fn time_is_up(seconds: f64) -> String {
+    format!("it timed out after {}", duration((seconds * 1000.0).ceil() as u64))
+}
+
+impl Services {
+    /// Checks the programs, keys and files that the run is known to need.
     pub fn check(&self, forecast: &Forecast) -> Result<(), String> {
         if forecast.execs && !self.allow_exec {
-            let known = if forecast.programs.is_empty() {
-                String::new()
-            } else {
-                format!(" ({})", crate::text::quoted(&forecast.programs))
+            let listed = |intro: &str, names: &std::collections::BTreeSet<String>, end: &str| {
+                if names.is_empty() { String::new() } else { format!("{intro}{}{end}", quoted(names)) }
             };
             return Err(format!(
-                "this workflow runs programs{known}; read it, and pass --allow-exec if you trust it"
+                "this workflow runs programs{}{}; read it, and pass --allow-exec if you trust it",
+                listed(" (", &forecast.programs, ")"),
+                listed(" and gives them the keys in ", &forecast.keys, "")
             ));
         }
+        if let Some(key) =
+            forecast.keys.iter().find(|key| self.repository.environment.variable(key).is_none())
+        {
+            return Err(format!("an `exec` stage needs the key in {key}, which is not set"));
+        }
         // One that an earlier `exec` builds or writes cannot be looked for yet.
-        forecast
-            .programs
-            .iter()
-            .filter(|program| !program.contains('/'))
-            .try_for_each(|program| self.program(program).map(drop))?;
+        for program in forecast.programs.iter().filter(|program| !program.contains('/')) {
+            self.program(program)?;
+        }
         for path in &forecast.reads {
             let to_be_written =
                 forecast.execs && self.repository.confine(Path::new(path)).is_ok_and(|real| !real.exists());
-            if !to_be_written {
-                self.read(path).map_err(|reason| format!("the workflow cannot read `{path}`: {reason}"))?;
+            if !to_be_written && let Err(reason) = self.repository.read(Path::new(path), LARGEST_TEXT) {
+                return Err(format!("the workflow cannot read `{path}`: {reason}"));
             }
         }
         Ok(())
     }
 
-    /// Adds the agents and the judge that the run needs and has not been given. Nothing is paid for.
-    pub async fn connect(
-        &mut self,
-        job: &Job,
-        forecast: &Forecast,
-        registry: &Registry,
-    ) -> Result<(), String> {
-        if forecast.judges && job.setup.roster.judge.is_none() && self.judge.is_none() {
-            self.judge = Some(Arc::new(Jev::from_environment(job.header.options.judge_model.clone())?));
-        }
-        let mut members = job.needed_agents(forecast);
-        members.retain(|member| !self.agents.contains_key(&member.name));
-        self.agents.extend(registry.connect(&members, &self.repository).await?);
-        Ok(())
-    }
-
-    pub fn read(&self, path: &str) -> Result<String, String> {
-        self.repository.read(Path::new(path), super::job::LARGEST_TEXT)
+    pub fn uses_the_view(&self, call: &Call) -> bool {
+        call.agent().is_some_and(|agent| self.viewers.contains(agent))
     }
 
     fn program(&self, name: &str) -> Result<PathBuf, String> {
         match name.contains('/') {
             true => Ok(self.repository.directory.join(name)),
-            false => crate::platform::process::find(name)
+            false => self
+                .repository
+                .environment
+                .find_program(name)
                 .ok_or_else(|| format!("the program `{name}` is not on PATH")),
         }
     }
 
     /// None if there is nobody to ask.
     pub async fn perform(&self, call: &Call, context: &CallContext) -> Option<Outcome> {
-        let allowed = context.deadline - tokio::time::Instant::now();
-        let work = async {
-            match &call.request {
-                Request::Ask(prompt) => {
-                    let agent =
-                        self.agents.get(&prompt.agent).ok_or_else(|| "it is not connected".to_owned())?;
-                    agent.ask(prompt, context).await.map(|reply| {
-                        Outcome::Answer(Arc::new(crate::engine::Reply { borrowed: false, ..reply }))
-                    })
-                }
-                Request::Judge(ballot) => self
-                    .judge
-                    .as_ref()
-                    .ok_or_else(|| "it is not connected".to_owned())?
-                    .judge(ballot, context)
-                    .await
-                    .map(Outcome::Verdict),
-                Request::Exec { program, args, stdin, .. } => self.exec(program, args, stdin, context).await,
-                Request::Read { path } => Ok(Outcome::File(self.read(path)?)),
-                Request::Human { .. } | Request::Timer { .. } => unreachable!("these cannot time out"),
-            }
-        };
-        let outcome = match &call.request {
-            Request::Human { text, options } => self.consult(text, options).await?,
+        let allowed = context.deadline.remaining().as_secs_f64();
+        let mut outcome = match &call.request {
+            Request::Human(inquiry) => Outcome::Decision(self.consult(inquiry).await?),
             Request::Timer { .. } => {
-                tokio::time::sleep_until(context.deadline).await;
+                context.deadline.passed().await;
                 Outcome::Elapsed
             }
-            _ => match tokio::time::timeout_at(context.deadline, work).await {
-                Ok(Ok(outcome)) => outcome,
-                Ok(Err(CallError::ConversationLost)) => Outcome::Lost,
-                Ok(Err(CallError::Failed(reason))) => Outcome::Failed(reason),
-                Err(_) => Outcome::Failed(timed_out(allowed.as_secs_f64())),
+            _ => match context.deadline.limit(self.work(call, context)).await {
+                Some(Ok(outcome)) => outcome,
+                Some(Err(CallError::ConversationLost)) => Outcome::Lost { reason: None, paid: false },
+                Some(Err(CallError::ContinuationFailed { reason, paid })) => {
+                    Outcome::Lost { reason: Some(reason), paid }
+                }
+                Some(Err(CallError::Failed(reason))) => Outcome::failed(reason),
+                Some(Err(CallError::Unreachable(reason))) => self.unreachable(reason),
+                None if call.kind().costs_money() && self.is_sandboxed() => {
+                    self.unreachable(time_is_up(allowed))
+                }
+                None => Outcome::Failed(timed_out(call, allowed)),
             },
         };
-        Some(self.keys.redact_all(outcome))
+        clean(&mut outcome, context);
+        Some(outcome)
     }
 
-    async fn exec(
-        &self,
-        program: &str,
-        args: &[String],
-        stdin: &str,
-        context: &CallContext,
-    ) -> Result<Outcome, CallError> {
+    fn is_sandboxed(&self) -> bool {
+        self.repository.environment.is_in_codex_sandbox()
+    }
+
+    fn unreachable(&self, reason: String) -> Outcome {
+        let reason = if self.is_sandboxed() { format!("{reason}; {SANDBOX_ADVICE}") } else { reason };
+        Outcome::Failed(CallFailure { reason, cause: Cause::Network })
+    }
+
+    async fn work(&self, call: &Call, context: &CallContext) -> Result<Outcome, CallError> {
+        let unconnected = || "it is not connected".to_owned();
+        match &call.request {
+            Request::Ask(prompt) => {
+                let reply =
+                    self.agents.get(&prompt.agent).ok_or_else(unconnected)?.ask(prompt, context).await?;
+                Ok(Outcome::Answer(Reply { borrowed: false, ..reply }.into()))
+            }
+            Request::Judge(ballot) => self
+                .judge
+                .as_ref()
+                .ok_or_else(unconnected)?
+                .judge(ballot, context)
+                .await
+                .map(Outcome::Verdict),
+            Request::Exec(invocation) => self.exec(invocation, context).await.map(Outcome::Exit),
+            Request::Read { .. } | Request::Human(_) | Request::Timer { .. } => {
+                unreachable!("these cannot time out")
+            }
+        }
+    }
+
+    async fn exec(&self, invocation: &Invocation, context: &CallContext) -> Result<ProgramExit, CallError> {
         if !self.allow_exec {
             return Err("programs run only with --allow-exec".to_owned().into());
         }
-        let mut command = context.launcher.command(&self.program(program)?, &self.repository.directory, &[]);
+        let Invocation { program, args, stdin, keys, .. } = invocation;
+        let mut command = context.launcher.command(&self.program(program)?, &self.repository.directory, keys);
         command.args(args);
         let (exit, stdout) = context.launcher.capture(command, stdin).await?;
         let code = exit.status.code().ok_or_else(|| format!("it was killed ({})", exit.status))?;
@@ -145,21 +173,37 @@ impl Services {
             context
                 .warn(&format!("`{program}` printed more than 1 MiB; only the start and the end are kept"));
         }
-        Ok(Outcome::Exit { code, stdout: stdout.text(), stderr: exit.stderr.text(), truncated })
+        Ok(ProgramExit {
+            code,
+            stdout: stdout.text(&self.secrets),
+            stderr: exit.stderr.text(&self.secrets),
+            truncated,
+        })
     }
 
-    async fn consult(&self, text: &str, options: &[(String, String)]) -> Option<Outcome> {
-        let (person, text, options) = (self.person.clone()?, text.to_owned(), options.to_vec());
+    async fn consult(&self, inquiry: &Inquiry) -> Option<Decision> {
+        let (person, inquiry) = (self.person.clone()?, inquiry.clone());
         let (send, answer) = tokio::sync::oneshot::channel();
         // A thread of its own, since the runtime would wait for a blocking task when it shuts down.
-        std::thread::spawn(move || send.send(person(&text, &options)));
-        answer.await.ok()?.map(|(choice, comment)| Outcome::Decision { choice, comment })
+        std::thread::spawn(move || send.send(person(&inquiry)));
+        answer.await.ok()?
     }
 }
 
-pub fn timed_out(seconds: f64) -> String {
-    format!(
-        "it timed out after {}; --timeout allows longer",
-        crate::text::duration((seconds * 1000.0).ceil() as u64)
-    )
+/// Every field is named, so that a new one cannot slip past unredacted.
+fn clean(outcome: &mut Outcome, context: &CallContext) {
+    match outcome {
+        Outcome::Answer(reply) => {
+            let Reply { text, messages, session, usage: _, borrowed: _ } = Arc::make_mut(reply);
+            messages.iter_mut().chain([text]).for_each(|text| context.clean(text));
+            context.launcher.secrets.scrub_json(session);
+        }
+        Outcome::Verdict(crate::engine::Verdict { model, answers: _, usage: _ }) => context.clean(model),
+        Outcome::Decision(Decision { choice: _, comment: text })
+        | Outcome::Failed(CallFailure { reason: text, cause: _ })
+        | Outcome::Lost { reason: Some(text), paid: _ }
+        | Outcome::File(text) => context.clean(text),
+        // A program's output was redacted as it was cut to size.
+        Outcome::Exit(_) | Outcome::Elapsed | Outcome::Lost { reason: None, .. } | Outcome::Abandoned => {}
+    }
 }

@@ -1,232 +1,135 @@
-//! An engine, with its open calls and the record of all that has happened to it.
+//! An engine with its recorder. Every driver goes through this.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
-use crate::engine::{Call, Command, Ending, Engine, Event, Failure, Outcome, Progress, Request, Setup};
-use crate::record::journal::{Entry, Started};
-use crate::workflow::Roster;
+use super::job::Job;
+use super::recorder::{Recorder, Watcher};
+use crate::engine::{Call, Failure, Outcome, RUN_TOO_LARGE};
+use crate::record::entry::{Entry, Started, State};
+use crate::record::note::Note;
+use crate::record::transcribe::Transcriber;
+use crate::record::{RunRecord, Update};
+use crate::template::citations;
 
 pub struct Session {
-    engine: Engine,
-    roster: Roster,
-    pub now: u64,
-    /// The calls that the engine waits for; after a failure, those left in flight.
-    pub pending: IndexMap<String, Arc<Call>>,
-    pub ended: Option<Result<Ending, Failure>>,
-    /// Every call that the engine asked for, made or not.
-    pub calls: Vec<Arc<Call>>,
-    pub attempts: Vec<Attempt>,
-    /// Agent calls that were paid for, over all attempts at the run.
-    pub paid_calls: u64,
-    pub paid_verdicts: u64,
-    pub story: Vec<(u64, Progress)>,
-    /// By call id, its latest attempt.
-    latest: HashMap<String, usize>,
-    events_seen: usize,
+    pub job: Job,
+    pub recorder: Recorder,
+    pub(super) transcriber: Transcriber,
+    /// Something was left out of the record for its size, so the run cannot go on.
+    pub(super) is_full: bool,
 }
 
-/// One making of a call.
-pub struct Attempt {
-    pub call: Arc<Call>,
-    pub who: String,
-    pub started: Started,
-    /// None while it runs, and if the run was killed under it.
-    pub ended: Option<u64>,
-    /// None if it was stopped.
-    pub outcome: Option<Outcome>,
-    /// Its outcome's place among the run's events.
-    pub order: usize,
-    /// It failed the run, and a resume makes the call again.
-    pub fatal: bool,
+/// How an attempt ended without a result.
+#[derive(Clone, Debug)]
+pub struct Halt {
+    pub state: State,
+    pub reason: String,
 }
 
-impl Attempt {
-    pub fn how(&self) -> &'static str {
-        match &self.outcome {
-            None => "stopped",
-            Some(Outcome::Lost | Outcome::Abandoned) => "restarted",
-            Some(Outcome::Failed(_)) => "failed",
-            Some(_) if self.fatal => "failed",
-            Some(_) if self.started.reused => "reused",
-            Some(_) => "answered",
-        }
+impl Halt {
+    pub fn stopped(reason: String) -> Self {
+        Self { state: State::Stopped, reason }
     }
 
-    /// For a reused answer, when it was paid for.
-    pub fn took(&self) -> u64 {
-        self.started.took.unwrap_or(self.ended.unwrap_or(0).saturating_sub(self.started.at))
+    pub fn failed(reason: String) -> Self {
+        Self { state: State::Failed, reason }
     }
 
-    pub fn is_paid(&self) -> bool {
-        matches!(self.call.request, Request::Ask(_) | Request::Judge(_))
-            && !self.started.reused
-            && self.how() != "restarted"
+    pub fn too_large() -> Self {
+        Self::stopped(RUN_TOO_LARGE.into())
     }
 }
 
 impl Session {
-    pub fn begin(setup: &Setup) -> Self {
-        let (engine, commands) = Engine::start(setup.clone());
-        let (pending, calls, attempts, story, latest) = Default::default();
-        let mut session = Self {
-            engine,
-            roster: setup.roster.clone(),
-            now: 0,
-            pending,
-            ended: None,
-            calls,
-            attempts,
-            paid_calls: 0,
-            paid_verdicts: 0,
-            story,
-            latest,
-            events_seen: 0,
-        };
-        session.obey(commands);
+    pub fn begin(job: Job, mut recorder: Recorder) -> Self {
+        recorder.tell(Update::Began(&job.header));
+        if recorder.has_folder() {
+            recorder.add(Entry::outline(&job.setup));
+        }
+        let (transcriber, notes) = Transcriber::begin(&job.setup);
+        let mut session = Self { job, recorder, transcriber, is_full: false };
+        session.add_step(0, 0, notes);
         session
     }
 
-    /// Feeds a journal to a new engine. An outcome that failed the run is withheld, which leaves its
-    /// call open to be made again; failures that the workflow dealt with replay as they happened.
-    pub fn replay(setup: &Setup, entries: &[Entry]) -> Self {
-        let mut withheld = HashSet::new();
-        'attempt: loop {
-            let mut session = Self::begin(setup);
-            for (index, entry) in entries.iter().enumerate() {
-                match entry {
-                    Entry::Started(started) => session.started(started.clone()),
-                    Entry::Event(event) if withheld.contains(&index) => {
-                        session.close(&event.call, event.at, Some(event.outcome.clone()));
-                        session.mark_fatal(&event.call);
-                    }
-                    Entry::Event(event) => {
-                        session.feed(event.clone());
-                        if matches!(&session.ended, Some(Err(Failure { call: Some(_), .. }))) {
-                            withheld.insert(index);
-                            continue 'attempt;
-                        }
-                    }
-                    Entry::Warning { at, text } => {
-                        session.story.push((*at, Progress::Warning { text: text.clone() }))
-                    }
-                    Entry::Ended { at, .. } => session.stop_all(*at),
-                    Entry::Paths { .. } | Entry::Repository { .. } => {}
-                }
+    /// With no folder, and nobody watching.
+    pub fn in_memory(job: Job) -> Self {
+        let unwatched: Watcher = Box::new(|_, _| {});
+        Self::begin(job.clone(), Recorder::new((*job.header).clone(), false, unwatched))
+    }
+
+    pub fn record(&self) -> &RunRecord {
+        &self.recorder.record
+    }
+
+    /// The calls that the engine waits for; after a failure, those left in flight.
+    pub fn pending(&self) -> impl Iterator<Item = &Arc<Call>> {
+        self.transcriber.pending.values()
+    }
+
+    pub fn pending_call(&self, id: &str) -> Option<&Arc<Call>> {
+        self.transcriber.pending.get(id)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.is_full || self.transcriber.ended.is_some()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.is_full
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.transcriber.failure()
+    }
+
+    /// Records that a call is about to be made.
+    pub fn start(&mut self, started: Started) -> Result<(), Halt> {
+        self.is_full |= !self.recorder.try_add(Entry::Started(started));
+        if self.is_full { Err(Halt::too_large()) } else { Ok(()) }
+    }
+
+    /// Records an outcome, so that it can be on disk before [`Session::feed`] uses it.
+    pub fn receive(&mut self, call: &Call, at: u64, outcome: &Outcome) {
+        self.recorder.add(Entry::input(call.id.as_str(), at, outcome));
+    }
+
+    pub fn feed(&mut self, call: &Call, at: u64, outcome: Outcome) {
+        let notes = self.transcriber.feed(call.id.as_str(), at, outcome);
+        self.add_step(at, self.record().inputs, notes);
+    }
+
+    pub(super) fn add_step(&mut self, at: u64, after: usize, notes: Vec<Note>) {
+        self.add_paths();
+        if !notes.is_empty() && !self.is_full {
+            self.is_full = !self.recorder.try_add(Entry::Step { at, after, notes });
+        }
+    }
+
+    fn add_paths(&mut self) {
+        if let Some(paths) = self.job.paths.news() {
+            self.recorder.add(paths);
+        }
+    }
+
+    /// Closes this attempt. `halt` is why the driver stopped, if the engine did not end by itself.
+    pub fn end(&mut self, at: u64, halt: Option<Halt>) {
+        let is_interrupted = halt.as_ref().is_some_and(|halt| halt.state == State::Interrupted);
+        let halt = match (&self.record().conclusion, self.failure()) {
+            (Some(conclusion), _) => {
+                let missing = citations::missing(&conclusion.output, &*self.job.paths).into_iter();
+                let paths = missing.map(|missing| (missing.path, missing.near)).collect();
+                self.add_paths();
+                self.recorder.add(Entry::Missing { paths });
+                None
             }
-            return session;
-        }
-    }
-
-    /// A label for whoever answers the call.
-    pub fn who(&self, call: &Call) -> String {
-        match &call.request {
-            Request::Ask(prompt) => self.roster.label(&prompt.agent).into(),
-            Request::Judge(_) => "Jev".into(),
-            Request::Exec { program, .. } => program.clone(),
-            Request::Human { .. } => "You".into(),
-            Request::Read { .. } | Request::Timer { .. } => call.kind().into(),
-        }
-    }
-
-    pub fn was_started(&self, call: &str) -> bool {
-        self.latest.contains_key(call)
-    }
-
-    pub fn started(&mut self, started: Started) {
-        let Some(call) = self.pending.get(&started.call).cloned() else { return };
-        self.now = self.now.max(started.at);
-        self.paid_calls += u64::from(call.prompt().is_some() && !started.reused);
-        self.paid_verdicts += u64::from(matches!(call.request, Request::Judge(_)) && !started.reused);
-        let who = self.who(&call);
-        if !matches!(call.request, Request::Timer { .. } | Request::Read { .. }) {
-            self.story.push((
-                self.now,
-                Progress::CallStarted { call: call.id.clone(), kind: call.kind(), who: who.clone() },
-            ));
-        }
-        self.latest.insert(call.id.clone(), self.attempts.len());
-        self.attempts.push(Attempt {
-            call,
-            who,
-            started,
-            ended: None,
-            outcome: None,
-            order: 0,
-            fatal: false,
-        });
-    }
-
-    pub fn feed(&mut self, event: Event) {
-        if self.pending.shift_remove(&event.call).is_none() {
-            return;
-        }
-        self.close(&event.call, event.at, Some(event.outcome.clone()));
-        let commands = self.engine.handle(event);
-        self.obey(commands);
-    }
-
-    /// Notes that whatever is in flight has been stopped. The calls stay open for a resume.
-    pub fn stop_all(&mut self, at: u64) {
-        self.now = self.now.max(at);
-        self.pending.keys().cloned().collect::<Vec<_>>().iter().for_each(|call| self.close(call, at, None));
-    }
-
-    fn close(&mut self, call: &str, at: u64, outcome: Option<Outcome>) {
-        self.now = self.now.max(at);
-        self.events_seen += 1;
-        let attempt = self.latest.get(call).map(|index| &mut self.attempts[*index]);
-        let Some(attempt) = attempt.filter(|attempt| attempt.ended.is_none()) else { return };
-        // A call that a killed run left open was stopped, and paid for; it is not what was abandoned.
-        let outcome =
-            outcome.filter(|outcome| !matches!(outcome, Outcome::Abandoned) || attempt.started.reused);
-        if matches!(outcome, Some(Outcome::Lost)) && !attempt.started.reused {
-            self.paid_calls = self.paid_calls.saturating_sub(1);
-        }
-        let error = if let Some(Outcome::Failed(reason)) = &outcome { Some(reason.clone()) } else { None };
-        (attempt.ended, attempt.outcome, attempt.order) = (Some(self.now), outcome, self.events_seen);
-        if !matches!(attempt.call.request, Request::Timer { .. } | Request::Read { .. }) {
-            let ms = self.now - attempt.started.at.min(self.now);
-            self.story.push((
-                self.now,
-                Progress::CallEnded {
-                    call: call.into(),
-                    who: attempt.who.clone(),
-                    ms,
-                    how: attempt.how(),
-                    error,
-                },
-            ));
-        }
-    }
-
-    fn mark_fatal(&mut self, call: &str) {
-        if let Some(index) = self.latest.get(call) {
-            self.attempts[*index].fatal = true;
-        }
-    }
-
-    fn obey(&mut self, commands: Vec<Command>) {
-        for command in commands {
-            match command {
-                Command::Start(call) => {
-                    self.calls.push(call.clone());
-                    self.pending.insert(call.id.clone(), call);
-                }
-                Command::Cancel(call) => {
-                    self.pending.shift_remove(&call);
-                    self.close(&call, self.now, None);
-                }
-                Command::Tell(progress) => self.story.push((self.now, progress)),
-                Command::End(result) => {
-                    if let Err(Failure { call: Some(call), .. }) = &*result {
-                        self.mark_fatal(call);
-                    }
-                    self.ended = Some(*result);
-                }
+            _ if self.is_full => Some(Halt::too_large()),
+            (_, Some(failure)) if !is_interrupted => {
+                Some(Halt::failed(format!("in the stage `{}`, {}", failure.stage, failure.reason)))
             }
-        }
+            _ => halt.or(Some(Halt::failed("the run stopped".into()))),
+        };
+        let (state, reason) = halt.map_or((State::Finished, None), |halt| (halt.state, Some(halt.reason)));
+        self.recorder.add(Entry::Ended { at, state, reason });
     }
 }

@@ -120,6 +120,11 @@ impl Node {
 }
 
 impl Literal {
+    /// A string's value, and anything else as it is written.
+    pub fn word(&self) -> &str {
+        self.value.as_string().unwrap_or(self.span.text())
+    }
+
     pub fn number(&self) -> Option<f64> {
         self.value.as_float().or(self.value.as_integer().map(|whole| whole as f64))
     }

@@ -51,6 +51,10 @@ pub fn missing(text: &str, index: &dyn PathIndex) -> Vec<Missing> {
         .collect()
 }
 
+pub fn cites_any(text: &str) -> bool {
+    !cited(text).is_empty()
+}
+
 pub(super) fn missing_paths(state: &State, text: &str) -> Result<Vec<Value>, minijinja::Error> {
     let index = state.lookup(INDEX).and_then(|index| index.downcast_object::<Handle>());
     let index = index

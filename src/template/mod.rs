@@ -51,6 +51,25 @@ pub enum Body {
     Text(Vec<Stmt>),
 }
 
+/// Why a term has no value.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub reason: String,
+    pub span: Span,
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} ({})", self.reason, self.span.place())
+    }
+}
+
+impl From<Fault> for String {
+    fn from(fault: Fault) -> Self {
+        fault.to_string()
+    }
+}
+
 impl Term {
     pub fn literal(value: Value, span: &Span) -> Self {
         let body = Body::Expr(Expr { kind: Kind::Const(value), range: 0..0 });
@@ -100,7 +119,7 @@ impl Term {
             &mut |_, at| Self::invalid(at).into(),
             &mut Problems::default(),
         );
-        term.render(&|name| values.get(name).map(value::from))
+        Ok(term.render(&|name| values.get(name).map(value::from))?)
     }
 
     fn text(body: Vec<Stmt>, origin: Origin, problems: &mut Problems) -> Self {
@@ -147,7 +166,7 @@ impl Term {
         self.origin.text().map_or_else(|| self.constant().map(value::text).unwrap_or_default(), str::to_owned)
     }
 
-    pub fn eval(&self, names: Names) -> Result<Value, String> {
+    pub fn eval(&self, names: Names) -> Result<Value, Fault> {
         let result = match (self.constant(), &self.body) {
             (Some(value), _) => return Ok(value.clone()),
             (_, Body::Expr(Expr { kind: Kind::Name(name), .. })) => {
@@ -161,7 +180,7 @@ impl Term {
         result.map_err(|reason| self.fault(&reason))
     }
 
-    pub fn render(&self, names: Names) -> Result<String, String> {
+    pub fn render(&self, names: Names) -> Result<String, Fault> {
         self.eval(names).map(|value| value::text(&value))
     }
 
@@ -171,19 +190,18 @@ impl Term {
         names: Names,
         wanted: &str,
         convert: impl Fn(&Value) -> Option<T>,
-    ) -> Result<T, String> {
+    ) -> Result<T, Fault> {
         let value = self.eval(names)?;
         convert(&value)
             .ok_or_else(|| self.fault(&format!("this must be {wanted}, but is {}", value::brief(&value))))
     }
 
-    pub fn holds(&self, names: Names) -> Result<bool, String> {
+    pub fn holds(&self, names: Names) -> Result<bool, Fault> {
         self.eval_as(names, "a boolean", value::boolean)
     }
 
-    /// A reason with this term's place.
-    pub fn fault(&self, reason: &str) -> String {
-        format!("{reason} ({})", self.span().place())
+    pub fn fault(&self, reason: &str) -> Fault {
+        Fault { reason: reason.into(), span: self.span().clone() }
     }
 }
 

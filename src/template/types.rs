@@ -52,6 +52,10 @@ pub struct Words {
     pub filled: bool,
 }
 
+pub fn is_agent_name_part(c: char) -> bool {
+    c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-'
+}
+
 impl Words {
     pub fn literal(word: &str) -> Self {
         Self { closed: true, listed: [word.into()].into(), filled: !word.is_empty(), ..Self::default() }

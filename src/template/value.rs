@@ -63,6 +63,12 @@ pub fn words(value: &Value) -> Option<Vec<String>> {
     items(value)?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
 }
 
+/// For a command line: a list's items, or else the one value.
+pub fn arguments(value: &Value) -> Vec<String> {
+    let each = items(value).filter(|_| value.kind() == ValueKind::Seq);
+    each.unwrap_or(vec![value.clone()]).iter().map(text).collect()
+}
+
 /// A map's entries; nothing for any other value.
 pub fn pairs(value: &Value) -> Vec<(Value, Value)> {
     let keys = items(value).filter(|_| value.kind() == ValueKind::Map).unwrap_or_default();

@@ -1,6 +1,12 @@
 //! The workflows and prompts that are compiled into the binary.
 
+use std::sync::Arc;
+
 use include_dir::{Dir, include_dir};
+
+use super::sources::Unreadable;
+use crate::diagnostic::Source;
+use crate::text::suggest;
 
 pub const PREFIX: &str = "builtin:";
 
@@ -61,4 +67,16 @@ pub fn beside(holder: &str, reference: &str) -> String {
         }
     }
     parts.join("/")
+}
+
+pub fn source(path: &str) -> Result<Arc<Source>, Unreadable> {
+    text(path).map(|text| Source::new(format!("{PREFIX}{path}"), text)).ok_or_else(|| {
+        let paths = paths();
+        let (top, name) = path.split_once('/').unwrap_or_default();
+        let known = paths.iter().filter_map(|known| known.strip_prefix(top)?.strip_prefix('/'));
+        let known =
+            known.filter(|known| !known.ends_with(".yaml")).map(|known| known.trim_end_matches(".kdl"));
+        let name = name.trim_end_matches(".kdl");
+        Unreadable { reason: "no such file is built in".into(), help: suggest(name, known) }
+    })
 }

@@ -140,8 +140,9 @@ rules! {
         args: &[NAME, must("program", Text), may("argument", Any)],
         more_args: true,
         props: &[STAGE, &[INTO, may("stdin", Text), may("timeout", Any)]],
-        children: &[&EDGES, &EFFECTS]
+        children: &[&[&KEY], &EDGES, &EFFECTS]
     }
+    KEY "key" "Gives the program a provider's key." { args: &[must("variable", Text)], more_args: true }
     HUMAN "human" "Shows a text and asks the person to pick an option." {
         args: &[NAME], props: &[STAGE, PROMPT, &[INTO]], children: &[&[&HUMAN_OPTION], &EDGES, &EFFECTS]
     }

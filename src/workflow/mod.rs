@@ -3,23 +3,25 @@
 mod build;
 pub mod builtin;
 mod check;
-pub mod files;
 pub mod forecast;
 pub mod grammar;
 mod graph;
 mod model;
 pub mod params;
 mod roster;
+pub mod sources;
+mod vet;
 
 use std::sync::Arc;
 
 use crate::diagnostic::{Problems, Source};
-use crate::syntax::on_large_stack;
-use crate::template::Term;
+use crate::syntax::{Node, on_large_stack};
+use crate::template::{Term, citations};
 pub use check::AgentCheck;
-use files::{Files, Frozen};
 pub use model::*;
-pub use roster::{Member, Roster};
+pub use roster::{Member, Roster, check_agent_name};
+use sources::{Compiler, Frozen};
+pub use vet::{Binding, Inputs};
 
 /// A workflow with all that it calls, in which the compiler found no error.
 #[derive(Debug)]
@@ -31,7 +33,7 @@ pub struct Program {
     /// All that was read, so that a run can outlive its files.
     pub files: Frozen,
     pub warnings: Problems,
-    _checked: (),
+    _built: (),
 }
 
 /// The words that the engine itself sends to a model.
@@ -42,36 +44,64 @@ pub struct SystemPrompts {
     pub judge: Arc<Term>,
 }
 
-impl Program {
-    pub fn compile(entry: &Arc<Source>, files: &Files, agents: AgentCheck) -> Result<Self, Problems> {
-        on_large_stack(|| {
-            let (root, system, found) = build::build(entry, files);
-            let build::Findings { files, workflows, mut problems, warnings } = found;
-            problems.extend(check::workflow(&root, None, agents));
-            problems.extend(check::system_prompts(&system));
-            // Warnings next to errors are mostly their echo.
-            problems.or(Self { root, workflows, system, files, warnings: warnings.sorted(), _checked: () })
-        })
+/// What was made of a workflow, mistakes or not.
+pub struct Analysis {
+    model: Program,
+    pub problems: Problems,
+}
+
+impl Analysis {
+    /// The engine takes only a `Program`, and there is none while there are errors.
+    pub fn into_program(self) -> Result<Program, Problems> {
+        // Warnings next to errors are mostly their echo.
+        self.problems.or(self.model)
+    }
+}
+
+impl Compiler<'_> {
+    fn build(&self, entry: &Arc<Source>) -> Analysis {
+        let (root, system, found) = on_large_stack(|| build::build(entry, self));
+        let build::Findings { files, workflows, problems, warnings } = found;
+        let model = Program { root, workflows, system, files, warnings: warnings.sorted(), _built: () };
+        Analysis { model, problems }
     }
 
-    /// Checks the types again, now that the agents and the params' values are known.
-    pub fn check_with(&self, params: &params::Values, agents: AgentCheck) -> Problems {
-        on_large_stack(|| check::workflow(&self.root, Some(params), agents))
+    pub fn analyse(&self, entry: &Arc<Source>, agents: AgentCheck) -> Analysis {
+        let Analysis { model, mut problems } = self.build(entry);
+        problems.extend(on_large_stack(|| check::workflow(&model.root, None, agents)));
+        problems.extend(check::system_prompts(&model.system));
+        Analysis { model, problems }
+    }
+
+    /// Takes any name for an agent's.
+    pub fn compile(&self, entry: &Arc<Source>) -> Result<Program, Problems> {
+        self.analyse(entry, &|_| None).into_program()
+    }
+
+    /// Whether this is a file that only declares params, as `include` takes.
+    pub fn is_fragment(&self, source: &Arc<Source>) -> bool {
+        let is_setting = |node: &Node| grammar::is_shared_setting(&node.name);
+        on_large_stack(|| self.parse(source))
+            .is_ok_and(|nodes| !nodes.is_empty() && nodes.iter().all(is_setting))
+    }
+
+    pub fn check_fragment(&self, source: &Arc<Source>) -> Problems {
+        on_large_stack(|| build::fragment(source, self))
+    }
+}
+
+impl Program {
+    /// Builds the sources of a recorded run without the type checks, which may have grown stricter since.
+    pub fn rebuild(sources: &Frozen) -> Result<Self, Problems> {
+        Compiler::new(sources).build(&sources.entry_source()).into_program()
     }
 
     pub fn stages(&self) -> impl Iterator<Item = &Stage> {
         self.workflows.iter().flat_map(|workflow| workflow.stages()).flat_map(Stage::with_nested)
     }
-}
 
-/// Whether this is a file that only declares params, as `include` takes.
-pub fn is_fragment(source: &Arc<Source>, files: &Files) -> bool {
-    let nodes = on_large_stack(|| files.parse(source));
-    nodes.is_ok_and(|nodes| {
-        !nodes.is_empty() && nodes.iter().all(|node| grammar::is_shared_setting(&node.name))
-    })
-}
-
-pub fn check_fragment(source: &Arc<Source>, files: &Files) -> Problems {
-    on_large_stack(|| build::fragment(source, files))
+    /// Whether some template asks which paths the repository lacks.
+    pub fn cites_paths(&self) -> bool {
+        self.workflows.iter().any(|workflow| workflow.paths_read.contains(citations::INDEX))
+    }
 }

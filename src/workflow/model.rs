@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use crate::diagnostic::Span;
-use crate::template::Term;
+use crate::template::{Fault, Term};
 
 pub type StageId = NodeIndex;
 
@@ -18,6 +18,12 @@ pub const BUILT_IN_NAMES: [&str; 5] = ["task", "agents", "roster", "visits", "ru
 pub struct Name {
     pub text: String,
     pub span: Span,
+}
+
+impl Name {
+    pub fn fault(&self, reason: String) -> Fault {
+        Fault { reason, span: self.span.clone() }
+    }
 }
 
 pub type Bindings = Vec<(Name, Term)>;
@@ -110,6 +116,19 @@ pub enum Action {
     Exec(Box<Exec>),
     Human(Human),
     Finish(Box<Finish>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ActionKind {
+    Ask,
+    Judge,
+    Set,
+    Parallel,
+    Call,
+    Read,
+    Exec,
+    Human,
+    Finish,
 }
 
 /// `save`, which has a file, or `say`.
@@ -251,14 +270,21 @@ pub struct Exec {
     pub program: Term,
     pub args: Vec<Term>,
     pub stdin: Option<Term>,
+    /// The variables of the providers' keys that it is given.
+    pub keys: Vec<String>,
     pub timeout: Option<Term>,
 }
 
 #[derive(Debug)]
 pub struct Human {
     pub text: Arc<Term>,
-    /// Names and descriptions.
-    pub options: Vec<(String, String)>,
+    pub options: Vec<HumanOption>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HumanOption {
+    pub name: String,
+    pub description: String,
 }
 
 #[derive(Debug)]
@@ -300,17 +326,17 @@ impl Workflow {
 }
 
 impl Stage {
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> ActionKind {
         match self.action {
-            Action::Ask(_) => "ask",
-            Action::Judge(_) => "judge",
-            Action::Set(_) => "set",
-            Action::Parallel(_) => "parallel",
-            Action::Call(_) => "call",
-            Action::Read(_) => "read",
-            Action::Exec(_) => "exec",
-            Action::Human(_) => "human",
-            Action::Finish(_) => "finish",
+            Action::Ask(_) => ActionKind::Ask,
+            Action::Judge(_) => ActionKind::Judge,
+            Action::Set(_) => ActionKind::Set,
+            Action::Parallel(_) => ActionKind::Parallel,
+            Action::Call(_) => ActionKind::Call,
+            Action::Read(_) => ActionKind::Read,
+            Action::Exec(_) => ActionKind::Exec,
+            Action::Human(_) => ActionKind::Human,
+            Action::Finish(_) => ActionKind::Finish,
         }
     }
 

@@ -1,22 +1,23 @@
 //! The agents of a run, as workflows see them.
 
-use serde::{Deserialize, Serialize};
-
-use crate::template::types::Type;
+use crate::template::types::{Type, is_agent_name_part};
 use crate::template::{Value, value};
+use crate::text::one_line;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Member {
     pub name: String,
     pub label: String,
     pub provider: String,
     pub model: Option<String>,
+    /// Nobody picked the model: it is the provider's.
+    pub has_default_model: bool,
     pub effort: Option<String>,
     pub review_effort: Option<String>,
     pub reads_repo: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Roster {
     pub agents: Vec<Member>,
     /// The agent that stands in for the judge. It need not be one of `agents`.
@@ -40,8 +41,13 @@ impl Roster {
         self.agents.iter().chain(&self.judge)
     }
 
+    /// An agent or the judge.
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.everyone().find(|member| member.name == name)
+    }
+
     pub fn label<'a>(&'a self, name: &'a str) -> &'a str {
-        self.everyone().find(|member| member.name == name).map_or(name, |member| &member.label)
+        self.member(name).map_or(name, |member| &member.label)
     }
 
     /// The value of `agents` or `roster`.
@@ -68,5 +74,25 @@ impl Roster {
             "roster" => Some(Type::record(texts.into_iter().chain([("reads_repo", Type::Bool)])).by_agent()),
             _ => None,
         }
+    }
+}
+
+/// A name becomes a file name and an option of the judge's.
+pub fn check_agent_name(name: &str) -> Result<(), String> {
+    let numbered_device = name.len() == 4
+        && (name.starts_with("com") || name.starts_with("lpt"))
+        && name.ends_with(|c: char| c.is_ascii_digit());
+    if !name.starts_with(|c: char| c.is_ascii_lowercase())
+        || !name.chars().all(is_agent_name_part)
+        || name.len() > 24
+    {
+        Err(format!(
+            "`{}` cannot name an agent: use a letter, then letters, digits or `-`, 24 at most",
+            one_line(name, 40)
+        ))
+    } else if numbered_device || ["auto", "none", "tie", "con", "prn", "aux", "nul"].contains(&name) {
+        Err(format!("`{name}` cannot name an agent: the word is reserved"))
+    } else {
+        Ok(())
     }
 }

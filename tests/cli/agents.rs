@@ -169,7 +169,7 @@ fn doctor_checks_each_provider_once_and_pays_nothing() {
     let mut s = Sandbox::new();
     s.env.insert("ANTHROPIC_API_KEY".into(), "anthropic-secret-0123456789".into());
     let report = s.ok("doctor --agents codex:a,codex:b,claude,ollama").stdout;
-    assert_eq!(report.matches("codex 1.2.3; Logged in").count(), 1);
+    assert_eq!(report.matches("codex 9.2.3; Logged in").count(), 1);
     has(&report, "uses ANTHROPIC_API_KEY, which overrides");
 
     s.write("../home/logged-out", "");

@@ -95,7 +95,7 @@ fn output_and_rounds_are_relative_to_cwd() {
 #[test]
 fn if_the_output_still_cannot_be_written_the_plan_is_printed() {
     let s = Sandbox::new();
-    s.step("codex.2", "mkdir PLAN.md");
+    s.step("codex.2", "mkdir $HOME/../repo/PLAN.md");
     assert_eq!(s.run("-o PLAN.md TASK").exits(1).says("on stdout instead").stdout, "# Merged by codex\n");
 }
 

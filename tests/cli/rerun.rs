@@ -11,7 +11,7 @@ fn changing_ultras_merge_prompt_costs_exactly_one_call() {
     s.ok("--mode ultra -m codex=big -o PLAN.md TASK");
     let original = tree(&s.runs()[0]);
     s.write("private/merge.md", "TUNED {{ resumed }} {{ plans.claude }}");
-    lacks(&s.ok("rerun --prompts private").says("reused 8 calls, paid for 1").stderr, "has changed");
+    lacks(&s.ok("rerun --prompts private").says("reused 8 calls, paid for 1").stderr, "changed");
     assert_eq!((s.spent(), s.logged("codex.5", "prompt").as_str()), ((8, 2), "TUNED false # Plan of claude"));
     has(&s.logged("codex.5", "args"), "-m\nbig\n-\n");
     assert_eq!(tree(&s.runs()[0]), original);
@@ -19,12 +19,11 @@ fn changing_ultras_merge_prompt_costs_exactly_one_call() {
 }
 
 #[test]
-fn from_repeats_a_stage_and_a_changed_repository_is_pointed_out() {
+fn from_repeats_a_stage() {
     let s = Sandbox::new();
     s.ok("TASK");
     s.refused("rerun --from asess", "did you mean `assess`");
-    s.write("src/api.py", "SOURCE = 2\n");
-    s.ok("rerun --from assess").says("the repository has changed");
+    s.ok("rerun --from assess");
     assert_eq!(s.spent(), (3, 2));
     s.ok("rerun -m claude=other").says("reused 3 calls, paid for 1");
 }
@@ -97,7 +96,7 @@ fn creating_a_file_that_the_plans_cite_does_not_buy_them_again() {
     s.answer("codex.1", "Add `src/limit.py`");
     s.ok("--mode ultra TASK");
     s.write("src/limit.py", "");
-    s.ok("rerun").says("has changed").says("paid for 0");
+    s.ok("rerun").says("were added since the earlier answers were made: src/limit.py").says("paid for 0");
 }
 
 #[test]

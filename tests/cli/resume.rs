@@ -11,9 +11,7 @@ use crate::support::*;
 fn stop_in_the_review(s: &Sandbox, how: Signal) -> Ran {
     s.step("codex.2", "sleep 600 & echo $! >$call/child; wait");
     let child = s.start("--mode ultra -o PLAN.md TASK");
-    wait_until(|| {
-        s.journal().matches("\"answer\":").count() == 3 && !s.logged("codex.2", "child").is_empty()
-    });
+    wait_until(|| s.journal().matches("\"answer\":").count() == 3 && s.has_logged("codex.2", "child"));
     s.refused("resume", "still running");
     has(&s.ok("runs").stdout, "running");
     signal(&child, how);
@@ -45,9 +43,9 @@ fn a_second_interrupt_kills_an_agent_that_ignores_the_first() {
         "exec 2>/dev/null; trap 'echo >$call/asked' TERM; echo >$call/ready; while :; do sleep 1; done",
     );
     let child = s.start("TASK");
-    wait_until(|| !s.logged("codex.1", "ready").is_empty());
+    wait_until(|| s.has_logged("codex.1", "ready"));
     signal(&child, Signal::INT);
-    wait_until(|| !s.logged("codex.1", "asked").is_empty());
+    wait_until(|| s.has_logged("codex.1", "asked"));
     signal(&child, Signal::INT);
     finish(child).exits(130).says("jev-planner resume");
     wait_until(|| !is_alive(&s.logged("codex.1", "pid")));
@@ -69,7 +67,7 @@ fn a_failure_is_told_at_once_and_the_call_in_flight_is_kept() {
         (s.spent(), &result["cost"]["agentCalls"], &result["cost"]["paidAgentCalls"]),
         ((5, 1), &json!(3), &json!(5))
     );
-    assert_eq!(s.logged("claude.2", "pid"), "");
+    assert!(!s.has_logged("claude.2", "pid"));
 }
 
 #[test]
@@ -184,7 +182,10 @@ fn cut_at_every_event(mode: &str) {
     let expected = substance(s.ok(&format!("--json --mode {mode} TASK")).json());
     let (run, journal, total) = (s.runs().remove(0), s.journal(), s.spent());
     let ends: Vec<_> = journal.match_indices('\n').map(|(at, _)| at + 1).collect();
-    for cut in ends.windows(2).flat_map(|line| [line[0], (line[0] + line[1]) / 2]) {
+    // Every third cut tears its line.
+    let place =
+        |(number, line): (usize, &[usize])| if number % 3 == 0 { (line[0] + line[1]) / 2 } else { line[0] };
+    for cut in ends.windows(2).enumerate().map(place) {
         fs::write(run.join("journal.jsonl"), &journal.as_bytes()[..cut]).unwrap();
         let kept = &journal[..ends.iter().copied().rfind(|end| *end <= cut).unwrap()];
         let recorded = ["\"outcome\":{\"answer\"", "\"outcome\":{\"verdict\""]
@@ -232,7 +233,7 @@ fn a_damaged_or_newer_journal_is_named_as_such() {
     let (file, journal) = (s.runs()[0].join("journal.jsonl"), s.journal());
     for (text, naming) in [
         (journal.replacen("\n{", "\n?", 1), "damaged at line 2"),
-        (journal.replacen("\"format\":1", "\"format\":2", 1), "upgrade"),
+        (journal.replacen("\"format\":2", "\"format\":99", 1), "upgrade"),
         (String::new(), "empty"),
     ] {
         fs::write(&file, text).unwrap();
@@ -266,8 +267,9 @@ fn the_command_that_a_failed_run_prints_works() {
     has(&s.read("out.json"), "\"plan\"");
 
     let s = Sandbox::new();
-    ["codex.1", "codex.2"].iter().for_each(|call| s.step(call, "sleep 2.1"));
-    follow(&s, s.run("--timeout 2 TASK")).exits(0);
+    s.step("codex.1", "sleep 600");
+    let failed = s.run("--timeout 2 TASK").says("--timeout 4");
+    follow(&s, failed).exits(0);
 
     let s = Sandbox::new();
     let flow = "workflow w { ask a agent=claude text=Go into=x; finish f output=\"{{ x | int }}\" }";

@@ -192,6 +192,10 @@ fn a_discovered_config_cannot_replace_an_ignored_file_or_read_a_nested_checkout(
 fn a_workflow_cannot_call_the_judge_without_end() {
     let s = Sandbox::new();
     let stages = "judge j into=v max-visits=500 { state task; noul q \"?\"; then j; then f }\nfinish f";
-    s.flow(stages, "").exits(1).says("100 judge calls").says("--max-calls 202");
+    s.flow(stages, "").exits(2).says("at least 500 judge calls");
+    s.flow(&stages.replace("then j;", "then j when=\"v.q.noul < 0.5\";"), "")
+        .exits(1)
+        .says("100 judge calls")
+        .says("--max-calls 202");
     assert_eq!(s.spent(), (0, 100));
 }

@@ -8,11 +8,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use crate::app::sources::Trust;
 use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::diagnostic::{Code, Problem, Source, Span};
 use crate::providers::Registry;
-use crate::repository::Repository;
-use crate::workflow::files::Trust;
+use crate::repository::{PathError, Repository};
 
 pub const FILE_NAME: &str = "jev-planner.json";
 
@@ -116,12 +116,13 @@ pub struct Layer {
     /// What its paths are relative to.
     pub base: PathBuf,
     pub trust: Trust,
+    pub file: Option<PathBuf>,
     source: Option<Arc<Source>>,
 }
 
 impl Layer {
     pub fn new(config: Config, base: &Path, trust: Trust) -> Self {
-        Self { config, base: base.into(), trust, source: None }
+        Self { config, base: base.into(), trust, file: None, source: None }
     }
 
     pub fn discover(repository: &Repository, registry: &Registry) -> Result<Self, Refusal> {
@@ -160,8 +161,13 @@ impl Layer {
         }
         let config = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&source.text))
             .map_err(|error| mistake(&source, &error))?;
-        let base = std::path::absolute(path).unwrap_or(path.into()).with_file_name("");
-        let layer = Self { config, base, trust, source: Some(source) };
+        let layer = Self {
+            config,
+            base: path.with_file_name(""),
+            trust,
+            file: Some(path.into()),
+            source: Some(source),
+        };
         let Config { mode, workflow, task, task_file, .. } = &layer.config;
         match (mode.is_some() && workflow.is_some(), task.is_some() && task_file.is_some()) {
             (true, _) => Err(layer.refuse("workflow", "cannot be given together with `mode`")),
@@ -170,7 +176,8 @@ impl Layer {
         }
     }
 
-    pub fn is_file(&self) -> bool {
+    /// Whether somebody wrote these settings, as opposed to a run having recorded them.
+    pub fn is_written(&self) -> bool {
         self.source.is_some()
     }
 
@@ -189,7 +196,7 @@ impl Layer {
         &self,
         key: &str,
         written: &str,
-        admit: impl Fn(&Path) -> Result<PathBuf, String>,
+        admit: impl Fn(&Path) -> Result<PathBuf, PathError>,
     ) -> Result<PathBuf, Refusal> {
         let path = self.base.join(written);
         match self.trust {

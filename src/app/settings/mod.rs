@@ -1,13 +1,13 @@
-//! What was typed and what the config file says, merged into what is ready to use.
+//! What was typed, which is only data, and how it is merged with the config into what is ready to use.
 
 mod agents;
+mod attempt;
+mod choices;
 pub mod file;
 pub mod selection;
 pub mod task;
+pub mod workspace;
 
-pub use agents::{AgentChoices, check_agent_name, check_recorded};
-
-/// A JSON or YAML value as it would be typed after `--set NAME=`.
-pub fn typed(value: &serde_json::Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
+pub use agents::{check_recorded, roster};
+pub use attempt::{AttemptSettings, DEFAULT_TIMEOUT, RunSettings, check_timeout};
+pub use choices::{AgentChoices, WorkflowChoices, WorkspaceChoices, switch};

@@ -1,284 +1,150 @@
-//! The flags that choose a workflow and its agents, merged over a config.
+//! Choosing a workflow, its params and its agents.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::AgentChoices;
-use super::file::{Config, Layer, Mode, ReviewMode, word};
+use super::file::{Layer, Mode, word};
+use super::workspace::Workspace;
+use super::{WorkflowChoices, roster, switch};
+use crate::app::sources::{Trust, names_like};
 use crate::diagnostic::refusal::Refusal;
-use crate::providers::Registry;
-use crate::record::journal::{Header, RunOptions};
-use crate::repository::{Repository, shown};
-use crate::workflow::files::{Files, Trust, names_like};
-use crate::workflow::{Program, Roster, builtin};
-
-pub const DEFAULT_MAX_CALLS: u64 = 100;
-pub const DEFAULT_TIMEOUT: f64 = 600.0;
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Where")]
-pub struct WorkspaceFlags {
-    /// The repository [default: the current folder]
-    #[arg(short = 'C', long, value_name = "DIR")]
-    pub cwd: Option<PathBuf>,
-    /// Read this config in place of the repository's jev-planner.json
-    #[arg(short, long, value_name = "FILE", overrides_with = "no_config")]
-    pub config: Option<PathBuf>,
-    /// Read no config
-    #[arg(long)]
-    pub no_config: bool,
-    /// More providers, in the form of the built-in registry
-    #[arg(long, value_name = "FILE")]
-    pub providers: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Workflow")]
-pub struct WorkflowFlags {
-    /// A built-in mode [default: balanced]
-    #[arg(long, ignore_case = true, conflicts_with = "workflow")]
-    pub mode: Option<Mode>,
-    /// A workflow file, or a built-in workflow's name
-    #[arg(short, long, value_name = "FILE|NAME")]
-    pub workflow: Option<String>,
-    /// A param of the workflow; repeatable
-    #[arg(long, value_name = "NAME=VALUE")]
-    pub set: Vec<String>,
-    /// A folder of prompts that replace those of the same file name
-    #[arg(long, value_name = "DIR")]
-    pub prompts: Option<PathBuf>,
-    /// The most reviews to run: 0, 1 or 2
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub review_rounds: Option<String>,
-    /// What the first review is
-    #[arg(long, value_name = "MODE", ignore_case = true)]
-    pub review_mode: Option<ReviewMode>,
-    /// Have disputed claims about the repository checked; implies a debate
-    #[arg(long, overrides_with = "no_claim_checks")]
-    pub claim_checks: bool,
-    #[arg(long, hide = true)]
-    pub no_claim_checks: bool,
-    /// Who merges: an agent, `auto`, or `none` to keep the stronger plan
-    #[arg(long, value_name = "NAME")]
-    pub finalizer: Option<String>,
-    /// How long a round waits for slow agents; 0 waits for all
-    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
-    pub straggler_grace: Option<String>,
-    #[command(flatten, next_help_heading = "Agents")]
-    pub agents: AgentChoices,
-}
-
-/// A flag with a `--no-` form.
-pub fn switch(on: bool, off: bool) -> Option<bool> {
-    (on || off).then_some(on)
-}
-
-pub fn check_timeout(seconds: f64) -> Result<f64, String> {
-    if seconds > 0.0 && seconds <= 1e6 {
-        Ok(seconds)
-    } else {
-        Err(format!("the timeout must be more than 0 seconds and at most a million, not {seconds}"))
-    }
-}
-
-/// The repository, with what is set up for it.
-pub struct Workspace {
-    pub repository: Arc<Repository>,
-    pub registry: Registry,
-    pub layer: Layer,
-}
-
-impl WorkspaceFlags {
-    pub fn open(&self) -> Result<Workspace, Refusal> {
-        let registry = Registry::load(self.providers.as_deref())?;
-        let named = self
-            .config
-            .as_ref()
-            .filter(|_| !self.no_config)
-            .map(|path| Layer::read(path, Trust::User, &registry))
-            .transpose()?;
-        let configured = named.as_ref().and_then(|layer| Some(layer.base.join(layer.config.cwd.as_ref()?)));
-        let repository = Repository::open(&self.cwd.clone().or(configured).unwrap_or(".".into()))?;
-        let layer = match named {
-            Some(layer) => layer,
-            None if self.no_config => Layer::new(Config::default(), &repository.directory, Trust::User),
-            None => Layer::discover(&repository, &registry)?,
-        };
-        Ok(Workspace { repository: repository.into(), registry, layer })
-    }
-}
+use crate::platform::paths::shown;
+use crate::text::as_typed;
+use crate::workflow::sources::Compiler;
+use crate::workflow::{Inputs, Program, Roster, builtin};
 
 /// A compiled workflow with its params and agents.
 pub struct Selection {
     pub program: Arc<Program>,
     pub settings: IndexMap<String, String>,
     pub roster: Roster,
-    /// With the defaults for all that these flags do not set.
-    pub options: RunOptions,
+    /// None for a built-in workflow.
+    pub entry_file: Option<PathBuf>,
+    pub prompts: Option<PathBuf>,
+    /// Every file that it was compiled from.
+    pub files: Vec<PathBuf>,
     pub warnings: Vec<String>,
 }
 
 impl Selection {
-    pub fn header(&self, task: String) -> Header {
-        let Self { program, settings, roster, options, .. } = self;
-        Header::new(
-            program.root.name.text.clone(),
-            task,
-            settings.clone(),
-            roster.clone(),
-            options.clone(),
-            program.files.clone(),
-        )
-    }
-}
-
-impl RunOptions {
-    /// The budget of a resume without `--max-calls`. A journal can lower the default, but not raise it.
-    pub fn resumed_max_calls(&self) -> u64 {
-        self.max_calls.min(DEFAULT_MAX_CALLS)
-    }
-
-    pub fn new(workflow_file: String) -> Self {
-        let (timeout, max_calls, judge_model) =
-            (DEFAULT_TIMEOUT, DEFAULT_MAX_CALLS, crate::providers::jev::model(None));
+    /// One that came from no file.
+    pub fn new(program: Arc<Program>, settings: IndexMap<String, String>, roster: Roster) -> Self {
         Self {
-            repository: String::new(),
-            workflow_file,
+            program,
+            settings,
+            roster,
+            entry_file: None,
             prompts: None,
-            conversations: true,
-            timeout,
-            judge_model,
-            max_calls,
-            json: false,
-            output: None,
-            scripted: false,
-            rerun: None,
+            files: Vec::new(),
+            warnings: Vec::new(),
         }
+    }
+
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs { roster: &self.roster, settings: &self.settings, task: None }
     }
 }
 
-impl WorkflowFlags {
-    pub fn names_a_workflow(&self) -> bool {
-        self.mode.is_some() || self.workflow.is_some()
-    }
+pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Selection, Refusal> {
+    let Workspace { layer, registry, environment, .. } = workspace;
+    let roster = roster(&choices.agents, &layer.config, registry)?;
+    let prompts = workspace.prompts(choices.prompts.as_ref())?;
+    let sources = workspace.sources(prompts.clone());
+    let typed = |name: &str| sources.entry(name, &environment.folder, Trust::User);
+    // A mode is always the built-in one, whatever files the repository has.
+    let built_in = |mode: Mode| typed(&format!("{}{}", builtin::PREFIX, word(mode)));
+    let entry = match (choices.mode, &choices.workflow, &layer.config.workflow) {
+        (Some(mode), ..) => built_in(mode)?,
+        (_, Some(name), _) => typed(name)?,
+        (.., Some(name)) => sources
+            .entry(name, &layer.base, layer.trust)
+            .map_err(|why| layer.refuse("workflow", &format!("is unusable: {why}")))?,
+        _ => built_in(layer.config.mode.unwrap_or(Mode::Balanced))?,
+    };
+    let program = Arc::new(Compiler::new(&sources).compile(&entry)?);
+    let prompts = prompts.map(|folder| folder.path);
+    let mut warnings =
+        prompts.as_ref().map_or(Ok(Vec::new()), |folder| check_replacements(folder, &program))?;
+    warnings.extend(twins(&roster));
+    Ok(Selection {
+        settings: settings(choices, layer, &program)?,
+        entry_file: sources.real_path(&entry.name),
+        files: sources.leads().into_iter().map(|lead| lead.to).collect(),
+        program,
+        roster,
+        prompts,
+        warnings,
+    })
+}
 
-    pub fn prompts(&self, place: &Workspace) -> Result<Option<(PathBuf, Trust)>, Refusal> {
-        let Workspace { layer, repository, .. } = place;
-        let prompts = match (&self.prompts, &layer.config.prompts) {
-            (Some(folder), _) => (folder.clone(), Trust::User),
-            (_, Some(folder)) => {
-                (layer.path("prompts", folder, |path| repository.confine(path))?, layer.trust)
+fn settings(
+    choices: &WorkflowChoices,
+    layer: &Layer,
+    program: &Program,
+) -> Result<IndexMap<String, String>, Refusal> {
+    let (config, workflow) = (&layer.config, &program.root);
+    let shorthand = [
+        (
+            "review_rounds",
+            config.review_rounds.map(|rounds| rounds.to_string()),
+            choices.review_rounds.clone(),
+        ),
+        ("review_mode", config.review_mode.map(word), choices.review_mode.map(word)),
+        (
+            "claim_checks",
+            config.claim_checks.map(|on| on.to_string()),
+            switch(choices.claim_checks, choices.no_claim_checks).map(|on| on.to_string()),
+        ),
+        (
+            "finalizer",
+            config.finalizer.as_deref().map(str::to_lowercase),
+            choices.finalizer.as_deref().map(str::to_lowercase),
+        ),
+        (
+            "straggler_grace",
+            config.straggler_grace.map(|seconds| seconds.to_string()),
+            choices.straggler_grace.clone(),
+        ),
+    ];
+    // A config serves every mode, so what this one lacks is passed over.
+    // So is its `set`, if that is for another workflow.
+    let mut settings: IndexMap<String, String> =
+        shorthand.iter().filter_map(|(name, value, _)| Some((name.to_string(), value.clone()?))).collect();
+    settings.retain(|name, _| workflow.param(name).is_some());
+    for (name, value) in &config.set {
+        match workflow.param(name) {
+            Some(_) => {
+                settings.insert(name.clone(), as_typed(value));
             }
-            _ => return Ok(None),
-        };
-        if prompts.0.is_dir() {
-            Ok(Some(prompts))
-        } else {
-            Err(format!("the prompts folder {} does not exist", shown(&prompts.0)).into())
-        }
-    }
-
-    pub fn select(&self, place: &Workspace) -> Result<Selection, Refusal> {
-        let Workspace { layer, repository, registry } = place;
-        let roster = self.agents.roster(&layer.config.agents, layer.config.judge.as_deref(), registry)?;
-        let prompts = self.prompts(place)?;
-        let files = Files::on_disk(repository.clone(), prompts.clone());
-        // A mode is always the built-in one, whatever files the repository has.
-        let built_in = |mode: Mode| {
-            files.entry(&format!("{}{}", builtin::PREFIX, word(mode)), Path::new(""), Trust::User)
-        };
-        let entry = match (self.mode, &self.workflow, &layer.config.workflow) {
-            (Some(mode), ..) => built_in(mode)?,
-            (_, Some(name), _) => files.entry(name, Path::new(""), Trust::User)?,
-            (.., Some(name)) => files
-                .entry(name, &layer.base, layer.trust)
-                .map_err(|reason| layer.refuse("workflow", &format!("is unusable: {reason}")))?,
-            _ => built_in(layer.config.mode.unwrap_or(Mode::Balanced))?,
-        };
-        let program = Arc::new(Program::compile(&entry, &files, &|_| None)?);
-        let mut warnings = prompts
-            .as_ref()
-            .map(|(folder, _)| check_replacements(folder, &program))
-            .transpose()?
-            .unwrap_or_default();
-        warnings.extend(twins(&roster));
-        let workflow_file =
-            builtin::short_name(&entry.name).unwrap_or_else(|| repository.portable(Path::new(&entry.name)));
-        let options = RunOptions {
-            repository: Repository::identity(&repository.directory),
-            prompts: prompts.map(|(folder, _)| repository.portable(&folder)),
-            ..RunOptions::new(workflow_file)
-        };
-        Ok(Selection { settings: self.settings(layer, &program)?, program, roster, options, warnings })
-    }
-
-    fn settings(&self, layer: &Layer, program: &Program) -> Result<IndexMap<String, String>, Refusal> {
-        let (config, workflow) = (&layer.config, &program.root);
-        let shorthand = [
-            (
-                "review_rounds",
-                config.review_rounds.map(|rounds| rounds.to_string()),
-                self.review_rounds.clone(),
-            ),
-            ("review_mode", config.review_mode.map(word), self.review_mode.map(word)),
-            (
-                "claim_checks",
-                config.claim_checks.map(|on| on.to_string()),
-                switch(self.claim_checks, self.no_claim_checks).map(|on| on.to_string()),
-            ),
-            (
-                "finalizer",
-                config.finalizer.as_deref().map(str::to_lowercase),
-                self.finalizer.as_deref().map(str::to_lowercase),
-            ),
-            (
-                "straggler_grace",
-                config.straggler_grace.map(|seconds| seconds.to_string()),
-                self.straggler_grace.clone(),
-            ),
-        ];
-        // A config serves every mode, so what this one lacks is passed over.
-        // So is its `set`, if that is for another workflow.
-        let mut settings: IndexMap<String, String> = shorthand
-            .iter()
-            .filter_map(|(name, value, _)| Some((name.to_string(), value.clone()?)))
-            .collect();
-        settings.retain(|name, _| workflow.param(name).is_some());
-        for (name, value) in &config.set {
-            match workflow.param(name) {
-                Some(_) => {
-                    settings.insert(name.clone(), super::typed(value));
-                }
-                None if self.names_a_workflow() || !layer.is_file() => {}
-                None => {
-                    let hint = crate::text::suggest(name, workflow.param_names());
-                    return Err(layer.refuse(
-                        "set",
-                        &format!("names `{name}`, which the workflow `{}` lacks; {hint}", workflow.name.text),
-                    ));
-                }
+            None if choices.names_a_workflow() || !layer.is_written() => {}
+            None => {
+                let hint = crate::text::suggest(name, workflow.param_names());
+                return Err(layer.refuse(
+                    "set",
+                    &format!("names `{name}`, which the workflow `{}` lacks; {hint}", workflow.name.text),
+                ));
             }
         }
-        for (name, value) in shorthand.into_iter().filter_map(|(name, _, typed)| Some((name, typed?))) {
-            if workflow.param(name).is_none() {
-                return Err(format!(
-                    "--{} does not apply: the workflow `{}` has no param `{name}`",
-                    name.replace('_', "-"),
-                    workflow.name.text
-                )
-                .into());
-            }
-            settings.insert(name.into(), value);
-        }
-        for typed in &self.set {
-            let (name, value) =
-                typed.split_once('=').ok_or_else(|| format!("--set takes NAME=VALUE, not `{typed}`"))?;
-            settings.insert(name.trim().into(), value.into());
-        }
-        Ok(settings)
     }
+    for (name, value) in shorthand.into_iter().filter_map(|(name, _, typed)| Some((name, typed?))) {
+        if workflow.param(name).is_none() {
+            return Err(format!(
+                "--{} does not apply: the workflow `{}` has no param `{name}`",
+                name.replace('_', "-"),
+                workflow.name.text
+            )
+            .into());
+        }
+        settings.insert(name.into(), value);
+    }
+    for typed in &choices.set {
+        let (name, value) =
+            typed.split_once('=').ok_or_else(|| format!("--set takes NAME=VALUE, not `{typed}`"))?;
+        settings.insert(name.trim().into(), value.into());
+    }
+    Ok(settings)
 }
 
 /// A misnamed replacement would leave the old prompt in place for a whole paid run.

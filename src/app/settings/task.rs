@@ -1,51 +1,56 @@
 //! Where the task comes from, and the guard against paying to plan a placeholder.
 
-use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::file::Layer;
+use super::workspace::Workspace;
 use crate::diagnostic::refusal::Refusal;
-use crate::repository::Repository;
-use crate::runtime::job::LARGEST_TEXT;
-use crate::text;
+use crate::text::{self, LARGEST_TEXT};
 
-/// Words or `--file` first, then the config, then stdin. Empty if there is none.
+#[derive(Default)]
+pub struct Task {
+    /// Empty if there is none.
+    pub text: String,
+    pub files: Vec<PathBuf>,
+}
+
+/// Reads all of stdin, or nothing if that is a terminal.
+pub type ReadStdin<'a> = &'a dyn Fn() -> Result<String, String>;
+
+impl Task {
+    pub fn new(text: &str) -> Self {
+        Self { text: text.trim().into(), files: Vec::new() }
+    }
+
+    fn read(path: &Path) -> Result<Self, String> {
+        let text = text::read_file(path, LARGEST_TEXT).map_err(|error| {
+            format!("cannot read the task from {}: {error}", crate::platform::paths::shown(path))
+        })?;
+        Ok(Self { files: vec![path.into()], ..Self::new(&text) })
+    }
+}
+
+/// Words or `--file` first, then the config, then stdin.
 pub fn find(
     words: &[String],
     file: Option<&Path>,
-    layer: &Layer,
-    repository: &Repository,
-) -> Result<String, Refusal> {
-    let read = |path: &Path| {
-        text::read_file(path, LARGEST_TEXT)
-            .map_err(|error| format!("cannot read the task from {}: {error}", path.display()))
-    };
-    let configured = layer.config.task.is_some() || layer.config.task_file.is_some();
-    let task = match file {
+    stdin: ReadStdin,
+    workspace: &Workspace,
+) -> Result<Task, Refusal> {
+    let Workspace { layer, repository, environment, .. } = workspace;
+    let is_configured = layer.config.task.is_some() || layer.config.task_file.is_some();
+    Ok(match file {
         Some(_) if !words.is_empty() => return Err("give the task as words or with --file, not both".into()),
-        Some(path) if path == Path::new("-") => piped()?,
-        Some(path) => read(path)?,
-        None if !words.is_empty() => text::unix_lines(&words.join(" ")),
-        None => match (piped()?, &layer.config.task_file) {
-            (piped, _) if configured && !piped.trim().is_empty() => {
-                return Err("a task came on stdin while the config has one too; \
-                 pass --no-config, or `--file -` to use stdin"
-                    .into());
+        Some(path) if path == Path::new("-") => Task::new(&stdin()?),
+        Some(path) => Task::read(&environment.typed(path))?,
+        None if !words.is_empty() => Task::new(&text::unix_lines(&words.join(" "))),
+        None => match (stdin()?, &layer.config.task_file) {
+            (piped, _) if is_configured && !piped.trim().is_empty() => {
+                return Err("a task came on stdin while the config has one too; pass --no-config, or `--file -` to use stdin".into());
             }
-            (_, Some(path)) => read(&layer.path("taskFile", path, |path| repository.readable(path))?)?,
-            (piped, None) => layer.config.task.clone().unwrap_or(piped),
+            (_, Some(path)) => Task::read(&layer.path("taskFile", path, |path| repository.readable(path))?)?,
+            (piped, None) => Task::new(layer.config.task.as_ref().unwrap_or(&piped)),
         },
-    };
-    Ok(task.trim().into())
-}
-
-fn piped() -> Result<String, String> {
-    let stdin = std::io::stdin();
-    if stdin.is_terminal() {
-        return Ok(String::new());
-    }
-    text::read(stdin.lock(), LARGEST_TEXT)
-        .map_err(|error| format!("cannot read the task from stdin: {error}"))
+    })
 }
 
 /// Only the whole text is compared, so a brief that quotes a placeholder is fine.

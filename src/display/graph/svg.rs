@@ -3,9 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Walked, cap, gate, summary};
+use super::Walked;
 use crate::display::escape;
-use crate::workflow::{EdgeKind, Workflow};
+use crate::record::graph::{ArrowKind, Graph};
+use crate::record::note::StageKind;
 
 const WIDTH: i64 = 440;
 const COLUMNS: usize = 57;
@@ -44,9 +45,9 @@ struct Canvas {
     y: i64,
 }
 
-pub fn svg(workflow: &Workflow, walked: Option<&Walked>) -> String {
+pub fn svg(graph: &Graph, walked: Option<&Walked>) -> String {
     let mut canvas = Canvas { y: 4, ..Canvas::default() };
-    workflow.graph.node_indices().for_each(|id| canvas.stage(workflow, id, walked));
+    (0..graph.stages.len()).for_each(|place| canvas.stage(graph, place, walked));
     let [left, right] = [true, false].map(|backward| canvas.route(backward) + 6);
     // Taken edges go on top of those that share their lane.
     canvas.arrows.sort_by_key(|(class, _)| class.contains("taken"));
@@ -59,7 +60,7 @@ pub fn svg(workflow: &Workflow, walked: Option<&Walked>) -> String {
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flow\" role=\"img\" width=\"{width}\" height=\"{height}\" \
          viewBox=\"-{left} 0 {width} {height}\">\n<title>{}</title>\n<style>{STYLE}</style>\n{}{arrows}</svg>\n",
-        escape(&workflow.name.text),
+        escape(&graph.name),
         canvas.boxes,
     )
 }
@@ -87,49 +88,47 @@ impl Canvas {
         }
     }
 
-    fn stage(&mut self, workflow: &Workflow, id: crate::workflow::StageId, walked: Option<&Walked>) {
-        let (stage, routes, top) = (&workflow.graph[id], workflow.routes(id), self.y);
-        let visits = walked.map(|walked| walked.visits.get(&stage.name.text).copied().unwrap_or(0));
+    fn stage(&mut self, graph: &Graph, place: usize, walked: Option<&Walked>) {
+        let (stage, routes, top) = (&graph.stages[place], &graph.stages[place].edges, self.y);
+        let visits = walked.map(|walked| walked.visits.get(&stage.name).copied().unwrap_or(0));
         let mut inside = String::new();
         self.tops.push(top);
         self.y += 4;
         let times =
             visits.filter(|visits| *visits > 1).map(|visits| format!(" ×{visits}")).unwrap_or_default();
-        self.write(&mut inside, "name", &format!("{}{times}", stage.name.text));
-        self.write(&mut inside, "soft", &summary(stage));
-        if let Some(cap) = cap(stage) {
-            self.write(&mut inside, "cap", &cap);
+        self.write(&mut inside, "name", &format!("{}{times}", stage.name));
+        self.write(&mut inside, "soft", &stage.summary);
+        if let Some(cap) = &stage.cap {
+            self.write(&mut inside, "cap", cap);
         }
         self.y += 9;
 
         let mut straight_on = None;
-        for route in &routes {
+        for route in routes {
             let taken =
                 if walked.is_some_and(|walked| walked.edges.contains(&route.index)) { "taken" } else { "" };
             let is_last = routes
                 .iter()
-                .rfind(|other| other.edge.kind == EdgeKind::Then)
+                .rfind(|other| other.kind == ArrowKind::Then)
                 .is_some_and(|last| last.index == route.index);
-            let (gate, is_straight, row_top) =
-                (gate(workflow, &routes, route), is_last && route.to.index() == id.index() + 1, self.y);
+            let (gate, is_straight, row_top) = (&route.gate, is_last && route.to == place + 1, self.y);
             if !(is_straight && gate.is_empty()) {
                 inside += &format!("<path class=\"rule\" d=\"M0 {row_top}H{WIDTH}\"/>");
                 self.write(
                     &mut inside,
                     taken,
-                    format!("{gate} →\u{a0}{}", workflow.graph[route.to].name.text).trim_start(),
+                    format!("{gate} →\u{a0}{}", graph.stages[route.to].name).trim_start(),
                 );
                 self.y += 8;
             }
             if is_straight {
                 straight_on = Some(taken);
             } else {
-                let class =
-                    format!("{taken}{}", if route.edge.kind == EdgeKind::Catch { " catch" } else { "" });
+                let class = format!("{taken}{}", if route.kind == ArrowKind::Catch { " catch" } else { "" });
                 self.detours.push(Detour {
                     from_y: (row_top + self.y) / 2,
-                    to: route.to.index(),
-                    backward: route.to <= id,
+                    to: route.to,
+                    backward: route.to <= place,
                     class,
                 });
             }
@@ -139,7 +138,7 @@ impl Canvas {
             Some(0) => ("unused", ""),
             Some(_) => ("", "taken"),
         };
-        let (height, corner) = (self.y - top, if stage.kind() == "finish" { 18 } else { 5 });
+        let (height, corner) = (self.y - top, if stage.kind == StageKind::Finish { 18 } else { 5 });
         self.boxes += &format!(
             "<g class=\"{group}\"><rect class=\"{frame}\" y=\"{top}\" \
              width=\"{WIDTH}\" height=\"{height}\" rx=\"{corner}\"/>{inside}</g>\n"

@@ -8,8 +8,9 @@ use similar::{ChangeTag, TextDiff};
 
 use super::LONGEST_TEXT;
 use crate::display::escape;
-use crate::engine::{Outcome, Progress};
-use crate::runtime::session::Session;
+use crate::record::RunRecord;
+use crate::record::entry::Received;
+use crate::record::note::Note;
 use crate::text::head;
 
 /// Characters kept on each side of a change.
@@ -20,16 +21,16 @@ const MOST_CHANGES: usize = 100;
 type Version<'a> = (&'a str, &'a str, &'a str);
 
 /// Compares texts saved under one name in several rounds or, if there are none, each agent's answers.
-pub fn between_rounds(session: &Session) -> Vec<Json> {
-    let saved = session.story.iter().filter_map(|(_, progress)| {
-        let Progress::Saved { path, text } = progress else { return None };
+pub fn between_rounds(record: &RunRecord) -> Vec<Json> {
+    let saved = record.notes().filter_map(|note| {
+        let Note::Saved { path, text } = note else { return None };
         path.split_once('/')
             .filter(|(_, name)| !name.ends_with(".json"))
-            .map(|(round, name)| (name, round, text.as_str()))
+            .map(|(round, name)| (name, round, &**text))
     });
-    let answers = session.attempts.iter().filter_map(|attempt| {
-        let Some(Outcome::Answer(reply)) = &attempt.outcome else { return None };
-        Some((attempt.who.as_str(), attempt.call.stage.as_str(), reply.text.as_str()))
+    let answers = record.calls.iter().filter_map(|call| {
+        let Some(Received::Answer { text, .. }) = &call.outcome else { return None };
+        Some((call.who.as_str(), call.stage(), &**text))
     });
     Some(compare(saved)).filter(|changes| !changes.is_empty()).unwrap_or_else(|| compare(answers))
 }

@@ -5,17 +5,18 @@ mod markdown;
 mod tables;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::graph::{self, Walked};
-use crate::engine::{Outcome, Progress, Reading, Request, Usage};
-use crate::record::folder;
-use crate::runtime::keeper::{Halt, Keeper};
-use crate::runtime::session::{Attempt, Session};
-use crate::template::{citations, value};
-use crate::text::{duration, head, one_line, plural};
+use crate::engine::CallKind;
+use crate::record::entry::{Received, Sent, Spent, State};
+use crate::record::note::{Note, StoredReading};
+use crate::record::{CallEnd, CallRecord, RunRecord, folder};
+use crate::template::value;
+use crate::text::{duration, head, one_line, plural, some_of};
 
 pub const FILE_NAME: &str = "report.html";
 /// Of one prompt or answer, and of all of them; the journal has the rest.
@@ -23,16 +24,12 @@ const LONGEST_TEXT: usize = 200_000;
 const ALL_TEXTS: usize = 10_000_000;
 const MOST_CALLS: usize = 2000;
 
-/// Writes the report into the run's folder, if it has one. `halt` is why the run has no result.
-pub fn write(keeper: &Keeper, halt: Option<&Halt>) -> Result<(), String> {
-    let Some(run_folder) = &keeper.folder else { return Ok(()) };
+pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
     let mut env = minijinja::Environment::new();
     env.add_filter("markdown", |text: &str| minijinja::Value::from_safe_string(markdown::html(text)));
-    let html = env.render_named_str(FILE_NAME, include_str!("report.html"), value::from(page(keeper, halt)));
-    let written = html
-        .map_err(|error| error.to_string())
-        .and_then(|html| folder::save(run_folder, FILE_NAME, &html).map_err(|error| error.to_string()));
-    written.map_err(|reason| format!("cannot write {FILE_NAME}: {reason}"))
+    let html = env.render_named_str(FILE_NAME, include_str!("report.html"), value::from(page(record)));
+    let html = html.map_err(|error| format!("cannot write {FILE_NAME}: {error}"))?;
+    folder::save(run_folder, FILE_NAME, &html).map_err(|error| error.to_string())
 }
 
 fn clip(text: &str, limit: usize) -> String {
@@ -44,16 +41,19 @@ fn clip(text: &str, limit: usize) -> String {
     }
 }
 
-fn page(keeper: &Keeper, halt: Option<&Halt>) -> Json {
-    let (session, header) = (&keeper.session, &keeper.job.header);
-    let ending = session.ended.as_ref().and_then(|ended| ended.as_ref().ok());
-    let missing = ending.iter().flat_map(|ending| citations::missing(&ending.output, &*keeper.job.paths));
-    let usages = session.usages();
+fn page(record: &RunRecord) -> Json {
+    let (header, ending, usages) = (&record.header, record.conclusion.as_ref(), record.usages());
     let hosted_judge =
-        if session.attempts.iter().any(|attempt| attempt.call.kind() == "judge") { "Jev" } else { "nobody" };
-    let warnings = session.story.iter().filter_map(|(_, progress)| {
-        if let Progress::Warning { text } = progress { Some(text) } else { None }
-    });
+        if record.calls.iter().any(|call| call.kind() == CallKind::Judge) { "Jev" } else { "nobody" };
+    let warnings =
+        record.notes().filter_map(|note| if let Note::Warning { text } = note { Some(text) } else { None });
+    let (state, reason) = match (ending, record.state) {
+        (Some(_), _) => (State::Finished, None),
+        (_, Some(state)) => (state, record.reason.as_deref()),
+        _ => (State::Interrupted, Some("the run was killed, or is still going")),
+    };
+    let stale = (!record.stale_calls.is_empty())
+        .then(|| json!({"answers": plural(record.stale_calls.len(), "answer"), "files": some_of(&record.stale_files)}));
     json!({
         "style": include_str!("report.css"),
         "title": one_line(&header.task, 120),
@@ -61,27 +61,28 @@ fn page(keeper: &Keeper, halt: Option<&Halt>) -> Json {
         "workflow": header.workflow,
         "started": header.started.replace('T', " ").replace('Z', " UTC"),
         "scripted": header.options.scripted,
-        "state": halt.map_or("finished".into(), |halt| halt.state.name()),
-        "reason": halt.map(|halt| &halt.reason),
+        "state": state.name(),
+        "reason": reason,
+        "stale": stale,
         "outcome": ending.map(|ending| format!("{}, exit {}", ending.outcome, ending.exit)),
         "summary": ending.and_then(|ending| ending.summary.as_ref()),
         "output": ending.map(|ending| clip(&ending.output, 10 * LONGEST_TEXT)),
-        "missing": missing.map(|missing| json!({"path": missing.path, "near": missing.near})).collect::<Json>(),
+        "missing": record.missing.iter().map(|(path, near)| json!({"path": path, "near": near})).collect::<Json>(),
         "warnings": warnings.take(100).collect::<Vec<_>>(),
         "facts": [
-            ["Time", duration(session.now)],
-            ["Agent calls", session.paid_calls],
+            ["Time", duration(record.now)],
+            ["Agent calls", record.paid_agent_calls],
             ["Judged by", header.roster.judge.as_ref().map_or(hosted_judge, |judge| &judge.label)],
-            ["Reused calls", session.reused_calls()],
+            ["Reused calls", record.reused_calls()],
             ["Tokens in", total(&usages, |usage| usage.input_tokens.map(|n| n as f64), |sum| sum.to_string())],
             ["Tokens out", total(&usages, |usage| usage.output_tokens.map(|n| n as f64), |sum| sum.to_string())],
             ["Cost", total(&usages, |usage| usage.usd, dollars)],
         ],
-        "graphs": graphs(keeper),
-        "calls": calls(session),
-        "verdicts": verdicts(session),
-        "changes": changes::between_rounds(session),
-        "structured": structured(session),
+        "graphs": graphs(record),
+        "calls": calls(record),
+        "verdicts": verdicts(record),
+        "changes": changes::between_rounds(record),
+        "structured": structured(record),
         "results": ending.map(|ending| tables::joined(&ending.results)).unwrap_or_default(),
     })
 }
@@ -91,7 +92,7 @@ fn dollars(usd: f64) -> String {
 }
 
 /// Unknown is never zero: a sum over some of the calls says so.
-fn total(usages: &[Usage], part: impl Fn(&Usage) -> Option<f64>, show: impl Fn(f64) -> String) -> String {
+fn total(usages: &[Spent], part: impl Fn(&Spent) -> Option<f64>, show: impl Fn(f64) -> String) -> String {
     let known: Vec<_> = usages.iter().filter_map(part).collect();
     match (known.len(), usages.len()) {
         (_, 0) => "none".into(),
@@ -103,97 +104,94 @@ fn total(usages: &[Usage], part: impl Fn(&Usage) -> Option<f64>, show: impl Fn(f
     }
 }
 
-fn graphs(keeper: &Keeper) -> Vec<Json> {
+fn graphs(record: &RunRecord) -> Vec<Json> {
     let mut walked = IndexMap::<&str, Walked>::new();
-    for (_, progress) in &keeper.session.story {
-        match progress {
-            Progress::Stage { name, workflow, .. } => {
+    for note in record.notes() {
+        match note {
+            Note::Stage { name, workflow, .. } => {
                 *walked.entry(workflow).or_default().visits.entry(name.clone()).or_default() += 1
             }
-            Progress::Edge { workflow, index } => {
+            Note::Edge { workflow, index } => {
                 walked.entry(workflow).or_default().edges.insert(*index);
             }
             _ => {}
         }
     }
     let drawn = walked.iter().filter_map(|(file, walked)| {
-        let workflow = keeper.job.setup.program.workflows.iter().find(|workflow| workflow.file() == *file)?;
-        Some(json!({"name": workflow.name.text, "svg": graph::svg(workflow, Some(walked))}))
+        let graph = record.graphs.iter().find(|graph| graph.file == *file)?;
+        Some(json!({"name": graph.name, "svg": graph::svg(graph, Some(walked))}))
     });
     drawn.collect()
 }
 
-fn calls(session: &Session) -> Vec<Json> {
-    let shown: Vec<_> = session
-        .attempts
-        .iter()
-        .filter(|attempt| !matches!(attempt.call.request, Request::Timer { .. }))
-        .take(MOST_CALLS)
-        .collect();
-    let visit = |attempt: &Attempt| attempt.call.id.rsplit_once('/').unwrap_or_default().0.to_owned();
-    let end = |attempt: &Attempt| attempt.ended.unwrap_or(attempt.started.at);
+fn calls(record: &RunRecord) -> Vec<Json> {
+    let is_shown = |call: &&CallRecord| !matches!(call.kind(), CallKind::Timer | CallKind::Read);
+    let shown: Vec<_> = record.calls.iter().filter(is_shown).take(MOST_CALLS).collect();
+    let end = |call: &CallRecord| call.ended.unwrap_or(call.started.at);
     // By stage visit: how many calls it made, and when the last of them ended.
-    let mut visits = HashMap::<_, (usize, u64)>::new();
-    for attempt in &shown {
-        let (count, last) = visits.entry(visit(attempt)).or_default();
-        (*count, *last) = (*count + 1, end(attempt).max(*last));
+    let mut visits = HashMap::<&str, (usize, u64)>::new();
+    for call in &shown {
+        let (count, last) = visits.entry(&call.started.visit).or_default();
+        (*count, *last) = (*count + 1, end(call).max(*last));
     }
     let limit = LONGEST_TEXT.min(ALL_TEXTS / (2 * shown.len().max(1)));
-    let share = |ms: u64| format!("{:.2}", ms as f64 * 100.0 / session.now.max(1) as f64);
-    let row = |attempt: &&Attempt| {
-        let (count, last) = visits[&visit(attempt)];
-        let took = end(attempt).saturating_sub(attempt.started.at);
-        let usage = attempt
-            .outcome
-            .as_ref()
-            .and_then(Outcome::usage)
-            .filter(|_| attempt.is_paid())
-            .unwrap_or_default();
-        let (sent, received) = texts(attempt);
+    let share = |ms: u64| format!("{:.2}", ms as f64 * 100.0 / record.now.max(1) as f64);
+    let row = |call: &&CallRecord| {
+        let ((count, last), took) = (visits[&*call.started.visit], call.duration());
+        let usage =
+            call.outcome.as_ref().and_then(Received::usage).filter(|_| call.is_paid()).unwrap_or_default();
+        let messages =
+            if let Some(Received::Answer { messages, .. }) = &call.outcome { &messages[..] } else { &[] };
+        let messages: Vec<&str> = messages.iter().map(|message| &**message).collect();
         json!({
-            "id": attempt.call.id, "stage": attempt.call.stage, "who": attempt.who,
-            "kind": attempt.call.kind(), "how": attempt.how(),
-            "left": share(attempt.started.at), "width": share(took), "took": duration(took),
-            "awaited": count > 1 && took > 0 && end(attempt) == last && attempt.how() == "answered",
-            "continues": attempt.call.prompt().is_some_and(|prompt| !prompt.history.is_empty()),
+            "id": call.id(), "stage": call.stage(), "who": call.who,
+            "kind": call.kind().name(), "how": call.end().name(), "stale": record.stale_calls.contains(call.id()),
+            "left": share(call.started.at), "width": share(took), "took": duration(took),
+            "awaited": count > 1 && took > 0 && end(call) == last && call.end() == CallEnd::Answered,
+            "continues": matches!(call.started.sent, Sent::Ask { continues: Some(_), .. }),
             "tokens_in": usage.input_tokens, "tokens_out": usage.output_tokens, "cost": usage.usd.map(dollars),
-            "sent": clip(&sent, limit), "received": received.map(|text| clip(&text, limit)),
-            "is_markdown": matches!(attempt.outcome, Some(Outcome::Answer(_))),
+            "sent": clip(&sent_text(&call.started.sent), limit),
+            "received": call.outcome.as_ref().map(|outcome| clip(&received_text(outcome), limit)),
+            "messages": clip(&messages.join("\n\n⁂\n\n"), limit),
+            "is_markdown": matches!(call.outcome, Some(Received::Answer { .. })),
         })
     };
     shown.iter().map(row).collect()
 }
 
-fn texts(attempt: &Attempt) -> (String, Option<String>) {
-    let sent = match &attempt.call.request {
-        Request::Ask(prompt) => prompt.text.to_string(),
-        Request::Judge(ballot) => {
-            format!("{:#}", json!({"state": ballot.state, "questions": ballot.questions}))
+fn sent_text(sent: &Sent) -> String {
+    match sent {
+        Sent::Ask { prompt: text, .. } | Sent::Human { text, .. } => text.to_string(),
+        Sent::Judge { ballot, .. } => {
+            format!("{:#}", serde_json::from_str::<Json>(ballot).unwrap_or_default())
         }
-        Request::Exec { program, args, stdin, .. } => {
-            format!("{}\n\n{stdin}", json!([std::slice::from_ref(program), &args[..]].concat()))
+        Sent::Exec { program, args, stdin } => {
+            let words: Vec<&str> = std::iter::once(&**program).chain(args.iter().map(|arg| &**arg)).collect();
+            format!("{}\n\n{}", json!(words), &**stdin)
         }
-        Request::Human { text, .. } | Request::Read { path: text } => text.clone(),
-        Request::Timer { .. } => String::new(),
-    };
-    let received = attempt.outcome.as_ref().map(|outcome| match outcome {
-        Outcome::Answer(reply) => reply.text.clone(),
-        Outcome::Failed(text) | Outcome::File(text) => text.clone(),
-        Outcome::Exit { code, stdout, stderr, .. } => format!("exit code {code}\n\n{stdout}\n{stderr}"),
-        other => format!("{:#}", json!(other)),
-    });
-    (sent, received)
+        Sent::Read { .. } | Sent::Timer { .. } => String::new(),
+    }
+}
+
+fn received_text(outcome: &Received) -> String {
+    match outcome {
+        Received::Answer { text, .. } | Received::File(text) => text.to_string(),
+        Received::Exit { code, stdout, stderr, .. } => {
+            format!("exit code {code}\n\n{}\n{}", &**stdout, &**stderr)
+        }
+        other => other.reason().map_or_else(|| format!("{:#}", json!(other)), str::to_owned),
+    }
 }
 
 /// Each verdict, with the gates that were decided before the next one.
-fn verdicts(session: &Session) -> Vec<Json> {
+fn verdicts(record: &RunRecord) -> Vec<Json> {
     let mut found = Vec::<Judged>::new();
-    for (_, progress) in &session.story {
-        match (progress, found.last_mut()) {
-            (Progress::Verdict { stage, answers }, _) => {
+    for note in record.notes() {
+        match (note, found.last_mut()) {
+            (Note::Verdict { visit: stage, answers }, _) => {
                 found.push(Judged { stage, answers, readings: Vec::new(), gates: Vec::new() })
             }
-            (Progress::Gate { readings, to, .. }, Some(judged)) => {
+            (Note::Gate { readings, to, .. }, Some(judged)) => {
                 judged.readings.extend(readings);
                 let readings: Vec<_> = readings.iter().map(ToString::to_string).collect();
                 judged.gates.push(json!({"readings": readings, "to": to}));
@@ -212,18 +210,18 @@ fn verdicts(session: &Session) -> Vec<Json> {
 struct Judged<'a> {
     stage: &'a str,
     answers: &'a Json,
-    readings: Vec<&'a Reading>,
+    readings: Vec<&'a StoredReading>,
     gates: Vec<Json>,
 }
 
-fn question(id: &str, asked: &Json, readings: &[&Reading]) -> Json {
+fn question(id: &str, asked: &Json, readings: &[&StoredReading]) -> Json {
     let (question, answer) = (&asked["question"], &asked["answer"]);
     let top = question["criteria"].as_array().map_or(1.0, |levels| levels.len() as f64 - 1.0);
     let percent = |number: &Json| {
         number.as_f64().map(|number| format!("{:.1}", (number / top * 100.0).clamp(0.0, 100.0)))
     };
     let bar = |label: String, number: &Json, chosen: bool| {
-        let read_it = |reading: &&&Reading| {
+        let read_it = |reading: &&&StoredReading| {
             reading.value == *number && (reading.name == id || reading.name.contains(&format!(".{id}.")))
         };
         let marks = readings
@@ -244,13 +242,11 @@ fn question(id: &str, asked: &Json, readings: &[&Reading]) -> Json {
     json!({"id": id, "text": clip(question["instructions"].as_str().unwrap_or_default(), 4000), "bars": bars})
 }
 
-fn structured(session: &Session) -> Vec<Json> {
-    let attempts: HashMap<_, _> =
-        session.attempts.iter().map(|attempt| (&attempt.call.id, attempt)).collect();
-    let answers = session.story.iter().filter_map(|(_, progress)| {
-        let Progress::Structured { call, fields } = progress else { return None };
-        let attempt = attempts.get(call)?;
-        Some(json!({"stage": attempt.call.stage, "who": attempt.who, "html": tables::html(fields)}))
+fn structured(record: &RunRecord) -> Vec<Json> {
+    let answers = record.notes().filter_map(|note| {
+        let Note::Structured { call, fields } = note else { return None };
+        let call = record.latest(call)?;
+        Some(json!({"stage": call.stage(), "who": call.who, "html": tables::html(fields)}))
     });
     answers.take(MOST_CALLS).collect()
 }

@@ -23,7 +23,7 @@ pub fn html(json: &Json) -> String {
         }
         Json::Array(items) => items.iter().take(MOST_ROWS).map(html).collect::<Vec<_>>().join("<br>"),
         Json::Null => String::new(),
-        scalar => escape(&super::clip(&crate::app::settings::typed(scalar), 4000)),
+        scalar => escape(&super::clip(&crate::text::as_typed(scalar), 4000)),
     }
 }
 

@@ -4,14 +4,17 @@ mod shorten;
 
 use std::time::Duration;
 
-use reqwest::{Method, Response};
+use reqwest::{Method, RequestBuilder};
 use serde_json::{Value as Json, json};
 
+use super::Health;
+use super::call::{CallContext, CallError, Judge, Pending};
+use super::retry::{AttemptError, Retries};
 use crate::engine::{Ballot, Usage, Verdict};
-use crate::platform::http::{self, AttemptError, Endpoint, Retries};
-use crate::platform::secrets::variable;
-use crate::providers::Health;
-use crate::providers::call::{CallContext, CallError, Judge, Pending};
+use crate::platform::http::{self, Endpoint};
+use crate::platform::secrets::Secrets;
+use crate::platform::{Deadline, Environment};
+use crate::record::entry::Answerer;
 use crate::text::{MIB, one_line};
 
 pub const KEY_VARIABLE: &str = "TYPESAFE_API_KEY";
@@ -29,34 +32,35 @@ pub struct Jev {
     model: String,
 }
 
-/// The model to ask for, given what the user picked.
-pub fn model(picked: Option<&str>) -> String {
-    picked.map(str::to_owned).or(variable("TYPESAFE_DEFAULT_MODEL")).unwrap_or("jev-latest".into())
+pub fn default_model(environment: &Environment) -> String {
+    environment.variable("TYPESAFE_DEFAULT_MODEL").unwrap_or("jev-latest").into()
+}
+
+fn address(environment: &Environment) -> &str {
+    environment.variable("TYPESAFE_BASE_URL").unwrap_or("https://api.typesafe.ai").trim_end_matches('/')
+}
+
+pub fn answerer(model: &str, environment: &Environment) -> Answerer {
+    Answerer {
+        name: model.into(),
+        resolved: Some(super::digest(&address(environment).into())),
+        may_write: false,
+    }
 }
 
 impl Jev {
-    pub fn from_environment(model: String) -> Result<Self, String> {
-        let key = variable(KEY_VARIABLE).ok_or(MISSING_KEY)?;
-        let base = variable("TYPESAFE_BASE_URL").unwrap_or("https://api.typesafe.ai".into());
-        let endpoint = Endpoint::new(&base, "TYPESAFE_BASE_URL", Some(&key))
+    pub fn new(model: String, environment: &Environment) -> Result<Self, String> {
+        let key = environment.variable(KEY_VARIABLE).ok_or(MISSING_KEY)?;
+        let endpoint = Endpoint::new(address(environment), "TYPESAFE_BASE_URL", Some(key))
             .map_err(|reason| format!("Jev cannot be used: {reason}"))?;
         Ok(Self { endpoint, model })
     }
 
     /// Lists the models, which sends no tokens.
-    pub async fn health(&self) -> Health {
-        let listed = async {
-            read(
-                self.endpoint
-                    .request(Method::GET, "/v1/models")
-                    .timeout(Duration::from_secs(15))
-                    .send()
-                    .await?,
-            )
-            .await
-        };
-        match listed.await.map_err(CallError::from) {
-            Err(CallError::Failed(reason)) => Err(reason),
+    pub async fn health(&self, secrets: &Secrets) -> Health {
+        let request = self.endpoint.request(Method::GET, "/v1/models").timeout(Duration::from_secs(15));
+        match send(request, secrets).await.map_err(CallError::from) {
+            Err(CallError::Failed(reason) | CallError::Unreachable(reason)) => Err(reason),
             _ => Ok(format!("{KEY_VARIABLE} is accepted")),
         }
     }
@@ -75,7 +79,10 @@ impl Jev {
             if long_context {
                 request = request.header("TypeSafe-Danger-Zone-Long-Context", "true");
             }
-            read(request.timeout(TIME_PER_ATTEMPT).json(&body).send().await?).await
+            let sent = Deadline::after(TIME_PER_ATTEMPT)
+                .limit(send(request.json(&body), &context.launcher.secrets))
+                .await;
+            sent.unwrap_or_else(|| Err(AttemptError::Unreachable("the connection timed out".into())))
         };
         let reply = RETRIES.run(context, attempt).await?;
         let answer = |id: &String| match serde_json::from_value(reply["answers"][id].clone()) {
@@ -102,8 +109,8 @@ impl Jev {
         for long_context in [false, true] {
             match self.ask(&ballot.state, ballot, long_context, context).await {
                 Err(AttemptError::TooLong(_)) => context.activity("The state is too large for this context"),
-                Err(AttemptError::Final(CallError::Failed(reason)))
-                    if long_context && reason.starts_with("HTTP 4") => {}
+                // The long context is experimental, and a server may not know it.
+                Err(AttemptError::Rejected(_)) if long_context => {}
                 settled => return Ok(settled?),
             }
         }
@@ -136,9 +143,11 @@ impl Judge for Jev {
     }
 }
 
-async fn read(response: Response) -> Result<Json, AttemptError> {
+async fn send(request: RequestBuilder, secrets: &Secrets) -> Result<Json, AttemptError> {
+    let response = request.send().await?;
     let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
-    let raw = http::body(response, 32 * MIB).await?;
+    let mut raw = http::body(response, 32 * MIB).await?;
+    secrets.scrub(&mut raw);
     let body = serde_json::from_str::<Json>(&raw).ok().filter(Json::is_object);
     let cause = match (status, &body) {
         (200, Some(_)) => return Ok(body.unwrap_or_default()),
@@ -164,10 +173,11 @@ async fn read(response: Response) -> Result<Json, AttemptError> {
     };
     let said = body.as_ref().and_then(detail).map(|said| format!(" ({})", one_line(&said, 300)));
     let reason = format!("HTTP {status}: {cause}{}", said.unwrap_or_default());
-    Err(if http::is_transient(status) {
-        AttemptError::Transient { reason, wait }
-    } else {
-        AttemptError::fatal(reason)
+    Err(match status {
+        _ if http::is_transient(status) => AttemptError::Transient { reason, wait },
+        400 | 422 => AttemptError::Rejected(reason),
+        403 if body.is_some() => AttemptError::Rejected(reason),
+        _ => AttemptError::fatal(reason),
     })
 }
 

@@ -6,7 +6,7 @@ use super::Infer;
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Op};
 use crate::template::environment::ORDER_TESTS;
-use crate::template::types::{Scale, Type, Words};
+use crate::template::types::{Scale, Type, Words, is_agent_name_part};
 use crate::text::nearest;
 
 type Side<'a> = (&'a Type, &'a Range<usize>);
@@ -99,9 +99,7 @@ impl Infer<'_> {
         if options.declared && (!options.agents || nearest(word, options.listed.iter()).is_some()) {
             let message = format!("`{word}` is not one of the options");
             self.unknown(at, Code::UnknownOption, message, word, options.listed.iter());
-        } else if options.agents
-            && !word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
-        {
+        } else if options.agents && !word.chars().all(is_agent_name_part) {
             let help = "a map of answers holds agents' names; `| items | map('last')` gives the answers";
             self.report(at, Code::UnknownAgent, format!("`{word}` cannot be an agent's name"), help);
         } else if options.agents && (as_key || options.declared) {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::files::{Files, Frozen, Wanted};
+use super::sources::{Compiler, Frozen, Wanted};
 use super::{Action, Name, Stage, SystemPrompts, Workflow, grammar, graph};
 use crate::diagnostic::{Code, Problems, Source, Span};
 use crate::syntax::Node;
@@ -23,7 +23,7 @@ pub use parts::{Findings, Parts};
 const LONGEST_CHAIN: usize = 16;
 
 struct Builder<'a> {
-    files: &'a Files,
+    compiler: &'a Compiler<'a>,
     found: Findings,
     /// The files being read, outermost first.
     chain: Vec<String>,
@@ -31,28 +31,28 @@ struct Builder<'a> {
     mentioned: BTreeSet<String>,
 }
 
-pub fn build(entry: &Arc<Source>, files: &Files) -> (Arc<Workflow>, SystemPrompts, Findings) {
-    let mut builder = Builder::new(entry, files);
+pub fn build(entry: &Arc<Source>, compiler: &Compiler) -> (Arc<Workflow>, SystemPrompts, Findings) {
+    let mut builder = Builder::new(entry, compiler);
     let root = builder.workflow(entry);
     let [returns, repair, judge] = ["returns", "repair", "judge"]
         .map(|name| builder.prompt(&format!("builtin:system/{name}.md"), &root.name.span));
     (root, SystemPrompts { returns, repair, judge }, builder.found)
 }
 
-pub fn fragment(source: &Arc<Source>, files: &Files) -> Problems {
-    let mut builder = Builder::new(source, files);
+pub fn fragment(source: &Arc<Source>, compiler: &Compiler) -> Problems {
+    let mut builder = Builder::new(source, compiler);
     builder.fragment(source, &mut settings::Settings::default());
     builder.found.problems.sorted()
 }
 
 impl<'a> Builder<'a> {
-    fn new(entry: &Arc<Source>, files: &'a Files) -> Self {
+    fn new(entry: &Arc<Source>, compiler: &'a Compiler<'a>) -> Self {
         let texts = [(entry.name.clone(), entry.text.clone())].into();
         let found = Findings {
             files: Frozen { entry: entry.name.clone(), texts, ..Frozen::default() },
             ..Findings::default()
         };
-        Self { files, found, chain: vec![entry.name.clone()], mentioned: BTreeSet::new() }
+        Self { compiler, found, chain: vec![entry.name.clone()], mentioned: BTreeSet::new() }
     }
 
     /// Reads the file that `reference`, written at `at`, leads to.
@@ -63,7 +63,7 @@ impl<'a> Builder<'a> {
         wanted: Wanted,
         read: impl FnOnce(&mut Self, &Arc<Source>) -> T,
     ) -> Option<T> {
-        let source = match self.files.open(&at.source.name, reference, wanted) {
+        let source = match self.compiler.sources.open(&at.source.name, reference, wanted) {
             Ok(source) => source,
             Err(why) => {
                 self.found.problems.add(
@@ -106,13 +106,14 @@ impl<'a> Builder<'a> {
     }
 
     fn nodes(&mut self, source: &Arc<Source>, rule: &crate::syntax::grammar::Rule) -> Option<Arc<Vec<Node>>> {
-        let nodes = self.files.parse(source).map_err(|problems| self.found.problems.extend(problems)).ok()?;
+        let nodes =
+            self.compiler.parse(source).map_err(|problems| self.found.problems.extend(problems)).ok()?;
         rule.check_children(&nodes, &mut self.found.problems);
         Some(nodes)
     }
 
     fn workflow(&mut self, source: &Arc<Source>) -> Arc<Workflow> {
-        self.once(&self.files.parts.workflows, source, |builder| builder.workflow_file(source))
+        self.once(&self.compiler.parts.workflows, source, |builder| builder.workflow_file(source))
     }
 
     fn workflow_file(&mut self, source: &Arc<Source>) -> Arc<Workflow> {

@@ -8,7 +8,7 @@ use crate::diagnostic::{Problems, Source};
 use crate::locked;
 use crate::template::Term;
 use crate::workflow::Workflow;
-use crate::workflow::files::Frozen;
+use crate::workflow::sources::Frozen;
 
 /// All that building a file turned up, in it and in the files that it leads to.
 #[derive(Default)]

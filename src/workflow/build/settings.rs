@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Builder;
 use crate::diagnostic::{Code, Source};
 use crate::syntax::{Literal, Node};
-use crate::workflow::files::Wanted;
 use crate::workflow::graph::Exits;
+use crate::workflow::sources::Wanted;
 use crate::workflow::{Action, Assertion, Audience, Bindings, Param, Stage, grammar};
 
 #[derive(Default)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Builder, broken};
 use crate::diagnostic::Code;
 use crate::syntax::{Literal, Node};
-use crate::workflow::files::Wanted;
 use crate::workflow::graph::Exits;
+use crate::workflow::sources::Wanted;
 use crate::workflow::*;
 
 /// Keys of a result that are not set with `result`.
@@ -110,6 +110,7 @@ impl Builder<'_> {
                 program: self.arg(node, 1),
                 args: node.args.iter().skip(2).map(|arg| self.term(arg)).collect(),
                 stdin: self.prop(node, "stdin"),
+                keys: node.all("key").flat_map(|key| &key.args).map(|name| name.word().to_owned()).collect(),
                 timeout: self.prop(node, "timeout"),
             })),
             "human" => Action::Human(self.human(node)),
@@ -162,10 +163,13 @@ impl Builder<'_> {
                 "add `option approve \"…\"` to its block",
             );
         }
-        let descriptions = node.all("option").map(|option| option.arg_text(1).unwrap_or_default().to_owned());
+        let option = |(name, node): (Name, &Node)| HumanOption {
+            name: name.text,
+            description: node.arg_text(1).unwrap_or_default().into(),
+        };
         Human {
             text: self.prompt_of(node),
-            options: names.into_iter().map(|name| name.text).zip(descriptions).collect(),
+            options: names.into_iter().zip(node.all("option")).map(option).collect(),
         }
     }
 

@@ -8,7 +8,7 @@ use super::Builder;
 use crate::diagnostic::{Code, Problems, Span};
 use crate::syntax::{Literal, Node};
 use crate::template::{Includes, Term, Value};
-use crate::workflow::files::Wanted;
+use crate::workflow::sources::Wanted;
 use crate::workflow::{Assertion, BUILT_IN_NAMES, Bindings, Each, Name};
 
 const BOUND_BY_STAGES: [&str; 3] = ["agent", "resumed", "loop"];
@@ -30,7 +30,7 @@ impl Builder<'_> {
 
     pub(super) fn prompt(&mut self, reference: &str, at: &Span) -> Arc<Term> {
         let prompt = self.follow(reference, at, Wanted::Prompt, |builder, source| {
-            builder.once(&builder.files.parts.prompts, source, |builder| {
+            builder.once(&builder.compiler.parts.prompts, source, |builder| {
                 builder.template(|includes, problems| Term::file(source, includes, problems)).into()
             })
         });

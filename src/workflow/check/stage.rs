@@ -38,7 +38,7 @@ impl Walk<'_, '_> {
             Action::Human(human) => {
                 self.term(&human.text, at);
                 let options = Words {
-                    listed: human.options.iter().map(|(name, _)| name.clone()).collect(),
+                    listed: human.options.iter().map(|option| option.name.clone()).collect(),
                     ..Words::none()
                 };
                 Type::record([("choice", Type::Text(options.declared())), ("comment", Type::text())])

@@ -26,10 +26,8 @@ pub enum Estimate {
 pub type Estimates<'a> = &'a (dyn Fn(&str) -> Estimate + 'a);
 
 impl Estimate {
-    pub fn of(value: Result<Value, String>) -> Self {
-        value
-            .and_then(|value| value::settle_within(&value, &mut { LARGEST_KNOWN }, 0))
-            .map_or(Self::Unknown, Self::Known)
+    pub fn of(value: &Value) -> Self {
+        value::settle_within(value, &mut { LARGEST_KNOWN }, 0).map_or(Self::Unknown, Self::Known)
     }
 
     pub fn known(self) -> Option<Value> {
@@ -42,7 +40,7 @@ impl Estimate {
 
     pub fn field(&self, name: &str) -> Self {
         match self {
-            Self::Known(value) => Self::of(value.get_attr(name).map_err(|error| error.to_string())),
+            Self::Known(value) => Self::of(&value.get_attr(name).unwrap_or_default()),
             Self::Fields(fields) | Self::Partly(fields) => fields
                 .iter()
                 .find(|(key, _)| key == name)
@@ -68,7 +66,7 @@ impl Estimate {
 pub fn term(term: &Term, names: Estimates) -> Estimate {
     match term.expr() {
         Some(expression) => expr(expression, names),
-        None => given(&term.names, &|name| names(name).known(), |known| term.eval(known)),
+        None => given(&term.names, &|name| names(name).known(), |known| term.eval(known).ok()),
     }
 }
 
@@ -145,14 +143,14 @@ fn evaluate(kind: Kind, slots: &[(&str, Estimate)], names: Estimates) -> Estimat
         None => names(name).known(),
     };
     let expression = Expr { kind, range: 0..0 };
-    given(&expression.names(), &known, |known| expression.eval(known))
+    given(&expression.names(), &known, |known| expression.eval(known).ok())
 }
 
 /// Evaluates only if every name is known: `default` would take an unknown one for a missing one.
-fn given(
-    used: &BTreeSet<String>,
-    known: Names,
-    eval: impl FnOnce(Names) -> Result<Value, String>,
-) -> Estimate {
-    if used.iter().all(|name| known(name).is_some()) { Estimate::of(eval(known)) } else { Estimate::Unknown }
+fn given(used: &BTreeSet<String>, known: Names, eval: impl FnOnce(Names) -> Option<Value>) -> Estimate {
+    if used.iter().all(|name| known(name).is_some()) {
+        Estimate::of(&eval(known).unwrap_or_default())
+    } else {
+        Estimate::Unknown
+    }
 }

@@ -20,7 +20,7 @@ use estimate::Estimate;
 /// Past this many steps, and a few for each stage, the maxima become a safe "at most".
 const STEP_BUDGET: usize = 20_000;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Forecast {
     pub cost: CostRange,
     /// The maxima are safe but may be loose.
@@ -31,6 +31,8 @@ pub struct Forecast {
     /// The `exec` stages that may run, and the programs among them that are known.
     pub execs: bool,
     pub programs: BTreeSet<String>,
+    /// The providers' keys that they are given.
+    pub keys: BTreeSet<String>,
     /// The known paths that are read.
     pub reads: BTreeSet<String>,
     /// What is sure to fail where it is reached.
@@ -65,7 +67,7 @@ impl Program {
     pub fn forecast(&self, roster: &Roster, params: &Values, task: Option<&str>) -> Forecast {
         let mut forecaster = Forecaster {
             roster,
-            task: task.map_or(Estimate::Unknown, |task| Estimate::of(Ok(task.into()))),
+            task: task.map_or(Estimate::Unknown, |task| Estimate::of(&task.into())),
             forecast: Forecast::default(),
             steps_left: STEP_BUDGET + 8 * self.stages().count(),
             called: HashMap::new(),
@@ -74,8 +76,7 @@ impl Program {
                 .filter_map(|stage| Some(stage.panel().and(stage.into.as_ref())?.text.as_str()))
                 .collect(),
         };
-        let arguments =
-            params.iter().map(|(name, value)| (name.clone(), Estimate::of(Ok(value.clone())))).collect();
+        let arguments = params.iter().map(|(name, value)| (name.clone(), Estimate::of(value))).collect();
         let endings = forecaster.workflow(&self.root, arguments, &self.root.name.span);
         let Forecast { refusals, .. } = &mut forecaster.forecast;
         *refusals = std::mem::take(refusals).sorted();
@@ -115,8 +116,8 @@ impl Forecaster<'_> {
         let (estimate, known) = (self.estimate(term, state), |name: &str| self.find(name, state).known());
         let is_determined =
             estimate == Estimate::Unknown && term.names.iter().all(|name| known(name).is_some());
-        if let Some(reason) = is_determined.then(|| term.eval(&known).err()).flatten() {
-            self.refuse(term.span(), reason, "this fails with these agents and params");
+        if let Some(fault) = is_determined.then(|| term.eval(&known).err()).flatten() {
+            self.refuse(&fault.span, fault.reason, "this fails with these agents and params");
         }
         estimate
     }

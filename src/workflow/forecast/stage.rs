@@ -80,6 +80,7 @@ impl Forecaster<'_> {
             }
             Action::Exec(exec) => {
                 self.forecast.execs = true;
+                self.forecast.keys.extend(exec.keys.iter().cloned());
                 self.forecast
                     .programs
                     .extend(self.estimate(&exec.program, &state).known().as_ref().map(value::text));

@@ -3,10 +3,10 @@
 # call if there is one, and then answers in the CLI's own event format.
 name=${0##*/}
 case "$1" in
-    --version) echo "$name 1.2.3"; exit ;;
+    --version) cat "$HOME/version" 2>/dev/null || echo "$name 9.2.3"; exit ;;
     login | auth) [ ! -e "$HOME/logged-out" ] && echo "Logged in" >&2; exit ;;
     mcp) cat "$HOME/mcp.json" 2>/dev/null || echo '[]'; exit ;;
-    sandbox) exit ;;
+    sandbox) ! cat "$HOME/sandbox-error" >&2 2>/dev/null; exit ;;
 esac
 
 n=1
@@ -15,6 +15,7 @@ call=$HOME/calls/$name.$n
 printf '%s\n' "$@" >"$call/args"
 env >"$call/env"
 cat >"$call/prompt"
+pwd >"$call/folder"
 echo $$ >"$call/pid"
 
 session=00000000-0000-4000-8000-000000000000

@@ -176,16 +176,21 @@ impl Sandbox {
         self.step(call, &format!("text={}", shlex::try_quote(&escaped[1..escaped.len() - 1]).unwrap()));
     }
 
-    /// `prompt`, `args`, `env` or `pid` of a call; empty if it has not been made.
+    /// `prompt`, `args`, `env`, `folder` or `pid` of a call that was made.
+    #[track_caller]
     pub fn logged(&self, call: &str, what: &str) -> String {
-        fs::read_to_string(self.home.join("calls").join(call).join(what)).unwrap_or_default()
+        let logged = fs::read_to_string(self.home.join("calls").join(call).join(what));
+        logged.unwrap_or_else(|_| panic!("{call} logged no {what}"))
+    }
+
+    pub fn has_logged(&self, call: &str, what: &str) -> bool {
+        fs::metadata(self.home.join("calls").join(call).join(what)).is_ok_and(|file| file.len() > 0)
     }
 
     /// Agent calls, and judge calls.
     pub fn spent(&self) -> (usize, usize) {
-        let chats =
-            self.server.requests("/").iter().filter(|request| request.path.ends_with("/completions")).count();
-        (fs::read_dir(self.home.join("calls")).unwrap().count() + chats, self.server.requests(JEV).len())
+        let clis = fs::read_dir(self.home.join("calls")).unwrap().count();
+        (clis + self.server.count("/completions"), self.server.count(JEV))
     }
 
     pub fn command(&self, line: &str) -> Command {

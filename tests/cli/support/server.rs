@@ -107,6 +107,11 @@ impl Server {
         self.on(JEV, move |request| verdict(request, &given))
     }
 
+    /// How many requests had a path that ends so.
+    pub fn count(&self, end: &str) -> usize {
+        self.state.lock().unwrap().requests.iter().filter(|request| request.path.ends_with(end)).count()
+    }
+
     pub fn requests(&self, path: &str) -> Vec<Request> {
         self.state
             .lock()

@@ -2,40 +2,39 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::cli::{FAILED, REFUSED};
-use crate::engine::Progress;
-use crate::record::journal::State;
-use crate::runtime::keeper::{Halt, Keeper};
+use crate::app::{FAILED, REFUSED};
+use crate::record::RunRecord;
+use crate::record::entry::{Sent, State};
+use crate::record::note::Note;
 use crate::runtime::scenario::{Expect, ExpectedPrompt};
-use crate::runtime::session::Session;
 use crate::text::one_line;
 
 pub fn of_refusal(expect: &Expect, reason: &str) -> Vec<String> {
     ending(expect, REFUSED, Some(reason))
 }
 
-pub fn of_run(expect: &Expect, keeper: &Keeper, halt: Option<&Halt>) -> Vec<String> {
-    if let Some(halt) = halt.filter(|halt| halt.state == State::Stopped) {
-        return vec![halt.reason.clone()];
+pub fn of_run(expect: &Expect, record: &RunRecord) -> Vec<String> {
+    if record.state == Some(State::Stopped) {
+        return record.reason.iter().cloned().collect();
     }
-    let (session, result) = (&keeper.session, keeper.result());
-    let mut faults: Vec<_> = expect.path.iter().filter_map(|path| divergence(path, session)).collect();
+    let result = record.result();
+    let mut faults: Vec<_> = expect.path.iter().filter_map(|path| divergence(path, record)).collect();
     faults.extend(ending(
         expect,
         result.as_ref().map_or(FAILED, |result| result.exit),
-        halt.map(|halt| halt.reason.as_str()),
+        record.reason.as_deref(),
     ));
-    let judged = session.attempts.iter().filter(|attempt| attempt.call.kind() == "judge").count() as u64;
-    for (what, expected, made) in
-        [("agent calls", expect.agent_calls, session.paid_calls), ("judge calls", expect.judge_calls, judged)]
-    {
+    for (what, expected, made) in [
+        ("agent calls", expect.agent_calls, record.paid_agent_calls),
+        ("judge calls", expect.judge_calls, record.paid_verdicts),
+    ] {
         faults.extend(
             expected
                 .filter(|expected| *expected != made)
                 .map(|expected| format!("{what}: expected {expected}, made {made}")),
         );
     }
-    faults.extend(expect.prompts.iter().flat_map(|expected| prompts(expected, session)));
+    faults.extend(expect.prompts.iter().flat_map(|expected| prompts(expected, record)));
 
     let output = result.as_ref().map_or("", |result| result.output.trim());
     if let Some(expected) = expect.output.as_ref().filter(|expected| expected.trim() != output) {
@@ -67,16 +66,12 @@ fn ending(expect: &Expect, exit: u8, reason: Option<&str>) -> Vec<String> {
 }
 
 /// Where the run left the expected path, with the gate that sent it there.
-fn divergence(expected: &[String], session: &Session) -> Option<String> {
+fn divergence(expected: &[String], record: &RunRecord) -> Option<String> {
     let (mut path, mut gate) = (Vec::new(), None);
-    for (_, progress) in &session.story {
-        match progress {
-            Progress::Stage { id, name, .. } if !id.contains('/') => path.push((name.as_str(), gate.take())),
-            Progress::Gate { stage, readings, to: Some(_) }
-                if !stage.split_once('/').is_some_and(|(_, rest)| rest.contains('#')) =>
-            {
-                gate = Some(readings)
-            }
+    for note in record.notes() {
+        match note {
+            Note::Stage { depth: 0, name, .. } => path.push((name.as_str(), gate.take())),
+            Note::Gate { depth: 0, readings, to: Some(_), .. } => gate = Some(readings),
             _ => {}
         }
     }
@@ -103,13 +98,17 @@ fn divergence(expected: &[String], session: &Session) -> Option<String> {
     ))
 }
 
-fn prompts(expected: &ExpectedPrompt, session: &Session) -> Vec<String> {
-    let asks = session
-        .calls
-        .iter()
-        .filter(|call| call.is_within(&expected.stage))
-        .filter_map(|call| Some((&call.id, call.prompt()?)));
-    let asks = asks.filter(|(_, prompt)| expected.agent.as_ref().is_none_or(|agent| *agent == prompt.agent));
+fn prompts(expected: &ExpectedPrompt, record: &RunRecord) -> Vec<String> {
+    let asks = record.calls.iter().filter(|call| call.is_within(&expected.stage)).filter_map(|call| {
+        match &call.started.sent {
+            Sent::Ask { agent, prompt, .. }
+                if expected.agent.as_ref().is_none_or(|wanted| wanted == agent) =>
+            {
+                Some((call.id(), prompt))
+            }
+            _ => None,
+        }
+    });
     let asks: Vec<_> = asks
         .zip(1..)
         .filter(|(_, number)| expected.call.is_none_or(|call| call == *number))
@@ -125,14 +124,14 @@ fn prompts(expected: &ExpectedPrompt, session: &Session) -> Vec<String> {
             expected
                 .has
                 .iter()
-                .filter(|part| !prompt.text.contains(*part))
+                .filter(|part| !prompt.contains(*part))
                 .map(|part| format!("the prompt {id} lacks {part:?}")),
         );
         faults.extend(
             expected
                 .lacks
                 .iter()
-                .filter(|part| prompt.text.contains(*part))
+                .filter(|part| prompt.contains(*part))
                 .map(|part| format!("the prompt {id} has {part:?}")),
         );
     }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use crate::display::graph::gate;
-use crate::engine::Progress;
-use crate::runtime::session::Session;
+use crate::record::RunRecord;
+use crate::record::graph::Graph;
+use crate::record::note::Note;
 use crate::workflow::{Program, Workflow, builtin};
 
 /// By file: the workflow, and the edges taken in it.
@@ -33,9 +33,9 @@ impl Coverage {
         self.0.contains_key(file)
     }
 
-    pub fn record(&mut self, session: &Session) {
-        for (_, progress) in &session.story {
-            if let Progress::Edge { workflow, index } = progress {
+    pub fn record(&mut self, record: &RunRecord) {
+        for note in record.notes() {
+            if let Note::Edge { workflow, index } = note {
                 self.0.get_mut(workflow).map(|(_, taken)| taken.insert(*index));
             }
         }
@@ -55,14 +55,13 @@ impl Coverage {
     pub fn report(&self) -> String {
         let mut report = String::new();
         for (workflow, taken) in self.0.values() {
-            for from in workflow.graph.node_indices() {
-                let routes = workflow.routes(from);
-                for route in routes.iter().filter(|route| !taken.contains(&route.index)) {
-                    let [from, to] = [from, route.to].map(|stage| &workflow.graph[stage].name.text);
+            let graph = Graph::of(workflow);
+            for from in &graph.stages {
+                for edge in from.edges.iter().filter(|edge| !taken.contains(&edge.index)) {
+                    let place = workflow.graph[petgraph::graph::EdgeIndex::new(edge.index)].span.place();
                     let line = format!(
-                        "never taken: {}: {from} → {to} {}",
-                        route.edge.span.place(),
-                        gate(workflow, &routes, route)
+                        "never taken: {place}: {} → {} {}",
+                        from.name, graph.stages[edge.to].name, edge.gate
                     );
                     report += &format!("{}\n", line.trim_end());
                 }

@@ -1,0 +1,173 @@
+//! Finding the mistakes in workflows.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::settings::{AgentChoices, roster};
+use super::sources::Trust;
+use super::{Workspace, walk};
+use crate::diagnostic::refusal::Refusal;
+use crate::diagnostic::{Code, Problems, Source};
+use crate::providers::Registry;
+use crate::text::{nearest, plural};
+use crate::workflow::forecast::UNBOUNDED;
+use crate::workflow::sources::{Compiler, Unreadable};
+use crate::workflow::{Binding, Inputs, Program, Roster};
+
+pub struct CheckSettings {
+    /// Files, folders or built-in names. With none, the workflows under the repository's folder.
+    pub targets: Vec<String>,
+    pub max_calls: Option<u64>,
+    /// Each `NAME=VALUE`, for the workflows that have it.
+    pub set: Vec<String>,
+    pub prompts: Option<PathBuf>,
+    pub agents: AgentChoices,
+}
+
+#[derive(Default)]
+pub struct Checked {
+    pub files: usize,
+    pub problems: Problems,
+}
+
+struct Check<'a> {
+    settings: &'a CheckSettings,
+    workspace: &'a Workspace,
+    compiler: Compiler<'a>,
+    roster: Roster,
+    /// Of all the workflows so far.
+    params: Vec<String>,
+}
+
+pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked, Refusal> {
+    let sources = workspace.sources(workspace.prompts(settings.prompts.as_ref())?);
+    let roster = roster(&settings.agents, &workspace.layer.config, &workspace.registry)?;
+    let mut check =
+        Check { settings, workspace, compiler: Compiler::new(&sources), roster, params: Vec::new() };
+    let (folder, mut checked) = (&workspace.environment.folder, Checked::default());
+    for name in targets(&settings.targets, workspace) {
+        match sources.entry(&name, folder, Trust::User) {
+            // Other programs keep their settings in KDL too.
+            Ok(source) if settings.targets.is_empty() && !walk::declares_a_workflow(&source) => continue,
+            Ok(source) => checked.problems.extend(check.file(&source)),
+            Err(why) => {
+                let Unreadable { reason, help } = match folder.join(&name).is_dir() {
+                    true => Unreadable {
+                        reason: "this folder has no .kdl file".into(),
+                        help: "name another".into(),
+                    },
+                    false => why,
+                };
+                checked.problems.add(&Source::new(name, "").span(0..0), Code::UnreadableFile, reason, help);
+            }
+        }
+        checked.files += 1;
+    }
+    if checked.files == 0 {
+        return Err("there is no workflow to check here; name a file, a folder or a built-in workflow".into());
+    }
+    let is_used = |typed: &str| {
+        typed.split_once('=').is_some_and(|(name, _)| check.params.iter().any(|param| param == name))
+    };
+    if let Some(typed) =
+        settings.set.iter().find(|typed| !is_used(typed)).filter(|_| checked.problems.errors() == 0)
+    {
+        return Err(format!("--set {typed} sets no param of these workflows").into());
+    }
+    Ok(Checked { problems: checked.problems.sorted(), ..checked })
+}
+
+fn targets(typed: &[String], workspace: &Workspace) -> Vec<String> {
+    let under = |folder: &Path| -> Vec<String> {
+        walk::kdl_files(folder).iter().map(|path| path.to_string_lossy().into_owned()).collect()
+    };
+    if typed.is_empty() {
+        return under(&workspace.repository.directory);
+    }
+    // A folder with no workflow in it stays, to be reported.
+    let expand = |name: &String| {
+        Some(under(&workspace.environment.typed(name)))
+            .filter(|found| !found.is_empty())
+            .unwrap_or(vec![name.clone()])
+    };
+    typed.iter().flat_map(expand).collect()
+}
+
+impl Check<'_> {
+    fn file(&mut self, source: &Arc<Source>) -> Problems {
+        if Path::new(&source.name).ends_with("providers.kdl") {
+            return Registry::built_in().add(source, Path::new("")).err().unwrap_or_default();
+        }
+        if !walk::declares_a_workflow(source) && self.compiler.is_fragment(source) {
+            return self.compiler.check_fragment(source);
+        }
+        let program = match self.compiler.analyse(source, &|name| self.unknown_agent(name)).into_program() {
+            Ok(program) => program,
+            Err(problems) => return problems,
+        };
+        self.params.extend(program.root.param_names().map(str::to_owned));
+        let mut problems = program.warnings.clone();
+        if self.settings.max_calls.is_some() || self.has_inputs() {
+            problems.extend(self.examine(&program));
+        }
+        problems
+    }
+
+    fn has_inputs(&self) -> bool {
+        !self.settings.set.is_empty() || !self.settings.agents.agents.is_empty()
+    }
+
+    /// Without `--agents`, any name could be an agent's, so only a likely slip is reported.
+    fn unknown_agent(&self, name: &str) -> Option<String> {
+        if !self.settings.agents.agents.is_empty() {
+            return self.roster.find(name).err();
+        }
+        let known: Vec<_> = self
+            .roster
+            .names()
+            .into_iter()
+            .chain(self.workspace.registry.all().map(|provider| provider.id.clone()))
+            .collect();
+        let is_variant = |known: &String| {
+            name.strip_prefix(known.as_str()).is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+        };
+        let near = nearest(name, &known).filter(|_| !known.iter().any(is_variant))?;
+        Some(format!("did you mean `{near}`? If the name is right, pass the run's --agents"))
+    }
+
+    /// What a run with these agents and params would be refused for, and what it could cost.
+    fn examine(&self, program: &Program) -> Problems {
+        let (workflow, mut problems) = (&program.root, Problems::default());
+        let typed = self.settings.set.iter().filter_map(|typed| typed.split_once('='));
+        let settings: IndexMap<_, _> = typed
+            .filter(|(name, _)| workflow.param(name).is_some())
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
+        let inputs = Inputs { roster: &self.roster, settings: &settings, task: None };
+        let binding = program.binding(inputs).unwrap_or_else(|reason| {
+            problems.add(&workflow.name.span, Code::CannotRun, reason, "change --set");
+            Binding::Partial(Default::default())
+        });
+        let forecast = program.examine(inputs, binding.values(), &|name| self.unknown_agent(name));
+        if self.has_inputs() {
+            problems.extend(forecast.refusals);
+        }
+        let most = forecast.cost.most_calls();
+        if let Some(budget) = self.settings.max_calls.filter(|budget| most > *budget) {
+            let most = if most == UNBOUNDED { "any number of".into() } else { most.to_string() };
+            let message = format!(
+                "with {}, this can make {most} agent calls, and the budget is {budget}",
+                plural(self.roster.agents.len(), "agent")
+            );
+            problems.add(
+                &workflow.name.span,
+                Code::OverBudget,
+                message,
+                "lower a `max-visits` or `limit`; `jev-planner explain` shows the costs",
+            );
+        }
+        problems
+    }
+}

@@ -1,0 +1,41 @@
+//! Checking the providers and the judge, at no cost.
+
+use futures_util::future::{join, join_all};
+use indexmap::IndexSet;
+
+use super::Workspace;
+use super::settings::{AgentChoices, roster};
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::process::Launcher;
+use crate::providers::Health;
+use crate::providers::jev::{self, Jev};
+
+pub struct Finding {
+    pub label: String,
+    pub health: Health,
+}
+
+pub async fn examine(agents: &AgentChoices, workspace: &Workspace) -> Result<Vec<Finding>, Refusal> {
+    let Workspace { registry, environment, secrets, layer, .. } = workspace;
+    let roster = roster(agents, &layer.config, registry)?;
+    let ids: IndexSet<_> = roster.everyone().map(|member| &member.provider).collect();
+    let providers = ids.into_iter().map(|id| registry.find(id)).collect::<Result<Vec<_>, _>>()?;
+    let launcher = Launcher::standalone(environment.clone(), secrets.clone());
+    let judge = async {
+        match (&roster.judge, Jev::new(jev::default_model(environment), environment)) {
+            (Some(agent), _) => Ok(format!("not needed, since {} judges", agent.label)),
+            (None, Ok(jev)) => jev.health(secrets).await,
+            (None, Err(reason)) => {
+                Err(format!("{reason}, or have an agent judge with --judge {}", roster.agents[0].name))
+            }
+        }
+    };
+    let (agents, judge) =
+        join(join_all(providers.iter().map(|provider| provider.health(&launcher))), judge).await;
+    let redact = |text: String| secrets.redact(&text).into_owned();
+    let labelled =
+        providers.iter().map(|provider| provider.label.as_str()).zip(agents).chain([("Jev", judge)]);
+    Ok(labelled
+        .map(|(label, health)| Finding { label: label.into(), health: health.map(redact).map_err(redact) })
+        .collect())
+}

@@ -1,0 +1,99 @@
+//! How an attempt is handed back: its output file, its report, and how to go on.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::settings::AttemptSettings;
+use super::{NextStep, Workspace};
+use crate::display::report;
+use crate::platform::unblocked;
+use crate::record::note::Note;
+use crate::record::result::RunResult;
+use crate::record::{RunRecord, Text, Update};
+use crate::runtime::archive::Archive;
+use crate::runtime::budget::Budget;
+use crate::runtime::live::LiveRun;
+use crate::runtime::recorder::Recorder;
+use crate::runtime::session::Session;
+use crate::text::printable;
+
+/// What an attempt came to.
+pub struct Attempted {
+    pub record: RunRecord,
+    pub folder: Option<PathBuf>,
+    /// None if the run did not finish.
+    pub delivery: Option<Delivery>,
+    pub next_step: Option<NextStep>,
+    /// By call, the answers that a full disk kept out of the journal.
+    pub unwritten_answers: Vec<(String, Text)>,
+}
+
+pub struct Delivery {
+    pub result: RunResult,
+    /// As it is printed.
+    pub text: String,
+    /// The output file, and whether it could be written.
+    pub file: Option<(PathBuf, io::Result<()>)>,
+}
+
+pub(super) struct Handover {
+    pub workspace: Arc<Workspace>,
+    pub settings: AttemptSettings,
+    pub json: bool,
+    pub output: Option<PathBuf>,
+    pub budget: Budget,
+}
+
+impl Handover {
+    pub async fn of_live_run(self, LiveRun { session, archive, workplace }: LiveRun) -> Attempted {
+        let attempted = unblocked(move || self.of_session(session, archive)).await;
+        workplace.leave(matches!(attempted.next_step, Some(NextStep::Resume(_)))).await;
+        attempted
+    }
+
+    pub fn of_session(&self, session: Session, archive: Archive) -> Attempted {
+        let is_unfinished = session.record().conclusion.is_none() && !session.job.header.options.scripted;
+        let next_step =
+            archive.path.as_ref().filter(|_| is_unfinished).map(|folder| self.next_step(&session, folder));
+        Attempted {
+            next_step,
+            ..self.of_record(session.recorder, archive.path.clone(), archive.trouble.clone())
+        }
+    }
+
+    /// `trouble` is why the journal could not be written.
+    pub fn of_record(
+        &self,
+        mut recorder: Recorder,
+        folder: Option<PathBuf>,
+        trouble: Option<String>,
+    ) -> Attempted {
+        let delivery = recorder.record.result().map(|result| self.deliver(result));
+        let unwritten_report =
+            folder.as_ref().and_then(|folder| report::write(folder, &recorder.record).err());
+        for text in trouble.filter(|_| delivery.is_some()).into_iter().chain(unwritten_report) {
+            recorder.tell(Update::Note(&Note::Warning { text }));
+        }
+        Attempted {
+            record: recorder.record,
+            folder,
+            delivery,
+            next_step: None,
+            unwritten_answers: recorder.unwritten_answers,
+        }
+    }
+
+    fn deliver(&self, result: RunResult) -> Delivery {
+        let text = match self.json {
+            true => format!("{:#}\n", serde_json::json!(result)),
+            false if result.output.is_empty() => String::new(),
+            false => format!("{}\n", result.output.trim_end_matches('\n')),
+        };
+        let write = |path: &PathBuf| {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            std::fs::write(path, printable(&text).as_bytes())
+        };
+        Delivery { file: self.output.as_ref().map(|path| (path.clone(), write(path))), result, text }
+    }
+}

@@ -1,0 +1,70 @@
+//! What a scenario file sets up, for `run --scenario`, `render` and `test`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Workspace;
+use super::settings::selection::{Selection, select};
+use super::settings::{WorkflowChoices, WorkspaceChoices};
+use super::start::plain_header;
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::Environment;
+use crate::record::paths::PathMemo;
+use crate::repository::FileIndex;
+use crate::runtime::job::Job;
+use crate::runtime::scenario::{Scenario, ScenarioFile};
+
+pub const TEST_SUFFIXES: [&str; 2] = [".test.yaml", ".test.yml"];
+
+pub struct Staged {
+    pub workspace: Workspace,
+    pub selection: Selection,
+    pub scenario: Scenario,
+}
+
+/// The folder that the scenario's workflow is relative to, and that workflow's name.
+pub(super) fn workflow_of(path: &Path, scenario: &Scenario) -> (PathBuf, Option<String>) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let beside =
+        TEST_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).map(|stem| format!("{stem}.kdl"));
+    (path.with_file_name(""), scenario.workflow.clone().or(beside))
+}
+
+/// The file's first scenario, under these choices. A discovered config is for real runs, and is passed over.
+pub fn stage(
+    path: &Path,
+    mut choices: WorkflowChoices,
+    workspace: &WorkspaceChoices,
+    environment: &Arc<Environment>,
+) -> Result<Staged, Refusal> {
+    let path = environment.typed(path);
+    let mut file = ScenarioFile::read(&path)?;
+    let (count, scenario) = (file.scenarios.len(), file.scenarios.swap_remove(0));
+    let mut workspace = Workspace::open(
+        &WorkspaceChoices { no_config: workspace.config.is_none(), ..workspace.clone() },
+        environment,
+    )?;
+    if let (false, (folder, Some(name))) = (choices.names_a_workflow(), workflow_of(&path, &scenario)) {
+        let beside = folder.join(&name);
+        choices.workflow = Some(if beside.is_file() { beside.to_string_lossy().into() } else { name });
+    }
+    if choices.agents.agents.is_empty() {
+        choices.agents.agents.clone_from(&scenario.agents);
+    }
+    workspace.layer.config.set.extend(scenario.set.clone());
+    let mut selection = select(&choices, &workspace)?;
+    // The script has verdicts, not an agent's words for them.
+    selection.roster.judge = None;
+    file.check(&scenario, &selection.program, &selection.roster)?;
+    selection.warnings.extend(
+        (count > 1).then(|| format!("{} holds {count} scenarios; this is the first", file.source.name)),
+    );
+    Ok(Staged { workspace, selection, scenario })
+}
+
+/// A job that is only played in memory.
+pub(super) fn job(selection: &Selection, task: &str, scenario: &Scenario) -> Result<Job, Refusal> {
+    let paths = PathMemo::default();
+    paths.set_index(FileIndex::of_paths(scenario.files.keys().cloned()));
+    Job::new(selection.program.clone(), plain_header(selection, task), paths)
+}

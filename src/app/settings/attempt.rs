@@ -1,0 +1,132 @@
+//! The limits and outputs of a run, beside its workflow and agents.
+
+use std::path::{Path, PathBuf};
+
+use super::workspace::Workspace;
+use crate::app::sources::Trust;
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::paths::{resolve, shown};
+use crate::record::location::Destination;
+use crate::repository::Repository;
+use crate::runtime::budget::DEFAULT_MAX_CALLS;
+use crate::runtime::live::PresetAnswer;
+use crate::text::suggest;
+use crate::workflow::{Action, Program};
+
+pub const DEFAULT_TIMEOUT: f64 = 600.0;
+
+/// What each attempt at a run is given anew. None leaves it to the config, or to the run's own journal.
+#[derive(Clone, Default)]
+pub struct AttemptSettings {
+    /// Relative to the repository. `-` is the caller.
+    pub output: Option<PathBuf>,
+    pub json: Option<bool>,
+    pub timeout: Option<f64>,
+    pub max_calls: Option<u64>,
+    pub allow_exec: bool,
+    pub repeat_exec: bool,
+    pub allow_stale: bool,
+    pub answers: Vec<PresetAnswer>,
+}
+
+/// What a new run is given once.
+#[derive(Clone, Default)]
+pub struct RunSettings {
+    pub attempt: AttemptSettings,
+    pub allow_any_task: Option<bool>,
+    pub judge_model: Option<String>,
+    pub conversations: Option<bool>,
+    /// Relative to the repository.
+    pub rounds_dir: Option<PathBuf>,
+    pub rounds: Option<bool>,
+    /// The agents were named for this run, so others are not suggested.
+    pub has_own_agents: bool,
+}
+
+pub fn check_timeout(seconds: f64) -> Result<f64, String> {
+    if seconds > 0.0 && seconds <= 1e6 {
+        Ok(seconds)
+    } else {
+        Err(format!("the timeout must be more than 0 seconds and at most a million, not {seconds}"))
+    }
+}
+
+/// Finds out now, and not after the last call, that the output cannot be written.
+pub fn check_writable(path: &Path) -> Result<(), String> {
+    let attempt = || match path.ancestors().find(|part| part.exists()) {
+        _ if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") => {
+            Err(std::io::Error::other("it is a folder"))
+        }
+        Some(file) if file == path => Ok(rustix::fs::access(file, rustix::fs::Access::WRITE_OK)?),
+        _ if path.iter().any(|part| part.len() > 255) => Err(std::io::ErrorKind::InvalidFilename.into()),
+        folder => {
+            resolve(path).and_then(|_| tempfile::tempfile_in(folder.unwrap_or(Path::new(".")))).map(drop)
+        }
+    };
+    attempt().map_err(|error| format!("cannot write the output to {}: {error}", shown(path)))
+}
+
+impl AttemptSettings {
+    /// The file that was typed, or else `otherwise`'s. None if the result goes to the caller.
+    pub fn output_file(
+        &self,
+        repository: &Repository,
+        otherwise: impl FnOnce() -> Result<Option<PathBuf>, Refusal>,
+    ) -> Result<Option<PathBuf>, Refusal> {
+        let output = match &self.output {
+            Some(path) if path.as_os_str() == "-" => None,
+            Some(path) => Some(repository.directory.join(path)),
+            None => otherwise()?,
+        };
+        output.iter().try_for_each(|path| check_writable(path))?;
+        Ok(output)
+    }
+
+    pub fn check_answers(&self, program: &Program) -> Result<(), String> {
+        let questions = program.stages().filter_map(|stage| match &stage.action {
+            Action::Human(human) => Some((&stage.name.text, human)),
+            _ => None,
+        });
+        let questions: Vec<_> = questions.collect();
+        for PresetAnswer { stage, decision } in &self.answers {
+            let asked = questions.iter().filter(|(name, _)| *name == stage);
+            let options: Vec<_> =
+                asked.flat_map(|(_, human)| &human.options).map(|option| &option.name).collect();
+            let choice = &decision.choice;
+            if options.is_empty() {
+                let hint = suggest(stage, questions.iter().map(|(name, _)| name));
+                return Err(format!("there is no `human` stage `{stage}`; {hint}"));
+            }
+            if !options.contains(&choice) {
+                return Err(format!(
+                    "the stage `{stage}` has no option `{choice}`; {}",
+                    suggest(choice, options)
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl RunSettings {
+    pub fn destination(&self, workspace: &Workspace) -> Result<Destination, Refusal> {
+        let Workspace { layer, repository, .. } = workspace;
+        let destination =
+            match (&self.rounds_dir, self.rounds.or(layer.config.rounds), &layer.config.runs_dir) {
+                (Some(folder), ..) => Destination::Exactly(repository.directory.join(folder)),
+                (_, Some(false), _) => Destination::Nowhere,
+                (.., Some(parent)) => {
+                    Destination::Under(layer.path("runsDir", parent, |path| repository.confine(path))?)
+                }
+                _ => Destination::Default,
+            };
+        destination.check(repository)?;
+        Ok(destination)
+    }
+
+    /// The budget that was set, if the one who set it may. A discovered config can only lower the default.
+    pub fn max_calls(&self, workspace: &Workspace) -> Option<u64> {
+        let may_set = |calls: &u64| workspace.layer.trust == Trust::User || *calls <= DEFAULT_MAX_CALLS;
+        self.attempt.max_calls.or(workspace.layer.config.max_calls.filter(may_set))
+    }
+}

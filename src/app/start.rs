@@ -1,0 +1,241 @@
+//! Starting a new run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::handover::Handover;
+use super::needs::{self, Purpose};
+use super::settings::selection::Selection;
+use super::settings::task::{self, Task};
+use super::settings::{DEFAULT_TIMEOUT, RunSettings, check_timeout};
+use super::{Attempted, Host, Workspace};
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::unblocked;
+use crate::providers::jev;
+use crate::record::entry::Entry;
+use crate::record::folder::RunFolder;
+use crate::record::header::{FORMAT, Header, RerunOptions, RunOptions};
+use crate::record::location::Destination;
+use crate::record::paths::PathMemo;
+use crate::repository::{FileIndex, Repository};
+use crate::runtime::archive::Archive;
+use crate::runtime::budget::{Budget, DEFAULT_MAX_CALLS};
+use crate::runtime::job::Job;
+use crate::runtime::live::{Allowance, LiveRun};
+use crate::runtime::recorder::Recorder;
+use crate::runtime::reuse::Reuse;
+use crate::runtime::scenario::Scenario;
+use crate::runtime::scripted;
+use crate::runtime::services::Services;
+use crate::runtime::session::Session;
+use crate::runtime::workplace::Workplace;
+use crate::workflow::builtin;
+use crate::workflow::forecast::Forecast;
+
+/// All that a new run is given.
+pub struct NewRun {
+    pub workspace: Arc<Workspace>,
+    pub selection: Selection,
+    pub task: Task,
+    pub settings: RunSettings,
+}
+
+/// Where a run's answers come from, beside its agents.
+pub(super) enum Origin {
+    Fresh,
+    Scripted,
+    Rerun(RerunOptions),
+}
+
+/// A run that has passed every check of its settings.
+pub(super) struct Vetted {
+    pub job: Job,
+    pub forecast: Forecast,
+    pub handover: Handover,
+    destination: Destination,
+    /// Its sources and its output.
+    files: Vec<PathBuf>,
+    warnings: Vec<String>,
+}
+
+pub async fn start(new: NewRun, mut host: Host) -> Result<Attempted, Refusal> {
+    let purpose = Purpose::NewRun { may_suggest_agents: !new.settings.has_own_agents };
+    let vetted = unblocked(move || new.vet(Origin::Fresh)).await?;
+    let (services, workplace) = vetted.equip(purpose, &mut host).await?;
+    vetted.run(services, workplace, Reuse::default(), purpose, host).await
+}
+
+/// Takes every answer from the scenario, and calls nobody.
+pub fn start_scripted(new: NewRun, scenario: &Scenario, mut host: Host) -> Result<Attempted, Refusal> {
+    let budget = new.settings.max_calls(&new.workspace).map(|max_calls| Budget { max_calls });
+    let Vetted { job, handover, destination, warnings, .. } = new.vet(Origin::Scripted)?;
+    warnings.into_iter().for_each(|warning| host.warn(warning));
+    job.paths.set_index(FileIndex::of_paths(scenario.files.keys().cloned()));
+    let mut archive = create_archive(&destination, &job.header, &handover.workspace.repository)?;
+    let recorder = Recorder::new((*job.header).clone(), archive.path.is_some(), host.watcher);
+    let mut session = Session::begin(job, recorder);
+    scripted::play(&mut session, scenario, budget);
+    archive.write_now(&mut session.recorder);
+    Ok(handover.of_session(session, archive))
+}
+
+/// A header with the default options, for a run that is not kept.
+pub(super) fn plain_header(selection: &Selection, task: &str) -> Header {
+    let Selection { program, settings, roster, .. } = selection;
+    let options = RunOptions {
+        repository: String::new(),
+        workflow_file: builtin::short_name(&program.files.entry).unwrap_or_default(),
+        prompts: None,
+        conversations: true,
+        timeout: DEFAULT_TIMEOUT,
+        judge_model: String::new(),
+        has_default_judge_model: true,
+        max_calls: DEFAULT_MAX_CALLS,
+        json: false,
+        output: None,
+        scripted: true,
+        rerun: None,
+    };
+    Header {
+        format: FORMAT,
+        version: env!("CARGO_PKG_VERSION").into(),
+        token: uuid::Uuid::new_v4().to_string(),
+        started: format!("{:.0}", jiff::Timestamp::now()),
+        workflow: program.root.name.text.clone(),
+        task: task.into(),
+        settings: settings.clone(),
+        roster: roster.into(),
+        options,
+        files: Default::default(),
+    }
+}
+
+impl NewRun {
+    pub(super) fn vet(self, origin: Origin) -> Result<Vetted, Refusal> {
+        let Self { workspace, selection, task, settings } = &self;
+        let Workspace { layer, repository, .. } = &**workspace;
+        let allow_any = settings.allow_any_task.or(layer.config.allow_any_task) == Some(true);
+        task::check(&task.text, selection.program.root.needs_task, allow_any)?;
+        settings.attempt.check_answers(&selection.program)?;
+        let destination = settings.destination(workspace)?;
+        let output = settings.attempt.output_file(repository, || {
+            let configured = layer.config.output.as_ref();
+            configured.map(|path| layer.path("output", path, |path| repository.writable(path))).transpose()
+        })?;
+        let has_default_budget = settings.max_calls(workspace).is_none();
+        let must_fit_budget = has_default_budget && matches!(origin, Origin::Fresh);
+        let job =
+            Job::new(selection.program.clone(), self.header(origin, output.as_ref())?, PathMemo::default())?;
+        let (forecast, budget) = (job.vet()?, Budget { max_calls: job.header.options.max_calls });
+        if must_fit_budget {
+            budget.check_reach(&forecast.cost)?;
+        }
+
+        let mut warnings = selection.warnings.clone();
+        if has_default_budget && layer.config.max_calls.is_some() {
+            warnings.push(format!(
+                "only --max-calls or --config can raise the budget, so it stays at {DEFAULT_MAX_CALLS} calls"
+            ));
+        }
+        let files =
+            selection.files.iter().chain(&task.files).chain(workspace.settings_files()).chain(&output);
+        let (files, json) = (files.cloned().collect(), job.header.options.json);
+        let handover = Handover {
+            workspace: workspace.clone(),
+            settings: settings.attempt.clone(),
+            json,
+            output,
+            budget,
+        };
+        Ok(Vetted { job, forecast, handover, destination, files, warnings })
+    }
+
+    fn header(&self, origin: Origin, output: Option<&PathBuf>) -> Result<Header, String> {
+        let Self { workspace, selection, task, settings } = self;
+        let Workspace { layer, repository, secrets, environment, .. } = &**workspace;
+        let (config, mut header) = (&layer.config, plain_header(selection, &secrets.redact(&task.text)));
+        header.settings.values_mut().for_each(|value| secrets.scrub(value));
+        let judge_model = settings.judge_model.clone().or(config.judge_model.clone());
+        let portable = |path: &PathBuf| repository.portable(path);
+        let options = RunOptions {
+            repository: Repository::identity(&repository.directory),
+            workflow_file: selection
+                .entry_file
+                .as_ref()
+                .map_or(header.options.workflow_file.clone(), portable),
+            prompts: selection.prompts.as_ref().map(portable),
+            conversations: settings.conversations.or(config.resume).unwrap_or(true),
+            timeout: check_timeout(settings.attempt.timeout.or(config.timeout).unwrap_or(DEFAULT_TIMEOUT))?,
+            has_default_judge_model: judge_model.is_none(),
+            judge_model: judge_model.unwrap_or_else(|| jev::default_model(environment)),
+            max_calls: settings.max_calls(workspace).unwrap_or(DEFAULT_MAX_CALLS),
+            json: settings.attempt.json.or(config.json).unwrap_or(false),
+            output: output.map(portable),
+            scripted: matches!(origin, Origin::Scripted),
+            rerun: if let Origin::Rerun(options) = origin { Some(options) } else { None },
+        };
+        Ok(Header { options, files: selection.program.files.clone().into(), ..header })
+    }
+}
+
+fn create_archive(
+    destination: &Destination,
+    header: &Header,
+    repository: &Repository,
+) -> Result<Archive, Refusal> {
+    let folder = destination.create(repository)?.map(|path| RunFolder::create(&path, header)).transpose()?;
+    Ok(Archive::new(folder, &header.token))
+}
+
+impl Vetted {
+    /// Connects the agents, and makes their view meanwhile. Nothing is paid for.
+    pub async fn equip(&self, purpose: Purpose, host: &mut Host) -> Result<(Services, Workplace), Refusal> {
+        let Handover { workspace, settings, .. } = &self.handover;
+        self.warnings.iter().for_each(|warning| host.warn(warning.clone()));
+        let own = host.own_files(&self.files, &workspace.repository);
+        let mut workplace = Workplace::new(workspace.repository.clone(), own, host.cancel.clone());
+        let needs = needs::find(&self.job, &self.forecast, workspace, settings, purpose, host).await?;
+        let has_viewers = needs.has_viewers();
+        let view = async {
+            if has_viewers {
+                workplace.make_view(purpose != Purpose::Offline, &mut host.watcher).await?;
+            }
+            if self.job.setup.program.cites_paths() {
+                workplace.update_index(&self.job.paths).await;
+            }
+            Ok(())
+        };
+        Ok((needs.connect_beside(view).await?, workplace))
+    }
+
+    pub async fn run(
+        self,
+        services: Services,
+        mut workplace: Workplace,
+        reuse: Reuse,
+        purpose: Purpose,
+        mut host: Host,
+    ) -> Result<Attempted, Refusal> {
+        let Self { job, handover, destination, .. } = self;
+        if let Some(judge) = &job.setup.roster.judge {
+            host.remark(&format!("{} judges in place of Jev; each verdict is an agent call", judge.label));
+        }
+        let (header, repository) = (job.header.clone(), workplace.repository.clone());
+        let archive = unblocked(move || create_archive(&destination, &header, &repository)).await?;
+        archive.path.iter().for_each(|folder| workplace.keep_view_for(&job.header.token, folder));
+        let allowance = Allowance {
+            budget: handover.budget,
+            timeout: job.header.options.timeout,
+            offline: purpose == Purpose::Offline,
+            reuse,
+            answers: handover.settings.answers.clone(),
+            cancel: host.cancel,
+        };
+        let mut recorder = Recorder::new((*job.header).clone(), archive.path.is_some(), host.watcher);
+        recorder.add(Entry::Own { paths: workplace.own.aside.clone() });
+        workplace.record_view(&mut recorder);
+        let mut run = LiveRun { session: Session::begin(job, recorder), archive, workplace };
+        run.drive(services, allowance).await;
+        Ok(handover.of_live_run(run).await)
+    }
+}

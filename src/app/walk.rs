@@ -1,0 +1,25 @@
+//! Finding workflows and scenarios under a folder.
+
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::Source;
+
+/// In order, and without hidden and build folders. `wanted` is given each name in lower case.
+pub fn files(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let mut walker = ignore::WalkBuilder::new(folder);
+    walker.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp);
+    walker.filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != "target");
+    let entries = walker.build().flatten().filter(|entry| entry.depth() > 0 && !entry.path().is_dir());
+    entries
+        .filter(|entry| wanted(&entry.file_name().to_string_lossy().to_lowercase()))
+        .map(|entry| entry.into_path())
+        .collect()
+}
+
+pub fn kdl_files(folder: &Path) -> Vec<PathBuf> {
+    files(folder, |name| name.ends_with(".kdl"))
+}
+
+pub fn declares_a_workflow(source: &Source) -> bool {
+    source.text.lines().any(|line| line.trim_start().starts_with("workflow "))
+}

@@ -1,0 +1,81 @@
+//! Printing how an attempt ended.
+
+use super::{Exit, FAILED, INTERRUPTED, console};
+use crate::app::{Attempted, Delivery, NextStep};
+use crate::display::progress::{Verbosity, error, note, warn};
+use crate::display::report;
+use crate::platform::paths::shown;
+use crate::record::RunRecord;
+use crate::record::entry::State;
+use crate::text::{duration, plural, some_of};
+
+pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
+    let Some(Delivery { result, text, file }) = attempted.delivery.take() else {
+        return Ok(explain(&attempted));
+    };
+    let (record, is_talkative) = (&attempted.record, verbosity > Verbosity::Quiet);
+    let printed = match file {
+        None => console::print(&text)?,
+        Some((path, Ok(()))) => {
+            if is_talkative {
+                note(&format!("wrote {}", shown(&path)));
+            }
+            0
+        }
+        Some((path, Err(reason))) => {
+            error(&format!("cannot write {}: {reason}; the result is on stdout instead", shown(&path)));
+            console::print(&text).map(|_| FAILED)?
+        }
+    };
+    if !record.stale_calls.is_empty() {
+        let answers = plural(record.stale_calls.len(), "stale answer");
+        warn(&format!(
+            "the result rests on {answers}, made before these files changed: {}",
+            some_of(&record.stale_files)
+        ));
+    }
+    if verbosity == Verbosity::Verbose {
+        note(&format!("Total: {}", duration(result.timings.total_ms)));
+    }
+    if is_talkative {
+        note_reuse(record);
+        attempted
+            .folder
+            .iter()
+            .for_each(|folder| note(&format!("report: {}", shown(&folder.join(report::FILE_NAME)))));
+        let (agents, judge) =
+            (plural(result.cost.agent_calls, "agent call"), plural(result.cost.judge_calls, "judge call"));
+        let summary = result
+            .summary
+            .unwrap_or(format!("{}: {}, {agents}, {judge}", record.header.workflow, result.outcome));
+        note(&format!("{}{summary}", if result.scripted { "scripted: " } else { "" }));
+    }
+    Ok(if printed == 0 { result.exit } else { FAILED })
+}
+
+fn note_reuse(record: &RunRecord) {
+    if record.header.options.rerun.is_some() {
+        let paid = record.calls.iter().filter(|call| call.is_paid()).count();
+        note(&format!("reused {}, paid for {paid}", plural(record.reused_calls(), "call")));
+    }
+}
+
+/// Says why there is no result, and how to go on.
+fn explain(Attempted { record, next_step, unwritten_answers, .. }: &Attempted) -> u8 {
+    for (call, answer) in unwritten_answers {
+        warn(&format!("the answer of {call} could not be recorded, so here it is:\n{}", &**answer));
+    }
+    note_reuse(record);
+    error(record.reason.as_deref().unwrap_or_default());
+    match next_step {
+        Some(NextStep::Resume(command)) => {
+            note(&format!("the answers so far are kept; to go on:\n    {command}"))
+        }
+        Some(NextStep::Rerun(command)) => note(&format!(
+            "mend the workflow or its settings; this then reuses the answers so far:\n    {command}"
+        )),
+        None if record.header.options.scripted => {}
+        None => note("with --no-rounds nothing was kept, so the run cannot be resumed"),
+    }
+    if record.state == Some(State::Interrupted) { INTERRUPTED } else { FAILED }
+}

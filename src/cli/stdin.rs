@@ -1,0 +1,37 @@
+//! Reading a task from stdin, which may be a terminal, a file, a slow pipe or one that nobody ever writes to.
+
+use std::io::{BufRead, IsTerminal};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use crate::platform::CancelHandle;
+use crate::text::{self, LARGEST_TEXT};
+
+const TIME_TO_BEGIN: Duration = Duration::from_secs(1);
+
+/// Empty for a terminal.
+pub fn read() -> Result<String, String> {
+    let stdin = std::io::stdin();
+    if stdin.is_terminal() {
+        return Ok(String::new());
+    }
+    text::read(stdin.lock(), LARGEST_TEXT)
+        .map_err(|error| format!("cannot read the task from stdin: {error}"))
+}
+
+/// Waits a moment to see whether something is piped in. If that comes only later, the run is stopped with
+/// `too_late`, since its result would pass for one about what was piped.
+pub fn has_data(cancel: &CancelHandle, too_late: &'static str) -> bool {
+    if std::io::stdin().is_terminal() {
+        return false;
+    }
+    let (send, seen) = mpsc::sync_channel(0);
+    let cancel = cancel.clone();
+    std::thread::spawn(move || {
+        let has_data = std::io::stdin().lock().fill_buf().is_ok_and(|bytes| !bytes.is_empty());
+        if send.send(has_data).is_err() && has_data {
+            cancel.fail(too_late.into());
+        }
+    });
+    seen.recv_timeout(TIME_TO_BEGIN).unwrap_or(false)
+}

@@ -1,0 +1,73 @@
+//! Where in a run something happens. An id is structural, so it is the same on every replay.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// One visit of a stage, such as `review#2/revise#1`. The default is the run itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct VisitId {
+    text: Arc<str>,
+    /// Outermost first.
+    stages: Arc<[String]>,
+}
+
+/// One call, such as `review#2/revise#1/codex`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallId {
+    text: String,
+    pub visit: VisitId,
+    /// It asks for a mended answer.
+    pub is_repair: bool,
+}
+
+impl VisitId {
+    fn joined(&self, part: &str) -> String {
+        if self.text.is_empty() { part.into() } else { format!("{}/{part}", self.text) }
+    }
+
+    pub fn enter(&self, stage: &str, number: u64) -> Self {
+        let stages = self.stages.iter().cloned().chain([stage.into()]).collect();
+        Self { text: self.joined(&format!("{stage}#{number}")).into(), stages }
+    }
+
+    /// Where an `accept` body tries this agent's answer.
+    pub fn trial(&self, agent: &str) -> Self {
+        Self { text: self.joined(agent).into(), stages: self.stages.clone() }
+    }
+
+    pub fn call(&self, part: &str) -> CallId {
+        CallId { text: self.joined(part), visit: self.clone(), is_repair: false }
+    }
+
+    /// The stages that it runs inside, outermost first, and then its own.
+    pub fn stages(&self) -> &[String] {
+        &self.stages
+    }
+}
+
+impl CallId {
+    pub fn repair(&self) -> Self {
+        Self { text: format!("{}+repair", self.text), visit: self.visit.clone(), is_repair: true }
+    }
+
+    /// The same request, in a new conversation.
+    pub fn afresh(&self) -> Self {
+        Self { text: format!("{}~afresh", self.text), ..self.clone() }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+}
+
+impl fmt::Display for VisitId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl fmt::Display for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

@@ -1,0 +1,235 @@
+//! Reading a providers file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::chat::Chat;
+use super::dialect::Dialect;
+use super::launch::{self, Cli, Line, Probe, Version};
+use super::{Provider, Transport};
+use crate::diagnostic::{Code, Problems, Source};
+use crate::syntax::grammar::Accepts::{Any, Flag, OneOf, Text};
+use crate::syntax::grammar::{LEAF, Rule, Slot, may, must};
+use crate::syntax::{self, Literal, Node};
+use crate::template::Term;
+use crate::workflow::{Assertion, check_agent_name};
+
+const ID: &[Slot] = &[must("id", Text)];
+const WORDS: &[Slot] = &[must("argument", Text)];
+const WHEN: &[Slot] = &[may("when", Text)];
+const LIST: Rule = Rule { args: WORDS, more_args: true, once: true, ..LEAF };
+
+static FILE: Rule = Rule { about: "a providers file", children: &[&[&CLI, &CHAT]], ..LEAF };
+static CLI: Rule = Rule {
+    name: "cli",
+    args: ID,
+    props: &[&[
+        must("program", Text),
+        may("label", Text),
+        may("install", Text),
+        may("dialect", OneOf(&["text", "codex", "claude"])),
+        may("folder", OneOf(&["view", "real"])),
+    ]],
+    children: &[&[
+        &Rule { name: "args", once: false, props: &[WHEN], ..LIST },
+        &Rule { name: "env", args: &[must("name", Text), must("value", Text)], props: &[WHEN], ..LEAF },
+        &Rule {
+            name: "probe",
+            args: &[must("name", Text), must("argument", Text)],
+            once: false,
+            props: &[&[may("json", Flag)]],
+            ..LIST
+        },
+        &Rule { name: "login", props: &[&[may("fix", Text)]], ..LIST },
+        &Rule { name: "model", ..LIST },
+        &Rule { name: "effort", ..LIST },
+        &Rule { name: "start", ..LIST },
+        &Rule { name: "resume", ..LIST },
+        &Rule { name: "once", ..LIST },
+        &Rule { name: "key", ..LIST },
+        &Rule { name: "pass-key", ..LIST },
+        &Rule { name: "identity", ..LIST },
+        &Rule { name: "version", props: &[&[may("least", Text)]], ..LIST },
+        &Rule { name: "load", args: &[must("name", Text), must("path", Text)], ..LEAF },
+        &Rule { name: "file", args: &[must("name", Text), must("content", Text)], ..LEAF },
+        &Rule { name: "require", args: &[must("condition", Text), must("message", Text)], ..LEAF },
+    ]],
+    ..LEAF
+};
+static CHAT: Rule = Rule {
+    name: "chat",
+    args: ID,
+    props: &[&[
+        must("url", Text),
+        may("label", Text),
+        may("model", Text),
+        may("url-env", Text),
+        may("key-env", Text),
+        may("effort-field", Text),
+        may("replay-reasoning", Flag),
+        may("detect-truncation", Flag),
+    ]],
+    children: &[&[&Rule { name: "final-errors", args: &[must("code", Any)], ..LIST }]],
+    ..LEAF
+};
+
+pub fn read(source: &Arc<Source>, folder: &Path) -> Result<Vec<Provider>, Problems> {
+    syntax::on_large_stack(|| {
+        let (nodes, mut problems) = (syntax::parse(source)?, Problems::default());
+        FILE.check_children(&nodes, &mut problems);
+        let mut problems = problems.or(Problems::default())?;
+        let mut providers = Vec::<Provider>::new();
+        for node in &nodes {
+            let (id, at) = (node.arg_text(0).unwrap_or_default(), &node.args[0].span);
+            if let Err(reason) = check_agent_name(id) {
+                problems.add(at, Code::BadName, reason, "pick another id");
+            } else if providers.iter().any(|earlier| earlier.id == id) {
+                problems.add(at, Code::Duplicate, format!("`{id}` is declared twice"), "keep one");
+            }
+            let transport = match node.name.as_str() {
+                "cli" => Transport::Cli(CliReader::new(node, &mut problems).cli(node, folder).into()),
+                _ => Transport::Chat(chat(node, &mut problems).into()),
+            };
+            providers.push(Provider {
+                id: id.into(),
+                label: node.text("label").unwrap_or(id).into(),
+                transport,
+            });
+        }
+        problems.or(providers)
+    })
+}
+
+fn words(node: Option<&Node>) -> Vec<String> {
+    node.iter().flat_map(|node| &node.args).map(|literal| literal.word().to_owned()).collect()
+}
+
+fn chat(node: &Node, problems: &mut Problems) -> Chat {
+    let text = |name| node.text(name).map(str::to_owned);
+    for entry in ["key-env", "url-env"].into_iter().filter_map(|name| node.prop(name)) {
+        if !entry
+            .value
+            .as_string()
+            .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+        {
+            // With no snippet, since a key pasted here must not be printed.
+            let at = Source::new(entry.span.source.name.clone(), "\n".repeat(entry.span.line()))
+                .span_at(entry.span.line(), 1);
+            problems.add(
+                &at,
+                Code::BadValue,
+                "`key-env` and `url-env` take the name of an environment variable",
+                "export the value, and name it here",
+            );
+        }
+    }
+    Chat {
+        url: text("url").unwrap_or_default(),
+        url_env: text("url-env"),
+        key_env: text("key-env"),
+        model: text("model"),
+        effort_field: text("effort-field"),
+        replay_reasoning: node.flag("replay-reasoning") == Some(true),
+        detect_truncation: node.flag("detect-truncation") != Some(false),
+        final_errors: words(node.child("final-errors")),
+    }
+}
+
+struct CliReader<'a> {
+    /// What its templates can see.
+    names: Vec<&'a str>,
+    problems: &'a mut Problems,
+}
+
+impl<'a> CliReader<'a> {
+    fn new(node: &'a Node, problems: &'a mut Problems) -> Self {
+        let declared =
+            node.children.iter().filter(|child| ["probe", "load", "file"].contains(&child.name.as_str()));
+        Self {
+            names: declared.filter_map(|child| child.arg_text(0)).chain(launch::NAMES).collect(),
+            problems,
+        }
+    }
+
+    fn checked(&mut self, term: Term) -> Term {
+        term.check_names(&self.names, self.problems);
+        term
+    }
+
+    fn template(&mut self, literal: &Literal) -> Term {
+        let term =
+            Term::string(literal.word(), &literal.span, &mut |_, at| Term::invalid(at).into(), self.problems);
+        self.checked(term)
+    }
+
+    fn condition(&mut self, literal: &Literal) -> Term {
+        let term = Term::expression(literal.word(), &literal.span, self.problems);
+        self.checked(term)
+    }
+
+    fn line(&mut self, node: &Node, skip: usize) -> Line {
+        let words = node.args.iter().skip(skip).map(|word| self.template(word)).collect();
+        Line { words, when: node.prop("when").map(|when| self.condition(when)) }
+    }
+
+    fn only_line(&mut self, parent: &Node, name: &str) -> Option<Line> {
+        parent.child(name).map(|node| self.line(node, 0))
+    }
+
+    /// The nodes of this kind, each by its first argument.
+    fn named_lines(&mut self, parent: &Node, kind: &str) -> Vec<(String, Line)> {
+        parent.all(kind).map(|node| (node.args[0].word().to_owned(), self.line(node, 1))).collect()
+    }
+
+    fn least_version(&mut self, parent: &Node) -> Option<Version> {
+        let least = parent.child("version")?.prop("least")?;
+        let version = Version::find_in(least.word());
+        if version.is_none() {
+            self.problems.add(
+                &least.span,
+                Code::BadValue,
+                "this is no version",
+                "write one such as \"1.2.0\"",
+            );
+        }
+        version
+    }
+
+    fn cli(mut self, node: &Node, folder: &Path) -> Cli {
+        let probe =
+            |(probe, (name, line)): (&Node, _)| Probe { name, line, json: probe.flag("json") == Some(true) };
+        let requires = node.all("require").map(|require| Assertion {
+            condition: self.condition(&require.args[0]),
+            message: self.template(&require.args[1]),
+        });
+        Cli {
+            requires: requires.collect(),
+            program: node.text("program").unwrap_or_default().into(),
+            declared_in: folder.into(),
+            install: node.text("install").map(str::to_owned),
+            dialect: match node.text("dialect") {
+                Some("codex") => Dialect::Codex,
+                Some("claude") => Dialect::Claude,
+                _ => Dialect::Text,
+            },
+            in_real_folder: node.text("folder") == Some("real"),
+            own_keys: words(node.child("key")),
+            pass_keys: self.only_line(node, "pass-key"),
+            version: words(node.child("version")),
+            least_version: self.least_version(node),
+            login: words(node.child("login")),
+            login_fix: node.child("login").and_then(|login| login.text("fix")).map(str::to_owned),
+            loads: self.named_lines(node, "load"),
+            files: self.named_lines(node, "file"),
+            probes: node.all("probe").zip(self.named_lines(node, "probe")).map(probe).collect(),
+            identity: self.only_line(node, "identity"),
+            env: self.named_lines(node, "env"),
+            args: node.all("args").map(|args| self.line(args, 0)).collect(),
+            model: self.only_line(node, "model"),
+            effort: self.only_line(node, "effort"),
+            start: self.only_line(node, "start"),
+            resume: self.only_line(node, "resume"),
+            once: self.only_line(node, "once"),
+        }
+    }
+}

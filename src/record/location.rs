@@ -1,0 +1,140 @@
+//! Where runs are kept: making a run's folder, and finding it again.
+
+use std::fs::{self, OpenOptions, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::platform::paths::{private_folder, shown};
+use crate::repository::{JOURNAL_NAME, RUNS_FOLDER, Repository};
+
+/// Where a new run is kept.
+#[derive(Clone, Debug)]
+pub enum Destination {
+    Nowhere,
+    Default,
+    /// In a folder of its own under this one.
+    Under(PathBuf),
+    Exactly(PathBuf),
+}
+
+fn stamp() -> String {
+    jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string()
+}
+
+pub fn default_parent(repository: &Repository) -> Result<PathBuf, String> {
+    let parent = repository.directory.join(RUNS_FOLDER);
+    match parent.is_symlink() {
+        true => Err(format!(
+            "{RUNS_FOLDER} is a link, which could lead anywhere; remove it, or pass --rounds-dir"
+        )),
+        false => Ok(parent),
+    }
+}
+
+impl Destination {
+    /// Refuses what it can without making anything.
+    pub fn check(&self, repository: &Repository) -> Result<(), String> {
+        match self {
+            Self::Default => default_parent(repository).map(drop),
+            Self::Exactly(folder)
+                if folder.exists()
+                    && !fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none()) =>
+            {
+                Err(format!(
+                    "--rounds-dir {} must be a new or empty folder, so that two runs never mix",
+                    shown(folder)
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The real path of the new folder.
+    pub fn create(&self, repository: &Repository) -> Result<Option<PathBuf>, String> {
+        self.check(repository)?;
+        let (place, made) = match self {
+            Self::Nowhere => return Ok(None),
+            Self::Exactly(folder) => (folder.clone(), make(folder).map(|()| folder.clone())),
+            // Its parent may hold the user's files too.
+            Self::Under(parent) => {
+                (parent.clone(), stamped(parent).and_then(|run| hide_from_git(&run).map(|()| run)))
+            }
+            Self::Default => {
+                let parent = default_parent(repository)?;
+                (parent.clone(), hide_from_git(&parent).and_then(|()| stamped(&parent)))
+            }
+        };
+        made.and_then(|folder| folder.canonicalize()).map(Some).map_err(|error| {
+            format!(
+                "cannot make a run folder in {}: {error}; pass --rounds-dir or --no-rounds",
+                shown(&place)
+            )
+        })
+    }
+}
+
+/// Makes a run's folder, or makes it again.
+pub(super) fn make(folder: &Path) -> io::Result<()> {
+    if home(folder).is_some() {
+        hide_from_git(&folder.with_file_name(""))?;
+    }
+    fs::create_dir_all(folder)?;
+    // A folder that the user made beforehand may not be ours to change.
+    let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
+    Ok(())
+}
+
+pub(super) fn is_hidden_from_git(folder: &Path) -> bool {
+    folder.join(".gitignore").is_file()
+}
+
+pub(super) fn hide_from_git(parent: &Path) -> io::Result<()> {
+    fs::create_dir_all(parent)?;
+    match OpenOptions::new().write(true).create_new(true).open(parent.join(".gitignore")) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        file => file?.write_all(b"*\n"),
+    }
+}
+
+fn stamped(parent: &Path) -> io::Result<PathBuf> {
+    fs::create_dir_all(parent)?;
+    let stamp = stamp();
+    for count in 1.. {
+        let folder = parent.join(if count == 1 { stamp.clone() } else { format!("{stamp}-{count}") });
+        match private_folder().create(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| folder),
+        }
+    }
+    unreachable!("some suffix is free")
+}
+
+/// The runs under these folders, oldest first.
+pub fn list(parents: &[PathBuf]) -> Vec<PathBuf> {
+    let entries = parents.iter().flat_map(fs::read_dir).flatten().flatten();
+    let folders =
+        entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
+    let mut runs: Vec<_> = folders.filter(|folder| folder.join(JOURNAL_NAME).is_file()).collect();
+    runs.sort_by_cached_key(|folder| {
+        let name = name(folder);
+        let (stamp, count) = name.split_at_checked(stamp_length()).unwrap_or((&name, ""));
+        // A name from the future must not pass for the latest run for ever.
+        (*stamp <= *self::stamp(), stamp.to_owned(), count.trim_start_matches('-').parse().unwrap_or(1u64))
+    });
+    runs.dedup();
+    runs
+}
+
+const fn stamp_length() -> usize {
+    "20260921-230512".len()
+}
+
+pub fn name(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The repository that a run in the default place belongs to.
+pub fn home(folder: &Path) -> Option<&Path> {
+    folder.parent().filter(|parent| parent.ends_with(RUNS_FOLDER))?.parent()
+}

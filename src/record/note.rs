@@ -1,0 +1,218 @@
+//! What the engine derived, kept so that reading a run needs no engine.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use super::Text;
+
+/// `visit` is an id such as `review#2/revise#1`, and `depth` counts the stages around that one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "note", rename_all = "snake_case")]
+pub enum Note {
+    Stage {
+        visit: String,
+        depth: usize,
+        name: String,
+        kind: StageKind,
+        workflow: String,
+    },
+    Round {
+        title: String,
+        folder: String,
+    },
+    RoundEnded {
+        title: String,
+        folder: String,
+        timing: RoundTiming,
+    },
+    Grace {
+        ms: u64,
+    },
+    Dropped {
+        agent: String,
+    },
+    Repair {
+        agent: String,
+        problem: String,
+    },
+    Structured {
+        call: String,
+        fields: Json,
+    },
+    Verdict {
+        visit: String,
+        answers: Json,
+    },
+    Gate {
+        visit: String,
+        depth: usize,
+        readings: Vec<StoredReading>,
+        to: Option<String>,
+    },
+    Edge {
+        workflow: String,
+        index: usize,
+    },
+    /// The file has a newline after `text`.
+    Saved {
+        path: String,
+        text: Text,
+    },
+    Say {
+        text: String,
+    },
+    Warning {
+        text: String,
+    },
+    /// The engine no longer waits for this call.
+    Cancelled {
+        call: String,
+    },
+    /// With a `call`, `resume` makes that one again.
+    Failed {
+        stage: String,
+        reason: String,
+        call: Option<String>,
+    },
+    Finished(Box<Conclusion>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StageKind {
+    Ask,
+    Judge,
+    Set,
+    Parallel,
+    Call,
+    Read,
+    Exec,
+    Human,
+    Finish,
+}
+
+/// What the outermost `finish` gave.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Conclusion {
+    pub outcome: String,
+    pub output: Text,
+    pub exit: u8,
+    pub summary: Option<String>,
+    pub results: Map<String, Json>,
+    pub timings: Timings,
+    pub agent_calls: u64,
+    pub judge_calls: u64,
+    pub dropped: Vec<String>,
+}
+
+/// One comparison of a gate, as it came out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredReading {
+    pub name: String,
+    pub value: Json,
+    pub relation: StoredRelation,
+    pub bar: Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredRelation {
+    Below,
+    AtMost,
+    Equal,
+    Unequal,
+    AtLeast,
+    Above,
+}
+
+/// How long a round took, in milliseconds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RoundTiming {
+    /// Counted from 1.
+    pub round: usize,
+    /// The round's `round-id`.
+    pub stage: String,
+    /// From its start to the next round's.
+    pub total_ms: u64,
+    /// By agent, the time that its finished calls took.
+    pub agents: IndexMap<String, u64>,
+    /// The time that the judge took, if it was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge_ms: Option<u64>,
+}
+
+/// How long a run took, in milliseconds.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Timings {
+    /// The whole run, without the pauses between attempts.
+    pub total_ms: u64,
+    /// Each round.
+    pub rounds: Vec<RoundTiming>,
+}
+
+impl Note {
+    pub(super) fn texts(&mut self) -> Option<&mut Text> {
+        match self {
+            Self::Saved { text, .. } => Some(text),
+            Self::Finished(conclusion) => Some(&mut conclusion.output),
+            _ => None,
+        }
+    }
+}
+
+impl StageKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ask => "ask",
+            Self::Judge => "judge",
+            Self::Set => "set",
+            Self::Parallel => "parallel",
+            Self::Call => "call",
+            Self::Read => "read",
+            Self::Exec => "exec",
+            Self::Human => "human",
+            Self::Finish => "finish",
+        }
+    }
+}
+
+impl StoredRelation {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Below => "<",
+            Self::AtMost => "≤",
+            Self::Equal => "=",
+            Self::Unequal => "≠",
+            Self::AtLeast => "≥",
+            Self::Above => ">",
+        }
+    }
+}
+
+impl fmt::Display for StoredReading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_reading(f, &self.name, &self.value, self.relation.symbol(), &self.bar)
+    }
+}
+
+pub fn write_reading(
+    f: &mut fmt::Formatter<'_>,
+    name: &str,
+    value: &Json,
+    symbol: &str,
+    bar: &Json,
+) -> fmt::Result {
+    let shown = |json: &Json| crate::text::one_line(&crate::text::as_typed(json), 40);
+    match symbol == StoredRelation::Equal.symbol() {
+        true => write!(f, "{name} = {}", shown(bar)),
+        false => write!(f, "{name} {} {symbol} {}", shown(value), shown(bar)),
+    }
+}

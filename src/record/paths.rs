@@ -1,0 +1,56 @@
+//! Remembers what `missing_paths` found, so that a replay sees the repository as the run did.
+
+use std::sync::Mutex;
+
+use indexmap::IndexMap;
+
+use super::entry::Entry;
+use crate::locked;
+use crate::repository::FileIndex;
+use crate::template::citations::PathIndex;
+
+type Found = IndexMap<String, Option<Vec<String>>>;
+
+#[derive(Default)]
+pub struct PathMemo(Mutex<Memory>);
+
+#[derive(Default)]
+struct Memory {
+    index: FileIndex,
+    found: Found,
+    /// How many of those the journal has.
+    journalled: usize,
+}
+
+impl PathMemo {
+    /// With what the run's own journal holds.
+    pub fn recorded(found: Found) -> Self {
+        Self(Memory { journalled: found.len(), found, index: FileIndex::default() }.into())
+    }
+
+    /// Takes over what another run found.
+    pub fn inherit(&self, found: &Found) {
+        locked(&self.0).found.extend(found.clone());
+    }
+
+    /// For the paths that have not been asked about yet.
+    pub fn set_index(&self, index: FileIndex) {
+        locked(&self.0).index = index;
+    }
+
+    /// What was looked up since this was last called.
+    pub fn news(&self) -> Option<Entry> {
+        let mut memory = locked(&self.0);
+        let news = memory.found[memory.journalled..].iter();
+        let found: Found = news.map(|(path, near)| (path.clone(), near.clone())).collect();
+        memory.journalled = memory.found.len();
+        (!found.is_empty()).then_some(Entry::Paths { found })
+    }
+}
+
+impl PathIndex for PathMemo {
+    fn lacks(&self, path: &str) -> Option<Vec<String>> {
+        let Memory { index, found, .. } = &mut *locked(&self.0);
+        found.entry(path.into()).or_insert_with(|| index.lacks(path)).clone()
+    }
+}

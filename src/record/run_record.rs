@@ -1,0 +1,308 @@
+//! A run as its journal tells it. Lists, reports, results and reruns all read this, and nothing else.
+
+use std::collections::{BTreeSet, HashMap};
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, Value as Json};
+
+use super::entry::{Entry, Received, Sent, Started, State};
+use super::files::Fingerprints;
+use super::graph::Graph;
+use super::header::Header;
+use super::note::{Conclusion, Note};
+use crate::engine::CallKind;
+
+pub struct RunRecord {
+    pub header: Header,
+    pub params: Map<String, Json>,
+    pub graphs: Vec<Graph>,
+    pub now: u64,
+    /// In the order in which they started. A call that was made again is here twice.
+    pub calls: Vec<CallRecord>,
+    pub story: Vec<Note>,
+    pub conclusion: Option<Conclusion>,
+    /// How the last attempt ended; none while one runs, and if it was killed.
+    pub state: Option<State>,
+    pub reason: Option<String>,
+    /// Over all attempts, as the budget counts them.
+    pub paid_agent_calls: u64,
+    pub paid_verdicts: u64,
+    pub paths: IndexMap<String, Option<Vec<String>>>,
+    pub missing: IndexMap<String, Vec<String>>,
+    pub own_paths: BTreeSet<String>,
+    pub fingerprints: Fingerprints,
+    /// The ids of the fingerprints that the view has had.
+    pub views: Vec<String>,
+    /// A program, a person or an agent may have changed the repository since the last of those.
+    pub is_view_behind: bool,
+    pub stale_calls: IndexSet<String>,
+    pub stale_files: BTreeSet<String>,
+    /// How many inputs the engine has had.
+    pub inputs: usize,
+    /// By call id, its last place in `calls`.
+    latest: HashMap<String, usize>,
+    /// The places of the calls that have not ended.
+    open: BTreeSet<usize>,
+}
+
+/// One making of a call.
+pub struct CallRecord {
+    pub started: Started,
+    /// A label for whoever answers.
+    pub who: String,
+    /// None while it runs, and if the run was killed under it.
+    pub ended: Option<u64>,
+    /// None if it was stopped.
+    pub outcome: Option<Received>,
+    /// Its outcome's number among the engine's inputs.
+    pub input: usize,
+    /// It failed the run, and a resume makes the call again.
+    pub is_fatal: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CallEnd {
+    Answered,
+    Reused,
+    Failed,
+    Stopped,
+    /// Its conversation could not be continued.
+    Restarted,
+}
+
+/// What those who watch a run are told.
+#[derive(Clone, Copy)]
+pub enum Update<'a> {
+    /// Something about the run as a whole, for a person.
+    Remark(&'a str),
+    /// The view is taking a while.
+    Copying {
+        done: usize,
+        total: usize,
+    },
+    /// An attempt begins.
+    Began(&'a Header),
+    Note(&'a Note),
+    CallStarted(&'a CallRecord),
+    Activity {
+        call: &'a str,
+        agent: &'a str,
+        text: &'a str,
+    },
+    CallEnded(&'a CallRecord),
+    Ended {
+        state: State,
+        reason: Option<&'a str>,
+    },
+}
+
+impl CallEnd {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Answered => "answered",
+            Self::Reused => "reused",
+            Self::Failed => "failed",
+            Self::Stopped => "stopped",
+            Self::Restarted => "restarted",
+        }
+    }
+}
+
+impl CallRecord {
+    pub fn id(&self) -> &str {
+        &self.started.call
+    }
+
+    pub fn kind(&self) -> CallKind {
+        self.started.sent.kind()
+    }
+
+    pub fn stage(&self) -> &str {
+        self.started.stages.last().map_or("", String::as_str)
+    }
+
+    /// Whether it was made by this stage, or by a body or workflow that the stage ran.
+    pub fn is_within(&self, stage: &str) -> bool {
+        self.started.stages.iter().any(|name| name == stage)
+    }
+
+    pub fn end(&self) -> CallEnd {
+        match &self.outcome {
+            None => CallEnd::Stopped,
+            Some(Received::Lost { .. }) => CallEnd::Restarted,
+            Some(Received::Failed { .. }) => CallEnd::Failed,
+            Some(_) if self.is_fatal => CallEnd::Failed,
+            Some(_) if self.started.reused.is_some() => CallEnd::Reused,
+            Some(_) => CallEnd::Answered,
+        }
+    }
+
+    pub fn has_answer(&self) -> bool {
+        matches!(self.end(), CallEnd::Answered | CallEnd::Reused)
+    }
+
+    /// In this run.
+    pub fn duration(&self) -> u64 {
+        self.ended.unwrap_or(0).saturating_sub(self.started.at)
+    }
+
+    /// When it was paid for, in this run or an earlier one.
+    pub fn took(&self) -> u64 {
+        self.started.reused.unwrap_or(self.duration())
+    }
+
+    pub fn is_paid(&self) -> bool {
+        let was_free = matches!(self.outcome, Some(Received::Lost { paid: false, .. }));
+        self.kind().costs_money() && self.started.reused.is_none() && !was_free
+    }
+
+    /// Timers and reads are the run's own business.
+    fn is_announced(&self) -> bool {
+        !matches!(self.kind(), CallKind::Timer | CallKind::Read)
+    }
+
+    fn may_change_files(&self) -> bool {
+        matches!(self.kind(), CallKind::Exec | CallKind::Human)
+            || self.started.answerer.as_ref().is_some_and(|answerer| answerer.may_write)
+    }
+}
+
+type Tell<'a> = &'a mut dyn FnMut(u64, Update);
+
+impl RunRecord {
+    pub fn new(header: Header) -> Self {
+        Self {
+            header,
+            params: Map::new(),
+            graphs: Vec::new(),
+            now: 0,
+            calls: Vec::new(),
+            story: Vec::new(),
+            conclusion: None,
+            state: None,
+            reason: None,
+            paid_agent_calls: 0,
+            paid_verdicts: 0,
+            paths: IndexMap::new(),
+            missing: IndexMap::new(),
+            own_paths: BTreeSet::new(),
+            fingerprints: Fingerprints::default(),
+            views: Vec::new(),
+            is_view_behind: false,
+            stale_calls: IndexSet::new(),
+            stale_files: BTreeSet::new(),
+            inputs: 0,
+            latest: HashMap::new(),
+            open: BTreeSet::new(),
+        }
+    }
+
+    pub fn of(header: Header, entries: impl IntoIterator<Item = Entry>) -> Self {
+        let mut record = Self::new(header);
+        entries.into_iter().for_each(|entry| record.apply(entry, &mut |_, _| {}));
+        record
+    }
+
+    pub fn latest(&self, call: &str) -> Option<&CallRecord> {
+        self.latest.get(call).map(|place| &self.calls[*place])
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &Note> {
+        self.story.iter()
+    }
+
+    pub fn apply(&mut self, entry: Entry, tell: Tell) {
+        match entry {
+            Entry::Text { .. } => {}
+            Entry::Outline { params, graphs } => {
+                (self.params, self.graphs) = (params, graphs.into_iter().filter(Graph::is_sound).collect())
+            }
+            Entry::Own { paths } => self.own_paths.extend(paths),
+            Entry::Files { id, base, lines } => self.fingerprints.insert(id, base.as_deref(), lines),
+            Entry::View { files } => {
+                self.views.push(files);
+                self.is_view_behind = false;
+            }
+            Entry::Started(started) => self.start(started, tell),
+            Entry::Outcome { at, call, outcome } => self.receive(&call, at, Some(outcome), tell),
+            Entry::Abandoned { at, call } => self.receive(&call, at, None, tell),
+            Entry::Step { at, notes, .. } => notes.into_iter().for_each(|note| self.note(at, note, tell)),
+            Entry::Paths { found } => self.paths.extend(found),
+            Entry::Missing { paths } => self.missing = paths,
+            Entry::Stale { calls, files } => {
+                self.stale_calls.extend(calls);
+                self.stale_files.extend(files);
+            }
+            Entry::Warning { at, text } => self.note(at, Note::Warning { text }, tell),
+            Entry::Ended { at, state, reason } => {
+                self.now = self.now.max(at);
+                self.open.clone().into_iter().for_each(|place| self.close(place, None, tell));
+                tell(self.now, Update::Ended { state, reason: reason.as_deref() });
+                (self.state, self.reason) = (Some(state), reason);
+            }
+        }
+    }
+
+    fn start(&mut self, started: Started, tell: Tell) {
+        (self.now, self.state, self.reason) = (self.now.max(started.at), None, None);
+        let who = match &started.sent {
+            Sent::Ask { agent, .. } => self.header.roster.label(agent).into(),
+            Sent::Judge { .. } => "Jev".into(),
+            Sent::Exec { program, .. } => program.clone(),
+            Sent::Human { .. } => "You".into(),
+            other => other.kind().name().into(),
+        };
+        let call = CallRecord { started, who, ended: None, outcome: None, input: 0, is_fatal: false };
+        self.paid_agent_calls += u64::from(call.is_paid() && call.kind() == CallKind::Ask);
+        self.paid_verdicts += u64::from(call.is_paid() && call.kind() == CallKind::Judge);
+        self.is_view_behind |= call.may_change_files();
+        if call.is_announced() {
+            tell(self.now, Update::CallStarted(&call));
+        }
+        // A killed attempt leaves its calls open, and nobody knows when they stopped.
+        let earlier = self.latest.insert(call.id().into(), self.calls.len());
+        earlier.inspect(|place| _ = self.open.remove(place));
+        self.open.insert(self.calls.len());
+        self.calls.push(call);
+    }
+
+    fn receive(&mut self, call: &str, at: u64, outcome: Option<Received>, tell: Tell) {
+        (self.now, self.state, self.reason) = (self.now.max(at), None, None);
+        self.inputs += 1;
+        if let Some(place) = self.latest.get(call) {
+            self.close(*place, outcome, tell);
+        }
+    }
+
+    fn close(&mut self, place: usize, outcome: Option<Received>, tell: Tell) {
+        if !self.open.remove(&place) {
+            return;
+        }
+        let call = &mut self.calls[place];
+        let was_paid = call.is_paid();
+        (call.ended, call.outcome, call.input) = (Some(self.now), outcome, self.inputs);
+        self.paid_agent_calls -= u64::from(was_paid && !call.is_paid() && call.kind() == CallKind::Ask);
+        self.is_view_behind |= call.may_change_files();
+        if call.is_announced() {
+            tell(self.now, Update::CallEnded(call));
+        }
+    }
+
+    fn note(&mut self, at: u64, note: Note, tell: Tell) {
+        self.now = self.now.max(at);
+        let place = |call: &String| self.latest.get(call).copied();
+        match &note {
+            Note::Cancelled { call } => {
+                return place(call).into_iter().for_each(|place| self.close(place, None, tell));
+            }
+            Note::Failed { call, .. } => {
+                if let Some(place) = call.as_ref().and_then(place) {
+                    self.calls[place].is_fatal = true;
+                }
+            }
+            Note::Finished(conclusion) => self.conclusion = Some((**conclusion).clone()),
+            _ => tell(self.now, Update::Note(&note)),
+        }
+        self.story.push(note);
+    }
+}

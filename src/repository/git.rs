@@ -1,0 +1,94 @@
+//! The only git command that we run, `ls-files`, which needs no filter, hook or remote.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::platform::Environment;
+
+/// What a repository's own config could otherwise have git start.
+const NO_PROGRAMS: [&str; 3] = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "protocol.allow=never"];
+
+#[derive(Debug)]
+pub enum GitError {
+    NotInstalled,
+    CannotStart(std::io::Error),
+    Failed { stderr: String },
+}
+
+impl fmt::Display for GitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotInstalled => f.write_str("git is not on PATH"),
+            Self::CannotStart(error) => write!(f, "git cannot be run: {error}"),
+            Self::Failed { stderr } => write!(f, "git failed: {}", crate::text::one_line(stderr, 400)),
+        }
+    }
+}
+
+pub struct KnownPath {
+    pub path: PathBuf,
+    pub is_tracked: bool,
+}
+
+/// By git's own test, so that an empty `.git` is passed over.
+pub fn is_checkout(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.is_file() || (git.join("objects").is_dir() && git.join("HEAD").symlink_metadata().is_ok())
+}
+
+/// The tracked paths of a checkout, and the untracked ones that are not ignored.
+pub fn files(environment: &Environment, checkout: &Path) -> Result<Vec<KnownPath>, GitError> {
+    let lines = list(environment, checkout, checkout, &["-t", "-co", "--exclude-standard"].map(OsStr::new))?;
+    let known = |line: &OsString| {
+        let (tag, path) = line.as_bytes().split_at_checked(2)?;
+        Some(KnownPath { path: OsStr::from_bytes(path).into(), is_tracked: tag != b"? " })
+    };
+    Ok(lines.iter().filter_map(known).collect())
+}
+
+/// The files right in `folder` that are not ignored.
+pub fn names_in(
+    environment: &Environment,
+    checkout: &Path,
+    folder: &Path,
+) -> Result<HashSet<OsString>, GitError> {
+    let args = ["-co", "--exclude-standard", "--", ":(glob)*"].map(OsStr::new);
+    Ok(list(environment, checkout, folder, &args)?.into_iter().collect())
+}
+
+pub fn tracks(environment: &Environment, checkout: &Path, real: &Path) -> Result<bool, GitError> {
+    let path = real.strip_prefix(checkout).unwrap_or(real).as_os_str();
+    let mut pattern = OsString::from(":(literal)");
+    pattern.push(path);
+    Ok(list(environment, checkout, checkout, &[OsStr::new("--"), &pattern])?
+        .iter()
+        .any(|found| found == path))
+}
+
+fn list(
+    environment: &Environment,
+    checkout: &Path,
+    folder: &Path,
+    args: &[&OsStr],
+) -> Result<Vec<OsString>, GitError> {
+    let mut command = Command::new(environment.find_program("git").ok_or(GitError::NotInstalled)?);
+    command.args(NO_PROGRAMS.iter().flat_map(|setting| ["-c", setting]));
+    // Its config may name another work tree, such as the user's home.
+    command.arg("--work-tree").arg(checkout).args(["--no-optional-locks", "ls-files", "-z"]).args(args);
+    // Git needs no keys, and the GIT_* variables of a hook would point it at another index.
+    let is_needed = |name: &str| {
+        matches!(name, "PATH" | "HOME" | "XDG_CONFIG_HOME" | "SUDO_UID") || name.starts_with("GIT_CONFIG")
+    };
+    let variables = environment.variables().filter(|(name, _)| name.to_str().is_some_and(is_needed));
+    command.env_clear().envs(variables).envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")]);
+    let output = command.current_dir(folder).stdin(Stdio::null()).output().map_err(GitError::CannotStart)?;
+    if !output.status.success() {
+        return Err(GitError::Failed { stderr: String::from_utf8_lossy(&output.stderr).into_owned() });
+    }
+    let lines = output.stdout.split(|byte| *byte == 0).filter(|line| !line.is_empty());
+    Ok(lines.map(|line| OsStr::from_bytes(line).to_owned()).collect())
+}

@@ -1,0 +1,354 @@
+//! The view: a private copy of the repository's files, in which agents work.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt;
+use std::fs::{self, Metadata, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+use rayon::prelude::*;
+use rustix::fs::OFlags;
+use sha2::{Digest, Sha256};
+
+use super::git::KnownPath;
+use super::listing::{self, MOST_FILES};
+use super::{Fingerprint, GitError, Listing, Repository};
+use crate::platform::CancelHandle;
+use crate::text::MIB;
+
+const LARGEST_FILE: u64 = 16 * MIB as u64;
+const LARGEST_VIEW: u64 = 20 << 30;
+/// A file that was written this recently may change again, and keep its times.
+const SETTLING: Duration = Duration::from_secs(2);
+/// What a view of a subfolder takes from the folders above, by lower-case name up to the first dot.
+const GUIDANCE: [&str; 5] = ["agents", "claude", "readme", "contributing", "architecture"];
+
+#[derive(Default)]
+pub struct View {
+    /// Stands for the repository's root.
+    pub root: PathBuf,
+    /// From there to where agents start.
+    pub prefix: PathBuf,
+    /// The real folders of installed packages, to which the view has links.
+    pub dependencies: Vec<PathBuf>,
+    files: BTreeMap<PathBuf, Copied>,
+}
+
+#[derive(Clone)]
+struct Copied {
+    hash: u64,
+    is_tracked: bool,
+    /// None if it must be read again, whatever its times say.
+    stamp: Option<Stamp>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: Duration,
+}
+
+#[derive(Debug)]
+pub enum ViewError {
+    Git(GitError),
+    TooManyFiles,
+    TooLarge,
+    Write(io::Error),
+    Cancelled,
+}
+
+impl fmt::Display for ViewError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let remedy = "pass a smaller folder with --cwd, or list what agents do not need in .gitignore";
+        f.write_str("cannot copy the repository for the agents: ")?;
+        match self {
+            Self::Git(error) => error.fmt(f),
+            Self::TooManyFiles => write!(f, "it has more than the limit of {MOST_FILES} files; {remedy}"),
+            Self::TooLarge => {
+                write!(f, "it is larger than the limit of {} GiB; {remedy}", LARGEST_VIEW >> 30)
+            }
+            Self::Write(error) => write!(f, "{error}; XDG_CACHE_HOME picks the folder that the copy goes to"),
+            Self::Cancelled => f.write_str("it was interrupted"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct CopyProgress {
+    pub done: AtomicUsize,
+    pub total: AtomicUsize,
+}
+
+pub struct ViewMaker<'a> {
+    pub repository: &'a Repository,
+    pub listing: &'a Listing,
+    /// What the run is writing, by [`Fingerprint::name`]. An agent would find the others' answers there.
+    pub hidden: &'a BTreeSet<String>,
+    pub progress: &'a CopyProgress,
+    pub cancel: &'a CancelHandle,
+}
+
+/// A file or link that belongs in the view.
+struct Found<'a> {
+    known: &'a KnownPath,
+    metadata: Metadata,
+}
+
+/// Where files are read, and where they go. With no target they are only hashed.
+#[derive(Clone, Copy)]
+struct Transfer<'a> {
+    source: &'a Path,
+    target: Option<&'a Path>,
+}
+
+impl ViewMaker<'_> {
+    /// Brings a view up to date, copying only what has changed. An empty folder is a view with no files.
+    pub fn update(&self, earlier: &View) -> Result<View, ViewError> {
+        let transfer = Transfer { source: &self.repository.root, target: Some(&earlier.root) };
+        self.transfer(transfer, &self.listing.files, earlier)
+    }
+
+    /// What a view would hold, with nothing copied.
+    pub fn measure(&self) -> Result<View, ViewError> {
+        self.transfer(
+            Transfer { source: &self.repository.root, target: None },
+            &self.listing.files,
+            &View::default(),
+        )
+    }
+
+    /// Takes stock of a view that an earlier attempt left.
+    pub fn reopen(&self, root: &Path) -> Result<View, ViewError> {
+        let tracked: HashSet<_> =
+            self.listing.files.iter().filter(|known| known.is_tracked).map(|known| &known.path).collect();
+        let mut files = listing::walk(root, false)?;
+        files.iter_mut().for_each(|known| known.is_tracked = tracked.contains(&known.path));
+        let view = self.transfer(Transfer { source: root, target: None }, &files, &View::default())?;
+        Ok(View { root: root.into(), ..view })
+    }
+
+    fn transfer(&self, transfer: Transfer, known: &[KnownPath], earlier: &View) -> Result<View, ViewError> {
+        let (links, files): (Vec<_>, Vec<_>) =
+            self.find(transfer, known).partition(|found| found.metadata.is_symlink());
+        let sizes = files.iter().map(|found| found.metadata.len()).filter(|size| *size <= LARGEST_FILE);
+        if sizes.sum::<u64>() > LARGEST_VIEW {
+            return Err(ViewError::TooLarge);
+        }
+        let mut dependencies = self.listing.dependencies(&self.repository.root);
+        dependencies.retain(|path| self.is_in_reach(path));
+        let paths: HashSet<&Path> = files.iter().map(|found| &*found.known.path).collect();
+        let folders = folders_of(paths.iter().copied().chain([&*self.repository.prefix().join("_")]));
+        if let Some(target) = transfer.target {
+            let gone = earlier.files.keys().filter(|path| !paths.contains(path.as_path()));
+            let old_links =
+                earlier.dependencies.iter().flat_map(|real| real.strip_prefix(&self.repository.root));
+            gone.map(PathBuf::as_path).chain(old_links).for_each(|path| remove(target, path));
+            folders
+                .iter()
+                .try_for_each(|folder| make_folder(&target.join(folder)))
+                .map_err(ViewError::Write)?;
+        }
+
+        self.progress.total.store(files.len(), Relaxed);
+        let copied = files
+            .par_iter()
+            .map(|found| Ok((found.known.path.clone(), self.copy(transfer, found, earlier)?)));
+        let mut files: BTreeMap<_, _> = copied.collect::<Result<_, ViewError>>()?;
+        let holds = |path: &Path| paths.contains(path) || folders.contains(path);
+        for Found { known, .. } in links {
+            let Some(leads_to) = inner_target(transfer.source, &known.path).filter(|path| holds(path)) else {
+                continue;
+            };
+            let relative = up_from(known.path.parent().unwrap_or(&known.path)).join(leads_to);
+            link(transfer.target, &known.path, &relative).map_err(ViewError::Write)?;
+            let hash = hash(relative.as_os_str().as_encoded_bytes());
+            files.insert(known.path.clone(), Copied { hash, is_tracked: known.is_tracked, stamp: None });
+        }
+        for path in &mut dependencies {
+            let real = self.repository.root.join(&path);
+            link(transfer.target, path, &real).map_err(ViewError::Write)?;
+            *path = real;
+        }
+        Ok(View { root: earlier.root.clone(), prefix: self.repository.prefix().into(), dependencies, files })
+    }
+
+    /// Whether it is under the `--cwd` folder, or right in a folder above that.
+    fn is_in_reach(&self, path: &Path) -> bool {
+        let prefix = self.repository.prefix();
+        let home = path.ancestors().nth(if path.ends_with("site-packages") { 4 } else { 1 });
+        path.starts_with(prefix) || home.is_some_and(|home| prefix.starts_with(home))
+    }
+
+    fn find<'k>(&self, transfer: Transfer, known: &'k [KnownPath]) -> impl Iterator<Item = Found<'k>> {
+        let is_guidance = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            GUIDANCE.contains(&name.split('.').next().unwrap_or_default()) && self.is_in_reach(path)
+        };
+        let belongs = |known: &&KnownPath| {
+            (known.path.starts_with(self.repository.prefix()) || is_guidance(&known.path))
+                && (self.hidden.is_empty() || !self.hidden.contains(&Fingerprint::name(&known.path)))
+        };
+        let look_up = |known: &'k KnownPath| {
+            let metadata = transfer.source.join(&known.path).symlink_metadata().ok()?;
+            (metadata.is_file() || metadata.is_symlink()).then_some(Found { known, metadata })
+        };
+        known.par_iter().filter(belongs).filter_map(look_up).collect::<Vec<_>>().into_iter()
+    }
+
+    fn copy(&self, transfer: Transfer, found: &Found, earlier: &View) -> Result<Copied, ViewError> {
+        if self.cancel.count() > 0 {
+            return Err(ViewError::Cancelled);
+        }
+        self.progress.done.fetch_add(1, Relaxed);
+        let (KnownPath { path, is_tracked }, stamp) = (found.known, Stamp::of(&found.metadata));
+        let before = earlier.files.get(path);
+        if let Some(before) = before.filter(|before| stamp.is_some() && before.stamp == stamp) {
+            return Ok(Copied { is_tracked: *is_tracked, ..before.clone() });
+        }
+        let content = read(&transfer.source.join(path), found.metadata.len());
+        let hash = hash(&content);
+        if let Some(target) = transfer.target.filter(|_| before.is_none_or(|before| before.hash != hash)) {
+            write(&target.join(path), &content, found.metadata.mode()).map_err(ViewError::Write)?;
+        }
+        Ok(Copied { hash, is_tracked: *is_tracked, stamp })
+    }
+}
+
+impl Stamp {
+    fn of(file: &Metadata) -> Option<Self> {
+        let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+        let has_settled = SystemTime::UNIX_EPOCH.elapsed().ok()? > changed + SETTLING;
+        has_settled.then_some(Self { inode: file.ino(), size: file.len(), changed })
+    }
+}
+
+impl View {
+    pub fn empty(root: PathBuf) -> Self {
+        Self { root, ..Self::default() }
+    }
+
+    /// Where agents start.
+    pub fn directory(&self) -> PathBuf {
+        self.root.join(&self.prefix).components().collect()
+    }
+
+    /// From the root, in order.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.keys().map(PathBuf::as_path)
+    }
+
+    /// Whether git tracks the file at this path from the root.
+    pub fn is_tracked(&self, path: &Path) -> bool {
+        self.files.get(path).is_some_and(|file| file.is_tracked)
+    }
+
+    /// Without the files in `aside`.
+    pub fn fingerprint(&self, aside: &BTreeSet<String>) -> Fingerprint {
+        let hashes = self.files.iter().map(|(path, file)| (Fingerprint::name(path), file.hash));
+        Fingerprint(hashes.filter(|(name, _)| !aside.contains(name)).collect())
+    }
+
+    /// Makes the view's paths in a text relative to where agents start.
+    pub fn remove_path_from(&self, text: &mut String) {
+        for folder in self.prefix.ancestors() {
+            let written =
+                self.root.join(folder).components().collect::<PathBuf>().to_string_lossy().into_owned();
+            if text.contains(&written) {
+                let depth = self.prefix.iter().count() - folder.iter().count();
+                *text = replace_folder(text, &written, &"../".repeat(depth));
+            }
+        }
+    }
+}
+
+/// `way_up` is empty, or ends in a slash.
+fn replace_folder(text: &str, folder: &str, way_up: &str) -> String {
+    let mut parts = text.split(folder);
+    let mut result = parts.next().unwrap_or_default().to_owned();
+    for rest in parts {
+        let is_another_name = rest.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '-');
+        result += &match rest.strip_prefix('/') {
+            Some(inside) => format!("{way_up}{inside}"),
+            None if is_another_name => format!("{folder}{rest}"),
+            None => format!("{}{rest}", way_up.strip_suffix('/').unwrap_or(".")),
+        };
+    }
+    result
+}
+
+/// Each folder comes after the one that holds it.
+fn folders_of<'p>(files: impl Iterator<Item = &'p Path>) -> BTreeSet<PathBuf> {
+    let parents: HashSet<_> = files.filter_map(Path::parent).collect();
+    parents.into_iter().flat_map(Path::ancestors).map(Path::to_owned).collect()
+}
+
+fn up_from(folder: &Path) -> PathBuf {
+    std::iter::once(".").chain(folder.iter().map(|_| "..")).collect()
+}
+
+/// Where a link leads, from the root, if that is under the root.
+fn inner_target(root: &Path, link: &Path) -> Option<PathBuf> {
+    Some(root.join(link).canonicalize().ok()?.strip_prefix(root).ok()?.into())
+}
+
+fn hash(content: &[u8]) -> u64 {
+    Sha256::digest(content).iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte))
+}
+
+/// A file's bytes, or a line that says why the view does not have them.
+fn read(path: &Path, size: u64) -> Vec<u8> {
+    if size > LARGEST_FILE {
+        return format!("[This file has {size} bytes, and is too large to be shown.]\n").into();
+    }
+    // It may have become a link or a pipe since it was listed.
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
+    let mut content = Vec::with_capacity(size as usize + 1);
+    let opened = OpenOptions::new().read(true).custom_flags(flags).open(path);
+    match opened.and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut content)) {
+        Ok(_) => content,
+        Err(error) => format!("[This file cannot be read: {error}.]\n").into(),
+    }
+}
+
+fn write(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+    let create = || OpenOptions::new().write(true).create_new(true).mode(0o600 | (mode & 0o100)).open(path);
+    create().or_else(|_| clear(path).and_then(|()| create()))?.write_all(content)
+}
+
+fn link(root: Option<&Path>, path: &Path, leads_to: &Path) -> io::Result<()> {
+    let Some(root) = root else { return Ok(()) };
+    folders_of([path].into_iter()).iter().try_for_each(|folder| make_folder(&root.join(folder)))?;
+    let path = root.join(path);
+    symlink(leads_to, &path).or_else(|_| clear(&path).and_then(|()| symlink(leads_to, &path)))
+}
+
+/// A link in its place would lead our writes into the real repository.
+fn make_folder(path: &Path) -> io::Result<()> {
+    match fs::create_dir(path) {
+        Err(_) if path.symlink_metadata().is_ok_and(|found| found.is_dir()) => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            clear(path).and_then(|()| fs::create_dir(path))
+        }
+        made => made,
+    }
+}
+
+fn clear(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Removes a file or link, and the folders that this leaves empty.
+fn remove(root: &Path, path: &Path) {
+    let above = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
+    if fs::remove_file(root.join(path)).is_ok() {
+        above.take_while(|folder| fs::remove_dir(root.join(folder)).is_ok()).for_each(drop);
+    }
+}

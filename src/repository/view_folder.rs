@@ -1,0 +1,80 @@
+//! Where views are kept: `views/ID/NAME` in the user's cache folder.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::Repository;
+use crate::platform::paths::private_folder;
+
+/// Beside a view, the path of the run that it is kept for.
+const OWNER_FILE: &str = ".run";
+
+/// The folder around a view. It is removed when this is dropped, unless it is kept.
+pub struct ViewFolder {
+    path: PathBuf,
+    /// The repository's own name, which tells an agent something.
+    name: PathBuf,
+    pub is_kept: bool,
+}
+
+fn views(repository: &Repository) -> Option<PathBuf> {
+    let views = repository.environment.cache_folder.as_ref()?.join("views");
+    private_folder().recursive(true).create(&views).and_then(|()| views.canonicalize()).ok()
+}
+
+/// A copy of a run folder does not share the original's view.
+fn id(token: &str, run_folder: &Path) -> String {
+    crate::text::sha256([token.as_bytes(), run_folder.as_os_str().as_encoded_bytes()])[..16].into()
+}
+
+impl ViewFolder {
+    fn at(path: PathBuf, repository: &Repository, is_kept: bool) -> Self {
+        let name = repository.root.file_name().filter(|name| *name != OWNER_FILE);
+        Self { path, name: name.unwrap_or("repository".as_ref()).into(), is_kept }
+    }
+
+    /// A new one, in the temporary folder if there is no cache folder to write in.
+    pub fn create(repository: &Repository) -> io::Result<Self> {
+        let make_in = |parent: PathBuf| {
+            let path = parent.join(format!("jev-planner-{}", uuid::Uuid::new_v4().simple()));
+            private_folder().create(&path).and_then(|()| path.canonicalize())
+        };
+        let path = views(repository).and_then(|views| make_in(views).ok());
+        let folder = Self::at(path.map_or_else(|| make_in(std::env::temp_dir()), Ok)?, repository, false);
+        private_folder().create(folder.root())?;
+        Ok(folder)
+    }
+
+    /// The one that an earlier attempt at this run kept.
+    pub fn find(repository: &Repository, token: &str, run_folder: &Path) -> Option<Self> {
+        let path = repository.environment.cache_folder.as_ref()?.join("views").join(id(token, run_folder));
+        Some(Self::at(path.canonicalize().ok()?, repository, true))
+    }
+
+    /// Moves it to where a later attempt will look. Claude Code finds a conversation by this path too.
+    pub fn keep_for(&mut self, repository: &Repository, token: &str, run_folder: &Path) {
+        let Some(path) = views(repository).map(|views| views.join(id(token, run_folder))) else { return };
+        if path != self.path && fs::rename(&self.path, &path).is_ok() {
+            let _ = fs::write(path.join(OWNER_FILE), run_folder.as_os_str().as_encoded_bytes());
+            (self.path, self.is_kept) = (path, true);
+        }
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.path.join(&self.name)
+    }
+
+    pub fn remove(mut self) {
+        self.is_kept = false;
+    }
+}
+
+impl Drop for ViewFolder {
+    fn drop(&mut self) {
+        if !self.is_kept {
+            // What cannot be removed is only a cache.
+            let _ = fs::remove_dir_all(&self.path);
+        }
+    }
+}

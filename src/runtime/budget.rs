@@ -1,0 +1,56 @@
+//! How many calls a run may pay for.
+
+use super::session::Halt;
+use crate::engine::{Call, CallKind};
+use crate::record::RunRecord;
+use crate::text::plural;
+use crate::workflow::forecast::CostRange;
+
+pub const DEFAULT_MAX_CALLS: u64 = 100;
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub max_calls: u64,
+}
+
+impl Budget {
+    /// Jev's calls are cheap, but a stranger's workflow must not make them without end.
+    fn max_verdicts(self) -> u64 {
+        self.max_calls.max(DEFAULT_MAX_CALLS)
+    }
+
+    pub fn admit(self, call: &Call, record: &RunRecord) -> Result<(), Halt> {
+        Err(Halt::stopped(match call.kind() {
+            CallKind::Ask if record.paid_agent_calls >= self.max_calls => format!(
+                "the budget of {} is used up before the stage `{}` is done; --max-calls raises it",
+                plural(self.max_calls, "agent call"),
+                call.stage()
+            ),
+            CallKind::Judge if record.paid_verdicts >= self.max_verdicts() => {
+                format!("the limit of {} judge calls is reached; --max-calls raises it", self.max_verdicts())
+            }
+            _ => return Ok(()),
+        }))
+    }
+
+    /// Refuses a run that cannot finish, however its gates go.
+    pub fn check_reach(self, cost: &CostRange) -> Result<(), String> {
+        let (least, what, most) = match (cost.agent_calls.min, cost.judge_calls.min) {
+            (least, _) if least > self.max_calls => (least, "agent call", self.max_calls),
+            (_, least) if least > self.max_verdicts() => (least, "judge call", self.max_verdicts()),
+            _ => return Ok(()),
+        };
+        Err(format!(
+            "this run takes at least {}, and the budget is {most}; `jev-planner explain` shows its cost, \
+             and --max-calls {least} or more allows it",
+            plural(least, what)
+        ))
+    }
+
+    /// A budget with room to go on, if this one is used up.
+    pub fn raised_for(self, record: &RunRecord) -> Option<u64> {
+        let agents = Some(record.paid_agent_calls).filter(|paid| *paid >= self.max_calls);
+        let verdicts = Some(record.paid_verdicts).filter(|paid| *paid >= self.max_verdicts());
+        agents.max(verdicts).map(|spent| spent * 2 + 2)
+    }
+}

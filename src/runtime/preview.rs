@@ -1,0 +1,87 @@
+//! Finding out, before anything is paid for, which earlier answers a rerun would take.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::job::Job;
+use super::reuse::{Found, Reuse};
+use super::workplace::Files;
+use crate::engine::{Call, Outcome, Reply, Request};
+use crate::record::transcribe::Transcriber;
+
+#[derive(Default)]
+pub struct Preview {
+    /// Changed or gone, since an answer that would be reused was made.
+    pub altered: BTreeSet<String>,
+    pub added: BTreeSet<String>,
+    /// The outermost stage around the first of those answers.
+    pub first_stale_stage: Option<String>,
+    /// Some answer has no fingerprint to go by.
+    pub has_unchecked: bool,
+}
+
+/// A conversation that an earlier run had is not ours to continue.
+pub(super) fn continues_a_borrowed_conversation(call: &Call) -> bool {
+    call.prompt().and_then(|prompt| prompt.history.last()).is_some_and(|last| last.reply.borrowed)
+}
+
+impl Reuse {
+    /// Plays the run with the earlier answers. `read` reads a file of the repository.
+    pub fn preview(&self, job: &Job, now: Option<&Files>, read: impl Fn(&str) -> Outcome) -> Preview {
+        let (mut reuse, mut preview) = (self.clone(), Preview::default());
+        reuse.allow_stale = true;
+        let (mut transcriber, _) = Transcriber::begin(&job.setup);
+        while transcriber.ended.is_none() {
+            let waiting: Vec<_> = transcriber.pending.values().cloned().collect();
+            let reading = |call: &Arc<Call>| match &call.request {
+                Request::Read { path } => Some((call.clone(), read(path))),
+                _ => None,
+            };
+            let next = waiting.iter().find_map(reading).or_else(|| {
+                let found = reuse.next(&waiting, &[], now)?;
+                self.note(&found, &mut preview);
+                Some((found.call, self.call(found.earlier).outcome.as_ref()?.to_outcome(true)))
+            });
+            let next =
+                next.or_else(|| waiting.iter().find_map(|call| Some((call.clone(), self.stand_in(call)?))));
+            let Some((call, outcome)) = next else { break };
+            transcriber.feed(call.id.as_str(), 0, outcome);
+        }
+        preview
+    }
+
+    fn note(&self, found: &Found, preview: &mut Preview) {
+        let (run, call) = (&self.runs[found.earlier.run], self.call(found.earlier));
+        preview.has_unchecked |=
+            call.started.answerer.as_ref().is_some_and(|answerer| answerer.resolved.is_none());
+        preview.added.extend(found.changes.added.iter().cloned());
+        let mut altered = found.changes.altered.clone();
+        // What the earlier run's own programs changed, this run's may change again.
+        let first_view = run.views.first().filter(|first| call.started.files.as_ref() != Some(first));
+        if !altered.is_empty()
+            && !run.stale_calls.contains(call.id())
+            && let Some(first) = first_view.and_then(|id| run.fingerprints.get(id))
+            && let Some(later) = self.made_on(found.earlier).and_then(|(_, fingerprint)| fingerprint())
+        {
+            altered.retain(|name| first.0.get(name) == later.0.get(name));
+        }
+        if !altered.is_empty() && preview.first_stale_stage.is_none() {
+            preview.first_stale_stage = found.call.id.visit.stages().first().cloned();
+        }
+        preview.altered.extend(altered);
+    }
+
+    /// For a call that will be made anew, so that the preview reaches the calls that do not depend on it.
+    fn stand_in(&self, call: &Call) -> Option<Outcome> {
+        match &call.request {
+            _ if continues_a_borrowed_conversation(call) => Some(Outcome::Abandoned),
+            // Fields cannot be made to differ from every real answer, as a text can.
+            Request::Ask(prompt) if prompt.shape.is_some() => None,
+            Request::Ask(_) => Some(Outcome::Answer(
+                Reply::new(format!("# A new answer\n\n- {}", uuid::Uuid::new_v4())).into(),
+            )),
+            Request::Timer { .. } => Some(Outcome::Elapsed),
+            _ => Some(self.runs.first()?.latest(call.id.as_str())?.outcome.as_ref()?.to_outcome(true)),
+        }
+    }
+}

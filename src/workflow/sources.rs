@@ -1,0 +1,79 @@
+//! Where the compiler gets workflows and prompts. It reads no file itself.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::diagnostic::refusal::Refusal;
+use crate::diagnostic::{Problems, Source};
+use crate::locked;
+use crate::syntax::{self, Node};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Wanted {
+    Workflow,
+    Prompt,
+}
+
+pub struct Unreadable {
+    pub reason: String,
+    pub help: String,
+}
+
+impl std::fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}; {}", self.reason, self.help)
+    }
+}
+
+impl From<Unreadable> for Refusal {
+    fn from(why: Unreadable) -> Self {
+        Self::Message(why.to_string())
+    }
+}
+
+pub trait Sources: Sync {
+    /// The file that `reference` leads to from the file named `holder`. One name means one text.
+    fn open(&self, holder: &str, reference: &str, wanted: Wanted) -> Result<Arc<Source>, Unreadable>;
+}
+
+/// Every file that a compilation read, and what each reference led to.
+#[derive(Clone, Debug, Default)]
+pub struct Frozen {
+    pub entry: String,
+    pub texts: BTreeMap<String, String>,
+    pub links: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Frozen {
+    pub fn entry_source(&self) -> Arc<Source> {
+        Source::new(&self.entry, self.texts.get(&self.entry).cloned().unwrap_or_default())
+    }
+}
+
+impl Sources for Frozen {
+    fn open(&self, holder: &str, reference: &str, _: Wanted) -> Result<Arc<Source>, Unreadable> {
+        let name = self.links.get(holder).and_then(|links| links.get(reference));
+        let source = name.and_then(|name| Some(Source::new(name, self.texts.get(name)?)));
+        source.ok_or(Unreadable { reason: "the journal does not hold it".into(), help: String::new() })
+    }
+}
+
+type Parsed = Result<Arc<Vec<Node>>, Problems>;
+
+/// Compiles workflows from one set of sources, parsing and building the parts that they share once.
+pub struct Compiler<'a> {
+    pub(super) sources: &'a dyn Sources,
+    pub(super) parts: super::build::Parts,
+    parsed: Mutex<HashMap<String, Arc<OnceLock<Parsed>>>>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(sources: &'a dyn Sources) -> Self {
+        Self { sources, parts: Default::default(), parsed: Mutex::default() }
+    }
+
+    pub(super) fn parse(&self, source: &Arc<Source>) -> Parsed {
+        let slot = locked(&self.parsed).entry(source.name.clone()).or_default().clone();
+        slot.get_or_init(|| syntax::parse(source).map(Arc::new)).clone()
+    }
+}

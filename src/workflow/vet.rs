@@ -1,0 +1,75 @@
+//! Holding a program against the agents and params that it is to run with.
+
+use indexmap::IndexMap;
+
+use super::forecast::Forecast;
+use super::params::Values;
+use super::{AgentCheck, Program, Roster, check};
+use crate::diagnostic::refusal::Refusal;
+use crate::syntax::on_large_stack;
+use crate::template::Value;
+
+/// What a run is given.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub roster: &'a Roster,
+    /// The params that are set, as typed.
+    pub settings: &'a IndexMap<String, String>,
+    /// None where there is no run, and so no task.
+    pub task: Option<&'a str>,
+}
+
+/// The params of a program, as far as its inputs settle them.
+pub enum Binding {
+    /// Every param has its value, and the `require`s hold.
+    Whole(Values),
+    /// Only these are set; the others may be anything.
+    Partial(Values),
+}
+
+impl Binding {
+    pub fn values(&self) -> &Values {
+        let (Self::Whole(values) | Self::Partial(values)) = self;
+        values
+    }
+}
+
+impl Inputs<'_> {
+    fn built_in(&self, name: &str) -> Option<Value> {
+        if name == "task" { self.task.map(Value::from) } else { self.roster.value_of(name) }
+    }
+}
+
+impl Program {
+    /// Every param's value.
+    pub fn bind(&self, inputs: Inputs) -> Result<Values, String> {
+        let built_in = |name: &str| inputs.built_in(name);
+        self.root.bind(&self.root.given(inputs.settings, &built_in)?, &built_in)
+    }
+
+    /// Without a task, what cannot be bound is left open, so that a workflow can be priced and checked early.
+    pub fn binding(&self, inputs: Inputs) -> Result<Binding, String> {
+        match self.bind(inputs) {
+            Ok(params) => Ok(Binding::Whole(params)),
+            Err(reason) if inputs.task.is_some() => Err(reason),
+            Err(_) => self.root.given(inputs.settings, &|name| inputs.built_in(name)).map(Binding::Partial),
+        }
+    }
+
+    /// What a run will need and can cost. Its `refusals` are all that is sure to go wrong with these inputs.
+    pub fn examine(&self, inputs: Inputs, params: &Values, agents: AgentCheck) -> Forecast {
+        let mut forecast = self.forecast(inputs.roster, params, inputs.task);
+        let mistyped = on_large_stack(|| check::workflow(&self.root, Some(params), agents));
+        // The forecast would meet the same mistakes, and word them less well.
+        if mistyped.errors() > 0 {
+            forecast.refusals = mistyped;
+        }
+        forecast
+    }
+
+    /// As `examine`, for a run with exactly these agents.
+    pub fn vet(&self, inputs: Inputs, params: &Values) -> Result<Forecast, Refusal> {
+        let mut forecast = self.examine(inputs, params, &|name| inputs.roster.find(name).err());
+        Ok(std::mem::take(&mut forecast.refusals).or(forecast)?)
+    }
+}
