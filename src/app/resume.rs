@@ -145,7 +145,9 @@ impl Reopened {
                     .into(),
             );
         }
-        let program = Program::rebuild(&header.files.clone().into()).map_err(Refusal::from);
+        let program = Program::rebuild(&header.files.clone().into());
+        let program =
+            program.and_then(|program| program.retired_filters().or(program)).map_err(Refusal::from);
         let paths = PathMemo::recorded(self.record.paths.clone());
         let job = program.and_then(|program| Job::new(program.into(), header.clone(), paths));
         job.map_err(|refusal| {

@@ -157,3 +157,9 @@ impl From<Problem> for Problems {
         Self(vec![problem])
     }
 }
+
+impl FromIterator<Problem> for Problems {
+    fn from_iter<I: IntoIterator<Item = Problem>>(problems: I) -> Self {
+        Self(problems.into_iter().collect())
+    }
+}

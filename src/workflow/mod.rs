@@ -14,7 +14,7 @@ mod vet;
 
 use std::sync::Arc;
 
-use crate::diagnostic::{Problems, Source};
+use crate::diagnostic::{Code, Problems, Source};
 use crate::syntax::{Node, on_large_stack};
 use crate::template::{Term, citations};
 pub use check::AgentCheck;
@@ -94,6 +94,12 @@ impl Program {
     /// Builds the sources of a recorded run without the type checks, which may have grown stricter since.
     pub fn rebuild(sources: &Frozen) -> Result<Self, Problems> {
         Compiler::new(sources).build(&sources.entry_source()).into_program()
+    }
+
+    /// The filters and tests that a rebuilt program uses and this release lacks. A run would fail on reaching one.
+    pub fn retired_filters(&self) -> Problems {
+        let problems = on_large_stack(|| check::workflow(&self.root, None, &|_| None));
+        problems.iter().filter(|problem| problem.code == Code::UnknownFilter).cloned().collect()
     }
 
     pub fn stages(&self) -> impl Iterator<Item = &Stage> {
