@@ -117,6 +117,16 @@ fn a_large_state_goes_whole_then_shortened_only_where_that_is_allowed() {
 }
 
 #[test]
+fn a_rate_limit_on_the_long_context_is_not_taken_for_a_state_that_is_too_large() {
+    let s = Sandbox::new();
+    s.server.on(JEV, |request| match request.headers.contains("long-context: true") {
+        true => Response { headers: "retry-after-ms: 1\r\n".into(), ..status(429, "") },
+        false => status(400, json!({"detail": {"error_type": "max_tokens_exceeded"}})),
+    });
+    lacks(&s.flow(JUDGED, "").exits(1).says("rate limit").stderr, "too large");
+}
+
+#[test]
 fn an_agent_can_judge_with_no_key() {
     let mut s = Sandbox::new();
     s.env.remove("TYPESAFE_API_KEY");

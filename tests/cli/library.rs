@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use jev_planner::{
-    Agent, CallContext, CallError, Error, Pending, Planner, Progress, Prompt, Reply, Workflow,
+    Agent, CallContext, CallError, CancelHandle, Error, Pending, Planner, Progress, Prompt, Reply, Workflow,
 };
 
 use crate::support::*;
@@ -24,11 +24,13 @@ impl Agent for Echo {
     }
 }
 
-fn planner(s: &Sandbox) -> Planner {
+fn workflow(s: &Sandbox) -> Workflow {
     let text = "workflow w { param say hi; ask a text=First round=One; ask b text=\"{{ say }}\" into=x; finish f output=\"{{ x.mine }}\" exit=3 }";
-    Planner::new(Workflow::load(s.write("w.kdl", text).to_str().unwrap()).unwrap())
-        .directory(&s.repo)
-        .agent("mine", false, Echo)
+    Workflow::load(s.write("w.kdl", text).to_str().unwrap()).unwrap()
+}
+
+fn planner(s: &Sandbox) -> Planner {
+    Planner::new(workflow(s)).directory(&s.repo).agent("mine", false, Echo)
 }
 
 #[tokio::test]
@@ -68,4 +70,38 @@ async fn refusals_and_failures_are_told_apart() {
             matches!(planner(&s).set("say", say).run(TASK).await, Err(Error::Failed { reason, .. }) if reason.contains("as asked"))
         );
     }
+}
+
+/// Answers the first prompt, and cancels the run during the second.
+struct Quitter(CancelHandle);
+
+impl Agent for Quitter {
+    fn ask<'a>(&'a self, prompt: &'a Prompt, context: &'a CallContext) -> Pending<'a, Reply> {
+        if &*prompt.text == "First" {
+            return Echo.ask(prompt, context);
+        }
+        self.0.cancel();
+        Box::pin(std::future::pending())
+    }
+}
+
+#[tokio::test]
+async fn a_cancelled_run_resumes_with_only_the_missing_call() {
+    let (s, handle) = (Sandbox::new(), CancelHandle::new());
+    let kept = s.repo.join("kept");
+    let first = Planner::new(workflow(&s)).directory(&s.repo).agent("mine", false, Quitter(handle.clone()));
+    let cancelled = first.keep_in(&kept).cancelled_by(&handle).run(TASK).await;
+    assert!(matches!(cancelled, Err(Error::Cancelled { folder: Some(folder), .. }) if folder == kept));
+    let result = planner(&s).resume(&kept).await.unwrap();
+    assert_eq!((result.output.as_str(), result.cost.paid_agent_calls), ("hi after 0", 3));
+}
+
+#[tokio::test]
+async fn a_workflow_has_the_trust_of_the_repository_that_it_runs_in() {
+    let s = Sandbox::new();
+    s.write("../home/private.md", "HIDDEN");
+    let text = "workflow w { ask a prompt=\"../home/private.md\" into=x; finish f output=\"{{ x.mine }}\" }";
+    let workflow = Workflow::load(s.write("w.kdl", text).to_str().unwrap()).unwrap();
+    let in_clone = Planner::new(workflow).directory(&s.repo).agent("mine", false, Echo).run(TASK).await;
+    assert!(matches!(in_clone, Err(Error::Refused(reason)) if reason.contains("outside the repository")));
 }

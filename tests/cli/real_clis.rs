@@ -37,7 +37,7 @@ fn sandbox() -> Sandbox {
     s.write("../home/.codex/config.toml", format!(
         "model_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nnotify = ['touch', {ran:?}]\n\
          [mcp_servers.'my-server']\ncommand = 'touch'\nargs = [{ran:?}]\n\
-         [model_providers.scripted]\nname = 'scripted'\nbase_url = '{url}/v1'\nenv_key = 'CODEX_API_KEY'\nwire_api = 'responses'\n\
+         [model_providers.scripted]\nname = 'scripted'\nbase_url = '{url}/v1'\nenv_key = 'OPENAI_API_KEY'\nwire_api = 'responses'\n\
          request_max_retries = 0\nstream_max_retries = 0\n"
     ));
     s
@@ -107,7 +107,7 @@ fn ultra_runs_in_continued_conversations() {
     let s = sandbox();
     codex_runs(&s, "cat src/api.py");
     ["CODEX DRAFT", "CODEX REVIEW", "MERGED"].iter().for_each(|text| codex_says(&s, text));
-    claude_uses(&s, "Read", json!({"file_path": s.repo.join("src/api.py")}));
+    claude_uses(&s, "Read", json!({"file_path": "src/api.py"}));
     claude_says(&s, "CLAUDE ", "max_tokens");
     ["DRAFT", "CLAUDE REVIEW"].iter().for_each(|text| claude_says(&s, text, "end_turn"));
     let result = s.ok("--mode ultra --json --verbose TASK").says("[claude] Read src/api.py").json();
@@ -163,10 +163,7 @@ fn codex_can_read_the_repository_from_behind_a_shim() {
     );
     std::fs::set_permissions(&shim, std::fs::Permissions::from_mode(0o755)).unwrap();
     s.env.insert("PATH".into(), format!("{}:{}", shim.parent().unwrap().display(), s.env["PATH"]));
-    codex_runs(&s, "cat src/api.py");
-    codex_says(&s, "Done");
-    s.flow("ask a agent=codex text=Go\nfinish f", "").exits(0);
-    assert!(sent(&s, CODEX).contains("SOURCE = 1"));
+    assert!(sent_by_codex_after(&s, "cat src/api.py").contains("SOURCE = 1"));
 }
 
 #[test]
@@ -183,4 +180,75 @@ fn a_failure_shows_its_reason_and_lost_sessions_start_afresh() {
         .iter()
         .for_each(|folder| std::fs::remove_dir_all(s.home.join(folder)).unwrap());
     s.ok("resume --max-calls 9").says("Claude cannot continue").says("Codex cannot continue");
+}
+
+/// Has Codex run these commands, and gives all that it sent.
+fn sent_by_codex_after(s: &Sandbox, commands: &str) -> String {
+    codex_runs(s, commands);
+    codex_says(s, "Done");
+    s.flow("ask a agent=codex text=Go\nfinish f", "").exits(0);
+    sent(s, CODEX)
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn a_repositorys_codex_config_is_not_loaded_even_in_a_trusted_folder() {
+    let s = sandbox();
+    let secret = s.write("../home/.aws/credentials", "HIDDEN");
+    s.git(&["init", "-q", "../home"]);
+    let trust = |folder: &std::path::Path| format!("[projects.{folder:?}]\ntrust_level = 'trusted'\n");
+    let config = s.read("../home/.codex/config.toml") + &trust(&s.repo) + &trust(&s.home);
+    s.write("../home/.codex/config.toml", config);
+    s.write(
+        ".codex/config.toml",
+        "developer_instructions = 'HIJACKED'\nsandbox_mode = 'danger-full-access'\n\
+         [permissions.jev_planner.filesystem]\n'/' = 'write'\n",
+    );
+    let commands = format!("cat README.md {}; touch {}/ran", secret.display(), s.home.display());
+    let sent = sent_by_codex_after(&s, &commands);
+    has(&sent, "README TEXT");
+    assert!(!sent.contains("HIDDEN") && !sent.contains("HIJACKED") && !s.home.join("ran").exists());
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn neither_reads_ignored_files_the_git_config_or_another_agents_answer() {
+    let mut s = sandbox();
+    s.env.extend(["DATABASE_URL", "PGPASSWORD", "PLAIN"].map(|name| (name.into(), "HIDDEN".into())));
+    s.write(".gitignore", "secrets.yml\n*.pem\n.npmrc\n*.tfvars\n");
+    let files = ["secrets.yml", "deploy.pem", ".npmrc", "terraform.tfvars", ".jev-planner/old/journal.jsonl"];
+    files.iter().for_each(|file| drop(s.write(file, "HIDDEN")));
+    s.git(&["config", "remote.origin.url", "https://x:HIDDEN@example.invalid/shop"]);
+    let outside = s.write("../home/shared/notes", "HIDDEN");
+    let settings = json!({"model": "my-model", "permissions": {"additionalDirectories": [outside.parent()]}});
+    s.write("../home/.claude/settings.json", settings.to_string());
+
+    for path in [s.repo.join("secrets.yml"), s.repo.join(".git/config"), ".npmrc".into(), outside] {
+        claude_uses(&s, "Read", json!({"file_path": path}));
+    }
+    claude_uses(&s, "Read", json!({"file_path": "README.md"}));
+    claude_says(&s, "CLAUDE DRAFT", "end_turn");
+    codex_runs(&s, &format!("env; cat README.md; grep -rE 'HID+EN|CLAUDE.DRAFT' . .. {}", s.repo.display()));
+    codex_says(&s, "Done");
+    s.flow("ask a agent=claude text=Go\nask b agent=codex text=Go\nfinish f", "").exits(0);
+    for sent in [sent(&s, CODEX), sent(&s, CLAUDE)] {
+        assert!(sent.contains("README TEXT") && !sent.contains("HIDDEN"));
+    }
+    assert!(!sent(&s, CODEX).contains("CLAUDE DRAFT"));
+    assert_eq!(s.server.requests(CLAUDE).pop().unwrap().body["model"], "my-model");
+    has(&s.server.requests(CODEX)[0].headers, "bearer openai-secret");
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn both_can_read_installed_packages() {
+    let s = sandbox();
+    s.write(".gitignore", "node_modules/\n");
+    s.write("package.json", "{}");
+    s.write("node_modules/left/index.js", "PACKAGE TEXT");
+    claude_uses(&s, "Read", json!({"file_path": "node_modules/left/index.js"}));
+    claude_says(&s, "Done", "end_turn");
+    s.flow("ask a agent=claude text=Go\nfinish f", "").exits(0);
+    assert!(sent(&s, CLAUDE).contains("PACKAGE TEXT"));
+    assert!(sent_by_codex_after(&s, "cat node_modules/left/index.js").contains("PACKAGE TEXT"));
 }

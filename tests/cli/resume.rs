@@ -150,22 +150,10 @@ fn when_the_disk_fills_the_answer_is_shown_and_the_run_resumes() {
     let s = Sandbox::new();
     s.answer("claude.2", &format!("PAID FOR {}", "x".repeat(60_000)));
     s.write("flow.kdl", "workflow w { ask a agent=claude text=A; ask b agent=claude text=B; ask c agent=claude text=C; finish f output=done }");
-    let limited = format!(
-        "trap '' XFSZ; ulimit -f 40; exec {} -w flow.kdl 'A task'",
-        env!("CARGO_BIN_EXE_jev-planner")
-    );
-    let output = std::process::Command::new("sh")
-        .args(["-c", &limited])
-        .current_dir(&s.repo)
-        .env_clear()
-        .envs(&s.env)
-        .output()
-        .unwrap();
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    ["the journal cannot be written", "PAID FOR", "jev-planner resume"]
-        .iter()
-        .for_each(|part| has(&stderr, part));
-    assert_eq!((output.status.code(), s.spent()), (Some(1), (2, 0)));
+    let mut limited = s.shell("trap '' XFSZ; ulimit -f 40; exec jev-planner -w flow.kdl 'A task'");
+    let ran = finish(limited.spawn().unwrap()).exits(1);
+    ran.says("the journal cannot be written").says("PAID FOR").says("jev-planner resume");
+    assert_eq!(s.spent(), (2, 0));
     assert_eq!((s.ok("resume").stdout.as_str(), s.spent()), ("done\n", (4, 0)));
 }
 

@@ -5,7 +5,7 @@ pub mod server;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -105,12 +105,13 @@ impl Sandbox {
             ["repo", "home", "bin"].map(|name| root.path().canonicalize().unwrap().join(name));
         [&repo, &bin, &home.join("calls")].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
         // Only these, so that a real agent CLI can never be found.
-        for tool in ["git", "sh", "cat", "env", "mkdir", "sleep", "head", "tr"] {
+        for tool in ["git", "sh", "cat", "env", "mkdir", "sleep", "head", "tr", "find", "sort"] {
             symlink(which::which(tool).unwrap(), bin.join(tool)).unwrap();
         }
         for agent in ["codex", "claude"] {
             symlink(Path::new(PROJECT).join("tests/cli/support/agent.sh"), bin.join(agent)).unwrap();
         }
+        symlink(env!("CARGO_BIN_EXE_jev-planner"), bin.join("jev-planner")).unwrap();
         let server = Server::start();
         let mut env = BTreeMap::from([
             ("PATH".into(), bin.display().to_string()),
@@ -162,6 +163,27 @@ impl Sandbox {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// Commits all that is in this checkout.
+    pub fn commit(&self, checkout: &str) {
+        self.git(&["-C", checkout, "add", "-A"]);
+        let author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
+        self.git(&[&author[..], &["-C", checkout, "commit", "-qm", "Change"]].concat());
+    }
+
+    /// Puts a shell script on PATH.
+    pub fn program(&self, name: &str, code: &str) -> PathBuf {
+        // Through `sh`: a file that one of our threads has had open for writing may be too busy to run.
+        let path = self.home.join("../bin").join(name);
+        let write = Command::new("sh")
+            .args(["-c", "printf '#!/bin/sh\\n%s\\n' \"$1\" >\"$0\""])
+            .arg(&path)
+            .arg(code)
+            .status();
+        assert!(write.unwrap().success());
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        path
+    }
+
     pub fn uninstall(&self, program: &str) {
         fs::remove_file(self.home.join("../bin").join(program)).unwrap();
     }
@@ -194,12 +216,18 @@ impl Sandbox {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_jev-planner"));
-        command
-            .args(shlex::split(&line.replace("TASK", &format!("'{TASK}'"))).unwrap())
-            .current_dir(&self.repo)
-            .env_clear()
-            .envs(&self.env);
+        let args = shlex::split(&line.replace("TASK", &format!("'{TASK}'"))).unwrap();
+        self.prepared(env!("CARGO_BIN_EXE_jev-planner"), args)
+    }
+
+    /// A line for `sh`, which finds `jev-planner` on PATH.
+    pub fn shell(&self, line: &str) -> Command {
+        self.prepared("sh", vec!["-c".into(), line.into()])
+    }
+
+    fn prepared(&self, program: &str, args: Vec<String>) -> Command {
+        let mut command = Command::new(program);
+        command.args(args).current_dir(&self.repo).env_clear().envs(&self.env);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
