@@ -6,7 +6,6 @@ Linux only, since it reads /proc to see what is left running.
 from __future__ import annotations
 
 import json
-import os
 import random
 import subprocess
 import sys
@@ -31,7 +30,8 @@ CALLS = {"fast": 3, "balanced": 3, "ultra": 5, "debate": 5, "claim-checks": 5}
 def left_running(s: Scratch) -> int:
     def is_ours(process: Path) -> bool:
         try:
-            return os.readlink(process / "cwd") == str(s.repo) and b"JEV_PLANNER_CALL" in (process / "environ").read_bytes()
+            environment = (process / "environ").read_bytes()
+            return b"JEV_PLANNER_CALL" in environment and f"HOME={s.env['HOME']}\0".encode() in environment
         except OSError:
             return False
 
