@@ -13,7 +13,7 @@ impl Agent for Scripted {
     fn ask<'a>(&'a self, prompt: &'a Prompt, context: &'a CallContext) -> Pending<'a, Reply> {
         Box::pin(async move {
             context.activity("thinking it over");
-            Ok(Reply::new(format!("Scripted plan of {}: {}", prompt.agent, self.0)))
+            Ok(Reply::new(format!("# Scripted plan of {}\n\n{}", prompt.agent, self.0)))
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Finding the prompts that a stage sends.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::locate::Located;
 use super::rerun::select_again;
@@ -15,7 +16,7 @@ use crate::record::journal::Journal;
 use crate::record::note::Note;
 use crate::record::paths::PathMemo;
 use crate::record::transcribe::Transcriber;
-use crate::record::{RunRecord, Text};
+use crate::record::{CallRecord, RunRecord, Text};
 use crate::repository::{FileIndex, Listing};
 use crate::runtime::job::Job;
 use crate::runtime::scenario::Scenario;
@@ -98,7 +99,12 @@ pub fn with_answers_of(
     });
     let (mut transcriber, _) = Transcriber::begin(&job.setup);
     let mut asked = transcriber.pending.clone();
-    for ((at, call, outcome), _) in inputs.zip(1..).filter(|(_, input)| !fatal.contains(input)) {
+    for ((at, call, mut outcome), _) in inputs.zip(1..).filter(|(_, input)| !fatal.contains(input)) {
+        // What the run took without a repair stands, whatever today's checks make of it.
+        if let Outcome::Answer(reply) = &mut outcome {
+            let is_its_repair = |other: &CallRecord| other.started.repair && other.id().starts_with(call);
+            Arc::make_mut(reply).is_stand_in = !record.calls.iter().any(is_its_repair);
+        }
         transcriber.feed(call, at, outcome);
         asked.extend(transcriber.pending.clone());
     }

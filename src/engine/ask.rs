@@ -6,7 +6,8 @@ use std::task::Poll;
 
 use indexmap::IndexMap;
 
-use super::exchange::{Answered, Exchange, Expected};
+use super::exchange::{Answered, Exchange};
+use super::expected::Expected;
 use super::frame::{Frame, Scope, Thread};
 use super::world::{Machine, Strands, Visit};
 use super::{Comparison, Failure, FailureKind, Notice, Request, gate};
@@ -95,7 +96,7 @@ impl Machine {
             keep: thread.is_some(),
             history: thread.and_then(|thread| thread.conversations.remove(&member.name)).unwrap_or_default(),
             prompt: &ask.prompt,
-            expected: ask.returns.as_ref().map(|returns| Expected::declared(returns, &scope)).transpose()?,
+            expected: Expected::declared(ask, &scope)?,
             scope,
         })
     }

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::shape::same_word;
+use super::slips;
 
 pub struct Found<'a> {
     /// The text before the block, or all of it if there is none.
@@ -10,6 +11,8 @@ pub struct Found<'a> {
     /// Where the block starts, with its fence.
     pub start: usize,
     pub json: Result<Json, String>,
+    /// The blocks before it that have one of the fields too.
+    pub earlier: Vec<Json>,
 }
 
 struct Block {
@@ -21,20 +24,22 @@ struct Block {
 /// The last block that has one of `fields`. If that one is broken, or something after it looks like
 /// another try, an earlier one does not stand in: that may be an example, a quotation or a draft.
 pub fn find<'a>(answer: &'a str, fields: &[&str]) -> Found<'a> {
-    let Some(Block { start, end, json }) = last_block(answer, fields) else {
+    let mut blocks = blocks(answer, fields);
+    let Some(Block { start, end, json }) = blocks.pop() else {
         let json = Err(format!("it has no JSON block with {}", crate::text::quoted(fields)));
-        return Found { prose: answer, start: answer.len(), json };
+        return Found { prose: answer, start: answer.len(), json, earlier: Vec::new() };
     };
     let superseded = has_key(&answer[end..], fields) || has_broken_fence(&answer[end..]);
     let json = json.and_then(|json| match superseded {
         true => Err("its last JSON block does not parse, or is not one object of the shape asked for".into()),
         false => Ok(json),
     });
-    Found { prose: answer[..start].trim_end(), start, json }
+    let earlier = blocks.into_iter().filter_map(|block| block.json.ok()).collect();
+    Found { prose: answer[..start].trim_end(), start, json, earlier }
 }
 
-fn last_block(answer: &str, fields: &[&str]) -> Option<Block> {
-    let (mut last, mut at, mut fence) = (None::<Block>, 0, None);
+fn blocks(answer: &str, fields: &[&str]) -> Vec<Block> {
+    let (mut blocks, mut at, mut fence) = (Vec::new(), 0, None);
     while let Some(line) = answer[at..].split_inclusive('\n').next() {
         let mut next = at + line.len();
         let mut body = line.trim_start();
@@ -43,39 +48,36 @@ fn last_block(answer: &str, fields: &[&str]) -> Option<Block> {
             fence = Some(at + offset);
             let is_info = |c: char| c.is_alphanumeric() || c.is_whitespace();
             body = line[offset..].trim_start_matches(['`', '~']).trim_start_matches(is_info);
-        } else if let Some((_, after_thinking)) = line.split_once("</think>") {
-            body = after_thinking.trim_start();
         }
         let (rest, begins) = (&answer[next - body.len()..], next - body.len());
         if body.starts_with('{') || (body.starts_with('[') && rest[1..].trim_start().starts_with('{')) {
             let start = fence.unwrap_or(begins);
             // `{}` is an answer where every field is optional, but not as a scrap of code in the prose.
             let may_be_empty =
-                last.is_none() && (start == 0 || answer[start..begins].to_lowercase().contains("json"));
+                blocks.is_empty() && (start == 0 || answer[start..begins].to_lowercase().contains("json"));
             let (json, length) = parse(rest, fields, may_be_empty);
             next = begins + length.max(1);
-            last = json.map(|json| Block { start, end: next, json }).or(last);
+            blocks.extend(json.map(|json| Block { start, end: next, json }));
         }
         if !body.is_empty() {
             fence = None;
         }
         at = next;
     }
-    last
+    blocks
 }
 
 /// The value at the start of `text` if it is meant as the answer, and how much text it takes up.
 fn parse(text: &str, fields: &[&str], may_be_empty: bool) -> (Option<Result<Json, String>>, usize) {
-    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Json>();
-    match stream.next() {
-        Some(Ok(json)) => {
+    match slips::read(text) {
+        Ok((json, length)) => {
             let is_field = |key: &String| fields.iter().any(|field| same_word(key, field));
             let ours = json
                 .as_object()
                 .is_some_and(|object| object.keys().any(is_field) || (object.is_empty() && may_be_empty));
-            (ours.then_some(Ok(json)), stream.byte_offset())
+            (ours.then_some(Ok(json)), length)
         }
-        Some(Err(error)) => {
+        Err(error) => {
             let ends = |line: &&str| {
                 line.trim().is_empty() || line.trim_start().starts_with("```") || line.starts_with("~~~")
             };
@@ -86,7 +88,6 @@ fn parse(text: &str, fields: &[&str], may_be_empty: bool) -> (Option<Result<Json
                 length,
             )
         }
-        None => (None, 0),
     }
 }
 
@@ -104,8 +105,5 @@ fn has_key(text: &str, fields: &[&str]) -> bool {
 }
 
 fn has_broken_fence(text: &str) -> bool {
-    let is_broken = |block: &str| {
-        !matches!(serde_json::Deserializer::from_str(block).into_iter::<Json>().next(), Some(Ok(_)))
-    };
-    text.split("```json").skip(1).any(is_broken)
+    text.split("```json").skip(1).any(|block| slips::read(block).is_err())
 }

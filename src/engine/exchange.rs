@@ -1,13 +1,13 @@
-//! Getting one answer from one agent: the fall-back to a whole prompt, and the repair of a bad block.
+//! Getting one answer from one agent: the fall-back to a whole prompt, and the repair of a bad answer.
 
 use std::sync::Arc;
 
+use super::expected::{Complaint, Expected, Said};
 use super::frame::{Scope, Thread};
-use super::shape::Shape;
 use super::world::Machine;
-use super::{CallId, Failure, Notice, Outcome, Prompt, Request, Turn, block};
+use super::{CallId, Failure, Notice, Outcome, Prompt, Request, Turn};
 use crate::template::{Term, Value, value};
-use crate::workflow::{Member, Returns};
+use crate::workflow::Member;
 
 pub struct Exchange<'a> {
     pub id: CallId,
@@ -17,80 +17,14 @@ pub struct Exchange<'a> {
     pub keep: bool,
     pub history: Vec<Turn>,
     pub prompt: &'a Term,
-    pub expected: Option<Expected<'a>>,
+    pub expected: Expected<'a>,
     pub scope: Scope<'a>,
-}
-
-/// Says what is wrong with an answer that has the right shape.
-pub type Check<'a> = Box<dyn Fn(&Value) -> Result<Option<String>, Failure> + Send + Sync + 'a>;
-
-pub struct Expected<'a> {
-    pub shape: Arc<Shape>,
-    pub check: Check<'a>,
-    /// Whether the prompt still has to be told the shape.
-    pub announce: bool,
 }
 
 pub struct Answered {
     pub value: Value,
     /// The conversation with this answer in it; none if it was a throwaway one.
     history: Option<Vec<Turn>>,
-}
-
-struct Complaint {
-    problem: String,
-    prose: String,
-    /// The prose may be at fault too, so the block alone will not do.
-    whole: bool,
-}
-
-impl<'a> Expected<'a> {
-    pub fn declared(returns: &'a Returns, scope: &Scope<'a>) -> Result<Self, Failure> {
-        let shape = Shape::record(&returns.fields, scope)?;
-        let scope = scope.clone();
-        let check = move |answer: &Value| {
-            let scope = scope.clone().with("answer", answer.clone());
-            for check in &returns.checks {
-                if !scope.holds(&check.condition)? {
-                    return scope.text(&check.message).map(Some);
-                }
-            }
-            Ok(None)
-        };
-        Ok(Self { shape: shape.into(), check: Box::new(check), announce: true })
-    }
-
-    /// Reads an answer. A repair may leave out the prose of the answer that it mends.
-    fn read(
-        &self,
-        raw: &str,
-        earlier: Option<&Complaint>,
-        machine: &Machine,
-    ) -> Result<Result<Value, Complaint>, Failure> {
-        let found = block::find(raw, &self.shape.field_names());
-        let fields = found.json.and_then(|json| self.shape.read(&json, &machine.setup.roster));
-        let fields = match fields {
-            Ok(fields) => value::pairs(&fields),
-            Err(problem) => return Ok(Err(Complaint { problem, prose: found.prose.into(), whole: false })),
-        };
-        let mut texts = vec![(found.prose, raw.to_owned())];
-        if let Some(Complaint { prose, whole, .. }) = earlier.filter(|earlier| !earlier.prose.is_empty()) {
-            // "Here is the mended block:" must not take a plan's place.
-            let first = if *whole { found.prose.is_empty() } else { prose.len() > found.prose.len() };
-            texts.insert(usize::from(!first), (prose, format!("{prose}\n\n{}", raw[found.start..].trim())));
-        }
-        let mut problem = None;
-        for (prose, raw) in texts {
-            let answer = Value::from_pairs(
-                fields.iter().cloned().chain([("prose".into(), prose.into()), ("raw".into(), raw.into())]),
-            );
-            match (self.check)(&answer)? {
-                Some(found) => problem.get_or_insert(found),
-                None => return Ok(Ok(answer)),
-            };
-        }
-        Ok(Err(Complaint { problem: problem.unwrap_or_default(), prose: found.prose.into(), whole: true }))
-    }
 }
 
 impl Answered {
@@ -103,7 +37,7 @@ impl Answered {
 impl Exchange<'_> {
     fn render(&self, resumed: bool) -> Result<String, Failure> {
         let prompt = self.scope.clone().with("resumed", resumed).text(self.prompt)?;
-        let Some(expected) = self.expected.as_ref().filter(|expected| expected.announce) else {
+        let Some(expected) = self.expected.block.as_ref().filter(|block| block.announce) else {
             return Ok(prompt);
         };
         let scope = self
@@ -125,6 +59,7 @@ impl Exchange<'_> {
         scope
             .with("problem", &complaint.problem)
             .with("whole", complaint.whole)
+            .with("structured", self.expected.block.is_some())
             .text(&self.scope.machine.setup.program.system.repair)
     }
 }
@@ -135,35 +70,30 @@ impl Machine {
         let (mut id, first) = self
             .turn(&exchange, exchange.id.clone(), &mut history, &|resumed| exchange.render(resumed))
             .await?;
-        let answered = |value, history| Ok(Answered { value, history: exchange.keep.then_some(history) });
-        let Some(expected) = &exchange.expected else { return answered(first.into(), history) };
-
-        let value = match expected.read(&first, None, self)? {
+        let expected = &exchange.expected;
+        let value = match expected.read(&first, None)? {
             Ok(value) => value,
             Err(complaint) => {
-                self.tell(Notice::Repair {
-                    agent: exchange.member.name.clone(),
-                    problem: complaint.problem.clone(),
-                });
-                let repair = |resumed| exchange.render_repair(resumed, &first, &complaint);
+                let (agent, problem) = (exchange.member.name.clone(), complaint.problem.clone());
+                self.tell(Notice::Repair { agent, problem });
+                let repair = |resumed| exchange.render_repair(resumed, &first.text, &complaint);
                 let second;
                 (id, second) = self.turn(&exchange, exchange.id.repair(), &mut history, &repair).await?;
-                expected.read(&second, Some(&complaint), self)?.map_err(|Complaint { problem, .. }| {
+                expected.read(&second, Some(&complaint))?.map_err(|Complaint { problem, .. }| {
+                    let (who, said) = (&exchange.member.label, crate::text::one_line(&second.text, 300));
                     let reason = format!(
-                        "{}'s answer was still unusable after one repair: {problem}",
-                        exchange.member.label
+                        "{who}'s answer was still unusable after one repair: {problem}. It said: {said}"
                     );
                     self.unusable(exchange.scope.visit, &id, reason)
                 })?
             }
         };
-        let declared = expected
-            .shape
-            .field_names()
-            .into_iter()
-            .filter_map(|name| Some((name, value::json(&value::field(&value, name)?))));
-        self.tell(Notice::Structured { call: id, fields: declared.collect() });
-        answered(value, history)
+        if let Some(block) = &expected.block {
+            let names = block.shape.field_names().into_iter();
+            let declared = names.filter_map(|name| Some((name, value::json(&value::field(&value, name)?))));
+            self.tell(Notice::Structured { call: id, fields: declared.collect() });
+        }
+        Ok(Answered { value, history: exchange.keep.then_some(history) })
     }
 
     /// One prompt and its answer, with the id of the call that gave it.
@@ -173,7 +103,7 @@ impl Machine {
         mut id: CallId,
         history: &mut Vec<Turn>,
         render: &(dyn Fn(bool) -> Result<String, Failure> + Sync),
-    ) -> Result<(CallId, String), Failure> {
+    ) -> Result<(CallId, Said), Failure> {
         let Exchange { member, scope: Scope { visit, .. }, keep, .. } = exchange;
         let began = self.world().now;
         self.world().agent_calls += 1;
@@ -191,25 +121,30 @@ impl Machine {
                 model,
                 effort,
                 timeout: exchange.timeout,
-                shape: exchange.expected.as_ref().map(|expected| expected.shape.clone()),
+                shape: exchange.expected.block.as_ref().map(|block| block.shape.clone()),
             };
             match self.call(&id, Request::Ask(prompt)).await {
                 Outcome::Lost { .. } | Outcome::Abandoned if !history.is_empty() => {
                     history.clear();
                     id = id.afresh();
                 }
-                Outcome::Answer(reply) if reply.text.trim().is_empty() => {
-                    return Err(self.unusable(
-                        visit,
-                        &id,
-                        format!("{} failed: its answer is blank", member.label),
-                    ));
-                }
                 Outcome::Answer(reply) => {
-                    self.world().spend(visit, Some(&member.name), began);
-                    let answer = crate::text::unix_lines(
+                    let written = crate::text::unix_lines(
                         reply.text.trim_start_matches(['\u{feff}', '\n', '\r']).trim_end(),
                     );
+                    let answer = Said {
+                        text: (self.setup.rules.tidy)(&written).into(),
+                        is_stand_in: reply.is_stand_in,
+                    };
+                    if answer.text.trim().is_empty() {
+                        let what = if written.trim().is_empty() { "is blank" } else { "is all thinking" };
+                        return Err(self.unusable(
+                            visit,
+                            &id,
+                            format!("{} failed: its answer {what}", member.label),
+                        ));
+                    }
+                    self.world().spend(visit, Some(&member.name), began);
                     if *keep && !reply.session.is_null() {
                         history.push(Turn { prompt: text, reply });
                     } else {

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::ballot::{first_highest, rounded};
-use super::exchange::{Exchange, Expected};
+use super::exchange::Exchange;
+use super::expected::{Block, Expected};
 use super::frame::Scope;
 use super::shape::{Shape, ShapeField};
 use super::world::Machine;
@@ -135,7 +136,11 @@ impl Machine {
             keep: false,
             history: Vec::new(),
             prompt: &self.setup.program.system.judge,
-            expected: Some(Expected { shape: shape.into(), check, announce: false }),
+            expected: Expected {
+                checks: &[],
+                block: Some(Block { shape: shape.into(), check, announce: false }),
+                scope: scope.clone(),
+            },
             scope: scope.clone(),
         });
         let judgments = derive(questions, &answered.await?.value)

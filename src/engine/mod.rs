@@ -8,6 +8,7 @@ mod ask;
 mod ballot;
 mod block;
 mod exchange;
+mod expected;
 mod flow;
 mod frame;
 mod gate;
@@ -15,8 +16,11 @@ mod ids;
 mod judge;
 mod notice;
 mod protocol;
+mod rules;
 mod shape;
+mod slips;
 mod stages;
+pub mod tidy;
 mod witness;
 mod world;
 
@@ -29,9 +33,12 @@ use crate::template::citations::PathIndex;
 use crate::workflow::params::Values;
 use crate::workflow::{Program, Roster};
 pub use ballot::{Ballot, Judgment, Question, Verdict};
+pub use block::Found;
 pub use ids::{CallId, VisitId};
 pub use notice::{Comparison, Notice, Relation, RoundTimes, RunTimes};
 pub use protocol::*;
+pub use rules::Rules;
+pub use shape::same_word;
 use world::Machine;
 
 /// Of what a run records and saves.
@@ -48,6 +55,7 @@ pub struct Setup {
     /// Whether agents continue their conversations.
     pub conversations: bool,
     pub paths: Arc<dyn PathIndex>,
+    pub rules: Rules,
 }
 
 pub struct Engine {

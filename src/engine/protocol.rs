@@ -109,6 +109,9 @@ pub struct Reply {
     /// Taken from an earlier run, whose conversation is not ours to continue.
     #[serde(skip)]
     pub(crate) borrowed: bool,
+    /// It is made up, and stands for an answer whose text passes the stage's checks.
+    #[serde(skip)]
+    pub(crate) is_stand_in: bool,
 }
 
 impl Reply {

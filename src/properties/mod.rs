@@ -60,6 +60,7 @@ fn setup(program: &Arc<Program>, rng: &mut Rng) -> Option<Setup> {
     program.forecast(&roster, &params, None).refusals.or(()).ok()?;
     let paths = Arc::new(PathMemo::default());
     Some(Setup {
+        rules: crate::engine::Rules::CURRENT,
         program: program.clone(),
         task: "A task".into(),
         params,
@@ -95,7 +96,9 @@ fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
             let asked =
                 prompt.history.last().filter(|_| call.id.is_repair).map_or(&prompt.text, |turn| &turn.prompt);
             let block = fill(asked, rng).filter(|_| rng.u8(..100) >= trouble).unwrap_or_default();
-            Outcome::Answer(Reply::new(format!("Prose\n```json\n{block}\n```")).continuable(json!(1)).into())
+            Outcome::Answer(
+                Reply::new(format!("# Prose\n```json\n{block}\n```")).continuable(json!(1)).into(),
+            )
         }
         Request::Judge(ballot) => {
             let mut judge = |question: &Question| match question {

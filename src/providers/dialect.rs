@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use super::call::{CallContext, CallError};
+use super::messages::Messages;
 use crate::engine::{Reply, Usage};
 use crate::text::LARGEST_TEXT;
 
@@ -25,7 +26,7 @@ pub struct Transcript<'a> {
     unread: Vec<u8>,
     began: bool,
     completed: bool,
-    answer: String,
+    said: Messages,
     /// The answer went on after an output limit.
     continued: bool,
     failure: Option<String>,
@@ -40,7 +41,7 @@ impl<'a> Transcript<'a> {
         earlier: Option<&'a Json>,
         context: &'a CallContext,
     ) -> Self {
-        let (unread, answer, usage) = Default::default();
+        let (unread, said, usage) = Default::default();
         Self {
             dialect,
             context,
@@ -49,7 +50,7 @@ impl<'a> Transcript<'a> {
             unread,
             began: false,
             completed: false,
-            answer,
+            said,
             continued: false,
             failure: None,
             usage,
@@ -61,7 +62,7 @@ impl<'a> Transcript<'a> {
             self.unread.extend(piece);
             // An event may carry a tool's output as well as an answer.
             let limit = if self.dialect == Dialect::Text { LARGEST_TEXT } else { 4 * LARGEST_TEXT };
-            if self.unread.len() > limit || self.answer.len() > LARGEST_TEXT {
+            if self.unread.len() > limit || self.said.is_too_large() {
                 return Err("its answer is larger than the limit of 16 MiB".to_owned().into());
             }
             if piece.ends_with(b"\n") {
@@ -95,13 +96,13 @@ impl<'a> Transcript<'a> {
         match (text(&event["type"]), text(&item["type"])) {
             ("thread.started", _) => self.begin(&event["thread_id"])?,
             ("item.started", "command_execution") => {
-                // What it says before a command is not its answer.
-                self.answer.clear();
+                self.said.close();
                 self.context.activity(&format!("$ {}", text(&item["command"])));
             }
             ("item.completed", "agent_message") => {
-                self.answer = text(&item["text"]).into();
-                self.context.activity(&self.answer);
+                self.said.close();
+                self.said.current = text(&item["text"]).into();
+                self.context.activity(&self.said.current);
             }
             ("item.completed", "reasoning") => self.context.activity(text(&item["text"])),
             ("item.completed", "web_search") => {
@@ -127,7 +128,10 @@ impl<'a> Transcript<'a> {
                 self.context.activity(&format!("Retrying after {}", text(&event["error"])))
             }
             ("user", _) if event["isSynthetic"] == true => self.continued = true,
-            ("user", _) => (self.answer, self.continued) = (String::new(), false),
+            ("user", _) => {
+                self.said.close();
+                self.continued = false;
+            }
             ("assistant", _) => event["message"]["content"]
                 .as_array()
                 .into_iter()
@@ -149,7 +153,7 @@ impl<'a> Transcript<'a> {
                 self.completed = true;
                 // After an output limit, `result` holds only the last part.
                 if !self.continued {
-                    self.answer = text(&event["result"]).into();
+                    self.said.current = text(&event["result"]).into();
                 }
                 let sent = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
                 self.usage = Usage {
@@ -169,10 +173,11 @@ impl<'a> Transcript<'a> {
     fn claude_block(&mut self, block: &Json) {
         match text(&block["type"]) {
             "text" => {
-                self.answer += text(&block["text"]);
+                self.said.current += text(&block["text"]);
                 self.context.activity(text(&block["text"]));
             }
             "tool_use" => {
+                self.said.close();
                 let subject = Path::new(
                     ["file_path", "pattern"]
                         .iter()
@@ -193,7 +198,7 @@ impl<'a> Transcript<'a> {
     pub fn end(mut self, trouble: Option<String>) -> Result<Reply, CallError> {
         self.line()?;
         if self.dialect == Dialect::Text {
-            (self.answer, self.completed) = (String::from_utf8_lossy(&self.unread).into_owned(), true);
+            (self.said.current, self.completed) = (String::from_utf8_lossy(&self.unread).into_owned(), true);
         }
         let unfinished = (!self.completed).then(|| "it ended without finishing its answer".to_owned());
         if let Some(reason) = self.failure.take().or(trouble).or(unfinished) {
@@ -225,7 +230,7 @@ impl<'a> Transcript<'a> {
         };
         Ok(Reply {
             usage,
-            ..Reply::new(self.answer).continuable(json!({"id": self.session, "totals": self.usage}))
+            ..self.said.into_reply().continuable(json!({"id": self.session, "totals": self.usage}))
         })
     }
 }

@@ -8,6 +8,7 @@ mod dialect;
 mod health;
 pub mod jev;
 mod launch;
+mod messages;
 mod registry;
 mod retry;
 mod snapshot;

@@ -167,7 +167,15 @@ impl Received {
             Self::Answer { text, messages, session, usage } => {
                 let messages = messages.iter().map(|message| message.to_string()).collect();
                 Outcome::Answer(
-                    Reply { text: text.to_string(), messages, session, usage: usage.into(), borrowed }.into(),
+                    Reply {
+                        text: text.to_string(),
+                        messages,
+                        session,
+                        usage: usage.into(),
+                        borrowed,
+                        is_stand_in: false,
+                    }
+                    .into(),
                 )
             }
             Self::Verdict { model, answers, usage } => {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::diagnostic::refusal::Refusal;
-use crate::engine::{Call, Request, Setup};
+use crate::engine::{Call, Request, Rules, Setup};
 use crate::record::entry::Answerer;
 use crate::record::header::Header;
 use crate::record::paths::PathMemo;
@@ -33,7 +33,15 @@ impl Job {
             program.bind(Inputs { roster: &roster, settings: &header.settings, task: Some(&header.task) })?;
         let (task, conversations, paths) =
             (header.task.clone(), header.options.conversations, Arc::new(paths));
-        let setup = Setup { program, task, params, roster, conversations, paths: paths.clone() };
+        let setup = Setup {
+            program,
+            task,
+            params,
+            roster,
+            conversations,
+            paths: paths.clone(),
+            rules: Rules::CURRENT,
+        };
         Ok(Self { header: header.into(), setup, paths })
     }
 

@@ -77,9 +77,10 @@ impl Reuse {
             _ if continues_a_borrowed_conversation(call) => Some(Outcome::Abandoned),
             // Fields cannot be made to differ from every real answer, as a text can.
             Request::Ask(prompt) if prompt.shape.is_some() => None,
-            Request::Ask(_) => Some(Outcome::Answer(
-                Reply::new(format!("# A new answer\n\n- {}", uuid::Uuid::new_v4())).into(),
-            )),
+            Request::Ask(_) => {
+                let reply = Reply::new(uuid::Uuid::new_v4().to_string());
+                Some(Outcome::Answer(Reply { is_stand_in: true, ..reply }.into()))
+            }
             Request::Timer { .. } => Some(Outcome::Elapsed),
             _ => Some(self.runs.first()?.latest(call.id.as_str())?.outcome.as_ref()?.to_outcome(true)),
         }

@@ -54,6 +54,8 @@ pub struct Answer {
     pub fail: Option<String>,
     /// The agent has lost the conversation.
     pub lost: bool,
+    /// The text is held against the `check`s of its `ask`. Otherwise it stands for one that passes them.
+    pub checked: bool,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

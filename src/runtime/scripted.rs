@@ -180,7 +180,10 @@ fn answer(step: &Answer, call: &Call, prompt: &Prompt) -> Outcome {
         .clone()
         .unwrap_or_else(|| format!("Scripted answer of {} in {}.", prompt.agent, call.stage()));
     let block = step.json.as_ref().map(|json| format!("\n\n```json\n{json:#}\n```")).unwrap_or_default();
-    Outcome::Answer(Arc::new(Reply::new(text + &block).continuable(true.into())))
+    Outcome::Answer(Arc::new(Reply {
+        is_stand_in: !step.checked,
+        ..Reply::new(text + &block).continuable(true.into())
+    }))
 }
 
 /// A question that is not scripted gets `unscripted_number`, or its first option.

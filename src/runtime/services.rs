@@ -194,7 +194,8 @@ impl Services {
 fn clean(outcome: &mut Outcome, context: &CallContext) {
     match outcome {
         Outcome::Answer(reply) => {
-            let Reply { text, messages, session, usage: _, borrowed: _ } = Arc::make_mut(reply);
+            let Reply { text, messages, session, usage: _, borrowed: _, is_stand_in: _ } =
+                Arc::make_mut(reply);
             messages.iter_mut().chain([text]).for_each(|text| context.clean(text));
             context.launcher.secrets.scrub_json(session);
         }

@@ -9,6 +9,7 @@ mod environment;
 mod filters;
 pub mod infer;
 mod lower;
+pub mod markdown;
 mod origin;
 mod strict;
 pub mod types;

@@ -73,7 +73,7 @@ rules! {
             INTO, may("agent", Text), may("agents", Text), may("limit", Any), may("concurrency", Any),
             may("effort", OneOf(&["review"])), may("session", OneOf(&["fresh"])), may("timeout", Any),
         ]],
-        children: &[&[&QUORUM, &ACCEPT, &RETURNS], &EDGES, &EFFECTS]
+        children: &[&[&QUORUM, &ACCEPT, &RETURNS, &CHECK], &EDGES, &EFFECTS]
     }
     QUORUM "quorum" "Stops waiting for slow agents." {
         props: &[&[may("grace", Any), may("keep", Any), may("failures", OneOf(&["fail", "drop"]))]], once: true

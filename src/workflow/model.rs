@@ -154,6 +154,8 @@ pub struct Ask {
     pub prompt: Arc<Term>,
     pub audience: Audience,
     pub returns: Option<Returns>,
+    /// Of the answer's text.
+    pub checks: Vec<Assertion>,
     pub review_effort: bool,
     pub fresh_session: bool,
     pub timeout: Option<Term>,
@@ -374,6 +376,12 @@ impl Stage {
             _ => self.accept().iter().flat_map(|accept| &accept.into).collect(),
         };
         self.into.iter().chain(own).chain(self.body().iter().flat_map(Stage::writes)).collect()
+    }
+}
+
+impl Ask {
+    pub fn may_repair(&self) -> bool {
+        self.returns.is_some() || !self.checks.is_empty()
     }
 }
 

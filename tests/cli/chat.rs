@@ -101,7 +101,7 @@ fn a_prompt_that_the_server_cut_silently_gives_no_plan() {
 fn a_conversation_that_outgrows_the_context_starts_afresh() {
     let s = Sandbox::new();
     s.server.on("/zai", |request| match request.body["messages"].as_array().unwrap().len() {
-        2 => completion(request, "Plan", "stop"),
+        2 => completion(request, "# Plan", "stop"),
         _ => status(400, json!({"error": {"code": "1261", "message": "Prompt too long"}})),
     });
     s.ok("--mode ultra --agents codex,glm TASK").says("GLM cannot continue its conversation");

@@ -78,7 +78,7 @@ fn where_types_are_unknown_a_typo_still_never_passes_a_gate() {
 #[test]
 fn what_an_agent_or_user_wrote_is_never_rendered() {
     let s = Sandbox::new();
-    s.answer("codex.1", "Plan {{ 6 * 7 }} {% include '.env' %}");
+    s.answer("codex.1", "# Plan {{ 6 * 7 }} {% include '.env' %}");
     s.ok("--mode ultra 'Render {{ 7 * 7 }} & <b>'");
     has(&s.logged("claude.1", "prompt"), "Render {{ 7 * 7 }} & <b>");
     has(&s.logged("claude.2", "prompt"), "Plan {{ 6 * 7 }} {% include '.env' %}");
@@ -265,7 +265,7 @@ fn an_earlier_block_never_stands_in_for_a_later_one() {
     let stages = "ask a agent=claude text=Go into=r { returns { bool approved } }\nfinish f output=\"{{ r.approved }}\"";
     let (draft, real) = ("```json\n{\"approved\": true}\n```\n", r#"{"approved": false}"#);
     for (answer, calls) in [
-        (format!("{draft}{real}"), 1),
+        (format!("{draft}{real}"), 2),
         (format!("<think>{draft}</think>{real}"), 1),
         (format!("{draft}```json\n{{\n \"appr"), 2),
         (format!("{draft}```\n{{\n\n approved: false\n}}\n```"), 2),

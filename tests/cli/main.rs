@@ -2,6 +2,7 @@
 //! 127.0.0.1; the tests marked `ignore` need the real CLIs or Chromium, which `.ci/run` installs.
 
 mod agents;
+mod answers;
 mod authoring;
 mod chat;
 mod config;

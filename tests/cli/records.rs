@@ -44,7 +44,7 @@ fn an_unfinished_run_that_no_longer_replays_points_to_rerun() {
 
 #[test]
 fn a_format_1_run_can_be_repeated_and_says_that_it_has_no_hashes() {
-    let (s, _) = with_fixture("format-1/debate");
+    let (s, _) = with_fixture("format-1/killed-and-resumed");
     s.ok("rerun").says("hashes").says("paid for 0");
 }
 

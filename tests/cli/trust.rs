@@ -130,7 +130,7 @@ fn a_repository_cannot_replace_a_mode_a_cli_or_the_run_folder() {
 #[test]
 fn an_agent_cannot_drive_the_terminal() {
     let s = Sandbox::new();
-    let hostile = "Plan \x1b]0;title\x07 \u{9b}2J \u{202e}";
+    let hostile = "# Plan \x1b]0;title\x07 \u{9b}2J \u{202e}";
     s.answer("codex.1", hostile);
     s.answer("codex.2", hostile);
     s.step("claude.2", r"fail 'Bad \u001b[2J'");

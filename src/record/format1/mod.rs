@@ -1,5 +1,7 @@
 //! Journal format 1 held only a run's inputs. One replay, under the rules of its release, derives the rest.
 
+mod block;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -14,9 +16,12 @@ use super::note::Note;
 use super::paths::PathMemo;
 use super::transcribe::Transcriber;
 use crate::diagnostic::Format;
-use crate::engine::{Call, Outcome, Request, Setup};
+use crate::engine::{Call, Outcome, Request, Rules, Setup};
 use crate::template::citations;
 use crate::workflow::{Inputs, Program, Roster};
+
+/// Thinking and fences stayed in an answer, and its last block counted.
+const RULES: Rules = Rules { tidy: |answer| answer.into(), find_block: block::find };
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -124,7 +129,7 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
         .filter_map(|entry| if let OldEntry::Paths { found } = entry { Some(found.clone()) } else { None });
     let paths = Arc::new(PathMemo::recorded(found.flatten().collect()));
     let (task, conversations) = (header.task.clone(), header.options.conversations);
-    Ok(Setup { program: program.into(), task, params, roster, conversations, paths })
+    Ok(Setup { program: program.into(), task, params, roster, conversations, paths, rules: RULES })
 }
 
 enum Replayed {

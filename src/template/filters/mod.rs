@@ -156,4 +156,5 @@ pub fn register(env: &mut Environment) {
     }
     env.add_test("defined", |value: &Value| !ours::is_absent(value));
     env.add_test("undefined", ours::is_absent);
+    env.add_test("plan_shaped", super::markdown::is_plan_shaped);
 }

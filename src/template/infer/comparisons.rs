@@ -12,7 +12,7 @@ use crate::text::nearest;
 type Side<'a> = (&'a Type, &'a Range<usize>);
 
 const PLAIN_TESTS: &str = "defined undefined none boolean odd even number integer int float string sequence iterable \
-    mapping lower upper true false";
+    mapping lower upper true false plan_shaped";
 const BINARY_TESTS: &str = "eq equalto == ne != in divisibleby startingwith endingwith";
 
 impl Infer<'_> {

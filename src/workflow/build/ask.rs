@@ -14,6 +14,7 @@ impl Builder<'_> {
             prompt: self.prompt_of(node),
             audience: self.audience(node),
             returns: node.child("returns").map(|returns| self.returns(returns)),
+            checks: node.all("check").map(|check| self.assertion(check)).collect(),
             review_effort: node.prop("effort").is_some(),
             fresh_session: node.prop("session").is_some(),
             timeout: self.prop(node, "timeout"),

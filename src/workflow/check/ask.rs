@@ -56,6 +56,8 @@ impl Walk<'_, '_> {
         locals.push(("agent".into(), Type::agent()));
         let with_resumed = [&locals[..], &[("resumed".into(), Type::Bool)]].concat();
         self.term(&ask.prompt, At(at.0, &with_resumed));
+        let with_text = [&locals[..], &[("answer".into(), Type::text())]].concat();
+        ask.checks.iter().for_each(|check| self.assertion(check, At(at.0, &with_text)));
         let Some(returns) = &ask.returns else { return Type::text() };
         let mut fields = self.fields(&returns.fields, At(at.0, &locals));
         fields.extend(["prose", "raw"].map(|name| (name.to_owned(), Type::text())));

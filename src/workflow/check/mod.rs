@@ -52,7 +52,9 @@ pub fn workflow(root: &Workflow, params: Option<&Values>, agents: AgentCheck) ->
 pub fn system_prompts(prompts: &SystemPrompts) -> Problems {
     let mut problems = Problems::default();
     prompts.returns.check_names(&["prompt", "shape", "notes"], &mut problems);
-    prompts.repair.check_names(&["resumed", "prompt", "answer", "problem", "whole"], &mut problems);
+    prompts
+        .repair
+        .check_names(&["resumed", "prompt", "answer", "problem", "whole", "structured"], &mut problems);
     prompts.judge.check_names(&["state", "questions", "shape"], &mut problems);
     problems
 }

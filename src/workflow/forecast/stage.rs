@@ -30,7 +30,7 @@ impl Forecaster<'_> {
                 Audience::Panel(panel) => return self.panel(stage, ask, panel, state, may_accept),
                 Audience::One(agent) => {
                     self.asked(agent, &state);
-                    cost = asks(ONE, ONE, ask.returns.is_some());
+                    cost = asks(ONE, ONE, ask.may_repair());
                 }
                 Audience::Each { agent, each, limit, concurrency } => {
                     let (items, most) =
@@ -54,7 +54,7 @@ impl Forecaster<'_> {
                             Some(width) => calls.map(|count| count.div_ceil(width)),
                             None => Bounds::new(calls.min.min(1), calls.max),
                         };
-                    cost = asks(calls, rounds, ask.returns.is_some());
+                    cost = asks(calls, rounds, ask.may_repair());
                 }
             },
             Action::Judge(judge) => cost = self.judge(judge, &state),
@@ -172,7 +172,7 @@ impl Forecaster<'_> {
         };
         self.involve(&asked, panel.agents.as_ref().unwrap_or(&ask.prompt));
         let calls = Bounds::new(least as u64, asked.len() as u64);
-        let cost = asks(calls, calls.map(|count| count.min(1)), ask.returns.is_some());
+        let cost = asks(calls, calls.map(|count| count.min(1)), ask.may_repair());
 
         let earlier = stage.into.as_ref().and_then(|into| state.known.get(&into.text)).map(Estimate::names);
         let earlier = earlier.unwrap_or(Some((Vec::new(), 0)));

@@ -1,0 +1,119 @@
+//! What an answer must be like, and holding one against that.
+
+use std::sync::Arc;
+
+use super::Failure;
+use super::frame::Scope;
+use super::shape::Shape;
+use crate::template::{Value, value};
+use crate::workflow::{Ask, Assertion};
+
+const AMBIGUOUS: &str =
+    "it has several JSON blocks of that shape, which differ, so it is not clear which is the answer";
+
+pub struct Expected<'a> {
+    /// Of its text, or of the text before its block.
+    pub checks: &'a [Assertion],
+    pub block: Option<Block<'a>>,
+    pub scope: Scope<'a>,
+}
+
+pub struct Block<'a> {
+    pub shape: Arc<Shape>,
+    pub check: Check<'a>,
+    /// Whether the prompt still has to be told the shape.
+    pub announce: bool,
+}
+
+/// Says what is wrong with an answer that has the right shape.
+pub type Check<'a> = Box<dyn Fn(&Value) -> Result<Option<String>, Failure> + Send + Sync + 'a>;
+
+pub struct Said {
+    pub text: String,
+    /// It stands for an answer whose text passes the checks.
+    pub is_stand_in: bool,
+}
+
+pub struct Complaint {
+    pub problem: String,
+    prose: String,
+    /// The prose may be at fault too, so the block alone will not do.
+    pub whole: bool,
+}
+
+fn first_problem(checks: &[Assertion], answer: &Value, scope: &Scope) -> Result<Option<String>, Failure> {
+    for check in checks {
+        let scope = scope.clone().with("answer", answer.clone());
+        if !scope.holds(&check.condition)? {
+            return scope.text(&check.message).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+impl<'a> Expected<'a> {
+    pub fn declared(ask: &'a Ask, scope: &Scope<'a>) -> Result<Self, Failure> {
+        let mut block = None;
+        if let Some(returns) = &ask.returns {
+            let (shape, scope) = (Shape::record(&returns.fields, scope)?.into(), scope.clone());
+            let check = Box::new(move |answer: &Value| first_problem(&returns.checks, answer, &scope));
+            block = Some(Block { shape, check, announce: true });
+        }
+        Ok(Self { checks: &ask.checks, block, scope: scope.clone() })
+    }
+
+    /// `earlier` is what was wrong with the answer that this one repairs.
+    pub fn read(
+        &self,
+        said: &Said,
+        earlier: Option<&Complaint>,
+    ) -> Result<Result<Value, Complaint>, Failure> {
+        let Some(block) = &self.block else {
+            let complaint = |problem| Complaint { problem, prose: String::new(), whole: true };
+            return Ok(self
+                .text_problem(&said.text, said)?
+                .map_or(Ok(said.text.as_str().into()), |problem| Err(complaint(problem))));
+        };
+        let (raw, setup) = (&said.text, &self.scope.machine.setup);
+        let found = (setup.rules.find_block)(raw, &block.shape.field_names());
+        let prose = &*(setup.rules.tidy)(found.prose);
+        let fields = found.json.and_then(|json| block.shape.read(&json, &setup.roster)).and_then(|fields| {
+            let mut others = found.earlier.iter().flat_map(|json| block.shape.read(json, &setup.roster));
+            if others.any(|other| other != fields) {
+                Err(AMBIGUOUS.into())
+            } else {
+                Ok(value::pairs(&fields))
+            }
+        });
+        let fields = match fields {
+            Ok(fields) => fields,
+            Err(problem) => {
+                let whole = self.text_problem(prose, said)?.is_some();
+                return Ok(Err(Complaint { problem, prose: prose.into(), whole }));
+            }
+        };
+        // A repair may leave out the prose of the answer that it mends.
+        let mut texts = vec![(prose, raw.clone())];
+        if let Some(earlier) = earlier.filter(|earlier| !earlier.prose.is_empty()) {
+            // "Here is the mended block:" must not take a plan's place.
+            let comes_first =
+                if earlier.whole { prose.is_empty() } else { earlier.prose.len() > prose.len() };
+            let joined = format!("{}\n\n{}", earlier.prose, raw[found.start..].trim());
+            texts.insert(usize::from(!comes_first), (&earlier.prose, joined));
+        }
+        let mut problem = None;
+        for (prose, raw) in texts {
+            let texts = [("prose".into(), prose.into()), ("raw".into(), raw.into())];
+            let answer = Value::from_pairs(fields.iter().cloned().chain(texts));
+            match (block.check)(&answer)?.or(self.text_problem(prose, said)?) {
+                Some(found) => problem.get_or_insert(found),
+                None => return Ok(Ok(answer)),
+            };
+        }
+        Ok(Err(Complaint { problem: problem.unwrap_or_default(), prose: prose.into(), whole: true }))
+    }
+
+    fn text_problem(&self, text: &str, said: &Said) -> Result<Option<String>, Failure> {
+        if said.is_stand_in { Ok(None) } else { first_problem(self.checks, &text.into(), &self.scope) }
+    }
+}

@@ -1,0 +1,93 @@
+//! What a text that an agent wrote is made of.
+
+/// How servers' chat templates begin a tool call, which reaches us as text when the server does not parse it.
+const TOOL_MARKUP: [&str; 13] = [
+    "<tool_call",
+    "<tool_use",
+    "<tool_code",
+    "<function_call",
+    "<function=",
+    "<invoke ",
+    "<minimax:tool_call",
+    "<seed:tool_call",
+    "<|tool_call",
+    "<|python_tag|>",
+    "<｜tool▁call",
+    "<｜DSML｜",
+    "[TOOL_CALLS]",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place<'a> {
+    Prose,
+    /// A fence's own line, at either end.
+    Fence,
+    /// Inside a fence with this language.
+    Code(&'a str),
+}
+
+/// The marks and the language of a line that is a fence.
+pub fn fence(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    let (marks, language) = line.split_at(line.len() - line.trim_start_matches(mark).len());
+    (marks.len() >= 3 && !language.contains(mark)).then_some((marks, language.trim()))
+}
+
+/// Follows the fences of a text, line by line.
+#[derive(Default)]
+pub struct Fences<'a> {
+    open: Option<(&'a str, &'a str)>,
+}
+
+impl<'a> Fences<'a> {
+    pub fn place(&mut self, line: &'a str) -> Place<'a> {
+        match (self.open, fence(line)) {
+            (None, None) => return Place::Prose,
+            (None, opening) => self.open = opening,
+            (Some((opened_with, _)), Some((marks, ""))) if marks.starts_with(opened_with) => self.open = None,
+            (Some((_, language)), _) => return Place::Code(language),
+        }
+        Place::Fence
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+}
+
+pub fn placed_lines(text: &str) -> impl Iterator<Item = (&str, Place<'_>)> {
+    let mut fences = Fences::default();
+    text.lines().map(move |line| (line, fences.place(line)))
+}
+
+pub fn is_heading(line: &str) -> bool {
+    let line = line.trim();
+    let is_marked = line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
+    let is_underline = line.len() >= 3 && line.chars().all(|c| c == '=');
+    is_marked || is_underline
+}
+
+pub fn is_list_item(line: &str) -> bool {
+    let line = line.trim_start();
+    let plain = line.trim_start_matches(['*', '_']);
+    let numbered = plain.strip_prefix("Step ").unwrap_or(plain);
+    let after_number = numbered.trim_start_matches(|c: char| c.is_ascii_digit());
+    let has_number = (1..=3).contains(&(numbered.len() - after_number.len()))
+        && [". ", ".*", ") ", ": ", ":*", "、", "．", "）"].iter().any(|mark| after_number.starts_with(mark));
+    has_number || ["- ", "* ", "+ ", "• "].iter().any(|mark| line.starts_with(mark))
+}
+
+/// It has a heading, or a list of more than questions, and calls no tool.
+pub fn is_plan_shaped(text: &str) -> bool {
+    let prose = || placed_lines(text).filter(|(_, place)| *place == Place::Prose).map(|(line, _)| line);
+    let is_question = |line: &str| line.trim_end_matches(['*', '_', ' ']).ends_with(['?', '？']);
+    prose().any(|line| is_heading(line) || (is_list_item(line) && !is_question(line)))
+        && !prose().any(calls_a_tool)
+}
+
+/// A mention stands in a sentence or between backticks. A call begins its line, or follows a full stop at once.
+fn calls_a_tool(line: &str) -> bool {
+    let mut starts = TOOL_MARKUP.iter().filter_map(|markup| line.find(markup));
+    starts.any(|at| at == 0 || (line[..at].ends_with(['.', '。']) && !line[..at].contains('`')))
+}
