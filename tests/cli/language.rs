@@ -261,6 +261,31 @@ fn missing_paths_finds_files_and_passes_over_what_only_looks_like_one() {
 }
 
 #[test]
+fn missing_paths_reads_trees_and_leaves_samples_and_suffixes_alone() {
+    let s = Sandbox::new();
+    let stages = "read r path=\"text.md\" into=text\nfinish f output=\"{{ text | missing_paths | map(attribute='path') | join(' ') }}\"";
+    for (text, expected) in [
+        (
+            "Edit Shop.Web/Cart.cs and `deploy/Dockerfile`, but add no Dockerfile.",
+            "Shop.Web/Cart.cs deploy/Dockerfile",
+        ),
+        ("Name them `.test.ts`, `_test.go` or `.d.ts`, for .js/.ts or a.ts/b.ts, as path/to/x.py.", ""),
+        ("Add `.eslintrc.json`, `__init__.py` and `_config.yml`.", ".eslintrc.json __init__.py _config.yml"),
+        ("```js\n// src/new.js\nimport x from './lib/x.js'\nread('data.json')\n```", "src/new.js"),
+        ("```sh\npytest tests/test_new.py > out.txt\n```", "tests/test_new.py"),
+        (
+            "```\nsrc/\n├── api.py\n├── limit/   # new\n│   └── api.py\n│\n└── b.py (new)\n```",
+            "src/limit/api.py src/b.py",
+        ),
+        ("shop/\n|-- README.md\n`-- src\n    |-- api.py\n    `-- Makefile", "src/Makefile"),
+        ("| File | Why |\n|---|---|\n| src/c.py | new |", "src/c.py"),
+    ] {
+        s.write("text.md", text);
+        assert_eq!(s.flow(stages, "").exits(0).stdout.trim(), expected, "{text}");
+    }
+}
+
+#[test]
 fn an_earlier_block_never_stands_in_for_a_later_one() {
     let stages = "ask a agent=claude text=Go into=r { returns { bool approved } }\nfinish f output=\"{{ r.approved }}\"";
     let (draft, real) = ("```json\n{\"approved\": true}\n```\n", r#"{"approved": false}"#);

@@ -1,6 +1,7 @@
 //! Journal format 1 held only a run's inputs. One replay, under the rules of its release, derives the rest.
 
 mod block;
+mod citations;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::paths::PathMemo;
 use super::transcribe::Transcriber;
 use crate::diagnostic::Format;
 use crate::engine::{Call, Outcome, Request, Rules, Setup};
-use crate::template::citations;
+use crate::template::citations::missing;
 use crate::workflow::{Inputs, Program, Roster};
 
 /// Thinking and fences stayed in an answer, and its last block counted.
@@ -127,7 +128,7 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
     let found = old
         .iter()
         .filter_map(|entry| if let OldEntry::Paths { found } = entry { Some(found.clone()) } else { None });
-    let paths = Arc::new(PathMemo::recorded(found.flatten().collect()));
+    let paths = Arc::new(citations::OldPaths(PathMemo::recorded(found.flatten().collect())));
     let (task, conversations) = (header.task.clone(), header.options.conversations);
     Ok(Setup { program: program.into(), task, params, roster, conversations, paths, rules: RULES })
 }
@@ -242,7 +243,7 @@ impl<'a> Replay<'a> {
 
     fn step(&mut self, at: u64, notes: Vec<Note>) {
         if let Some(Note::Finished(conclusion)) = notes.last() {
-            let missing = citations::missing(&conclusion.output, &*self.setup.paths).into_iter();
+            let missing = missing(&conclusion.output, &*self.setup.paths).into_iter();
             self.entries.push(Entry::Missing {
                 paths: missing.map(|missing| (missing.path, missing.near)).collect(),
             });

@@ -1,15 +1,10 @@
-//! The `missing_paths` filter: which paths that a text cites does the repository lack?
-
-use std::sync::Arc;
+//! What the release of format 1 took for a cited path. This must never change.
 
 use indexmap::IndexSet;
-use minijinja::State;
-use minijinja::value::Object;
 
-use super::Value;
+use crate::record::paths::PathMemo;
+use crate::template::citations::PathIndex;
 
-/// The name under which an evaluation finds its [`PathIndex`]. No expression can spell it.
-pub const INDEX: &str = "<paths>";
 const MOST_CITED: usize = 500;
 
 const EXTENSIONS: &str = "\
@@ -20,48 +15,16 @@ const EXTENSIONS: &str = "\
 const PRODUCTS: &str = "\
     node next nuxt vue react express three chart d3 nest angular ember alpine socket moment day llama";
 
-pub trait PathIndex: Send + Sync {
-    /// The nearest existing paths if the repository lacks this one.
-    fn lacks(&self, path: &str) -> Option<Vec<String>>;
-}
+pub struct OldPaths(pub PathMemo);
 
-struct Handle(Arc<dyn PathIndex>);
-
-impl Object for Handle {}
-
-impl std::fmt::Debug for Handle {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(INDEX)
+impl PathIndex for OldPaths {
+    fn lacks(&self, path: &str) -> Option<Vec<String>> {
+        self.0.lacks(path)
     }
-}
 
-pub fn handle(index: Arc<dyn PathIndex>) -> Value {
-    Value::from_object(Handle(index))
-}
-
-pub struct Missing {
-    pub path: String,
-    pub near: Vec<String>,
-}
-
-pub fn missing(text: &str, index: &dyn PathIndex) -> Vec<Missing> {
-    cited(text)
-        .into_iter()
-        .filter_map(|path| Some(Missing { near: index.lacks(path)?, path: path.into() }))
-        .collect()
-}
-
-pub fn cites_any(text: &str) -> bool {
-    !cited(text).is_empty()
-}
-
-pub(super) fn missing_paths(state: &State, text: &str) -> Result<Vec<Value>, minijinja::Error> {
-    let index = state.lookup(INDEX).and_then(|index| index.downcast_object::<Handle>());
-    let index = index
-        .ok_or_else(|| super::environment::fault("`missing_paths` can be used only in a stage".into()))?;
-    let record =
-        |Missing { path, near }| Value::from_pairs([("path", Value::from(path)), ("near", near.into())]);
-    Ok(missing(text, &*index.0).into_iter().map(record).collect())
+    fn cited_in(&self, text: &str) -> IndexSet<String> {
+        cited(text).into_iter().map(str::to_owned).collect()
+    }
 }
 
 fn cited(text: &str) -> IndexSet<&str> {
