@@ -127,6 +127,19 @@ fn a_rate_limit_on_the_long_context_is_not_taken_for_a_state_that_is_too_large()
 }
 
 #[test]
+fn a_choice_of_one_option_is_answered_without_the_judge() {
+    let s = Sandbox::new();
+    let stages = "judge j into=v { state task; choice c \"?\" { option only }; MORE }\nfinish f output=\"{{ v.c.choice }}\"";
+    for (more, calls) in [("", 0), ("noul n \"?\"", 1)] {
+        assert_eq!(
+            (s.flow(&stages.replace("MORE", more), "").exits(0).stdout.as_str(), s.spent()),
+            ("only\n", (0, calls))
+        );
+    }
+    assert_eq!(s.server.requests(JEV)[0].body["questions"].get("c"), None);
+}
+
+#[test]
 fn an_agent_can_judge_with_no_key() {
     let mut s = Sandbox::new();
     s.env.remove("TYPESAFE_API_KEY");

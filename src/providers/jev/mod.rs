@@ -4,13 +4,14 @@ mod shorten;
 
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value as Json, json};
 
 use super::Health;
 use super::call::{CallContext, CallError, Judge, Pending};
 use super::retry::{AttemptError, Retries};
-use crate::engine::{Ballot, Usage, Verdict};
+use crate::engine::{Ballot, Judgment, Question, Usage, Verdict};
 use crate::platform::http::{self, Endpoint};
 use crate::platform::secrets::Secrets;
 use crate::platform::{Deadline, Environment};
@@ -26,6 +27,9 @@ const RETRIES: Retries =
 const TIME_PER_ATTEMPT: Duration = Duration::from_secs(120);
 /// 32k tokens at 2.3 characters each, less room for a question.
 const USUAL_CONTEXT: usize = 68_000;
+
+/// As TypeSafe and Ollama word it.
+const OVERFLOWS: [&str; 2] = ["max_tokens_exceeded", "input is never truncated"];
 
 pub struct Jev {
     endpoint: Endpoint,
@@ -72,7 +76,9 @@ impl Jev {
         long_context: bool,
         context: &CallContext,
     ) -> Result<Verdict, AttemptError> {
-        let body = json!({"model": self.model, "state": state, "questions": ballot.questions});
+        let open: IndexMap<_, _> =
+            ballot.questions.iter().filter(|(_, question)| settled(question).is_none()).collect();
+        let body = json!({"model": self.model, "state": state, "questions": open});
         let attempt = || async {
             let mut request =
                 self.endpoint.request(Method::POST, "/v1/systemone").header("Accept", "application/json");
@@ -84,8 +90,10 @@ impl Jev {
                 .await;
             sent.unwrap_or_else(|| Err(AttemptError::Unreachable("the connection timed out".into())))
         };
-        let reply = RETRIES.run(context, attempt).await?;
-        let answer = |id: &String| match serde_json::from_value(reply["answers"][id].clone()) {
+        let nothing_asked = json!({"usage": {"input_tokens": 0, "output_tokens": 0, "cost": 0}});
+        let reply = if open.is_empty() { nothing_asked } else { RETRIES.run(context, attempt).await? };
+        let given = |id: &String| serde_json::from_value(reply["answers"][id].clone());
+        let answer = |(id, question)| match settled(question).map_or_else(|| given(id), Ok) {
             Ok(judgment) => Ok((id.clone(), judgment)),
             Err(_) => Err(AttemptError::fatal(format!(
                 "its answer to `{id}` is unusable: {}",
@@ -94,7 +102,7 @@ impl Jev {
         };
         let usage = &reply["usage"];
         Ok(Verdict {
-            answers: ballot.questions.keys().map(answer).collect::<Result<_, _>>()?,
+            answers: ballot.questions.iter().map(answer).collect::<Result<_, _>>()?,
             model: reply["model"].as_str().unwrap_or(&self.model).into(),
             usage: Usage {
                 input_tokens: usage["input_tokens"].as_u64(),
@@ -143,6 +151,13 @@ impl Judge for Jev {
     }
 }
 
+/// A choice of one option has one answer, and some servers refuse to be asked for it.
+fn settled(question: &Question) -> Option<Judgment> {
+    let Question::Choice { criteria, .. } = question else { return None };
+    let probabilities = criteria.keys().map(|option| (option.clone(), 1.0));
+    (criteria.len() == 1).then(|| Judgment::Choice { probabilities: probabilities.collect() })
+}
+
 async fn send(request: RequestBuilder, secrets: &Secrets) -> Result<Json, AttemptError> {
     let response = request.send().await?;
     let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
@@ -152,7 +167,7 @@ async fn send(request: RequestBuilder, secrets: &Secrets) -> Result<Json, Attemp
     let cause = match (status, &body) {
         (200, Some(_)) => return Ok(body.unwrap_or_default()),
         (200, None) => "the reply is not JSON; check TYPESAFE_BASE_URL and any proxy",
-        (400 | 413, _) if status == 413 || raw.contains("max_tokens_exceeded") => {
+        (400 | 413, _) if status == 413 || OVERFLOWS.iter().any(|words| raw.contains(words)) => {
             return Err(AttemptError::TooLong(format!("HTTP {status}")));
         }
         (403, None) => {
