@@ -28,6 +28,12 @@ pub fn read_file(path: &Path, limit: usize) -> io::Result<String> {
     read(File::open(path)?, limit)
 }
 
+/// The first `limit` bytes of a file.
+pub fn read_start(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
+
 pub fn unix_lines(text: &str) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
 }

@@ -21,7 +21,7 @@ expect:
   result: { debate: { claimChecks: ran } }
 ---
 name: with one reader, the checks are skipped
-agents: [codex, glm]
+agents: [codex, openai]
 answers:
   critique: { "*": { json: { objections: [] } } }
 expect:

@@ -1,13 +1,14 @@
 //! HTTP endpoints, and reading their responses.
 
+use std::error::Error;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response, Url};
 
 pub struct Endpoint {
-    base: String,
-    key: Option<HeaderValue>,
+    base: Url,
+    pub headers: HeaderMap,
     client: Client,
 }
 
@@ -33,12 +34,15 @@ impl Endpoint {
         if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
             client = client.no_proxy();
         }
-        Ok(Self { base: base.trim_end_matches('/').into(), key, client: client.build().map_err(cause)? })
+        let headers = key.map(|key| (AUTHORIZATION, key)).into_iter().collect();
+        Ok(Self { base: url, headers, client: client.build().map_err(cause)? })
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.client.request(method, format!("{}{path}", self.base));
-        self.key.iter().fold(request, |request, key| request.header("Authorization", key))
+        // A base may have a query, as Azure's has.
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        self.client.request(method, url).headers(self.headers.clone())
     }
 }
 
@@ -47,9 +51,20 @@ pub fn cause(error: reqwest::Error) -> String {
     let host =
         error.url().and_then(|url| Some(format!(" ({}:{})", url.host_str()?, url.port_or_known_default()?)));
     let error = error.without_url();
-    let deepest =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
+    let deepest = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
     format!("{}{}", deepest.map(ToString::to_string).unwrap_or_default(), host.unwrap_or_default())
+}
+
+pub fn is_bad_certificate(error: &reqwest::Error) -> bool {
+    // An I/O error does not give what it wraps as its source.
+    fn inner<'e>(&error: &&'e (dyn Error + 'static)) -> Option<&'e (dyn Error + 'static)> {
+        match error.downcast_ref::<std::io::Error>() {
+            Some(io) => io.get_ref().map(|wrapped| wrapped as _),
+            None => error.source(),
+        }
+    }
+    let mut causes = std::iter::successors(Some(error as &dyn Error), inner);
+    causes.any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))))
 }
 
 pub enum BodyError {

@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::chat::Chat;
+use reqwest::header::HeaderName;
+use serde_json::{Map, Value as Json};
+
+use super::chat::{self, Chat};
 use super::dialect::Dialect;
 use super::launch::{self, Cli, Line, Probe, Version};
 use super::{Provider, Transport};
@@ -68,8 +71,13 @@ static CHAT: Rule = Rule {
         may("effort-field", Text),
         may("replay-reasoning", Flag),
         may("detect-truncation", Flag),
+        may("tools", Flag),
     ]],
-    children: &[&[&Rule { name: "final-errors", args: &[must("code", Any)], ..LIST }]],
+    children: &[&[
+        &Rule { name: "final-errors", args: &[must("code", Any)], ..LIST },
+        &Rule { name: "body", args: &[must("fields", Text)], once: true, ..LEAF },
+        &Rule { name: "header", args: &[must("name", Text), must("value", Any)], ..LEAF },
+    ]],
     ..LEAF
 };
 
@@ -87,7 +95,7 @@ pub fn read(source: &Arc<Source>, folder: &Path) -> Result<Vec<Provider>, Proble
                 problems.add(at, Code::Duplicate, format!("`{id}` is declared twice"), "keep one");
             }
             let transport = match node.name.as_str() {
-                "cli" => Transport::Cli(CliReader::new(node, &mut problems).cli(node, folder).into()),
+                "cli" => Transport::Cli(TermReader::new(node, &mut problems).cli(node, folder).into()),
                 _ => Transport::Chat(chat(node, &mut problems).into()),
             };
             providers.push(Provider {
@@ -131,17 +139,36 @@ fn chat(node: &Node, problems: &mut Problems) -> Chat {
         effort_field: text("effort-field"),
         replay_reasoning: node.flag("replay-reasoning") == Some(true),
         detect_truncation: node.flag("detect-truncation") != Some(false),
+        has_tools: node.flag("tools") != Some(false),
         final_errors: words(node.child("final-errors")),
+        body: node.child("body").and_then(|body| body_fields(&body.args[0], problems)).unwrap_or_default(),
+        headers: node.all("header").filter_map(|node| header(node, problems)).collect(),
     }
 }
 
-struct CliReader<'a> {
+fn body_fields(written: &Literal, problems: &mut Problems) -> Option<Map<String, Json>> {
+    let help = r##"write a raw string, such as #"{"max_tokens": 32000}"#"##;
+    let report =
+        |error| problems.add(&written.span, Code::BadValue, format!("this is no JSON object: {error}"), help);
+    serde_json::from_str(written.word()).map_err(report).ok()
+}
+
+fn header(node: &Node, problems: &mut Problems) -> Option<(HeaderName, Option<Term>)> {
+    let (name, value) = (&node.args[0], &node.args[1]);
+    let report =
+        |_| problems.add(&name.span, Code::BadName, "no header can have this name", "use letters and `-`");
+    let name = HeaderName::try_from(name.word()).map_err(report).ok()?;
+    let mut reader = TermReader { names: chat::HEADER_NAMES.into(), problems };
+    Some((name, (!value.value.is_null()).then(|| reader.template(value))))
+}
+
+struct TermReader<'a> {
     /// What its templates can see.
     names: Vec<&'a str>,
     problems: &'a mut Problems,
 }
 
-impl<'a> CliReader<'a> {
+impl<'a> TermReader<'a> {
     fn new(node: &'a Node, problems: &'a mut Problems) -> Self {
         let declared =
             node.children.iter().filter(|child| ["probe", "load", "file"].contains(&child.name.as_str()));

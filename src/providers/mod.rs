@@ -11,7 +11,6 @@ mod launch;
 mod messages;
 mod registry;
 mod retry;
-mod snapshot;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -55,7 +54,10 @@ impl Provider {
 
     /// Whether its agents can open the repository's files.
     pub fn reads_repo(&self) -> bool {
-        matches!(self.transport, Transport::Cli(_))
+        match &self.transport {
+            Transport::Cli(_) => true,
+            Transport::Chat(chat) => chat.has_tools,
+        }
     }
 
     /// Whether it works in the real folder, and not in the view.

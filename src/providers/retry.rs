@@ -6,6 +6,9 @@ use super::call::{CallContext, CallError};
 use crate::platform::http::{self, BodyError};
 use crate::text::{MIB, duration};
 
+const CERTIFICATE_ADVICE: &str = "if a proxy or your own authority signed its certificate, add that to the \
+    system's store, or name a file of the certificates to trust in SSL_CERT_FILE";
+
 /// Why one attempt failed.
 pub enum AttemptError {
     Transient {
@@ -16,6 +19,10 @@ pub enum AttemptError {
     Unreachable(String),
     /// The request is more than the model can take.
     TooLong(String),
+    /// The server took it, and then lost a part of it or of the answer.
+    Cut(String),
+    /// The model takes no tools.
+    NoTools(String),
     /// The server will not take this request, as opposed to this key, this account or this moment.
     Rejected(String),
     Final(CallError),
@@ -33,7 +40,13 @@ impl AttemptError {
 
 impl From<reqwest::Error> for AttemptError {
     fn from(error: reqwest::Error) -> Self {
-        Self::Unreachable(format!("the connection failed: {}", http::cause(error)))
+        let is_untrusted = http::is_bad_certificate(&error);
+        let reason = format!("the connection failed: {}", http::cause(error));
+        if is_untrusted {
+            Self::fatal(format!("{reason}; {CERTIFICATE_ADVICE}"))
+        } else {
+            Self::Unreachable(reason)
+        }
     }
 }
 
@@ -53,6 +66,8 @@ impl From<AttemptError> for CallError {
         match error {
             AttemptError::Transient { reason, .. }
             | AttemptError::TooLong(reason)
+            | AttemptError::Cut(reason)
+            | AttemptError::NoTools(reason)
             | AttemptError::Rejected(reason) => Self::Failed(reason),
             AttemptError::Unreachable(reason) => Self::Unreachable(reason),
             AttemptError::Final(error) => error,

@@ -124,7 +124,7 @@ impl Tree {
 }
 
 /// Git lists another checkout as `name/`.
-fn is_public(path: &Path) -> bool {
+pub(super) fn is_public(path: &Path) -> bool {
     let is_private = |name: &[u8]| {
         name.eq_ignore_ascii_case(b".git")
             || name == RUNS_FOLDER.as_bytes()

@@ -241,6 +241,34 @@ impl View {
         self.files.keys().map(PathBuf::as_path)
     }
 
+    /// The real path of what an agent names, if agents may read that.
+    pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
+        let real = self.directory().join(path).canonicalize().ok()?;
+        let mut readable =
+            std::iter::once(&self.root).chain(&self.dependencies).filter(|top| top.is_absolute());
+        readable.any(|top| real.strip_prefix(top).is_ok_and(listing::is_public)).then_some(real)
+    }
+
+    /// From where agents start: the files under `folder` if that is among the installed packages, and
+    /// otherwise all the others.
+    pub fn files_near(&self, folder: &Path) -> Vec<PathBuf> {
+        let Some(real) = self.resolve(folder).filter(|real| !real.starts_with(&self.root)) else {
+            return self
+                .paths()
+                .flat_map(|path| path.strip_prefix(&self.prefix))
+                .map(Path::to_owned)
+                .collect();
+        };
+        let walker =
+            ignore::WalkBuilder::new(&real).standard_filters(false).sort_by_file_name(Ord::cmp).build();
+        let files = walker.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let shown = |file: ignore::DirEntry| {
+            let inside = file.path().strip_prefix(&real).ok().filter(|inside| listing::is_public(inside))?;
+            Some(folder.iter().chain(inside).collect())
+        };
+        files.filter_map(shown).collect()
+    }
+
     /// Whether git tracks the file at this path from the root.
     pub fn is_tracked(&self, path: &Path) -> bool {
         self.files.get(path).is_some_and(|file| file.is_tracked)

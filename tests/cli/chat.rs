@@ -20,9 +20,11 @@ fn the_snapshot_goes_once_and_the_history_with_it() {
     has(&review.headers, "bearer moonshot-secret");
     assert_eq!(
         review.body.as_object().unwrap().keys().collect::<Vec<_>>(),
-        ["model", "messages", "stream", "stream_options"]
+        ["model", "messages", "stream", "stream_options", "tools"]
     );
-    lacks(&s.server.requests("/deepseek")[1].body.to_string(), "THOUGHTS");
+    let openai = s.server.requests("/openai").remove(1).body;
+    assert!(openai.get("tools").is_none() && !openai.to_string().contains("THOUGHTS"));
+    assert_eq!(s.server.requests("/openrouter")[0].body["plugins"][0]["enabled"], false);
     lacks(&s.server.requests("/ollama")[0].headers, "authorization");
     s.refused("--agents codex,ollama TASK", "--model ollama=MODEL");
 }
@@ -30,7 +32,19 @@ fn the_snapshot_goes_once_and_the_history_with_it() {
 #[test]
 fn what_retrying_cannot_mend_fails_at_once_with_its_reason() {
     type Step = fn(&Request) -> Response;
-    let cases: [(Step, _); 10] = [
+    let cases: [(Step, _); 12] = [
+        (
+            |_| {
+                events(&[json!({"choices": [{"delta": {"refusal": "I will not"}, "finish_reason": "stop"}]})])
+            },
+            "refused: I will not",
+        ),
+        (
+            |_| {
+                status(400, json!({"error": {"message": "Provider error", "metadata": {"raw": "The cause"}}}))
+            },
+            "The cause",
+        ),
         (|request| completion(request, "Half a", "model_context_window_exceeded"), "cut off"),
         (|request| completion(request, "Half a", "length"), "cut off"),
         (|request| completion(request, "Part", "sensitive"), "filtered"),
@@ -72,19 +86,24 @@ fn passing_failures_are_retried_after_the_delay_asked_for() {
 fn a_server_may_answer_whole_or_leave_its_last_event_open() {
     let s = Sandbox::new();
     let choice = json!({"choices": [{"message": {"content": "Plain"}, "finish_reason": "stop"}]});
-    s.server.on("/zai", move |_| status(200, &choice)).on("/zai", |request| {
+    s.server.on("/ollama", move |_| status(200, &choice)).on("/ollama", |request| {
         let response = completion(request, "Open", "stop");
         Response { body: response.body.trim_end().into(), ..response }
     });
-    assert_eq!(s.flow(ONE_CALL, "-a glm").exits(0).says("no token count").stdout, "Plain\n");
-    lacks(&s.flow(ONE_CALL, "-a glm").exits(0).stderr, "no token count");
+    assert_eq!(s.flow(ONE_CALL, "-a ollama -m ollama=x").exits(0).says("no token count").stdout, "Plain\n");
+    lacks(&s.flow(ONE_CALL, "-a ollama -m ollama=x").exits(0).stderr, "no token count");
 }
 
 #[test]
 fn a_prompt_that_the_server_cut_silently_gives_no_plan() {
-    for (words, tokens) in [(30_000, 5000), (3600, 4096)] {
+    for (text, times, tokens) in [
+        ("considerable ", 30_000, 5000),
+        ("considerable ", 3600, 4096),
+        ("请求数量超过上限时接口应当拒绝请求。", 800, 3000),
+        ("リクエストが多すぎるときは拒否します。", 800, 3000),
+    ] {
         let s = Sandbox::new();
-        s.write("task.md", "considerable ".repeat(words));
+        s.write("task.md", text.repeat(times));
         s.server.on("/ollama", move |_| events(&[json!({"choices": [{"delta": {"content": "Plan"}, "finish_reason": "stop"}], "usage": {"prompt_tokens": tokens}})]));
         s.write("flow.kdl", format!("workflow w {{ {ONE_CALL} }}"));
         assert_eq!(
@@ -97,12 +116,91 @@ fn a_prompt_that_the_server_cut_silently_gives_no_plan() {
     }
 }
 
+const TWO_CALLS: &str = "ask a text=\"{{ task }}\"\nask b text=\"{{ 'more words ' * 400 }}\"\nfinish f";
+
+fn counted(tokens: u64) -> Response {
+    let choice = json!({"delta": {"content": "Plan"}, "finish_reason": "stop"});
+    events(&[json!({"choices": [choice], "usage": {"prompt_tokens": tokens}})])
+}
+
+#[test]
+fn a_dropped_first_turn_starts_afresh_where_the_server_cuts() {
+    for (agent, path, calls) in [("ollama", "/ollama", 3), ("openrouter", "/openrouter", 2)] {
+        let s = Sandbox::new();
+        s.server.on(path, |_| counted(3000)).on(path, |_| counted(3100));
+        s.flow(TWO_CALLS, &format!("-a {agent} -m {agent}=x")).exits(0);
+        assert_eq!(s.spent(), (calls, 0), "{agent}");
+    }
+}
+
 #[test]
 fn a_conversation_that_outgrows_the_context_starts_afresh() {
+    for (code, body) in [
+        (400, json!({"error": {"code": "1261", "message": "Prompt exceeds max length"}})),
+        (400, json!([{"error": {"message": "The input token count (9) exceeds the maximum"}}])),
+        (413, json!("Request Entity Too Large")),
+        (500, json!({"error": {"message": "This model's maximum prompt length is 8"}})),
+        (200, json!({"error": {"code": 400, "message": "Error", "metadata": {"raw": "prompt is too long"}}})),
+    ] {
+        let s = Sandbox::new();
+        s.server.on("/zai", move |request| match request.body["messages"].as_array().unwrap().len() {
+            2 => completion(request, "Plan", "stop"),
+            _ => status(code, &body),
+        });
+        s.flow(TWO_CALLS, "-a glm").exits(0).says("GLM cannot continue its conversation");
+        assert_eq!(s.spent(), (3, 0));
+    }
+}
+
+#[test]
+fn parts_pings_and_other_words_for_stop_are_read() {
     let s = Sandbox::new();
-    s.server.on("/zai", |request| match request.body["messages"].as_array().unwrap().len() {
-        2 => completion(request, "# Plan", "stop"),
-        _ => status(400, json!({"error": {"code": "1261", "message": "Prompt too long"}})),
+    s.server.on("/zai", |_| {
+        let thought = json!({"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]});
+        let parts =
+            [json!([thought, {"type": "text", "text": "Never drop "}]), json!("the "), json!(["table"])];
+        let mut chunks = parts.map(|content| json!({"choices": [{"delta": {"content": content}}]})).to_vec();
+        chunks.push(json!({"choices": [{"finish_reason": "eos"}]}));
+        let response = events(&chunks);
+        Response { body: format!("event: ping\ndata: \"x\n\ndata: ping\n\n{}", response.body), ..response }
     });
-    s.ok("--mode ultra --agents codex,glm TASK").says("GLM cannot continue its conversation");
+    assert_eq!(s.flow(ONE_CALL, "-a glm -e glm=low").exits(0).stdout, "Never drop the table\n");
+    assert_eq!((s.spent(), &s.server.requests("/zai")[0].body["reasoning_effort"]), ((1, 0), &json!("low")));
+}
+
+#[test]
+fn an_entry_can_add_and_remove_fields_and_headers() {
+    let s = Sandbox::new();
+    let entry = r##"chat azure url="URL/azure/?api-version=1" model=m key-env=OPENAI_API_KEY {
+        body #"{"max_tokens": 9000, "stream_options": null}"#
+        header api-key "{{ key }}"
+        header Authorization #null
+    }"##;
+    s.write("../home/.config/jev-planner/providers.kdl", entry.replace("URL", &s.server.url));
+    s.server.on("/azure", |request| completion(request, "Plan", "stop"));
+    s.flow(ONE_CALL, "-a azure").exits(0);
+    let request = s.server.requests("/azure/chat/completions?api-version=1").remove(0);
+    assert_eq!((&request.body["max_tokens"], request.body.get("stream_options")), (&json!(9000), None));
+    has(&request.headers, "api-key: openai-secret");
+    lacks(&request.headers, "authorization");
+}
+
+#[test]
+fn a_bad_certificate_is_not_retried_and_its_remedy_is_named() {
+    let mut s = Sandbox::new();
+    let [ours, trusted] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
+    let key = ours.signing_key.serialize_der().try_into().unwrap();
+    let provider = rustls::crypto::aws_lc_rs::default_provider().into();
+    let config = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let config = config.unwrap().with_no_client_auth();
+    let config = std::sync::Arc::new(config.with_single_cert(vec![ours.cert.der().clone()], key).unwrap());
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    s.env.insert("ZAI_BASE_URL".into(), format!("https://{}", listener.local_addr().unwrap()));
+    s.env.insert("SSL_CERT_FILE".into(), s.write("../home/ca.pem", trusted.cert.pem()).display().to_string());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let _ = rustls::ServerConnection::new(config.clone()).unwrap().complete_io(&mut stream);
+        }
+    });
+    lacks(&s.flow(ONE_CALL, "-a glm").exits(1).says("SSL_CERT_FILE").stderr, "trying again");
 }

@@ -34,6 +34,7 @@ fn the_task_comes_from_words_a_file_or_stdin() {
 fn mistakes_cost_nothing() {
     let s = Sandbox::new();
     s.write("tuned/drafts.md", "Go");
+    s.write("../home/.config/jev-planner/providers.kdl", "cli own program=cat");
     for (line, naming) in [
         ("--agents codex TASK", "two or more"),
         ("--agents codex,codex TASK", "listed twice"),
@@ -43,7 +44,7 @@ fn mistakes_cost_nothing() {
         ("--agents codex:glm,claude TASK", "another provider"),
         ("--agents codex:../x,claude TASK", "cannot name an agent"),
         ("--agents codex:sol,codex:terra -m codex=x TASK", "`sol`, `terra`"),
-        ("--agents codex,glm -e glm=low TASK", "no effort"),
+        ("--agents codex,own -e own=low TASK", "no effort"),
         ("-m codex=--yolo TASK", "cannot be the model"),
         ("-m big TASK", "NAME=VALUE"),
         ("--judge nobody TASK", "nobody"),

@@ -23,5 +23,6 @@ mod resume;
 mod reuse;
 mod secrets;
 mod support;
+mod tools;
 mod trust;
 mod view;

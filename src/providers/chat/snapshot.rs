@@ -1,6 +1,4 @@
-//! What an agent that cannot open files is told of the repository. Only tracked files go in.
-
-use std::io::Read;
+//! What a chat agent is first told of the repository. Only tracked files go in.
 
 use serde_json::json;
 
@@ -19,7 +17,7 @@ const TELLING_FILES: &str = "\
     go.mod pom.xml build.gradle build.gradle.kts Gemfile composer.json mix.exs Package.swift \
     CMakeLists.txt Makefile";
 
-pub fn take(view: &View) -> Result<String, String> {
+pub fn take(view: &View, has_tools: bool) -> Result<String, String> {
     let tracked = view.paths().filter(|path| view.is_tracked(path));
     let mut paths: Vec<_> = tracked
         .filter_map(|path| Some(path.strip_prefix(&view.prefix).ok()?.to_string_lossy().into_owned()))
@@ -43,8 +41,8 @@ pub fn take(view: &View) -> Result<String, String> {
         paths.sort();
     }
     Term::render_built_in(
-        include_str!("../../prompts/system/snapshot.md"),
-        &json!({"paths": paths, "total": total, "files": files}),
+        include_str!("../../../prompts/system/snapshot.md"),
+        &json!({"paths": paths, "total": total, "files": files, "has_tools": has_tools}),
     )
 }
 
@@ -53,7 +51,6 @@ fn start_of(view: &View, path: &str) -> Option<String> {
     if !view.is_tracked(real.strip_prefix(&view.root).ok()?) {
         return None;
     }
-    let mut bytes = Vec::new();
-    std::fs::File::open(real).ok()?.take(4 * CHARACTERS_PER_FILE as u64 + 8).read_to_end(&mut bytes).ok()?;
+    let bytes = crate::text::read_start(&real, 4 * CHARACTERS_PER_FILE + 8).ok()?;
     Some(crate::text::unix_lines(&encoding_rs::UTF_8.decode(&bytes).0))
 }

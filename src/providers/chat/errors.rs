@@ -1,0 +1,74 @@
+//! What a chat API's error means. The body comes first, since one status can mean an empty balance or a busy second.
+
+use std::time::Duration;
+
+use serde_json::Value as Json;
+
+use super::Chat;
+use crate::platform::http;
+use crate::providers::retry::AttemptError;
+use crate::text::one_line;
+
+const OVERFLOWS: [&str; 14] = [
+    "context length",
+    "context_length",
+    "context size",
+    "context_size",
+    "context window",
+    "context limit",
+    "too long",
+    "token limit",
+    "too many tokens",
+    "input token count",
+    "prompt length",
+    "input length",
+    "exceeds max length",
+    "\"1261\"",
+];
+const NO_TOOLS: [&str; 9] = [
+    "not support tool",
+    "support tool use",
+    "not support function",
+    "tools param",
+    "tool choice requires",
+    "tools are not supported",
+    "tools is not supported",
+    "tool calling is not supported",
+    "function tools with",
+];
+
+/// `status` is 200 for an error inside a stream.
+pub fn classify(chat: &Chat, status: u16, body: &Json, raw: &str, wait: Option<Duration>) -> AttemptError {
+    // Gemini wraps its error in a list.
+    let body = body.get(0).unwrap_or(body);
+    let error = &body["error"];
+    let said = error["message"].as_str().or(error.as_str()).or(body["message"].as_str()).unwrap_or(raw);
+    // OpenRouter passes on what the model's own server said.
+    let said = error["metadata"]["raw"].as_str().map_or(said.into(), |cause| format!("{said}: {cause}"));
+    let codes = [&error["code"], &error["type"]].map(crate::text::as_typed);
+    let status = match status {
+        200 => codes[0].parse().ok().filter(|code| (400..600).contains(code)).unwrap_or(500),
+        _ => status,
+    };
+    let (reason, words) =
+        (format!("HTTP {status}: {}", one_line(&said, 500)), format!("{said} {codes:?}").to_lowercase());
+    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let is_final = codes.iter().any(|code| chat.final_errors.contains(code));
+    match status {
+        _ if is_final || mentions(&["insufficient_quota", "insufficient balance"]) => {
+            AttemptError::fatal(reason)
+        }
+        403 if mentions(&["moderation", "flagged"]) => AttemptError::fatal(reason),
+        401 | 403 => AttemptError::fatal(
+            chat.key_env.iter().fold(reason, |reason, name| format!("{reason}; check {name}")),
+        ),
+        _ if mentions(&NO_TOOLS) => AttemptError::NoTools(reason),
+        413 => AttemptError::TooLong(reason),
+        400 | 422 | 500 if mentions(&OVERFLOWS) => AttemptError::TooLong(reason),
+        _ if http::is_transient(status) || (status == 402 && wait.is_some()) => {
+            AttemptError::Transient { reason, wait }
+        }
+        400 | 422 => AttemptError::Rejected(reason),
+        _ => AttemptError::fatal(reason),
+    }
+}

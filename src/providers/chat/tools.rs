@@ -1,0 +1,156 @@
+//! `read_file`, `search` and `list_files`, over the view.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use globset::GlobBuilder;
+use grep_regex::RegexMatcherBuilder;
+use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use serde_json::Value as Json;
+
+use crate::platform::secrets::Secrets;
+use crate::repository::View;
+use crate::text::{LARGEST_TEXT, head};
+
+const BYTES_PER_PAGE: usize = 24_000;
+const LINES_PER_PAGE: usize = 500;
+const MATCHES_PER_PAGE: usize = 100;
+/// In characters.
+const LONGEST_LINE: usize = 2000;
+const LONGEST_MATCH: usize = 300;
+
+pub static DEFINITIONS: LazyLock<Json> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../../../prompts/system/tools.json")).expect("the file is valid JSON")
+});
+
+pub struct Tools<'a> {
+    pub view: &'a View,
+    pub secrets: &'a Secrets,
+}
+
+/// A bounded part of a result.
+struct Page<'a> {
+    text: String,
+    offset: usize,
+    seen: usize,
+    most: usize,
+    is_full: bool,
+    secrets: &'a Secrets,
+}
+
+impl Page<'_> {
+    /// False once the page is full.
+    fn add(&mut self, label: impl FnOnce() -> String, line: &str, longest: usize) -> bool {
+        if self.seen >= self.offset {
+            self.is_full = self.seen - self.offset >= self.most || self.text.len() >= BYTES_PER_PAGE;
+            if self.is_full {
+                return false;
+            }
+            // Before it is cut, since half a secret would not be recognised.
+            let line = self.secrets.redact(line.trim_end());
+            let kept = head(&line, longest);
+            self.text += &format!("{}{kept}{}\n", label(), if kept.len() < line.len() { "…" } else { "" });
+        }
+        self.seen += 1;
+        true
+    }
+
+    fn finish(self) -> String {
+        match (self.is_full, self.text.is_empty()) {
+            (true, _) => format!("{}[There is more; call again with offset={}.]", self.text, self.seen),
+            (_, true) => "[Nothing.]".into(),
+            _ => self.text,
+        }
+    }
+}
+
+impl Tools<'_> {
+    /// A mistake is told to the model, which can try again.
+    pub fn call(&self, name: &str, arguments: &str) -> String {
+        self.try_call(name, arguments).unwrap_or_else(|reason| format!("Error: {reason}"))
+    }
+
+    fn try_call(&self, name: &str, arguments: &str) -> Result<String, String> {
+        let arguments = Some(arguments).filter(|arguments| !arguments.trim().is_empty()).unwrap_or("{}");
+        let arguments: Json = serde_json::from_str(arguments).map_err(|_| "the arguments are not JSON")?;
+        let needed = |key: &str| arguments[key].as_str().ok_or_else(|| format!("`{key}` is missing"));
+        let (glob, offset) = (arguments["glob"].as_str().unwrap_or_default(), &arguments["offset"]);
+        let mut page = Page {
+            text: String::new(),
+            offset: crate::text::as_typed(offset).parse().unwrap_or(0),
+            seen: 0,
+            most: if name == "search" { MATCHES_PER_PAGE } else { LINES_PER_PAGE },
+            is_full: false,
+            secrets: self.secrets,
+        };
+        match name {
+            "read_file" => self.read_file(needed("path")?, &mut page)?,
+            "search" => self.search(needed("pattern")?, glob, &mut page)?,
+            "list_files" => {
+                self.files(glob)?
+                    .iter()
+                    .all(|path| page.add(String::new, &path.to_string_lossy(), LONGEST_LINE));
+            }
+            _ => return Err("the tools are `read_file`, `search` and `list_files`".into()),
+        }
+        Ok(page.finish())
+    }
+
+    fn read_file(&self, path: &str, page: &mut Page) -> Result<(), String> {
+        let real =
+            self.view.resolve(Path::new(path)).ok_or("there is no such file; `list_files` finds paths")?;
+        if !real.is_file() {
+            return Err("this is a folder; `list_files` lists it".into());
+        }
+        let bytes = crate::text::read_start(&real, LARGEST_TEXT).map_err(|error| error.to_string())?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        if text.contains('\0') {
+            return Err("this is not a text file".into());
+        }
+        // A secret may span lines.
+        let text = self.secrets.redact(&text);
+        text.lines().zip(1..).all(|(line, number)| page.add(|| format!("{number}\t"), line, LONGEST_LINE));
+        Ok(())
+    }
+
+    fn search(&self, pattern: &str, glob: &str, page: &mut Page) -> Result<(), String> {
+        let matcher = RegexMatcherBuilder::new().case_smart(true).line_terminator(Some(b'\n')).build(pattern);
+        let matcher = matcher.map_err(|error| format!("this is no regular expression: {error}"))?;
+        let mut searcher = SearcherBuilder::new()
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(LARGEST_TEXT))
+            .build();
+        for path in self.files(glob)? {
+            let Some(real) = self.view.resolve(&path).filter(|real| real.is_file()) else { continue };
+            let add = |number, line: &str| {
+                Ok(page.add(|| format!("{}:{number}: ", path.display()), line, LONGEST_MATCH))
+            };
+            // A file that cannot be searched has no matches.
+            let _ = searcher.search_path(&matcher, real, sinks::Lossy(add));
+            if page.is_full {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// As in `.gitignore`, a glob with no slash matches at any depth, and a folder stands for all that it holds.
+    fn files(&self, glob: &str) -> Result<Vec<PathBuf>, String> {
+        let glob = glob.trim().trim_start_matches("./").trim_end_matches('/');
+        let is_plain = |part: &&str| !part.contains(['*', '?', '[', '{']);
+        let folder = glob.split('/').take_while(is_plain).collect::<Vec<_>>().join("/");
+        let glob = match glob {
+            "" | "." => "**".into(),
+            _ if folder == glob && self.view.resolve(glob.as_ref()).is_some_and(|real| real.is_dir()) => {
+                format!("{glob}/**")
+            }
+            _ if glob.contains('/') => glob.into(),
+            _ => format!("**/{glob}"),
+        };
+        let matcher =
+            GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| error.to_string())?;
+        let (matcher, mut files) = (matcher.compile_matcher(), self.view.files_near(folder.as_ref()));
+        files.retain(|path| matcher.is_match(path));
+        Ok(files)
+    }
+}

@@ -1,0 +1,193 @@
+//! Chat agents read the view through tools.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const ONE_CALL: &str = "ask a text=Go into=x\nfinish f output=\"{{ x.kimi }}\"";
+
+fn deltas(deltas: &[Value], finish: &str) -> Response {
+    let mut chunks: Vec<_> = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect();
+    chunks.push(json!({"choices": [{"finish_reason": finish}], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}));
+    events(&chunks)
+}
+
+/// Every call has the index 0, as from Ollama.
+fn calling(calls: &[(&str, Value)]) -> Response {
+    let pieces = calls.iter().zip(1..).flat_map(|((name, arguments), id)| {
+        let arguments = arguments.to_string();
+        let start = json!({"index": 0, "id": format!("c{id}"), "function": {"name": name, "arguments": arguments[..1]}});
+        [start, json!({"index": 0, "function": {"arguments": arguments[1..]}})]
+    });
+    deltas(&pieces.map(|piece| json!({"tool_calls": [piece]})).collect::<Vec<_>>(), "tool_calls")
+}
+
+fn saying(text: &str) -> Response {
+    deltas(&[json!({"content": text})], "stop")
+}
+
+fn results(request: &Request) -> Vec<String> {
+    let messages = request.body["messages"].as_array().unwrap().iter();
+    messages
+        .filter(|message| message["role"] == "tool")
+        .map(|result| result["content"].as_str().unwrap().into())
+        .collect()
+}
+
+fn results_of(s: &Sandbox, calls: Vec<(&'static str, Value)>) -> Vec<String> {
+    s.server.on("/moonshot", move |_| calling(&calls)).on("/moonshot", |_| saying("Done"));
+    let result = s.flow(ONE_CALL, "-a kimi --json --verbose").exits(0).says("[kimi] read_file").json();
+    assert_eq!(
+        (&result["cost"]["agentCalls"], &result["cost"]["usage"]["inputTokens"]),
+        (&json!(1), &json!(200))
+    );
+    results(&s.server.requests("/moonshot")[1])
+}
+
+#[test]
+fn they_read_search_and_list_in_pages() {
+    let s = Sandbox::new();
+    s.write("src/deep/long.txt", "line\r\n".repeat(600));
+    s.write("wide.txt", [0xff, 0xfe, b'h', 0, b'i', 0]);
+    s.write(".gitignore", "node_modules/\n");
+    s.write("package.json", "{}");
+    s.write("node_modules/left/index.js", "source of left");
+    let cases = [
+        ("read_file", json!({"path": "./src/api.py"}), "1\tSOURCE = 1\n"),
+        ("read_file", json!({"path": "wide.txt"}), "1\thi\n"),
+        (
+            "read_file",
+            json!({"path": "src/deep/long.txt"}),
+            "500\tline\n[There is more; call again with offset=500.]",
+        ),
+        ("read_file", json!({"path": "src/deep/long.txt", "offset": "599"}), "600\tline\n"),
+        ("read_file", json!({"path": "src"}), "`list_files` lists it"),
+        ("search", json!({"pattern": "source"}), "src/api.py:1: SOURCE = 1\n"),
+        (
+            "search",
+            json!({"pattern": "source", "glob": "node_modules/left"}),
+            "node_modules/left/index.js:1: source of left\n",
+        ),
+        ("search", json!({"pattern": "line", "offset": 100}), "offset=200.]"),
+        ("search", json!({"pattern": "("}), "unclosed group"),
+        ("list_files", json!({"glob": "src/*"}), "src/api.py\n"),
+        ("list_files", json!({"glob": "*.txt"}), "src/deep/long.txt\nwide.txt\n"),
+        ("write_file", json!({}), "`list_files`"),
+    ];
+    let results =
+        results_of(&s, cases.iter().map(|(name, arguments, _)| (*name, arguments.clone())).collect());
+    assert_eq!(results.len(), cases.len());
+    for (result, (name, arguments, end)) in results.iter().zip(cases) {
+        assert!(result.ends_with(end), "{name} {arguments}: {result}");
+    }
+}
+
+#[test]
+fn they_reach_nothing_outside_the_view() {
+    let s = Sandbox::new();
+    let outside = s.write("../home/notes", "HIDDEN");
+    s.write(".gitignore", "node_modules/\nprivate/\n");
+    s.write("package.json", "{}");
+    ["private/key.pem", "node_modules/left/.env"].iter().for_each(|path| drop(s.write(path, "HIDDEN")));
+    s.write("key.txt", &s.env["ZAI_API_KEY"]);
+    s.link("node_modules/left/out", &outside);
+    s.link("node_modules/up", &s.repo);
+    let paths = [
+        ".env",
+        "node_modules/../.env",
+        "node_modules/left/.env",
+        "node_modules/left/out",
+        "node_modules/up/private/key.pem",
+        "../.run",
+        "key.txt",
+        outside.to_str().unwrap(),
+    ];
+    let globs = [
+        "**",
+        "node_modules/**",
+        "node_modules/up/**",
+        "node_modules/../**",
+        "../**",
+        s.home.to_str().unwrap(),
+    ];
+    let reads = paths.map(|path| ("read_file", json!({"path": path})));
+    let searches = globs.map(|glob| ("search", json!({"pattern": "HID+EN|secret", "glob": glob})));
+    let results = results_of(&s, reads.into_iter().chain(searches).collect()).concat();
+    has(&results, "[ZAI_API_KEY]");
+    ["HIDDEN", "secret-0123", ".jev-planner"].iter().for_each(|secret| lacks(&results, secret));
+}
+
+#[test]
+fn what_a_server_wants_back_is_sent_back_in_later_turns_too() {
+    let s = Sandbox::new();
+    let call = json!({"id": "g", "function": {"name": "search", "arguments": {"pattern": "SOURCE"}}, "extra_content": "SIGNED"});
+    let plan = "# Plan\n".repeat(40);
+    let pieces = [
+        json!({"reasoning_details": [1], "content": plan}),
+        json!({"reasoning_details": [2], "tool_calls": [call]}),
+    ];
+    s.server.on("/moonshot", move |_| deltas(&pieces, "stop")).on("/moonshot", |_| saying("It is final."));
+    let ran = s.flow(&ONE_CALL.replace("\n", "\nask b text=More\n"), "-a kimi").exits(0);
+    assert!(ran.stdout.starts_with("# Plan") && ran.stdout.ends_with("It is final.\n"));
+    let last = s.server.requests("/moonshot").remove(2);
+    let calling = &last.body["messages"][2];
+    assert_eq!(
+        [
+            &calling["reasoning_details"],
+            &calling["reasoning_content"],
+            &calling["tool_calls"][0]["extra_content"]
+        ],
+        [&json!([1, 2]), &json!(""), &json!("SIGNED")]
+    );
+    assert_eq!(
+        (results(&last), &last.body["messages"][4]["content"]),
+        (vec!["src/api.py:1: SOURCE = 1\n".into()], &json!("It is final."))
+    );
+}
+
+#[test]
+fn the_loop_ends() {
+    for obeys in [true, false] {
+        let s = Sandbox::new();
+        s.server.on("/moonshot", move |request| match results(request).last() {
+            Some(last) if obeys && last.contains("Give your answer now") => saying("Done"),
+            _ => calling(&[("list_files", json!({"glob": "*"}))]),
+        });
+        s.flow(ONE_CALL, "-a kimi").exits(i32::from(!obeys));
+        assert_eq!(s.spent().0, if obeys { 32 } else { 33 });
+    }
+}
+
+#[test]
+fn results_that_outgrow_the_context_make_room_for_an_answer() {
+    let s = Sandbox::new();
+    s.server.on("/moonshot", |request| match results(request).first() {
+        None => calling(&[
+            ("read_file", json!({"path": "README.md"})),
+            ("read_file", json!({"path": "src/api.py"})),
+        ]),
+        Some(first) if first.contains("README") => {
+            status(400, json!({"error": {"message": "exceeded model token limit"}}))
+        }
+        Some(_) => saying(&results(request)[1]),
+    });
+    has(&s.flow(ONE_CALL, "-a kimi").exits(0).says("more than its context holds").stdout, "SOURCE");
+}
+
+#[test]
+fn a_model_that_refuses_tools_gets_the_snapshot_once_and_for_all() {
+    for (code, message) in [
+        (400, "x does not support tools"),
+        (404, "No endpoints found that support tool use"),
+        (500, "tools param requires --jinja flag"),
+    ] {
+        let s = Sandbox::new();
+        s.server.on("/moonshot", move |request| match request.body.get("tools") {
+            Some(_) => status(code, json!({"error": {"message": message}})),
+            None => saying("Done"),
+        });
+        let ran = s.flow("ask a text=One\nask b text=Two\nfinish f", "-a kimi").exits(0);
+        assert_eq!((ran.stderr.matches("takes no tools").count(), s.spent()), (1, (3, 0)));
+        has(&s.server.requests("/moonshot")[2].body.to_string(), "cannot open");
+    }
+}
