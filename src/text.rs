@@ -51,6 +51,19 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
 }
 
+pub const ODD_SPACE: &str =
+    "this is a no-break or other special space, as pasted from a web page; type a plain one";
+
+/// It looks like a space, and neither YAML nor JSON takes it for one.
+pub fn is_odd_space(c: char) -> bool {
+    (c.is_whitespace() && !c.is_ascii()) || c == '\u{200b}'
+}
+
+/// Whether this would be a number or a boolean if it were not quoted.
+pub fn is_literal(word: &str) -> bool {
+    word.parse::<f64>().is_ok_and(f64::is_finite) || word.parse::<bool>().is_ok()
+}
+
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
     text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])

@@ -73,7 +73,7 @@ pub fn check_leads(leads: &[Lead], repository: &Repository) -> Result<(), String
 }
 
 /// The names in a folder that end as `like` does.
-pub fn names_like(folder: &Path, like: &Path) -> Vec<String> {
+fn names_like(folder: &Path, like: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let alike = entries.filter(|path| path.extension() == like.extension());
     let mut names: Vec<_> = alike.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect();

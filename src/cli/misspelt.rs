@@ -23,8 +23,31 @@ pub fn check_first_word(command: &Command) -> Result<(), String> {
 }
 
 /// What other tools call their commands.
-const GUESSED_COMMANDS: &str = "status list ls show init setup config login \
- install update continue retry validate lint";
+const GUESSED_COMMANDS: &str = "status list ls show view open cat get log logs diff init setup config login \
+    install continue retry cancel stop validate lint clean rm delete";
+/// What could follow one.
+const GUESSED_ARGUMENTS: &str = "latest last all run runs plan list show";
+
+/// One word is far more often a command that does not exist than a task.
+pub fn check_bare_words(words: &[String]) -> Result<(), String> {
+    let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
+    let is_latin = |c: char| c < '\u{250}' && (c.is_alphanumeric() || c == '-' || c == '_');
+    let is_argument =
+        |word: &str| is_among(GUESSED_ARGUMENTS, word) || word.starts_with(|c: char| c.is_ascii_digit());
+    let is_suspect = match words {
+        [word] => word.chars().all(is_latin) && word.contains(char::is_alphabetic),
+        [first, second] => is_among(GUESSED_COMMANDS, first) && is_argument(second),
+        _ => false,
+    };
+    // A placeholder has a message of its own.
+    if !is_suspect || crate::app::settings::task::check(&words.join(" "), false, false).is_err() {
+        return Ok(());
+    }
+    let typed = words.join(" ");
+    Err(format!(
+        "`{typed}` is not a command; `jev-planner --help` lists them. To plan it, write `jev-planner plan {typed}`"
+    ))
+}
 
 pub fn check_task(words: &[String], command: &Command) -> Result<(), String> {
     let Some(first) = words.first() else { return Ok(()) };
@@ -36,8 +59,6 @@ pub fn check_task(words: &[String], command: &Command) -> Result<(), String> {
             format!("looks like a workflow, not a task; did you mean `--workflow {first}`?")
         } else if is_alone && std::path::Path::new(first).is_file() {
             format!("is a file, not a task; did you mean `--file {first}`?")
-        } else if is_alone && GUESSED_COMMANDS.split(' ').any(|guess| guess == first) {
-            "is not a command; `jev-planner --help` lists them.".into()
         } else {
             return check_command(words, command);
         };

@@ -20,6 +20,7 @@ mod runs;
 mod stdin;
 mod test;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
@@ -118,12 +119,11 @@ fn parse_and_run() -> ExitCode {
     let wants_help = std::env::args_os().any(|arg| arg == "-h" || arg == "--help" || arg == "help");
     let mut command = if wants_help { documented_command() } else { Cli::command() };
     let exit = misspelt::check_first_word(&command).map_err(Refusal::from).and_then(|()| {
-        let cli = Cli::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
+        let matches = command.try_get_matches_from_mut(arguments());
+        let cli =
+            matches.and_then(|matches| Cli::from_arg_matches(&matches)).unwrap_or_else(|error| error.exit());
         let subcommand = cli.command.unwrap_or(Command::Run(cli.run));
-        // `plan` is the way to insist.
-        if let (Command::Run(args), false) =
-            (&subcommand, std::env::args_os().nth(1).is_some_and(|word| word == "plan"))
-        {
+        if let (Command::Run(args), false) = (&subcommand, insists()) {
             misspelt::check_task(&args.task, &command)?;
         }
         dispatch(subcommand)
@@ -134,9 +134,24 @@ fn parse_and_run() -> ExitCode {
     }))
 }
 
+/// `plan` is the way to insist on a task that looks like something else.
+fn insists() -> bool {
+    std::env::args_os().nth(1).is_some_and(|word| word == "plan")
+}
+
+/// A task that starts as a list or with front matter gets a space before it, so that it is taken for no flag.
+fn arguments() -> impl Iterator<Item = OsString> {
+    std::env::args_os().map(|argument| match argument.to_str() {
+        Some(text) if ["- ", "-\t", "-- ", "---"].iter().any(|start| text.starts_with(start)) => {
+            format!(" {text}").into()
+        }
+        _ => argument,
+    })
+}
+
 fn dispatch(command: Command) -> Exit {
     match command {
-        Command::Run(args) => run::main(args),
+        Command::Run(args) => run::main(args, insists()),
         Command::Resume(args) => resume::main(args),
         Command::Rerun(args) => rerun::main(args),
         Command::Runs(args) => runs::main(args),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::run::RunFlags;
 use super::{Exit, attempt, stdin};
 use crate::app::locate::{self, Latest};
-use crate::app::settings::task::{self, Task};
+use crate::app::settings::task::Task;
 use crate::app::{self, RerunSettings};
 use crate::display::progress::{Verbosity, note};
 use crate::platform::Environment;
@@ -35,14 +35,14 @@ pub fn main(Args { run, from, offline, allow_stale, flags }: Args) -> Exit {
         locate::run(run.as_deref(), Latest::Paid, &flags.workspace, &Environment::of_this_process())?;
     let (host, verbosity) =
         (flags.attempt.host(&located.workspace)?, flags.attempt.verbosity(&located.workspace));
-    let task = match &flags.file {
-        Some(file) => Some(task::find(&[], Some(file), &stdin::read, &located.workspace)?),
-        None if stdin::has_data(&host.cancel, TOO_LATE) => {
+    let task = match flags.file.is_empty() {
+        false => Some(flags.task(&[], &located.workspace, &host.cancel)?),
+        true if stdin::has_data(&host.cancel, TOO_LATE) => {
             Some(Task::new(&stdin::read()?)).filter(|task| !task.text.is_empty())
         }
-        None => None,
+        true => None,
     };
-    if task.is_some() && flags.file.is_none() && verbosity > Verbosity::Quiet {
+    if task.is_some() && flags.file.is_empty() && verbosity > Verbosity::Quiet {
         note("the task on stdin takes the place of the earlier run's");
     }
     let mut settings =

@@ -3,14 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use super::attempt::{self, AttemptFlags};
-use super::{Exit, handover, open, stdin};
+use super::{Exit, handover, misspelt, open, stdin};
 use crate::app::scenario::{self, Staged};
 use crate::app::settings::selection::select;
 use crate::app::settings::task::{self, Task};
 use crate::app::settings::{RunSettings, WorkflowChoices, WorkspaceChoices, switch};
-use crate::app::{self, NewRun};
+use crate::app::{self, NewRun, Workspace};
+use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
-use crate::platform::Environment;
+use crate::platform::{CancelHandle, Environment};
+
+const UNUSED_STDIN: &str = "something is piped in, but the task is given otherwise; \
+    pass `-f -` to add it to the task, or `</dev/null` to leave it out";
 
 #[derive(clap::Args)]
 #[group(id = "run")]
@@ -27,9 +31,9 @@ pub struct Args {
 
 #[derive(Clone, clap::Args)]
 pub struct RunFlags {
-    /// Read the task from this file
+    /// Read the task from this file, or with `-` from stdin; repeatable, and joined to any words
     #[arg(short, long, value_name = "FILE")]
-    pub file: Option<PathBuf>,
+    pub file: Vec<PathBuf>,
     /// Accept a task that looks like a placeholder
     #[arg(long, overrides_with = "no_allow_any_task")]
     allow_any_task: bool,
@@ -59,14 +63,19 @@ pub struct RunFlags {
     pub workspace: WorkspaceChoices,
 }
 
-pub fn main(Args { task: words, scenario, flags }: Args) -> Exit {
+/// `insists` on the task, even if that is one word.
+pub fn main(Args { task: words, scenario, flags }: Args, insists: bool) -> Exit {
     if let Some(path) = &scenario {
         return scripted_run(path, &words, &flags);
     }
     let workspace = open(&flags.workspace)?;
+    let allows_any = flags.settings()?.allow_any_task.or(workspace.layer.config.allow_any_task) == Some(true);
+    if !insists && !allows_any && flags.file.is_empty() {
+        misspelt::check_bare_words(&words)?;
+    }
     let selection = select(&flags.workflow, &workspace)?;
     let (host, verbosity) = (flags.attempt.host(&workspace)?, flags.attempt.verbosity(&workspace));
-    let task = task::find(&words, flags.file.as_deref(), &stdin::read, &workspace)?;
+    let task = flags.task(&words, &workspace, &host.cancel)?;
     let new = NewRun { workspace: workspace.into(), selection, task, settings: flags.settings()? };
     attempt::drive(host, verbosity, |host| app::start(new, host))
 }
@@ -74,11 +83,11 @@ pub fn main(Args { task: words, scenario, flags }: Args) -> Exit {
 fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
     let Staged { workspace, selection, scenario } =
         scenario::stage(path, flags.workflow.clone(), &flags.workspace, &Environment::of_this_process())?;
-    let task = match (&scenario.task, words.is_empty() && flags.file.is_none()) {
-        (Some(task), true) => Task::new(task),
-        _ => task::find(words, flags.file.as_deref(), &stdin::read, &workspace)?,
-    };
     let (host, verbosity) = (flags.attempt.host(&workspace)?, flags.attempt.verbosity(&workspace));
+    let task = match (&scenario.task, words.is_empty() && flags.file.is_empty()) {
+        (Some(task), true) => Task::new(task),
+        _ => flags.task(words, &workspace, &host.cancel)?,
+    };
     if verbosity > Verbosity::Quiet {
         note(&format!(
             "scripted run: every answer, verdict and time comes from {}, and nobody is called",
@@ -90,6 +99,24 @@ fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
 }
 
 impl RunFlags {
+    pub fn task(
+        &self,
+        words: &[String],
+        workspace: &Workspace,
+        cancel: &CancelHandle,
+    ) -> Result<Task, Refusal> {
+        if words.is_empty() && self.file.is_empty() {
+            return task::untyped(&stdin::read, workspace);
+        }
+        let task = task::typed(words, &self.file, &stdin::read, workspace)?;
+        let reads_stdin = self.file.iter().any(|path| task::is_stdin(path));
+        if !reads_stdin && stdin::has_data(cancel, UNUSED_STDIN) {
+            Err(UNUSED_STDIN.into())
+        } else {
+            Ok(task)
+        }
+    }
+
     pub fn settings(&self) -> Result<RunSettings, String> {
         Ok(RunSettings {
             attempt: self.attempt.settings()?,

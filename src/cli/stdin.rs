@@ -28,10 +28,24 @@ pub fn has_data(cancel: &CancelHandle, too_late: &'static str) -> bool {
     let (send, seen) = mpsc::sync_channel(0);
     let cancel = cancel.clone();
     std::thread::spawn(move || {
-        let has_data = std::io::stdin().lock().fill_buf().is_ok_and(|bytes| !bytes.is_empty());
+        let has_data = skip_blanks(&mut std::io::stdin().lock());
         if send.send(has_data).is_err() && has_data {
             cancel.fail(too_late.into());
         }
     });
     seen.recv_timeout(TIME_TO_BEGIN).unwrap_or(false)
+}
+
+/// False if nothing else comes.
+fn skip_blanks(input: &mut impl BufRead) -> bool {
+    loop {
+        match input.fill_buf() {
+            Ok([]) | Err(_) => return false,
+            Ok(bytes) if bytes.trim_ascii().is_empty() => {
+                let length = bytes.len();
+                input.consume(length);
+            }
+            Ok(_) => return true,
+        }
+    }
 }

@@ -13,7 +13,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
 use crate::diagnostic::refusal::{Refusal, read_source};
-use crate::diagnostic::{Code, Problems, Source, Span};
+use crate::diagnostic::{Code, Problem, Problems, Source, Span};
+use crate::text;
 use crate::workflow::{Action, ActionKind, Program, Roster};
 
 /// A scripted run. Sections are keyed by stage: the one that makes the call, or a `call` around it.
@@ -207,18 +208,8 @@ impl ScenarioFile {
     pub fn read(path: &Path) -> Result<Self, Refusal> {
         let source = read_source(path)?;
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let scenarios: Vec<_> =
-            serde_saphyr::from_str_multiple_with_options(&source.text, options).map_err(|error| {
-                let at = error
-                    .location()
-                    .map_or(source.span(0..0), |at| source.span_at(at.line() as usize, at.column() as usize));
-                let message = error.to_string();
-                at.problem(
-                    Code::Scenario,
-                    message.split(" at line ").next().unwrap_or_default(),
-                    "docs/testing.md describes scenarios",
-                )
-            })?;
+        let scenarios: Vec<_> = serde_saphyr::from_str_multiple_with_options(&source.text, options)
+            .map_err(|error| mistake(&source, &error))?;
         if scenarios.is_empty() {
             return Err(source
                 .span(0..0)
@@ -291,8 +282,42 @@ impl ScenarioFile {
                 known("question", id, &questions);
             }
         }
-        problems.or(())
+        problems.or(()).map_err(|problems| odd_space(&self.source).map_or(problems, Problems::from))
     }
+}
+
+fn mistake(source: &Arc<Source>, error: &serde_saphyr::Error) -> Problem {
+    let at = error
+        .location()
+        .map_or(source.span(0..0), |at| source.span_at(at.line() as usize, at.column() as usize));
+    let (message, rest) = (error.to_string(), &source.text[at.range.start..]);
+    let is_quoted = rest
+        .strip_prefix(['"', '\''])
+        .and_then(|rest| rest.split(['"', '\'']).next())
+        .is_some_and(text::is_literal);
+    match odd_space(source) {
+        Some(problem) => problem,
+        None if is_quoted && message.starts_with("invalid") => {
+            at.problem(Code::Scenario, "this is quoted, which makes it text", "write it without quotes")
+        }
+        None => at.problem(
+            Code::Scenario,
+            message.split(" at line ").next().unwrap_or_default(),
+            "docs/testing.md describes scenarios",
+        ),
+    }
+}
+
+/// The first one that stands where YAML needs a plain space.
+fn odd_space(source: &Arc<Source>) -> Option<Problem> {
+    let is_structural =
+        |at: &usize| source.text[..*at].trim_end_matches(' ').ends_with(['\n', ':', '-', ',', '{', '[']);
+    let at = source.text.match_indices(text::is_odd_space).map(|(at, _)| at).find(is_structural)?;
+    Some(source.span(at..at + 1).problem(
+        Code::Scenario,
+        "YAML does not take this for a space",
+        text::ODD_SPACE,
+    ))
 }
 
 fn is_word_part(c: char) -> bool {

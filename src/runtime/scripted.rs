@@ -196,7 +196,9 @@ fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Ver
         let unrotated = id.split('.').next().unwrap_or(id);
         let given = step.answers.get(unrotated).or(step.answers.get(unnumbered(unrotated)));
         let number = || {
-            given.map_or(Some(unscripted_number), Json::as_f64).ok_or(format!("`{unrotated}` takes a number"))
+            given
+                .map_or(Some(unscripted_number), Json::as_f64)
+                .ok_or(format!("`{unrotated}` takes a number, without quotes"))
         };
         let question = &ballot.questions[unrotated];
         let judgment = match (question, given) {

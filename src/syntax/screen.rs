@@ -32,6 +32,13 @@ struct Scan<'a> {
 
 /// The text to parse, or the slips in it.
 pub fn screen(source: &Arc<Source>) -> Result<Skeleton, Problems> {
+    if let Some(at) = source.text.find("\u{1b}[") {
+        let help = "copy it again without colours, as with --color=never";
+        return Err(source
+            .span(at..at + 2)
+            .problem(Code::KdlSyntax, "this file has a terminal's colour codes in it", help)
+            .into());
+    }
     let mut scan = Scan {
         source,
         at: 0,

@@ -81,3 +81,19 @@ fn a_discovered_config_can_only_lower_the_budget() {
     s.ok("TASK").says("stays at 100");
     has(&s.journal(), "\"max_calls\":100");
 }
+
+#[test]
+fn the_nearest_one_is_found_from_a_subfolder_and_spaces_lose_no_setting() {
+    let s = Sandbox::new();
+    s.write("../jev-planner.json", "not the repository's");
+    s.ok("--cwd src TASK");
+    s.write(
+        "jev-planner.json",
+        r#"{"agents": {" sol": {"provider": " codex ", "model": " big"}, "glm": {}}, "output": "PLAN.md"}"#,
+    );
+    s.ok("--cwd src TASK");
+    has(&s.logged("codex.3", "args"), "-m\nbig\n");
+    assert_eq!(s.read("PLAN.md"), "# Merged by codex\n");
+    s.write("src/jev-planner.json", "{}");
+    assert_eq!(s.ok("--cwd src TASK").stdout, "# Merged by codex\n");
+}

@@ -27,7 +27,84 @@ fn the_task_comes_from_words_a_file_or_stdin() {
         s.refused(task, "placeholder");
     }
     s.refused("", "there is no task");
-    s.refused("-f brief.md TASK", "not both");
+}
+
+fn echoing() -> Sandbox {
+    let s = Sandbox::new();
+    s.write("echo.kdl", "workflow echo { finish f output=\"{{ task }}\" }");
+    s.write("jev-planner.json", r#"{"workflow": "echo.kdl"}"#);
+    s
+}
+
+#[test]
+fn words_and_files_are_joined_and_a_pipe_is_never_dropped() {
+    let s = echoing();
+    s.write("a.md", "One\n");
+    assert_eq!(s.piped("-f a.md -f - Look here", b"Two").stdout, "Look here\n\nOne\n\nTwo\n");
+    for line in ["TASK", "-f a.md"] {
+        s.piped(line, b"A diff").exits(2).says("`-f -`").says("`</dev/null`");
+        s.piped(line, b"\n").exits(0);
+    }
+    s.piped("-f - TASK", b"").exits(2).says("is empty");
+    let through = |line: &str| finish(s.shell(line).spawn().unwrap());
+    through("{ sleep 0.3; echo late; } | jev-planner 'A task'").exits(2).says("`-f -`");
+
+    let mut silent = s.command("TASK").stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let _never_written = silent.stdin.take();
+    finish(silent).exits(0);
+}
+
+#[test]
+fn one_bare_word_is_a_task_only_if_the_user_insists() {
+    let s = echoing();
+    for words in ["clean", "upgrade", "run self-update", "show latest", "Übersicht"] {
+        s.refused(words, "`jev-planner plan ");
+    }
+    for words in ["plan upgrade", "--allow-any-task clean", "show errors", "update dependencies"] {
+        s.ok(words);
+    }
+}
+
+#[test]
+fn a_task_may_start_with_a_dash() {
+    let s = echoing();
+    for task in ["- limit each user\n- answer 429", "---\ntitle: Limits\n---\nAdd them"] {
+        assert_eq!(s.ok(&format!("--no-json '{task}'")).stdout.trim_end(), task);
+    }
+    s.refused("--jsno TASK", "--json");
+}
+
+#[test]
+fn a_prompt_under_another_ending_is_not_passed_over() {
+    let s = Sandbox::new();
+    for (name, folder) in
+        ["draft.MD", "Draft.md", "draft.markdown", "draft.md.txt", "draft.j2", "draft"].iter().zip(1..)
+    {
+        s.write(&format!("p{folder}/{name}"), "Go");
+        s.refused(&format!("--prompts p{folder} TASK"), "did you mean `draft.md`");
+    }
+    ["draft.md", "draft.md~", "draft.md.bak", ".DS_Store"]
+        .iter()
+        .for_each(|name| drop(s.write(&format!("p/{name}"), "Go")));
+    lacks(&s.ok("--prompts p TASK").stderr, "warning");
+}
+
+#[test]
+fn a_slip_of_the_clipboard_is_named() {
+    let s = Sandbox::new();
+    for (file, text, line, cause) in [
+        ("a.test.yaml", "workflow:\u{a0}fast\ntask: x", "test", "no-break"),
+        ("a.test.yaml", "workflow: fast\nanswers:\n \u{a0}draft: {codex: Hi}", "test", "no-break"),
+        ("a.test.yaml", "workflow: fast\nexpect: {agent_calls: \"3\"}", "test", "without quotes"),
+        ("w.kdl", "\x1b[1mworkflow\x1b[0m w { finish f }", "check w.kdl", "colour codes"),
+        ("w.kdl", "workflow w { param bar \"0.6\" min=0; finish f }", "check w.kdl", "without quotes"),
+        ("jev-planner.json", "{\"timeout\": \"30\"}", "TASK", "without quotes"),
+        ("jev-planner.json", "{\"timeout\":\u{a0}30}", "TASK", "no-break"),
+    ] {
+        s.write(file, text);
+        let ran = s.run(line);
+        has(&(ran.stdout + &ran.stderr), cause);
+    }
 }
 
 #[test]

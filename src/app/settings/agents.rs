@@ -73,9 +73,10 @@ fn member(
         ));
     }
     let config = config
-        .filter(|config| config.provider.as_deref().unwrap_or(name).eq_ignore_ascii_case(&provider.id))
+        .filter(|config| config.provider.as_deref().unwrap_or(name).trim().eq_ignore_ascii_case(&provider.id))
         .cloned()
         .unwrap_or_default();
+    let trimmed = |setting: Option<String>| setting.map(|text| text.trim().to_owned());
     Ok(Member {
         name: name.into(),
         label: if name == provider.id {
@@ -85,9 +86,9 @@ fn member(
         },
         provider: provider.id.clone(),
         has_default_model: config.model.is_none(),
-        model: config.model.or(provider.default_model().map(str::to_owned)),
-        effort: config.effort,
-        review_effort: config.review_effort,
+        model: trimmed(config.model).or(provider.default_model().map(str::to_owned)),
+        effort: trimmed(config.effort),
+        review_effort: trimmed(config.review_effort),
         reads_repo: provider.reads_repo(),
     })
 }
@@ -95,7 +96,7 @@ fn member(
 pub fn roster(choices: &AgentChoices, config: &Config, registry: &Registry) -> Result<Roster, String> {
     let (configured, configured_judge) = (&config.agents, config.judge.as_deref());
     let config = |name: &str| {
-        configured.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, config)| config)
+        configured.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, config)| config)
     };
     let mut agents: Vec<Member> = Vec::new();
     for spec in specs(choices, configured) {
@@ -119,7 +120,7 @@ pub fn roster(choices: &AgentChoices, config: &Config, registry: &Registry) -> R
         .judge
         .as_deref()
         .or(configured_judge)
-        .map(str::to_lowercase)
+        .map(|judge| judge.trim().to_lowercase())
         .filter(|judge| judge != "jev" || is_agent("jev"));
     let players = agents.len();
     // A provider can judge without drafting.

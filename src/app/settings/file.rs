@@ -13,6 +13,7 @@ use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::diagnostic::{Code, Problem, Source, Span};
 use crate::providers::Registry;
 use crate::repository::{PathError, Repository};
+use crate::text;
 
 pub const FILE_NAME: &str = "jev-planner.json";
 
@@ -125,11 +126,15 @@ impl Layer {
         Self { config, base: base.into(), trust, file: None, source: None }
     }
 
+    /// The nearest one, from the `--cwd` folder up to the repository's root.
     pub fn discover(repository: &Repository, registry: &Registry) -> Result<Self, Refusal> {
-        let path = repository.directory.join(FILE_NAME);
-        if path.symlink_metadata().is_err() {
+        let folders =
+            repository.directory.ancestors().take_while(|folder| folder.starts_with(&repository.root));
+        let Some(path) =
+            folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.symlink_metadata().is_ok())
+        else {
             return Ok(Self::new(Config::default(), &repository.directory, Trust::Repository));
-        }
+        };
         if path.is_symlink() {
             repository.readable(&path).map_err(|reason| {
                 format!("{FILE_NAME} is a link that is not followed: {reason}; pass --config or --no-config")
@@ -153,7 +158,10 @@ impl Layer {
                 without_place(&error)
             );
             // No snippet: the file has not been searched for secrets yet.
-            format!("{message}; JSON has no comments and no trailing commas")
+            match source.span_at(error.line(), error.column()).text().starts_with(text::is_odd_space) {
+                true => format!("{message}; {}", text::ODD_SPACE),
+                false => format!("{message}; JSON has no comments and no trailing commas"),
+            }
         })?;
         refuse_secrets(&json, &source.name, registry)?;
         if !json.is_object() {
@@ -240,6 +248,11 @@ fn mistake(source: &Arc<Source>, error: &serde_path_to_error::Error<serde_json::
             Code::Config,
             format!("`{path}` cannot be `{word}`"),
             crate::text::suggest(word, words),
+        ),
+        _ if reason.split('"').nth(1).is_some_and(text::is_literal) => at.problem(
+            Code::Config,
+            format!("`{path}` is quoted, which makes it text"),
+            "write it without quotes",
         ),
         _ => {
             let reason = reason

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::file::{Layer, Mode, word};
 use super::workspace::Workspace;
 use super::{WorkflowChoices, roster, switch};
-use crate::app::sources::{Trust, names_like};
+use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
 use crate::text::as_typed;
@@ -99,7 +99,7 @@ fn settings(
         ),
         (
             "finalizer",
-            config.finalizer.as_deref().map(str::to_lowercase),
+            config.finalizer.as_deref().map(|name| name.trim().to_lowercase()),
             choices.finalizer.as_deref().map(str::to_lowercase),
         ),
         (
@@ -150,18 +150,37 @@ fn settings(
 /// A misnamed replacement would leave the old prompt in place for a whole paid run.
 fn check_replacements(folder: &Path, program: &Program) -> Result<Vec<String>, String> {
     let paths = builtin::paths();
-    let known = program.files.texts.keys().chain(&paths).filter(|path| !path.ends_with(".kdl"));
+    let known = program
+        .files
+        .texts
+        .keys()
+        .chain(&paths)
+        .filter(|path| ![".kdl", ".yaml", ".json"].iter().any(|ending| path.ends_with(ending)));
     let known: Vec<_> = known.filter_map(|path| path.rsplit('/').next()).collect();
-    let mut strays =
-        [names_like(folder, Path::new(".x.md")), names_like(folder, Path::new(".x.txt"))].concat();
-    strays.retain(|name| !known.contains(&name.as_str()) && !name.eq_ignore_ascii_case("README.md"));
-    let describe = |name: &String| match crate::text::nearest(&name.replace(".md.txt", ".md"), &known) {
-        Some(near) => {
-            Err(format!("{} replaces no prompt; did you mean `{near}`?", shown(&folder.join(name))))
+    let entries =
+        std::fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.path().is_file());
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    let mut warnings = Vec::new();
+    for name in names.iter().filter(|name| !known.contains(&name.as_str())) {
+        let (lower, path) = (name.to_lowercase(), shown(&folder.join(name)));
+        let stem = stem(&lower);
+        let is_text =
+            [".md", ".markdown", ".txt"].iter().any(|ending| lower.ends_with(ending)) && stem != "readme";
+        let namesake = known.iter().find(|known| self::stem(known) == stem && !lower.ends_with(".kdl"));
+        match namesake.or_else(|| crate::text::nearest(&lower, &known).filter(|_| is_text)) {
+            // An editor's backup.
+            Some(meant) if !is_text && names.iter().any(|name| name == meant) => {}
+            Some(meant) => return Err(format!("{path} replaces no prompt; did you mean `{meant}`?")),
+            None if is_text => warnings.push(format!("{path} replaces no prompt of this workflow")),
+            None => {}
         }
-        None => Ok(format!("{} replaces no prompt of this workflow", shown(&folder.join(name)))),
-    };
-    strays.iter().map(describe).collect()
+    }
+    Ok(warnings)
+}
+
+fn stem(name: &str) -> &str {
+    name.split('.').next().unwrap_or(name).trim()
 }
 
 fn twins(roster: &Roster) -> Option<String> {

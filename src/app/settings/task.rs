@@ -29,27 +29,48 @@ impl Task {
     }
 }
 
-/// Words or `--file` first, then the config, then stdin.
-pub fn find(
+/// The words and then each file, as paragraphs. `-` is stdin.
+pub fn typed(
     words: &[String],
-    file: Option<&Path>,
+    files: &[PathBuf],
     stdin: ReadStdin,
     workspace: &Workspace,
-) -> Result<Task, Refusal> {
-    let Workspace { layer, repository, environment, .. } = workspace;
+) -> Result<Task, String> {
+    let mut parts = vec![Task::new(&text::unix_lines(&words.join(" ")))];
+    for path in files {
+        let part = if is_stdin(path) {
+            Task::new(&stdin()?)
+        } else {
+            Task::read(&workspace.environment.typed(path))?
+        };
+        // An empty diff beside the words would leave nothing to review, and nobody would notice.
+        if part.text.is_empty() && (files.len() > 1 || !words.is_empty()) {
+            return Err(format!("`--file {}` is empty", path.display()));
+        }
+        parts.push(part);
+    }
+    let texts: Vec<_> = parts.iter().map(|part| part.text.as_str()).collect();
+    let text = texts.join("\n\n");
+    if text.len() > LARGEST_TEXT + 2 {
+        return Err("the parts of the task are together larger than the limit of 16 MiB".into());
+    }
+    Ok(Task { files: parts.into_iter().flat_map(|part| part.files).collect(), ..Task::new(&text) })
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// With no words and no file: the config's, and else stdin's.
+pub fn untyped(stdin: ReadStdin, workspace: &Workspace) -> Result<Task, Refusal> {
+    let Workspace { layer, repository, .. } = workspace;
     let is_configured = layer.config.task.is_some() || layer.config.task_file.is_some();
-    Ok(match file {
-        Some(_) if !words.is_empty() => return Err("give the task as words or with --file, not both".into()),
-        Some(path) if path == Path::new("-") => Task::new(&stdin()?),
-        Some(path) => Task::read(&environment.typed(path))?,
-        None if !words.is_empty() => Task::new(&text::unix_lines(&words.join(" "))),
-        None => match (stdin()?, &layer.config.task_file) {
-            (piped, _) if is_configured && !piped.trim().is_empty() => {
-                return Err("a task came on stdin while the config has one too; pass --no-config, or `--file -` to use stdin".into());
-            }
-            (_, Some(path)) => Task::read(&layer.path("taskFile", path, |path| repository.readable(path))?)?,
-            (piped, None) => Task::new(layer.config.task.as_ref().unwrap_or(&piped)),
-        },
+    Ok(match (stdin()?, &layer.config.task_file) {
+        (piped, _) if is_configured && !piped.trim().is_empty() => {
+            return Err("a task came on stdin while the config has one too; pass --no-config, or `--file -` to use stdin".into());
+        }
+        (_, Some(path)) => Task::read(&layer.path("taskFile", path, |path| repository.readable(path))?)?,
+        (piped, None) => Task::new(layer.config.task.as_ref().unwrap_or(&piped)),
     })
 }
 

@@ -59,12 +59,9 @@ impl Builder<'_> {
         if let Some((default, value)) = param.default.as_ref().and_then(|term| Some((term, term.constant()?)))
             && let Err(reason) = param.admit(value)
         {
-            self.found.problems.add(
-                default.span(),
-                Code::BadValue,
-                reason,
-                "change the default or its bounds",
-            );
+            let is_quoted = param.one_of.is_empty() && value.as_str().is_some_and(crate::text::is_literal);
+            let help = if is_quoted { "write it without quotes" } else { "change the default or its bounds" };
+            self.found.problems.add(default.span(), Code::BadValue, reason, help);
         }
         param
     }
