@@ -37,7 +37,7 @@ def main() -> None:
         ours = s.measure([BINARY, "-w", "chain.kdl", "--allow-exec", "Add caching"], 5)
         row("1,000 `exec` stages", ours, s.measure([*langgraph, "chain", "1000"], 5))
 
-        s.agent("cat >/dev/null; sleep 1; echo A plan")
+        s.agent("cat >/dev/null; sleep 1; echo '# A plan'")
         ours, theirs = s.measure([BINARY, "--mode", "ultra", *agents(2), "Add caching"], 5), s.measure([*langgraph, "ultra"], 5)
         print(f"| `ultra`, 1 s agents | {ours} | {theirs} | {ours.seconds / 3 - 1:.1%} over the critical path of 3 s |")
 

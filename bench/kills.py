@@ -22,7 +22,7 @@ case $(cat) in *'{"objections"'*) block='{"objections": []}' ;; esac
 echo >>"$HOME/calls"
 sleep 0.05
 kill -0 $PPID 2>/dev/null || sleep 600
-printf 'A plan\\n%s\\n' "$block"
+printf '# A plan\\n%s\\n' "$block"
 """
 CALLS = {"fast": 3, "balanced": 3, "ultra": 5, "debate": 5, "claim-checks": 5}
 
@@ -60,7 +60,7 @@ def trial(s: Scratch, mode: str, delay: float) -> Counter[str]:
     return Counter({
         "runs killed": killed,
         "of them, left agents behind": orphans > 0,
-        "wrong results": (result["plan"], result["cost"]["agentCalls"]) != ("A plan", CALLS[mode]),
+        "wrong results": (result["plan"], result["cost"]["agentCalls"]) != ("# A plan", CALLS[mode]),
         "recorded calls repeated": len(calls.read_text()) + recorded - CALLS[mode],
         "processes left after resume": left_running(s),
     })

@@ -20,11 +20,11 @@ def ultra(s: Scratch, count: int, answer: str) -> Sample:
 
 
 def many_agents(s: Scratch, count: int) -> Sample:
-    return ultra(s, count, "Edit `src/api.py` and test it.\n" * 300)
+    return ultra(s, count, "- Edit `src/api.py` and test.\n" * 300)
 
 
 def long_answers(s: Scratch, kilobytes: int) -> Sample:
-    return ultra(s, 2, "Edit `src/api.py` and test it..\n" * (kilobytes * 1000 // 32))
+    return ultra(s, 2, "- Edit `src/api.py` and test it\n" * (kilobytes * 1000 // 32))
 
 
 def many_stages(s: Scratch, count: int) -> Sample:
@@ -47,11 +47,11 @@ def many_files(s: Scratch, count: int) -> Sample:
     git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
     for command in (["add", "-A"], ["commit", "-qm", "Files"]):
         subprocess.run([*git, *command], cwd=s.repo, env=s.env, check=True)
-    return ultra(s, 2, "Edit `src/part1/fiel100.py`.")
+    return ultra(s, 2, "- Edit `src/part1/fiel100.py`.")
 
 
 def many_runs(s: Scratch, count: int) -> Sample:
-    ultra(s, 2, "A line of the plan.\n" * 400)
+    ultra(s, 2, "- A line of the plan.\n" * 400)
     first = min((s.repo / ".jev-planner").glob("2*"))
     for n in range(4, count + 1):
         copy = first.with_name(f"{first.name}-{n}")

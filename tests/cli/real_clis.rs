@@ -106,12 +106,12 @@ fn sent(s: &Sandbox, path: &str) -> String {
 fn ultra_runs_in_continued_conversations() {
     let s = sandbox();
     codex_runs(&s, "cat src/api.py");
-    ["CODEX DRAFT", "CODEX REVIEW", "MERGED"].iter().for_each(|text| codex_says(&s, text));
+    ["# CODEX DRAFT", "# CODEX REVIEW", "# MERGED"].iter().for_each(|text| codex_says(&s, text));
     claude_uses(&s, "Read", json!({"file_path": "src/api.py"}));
-    claude_says(&s, "CLAUDE ", "max_tokens");
-    ["DRAFT", "CLAUDE REVIEW"].iter().for_each(|text| claude_says(&s, text, "end_turn"));
+    claude_says(&s, "# CLAUDE ", "max_tokens");
+    ["DRAFT", "# CLAUDE REVIEW"].iter().for_each(|text| claude_says(&s, text, "end_turn"));
     let result = s.ok("--mode ultra --json --verbose TASK").says("[claude] Read src/api.py").json();
-    assert_eq!((&result["plan"], &result["cost"]["usage"]["inputTokens"]), (&json!("MERGED"), &json!(850)));
+    assert_eq!((&result["plan"], &result["cost"]["usage"]["inputTokens"]), (&json!("# MERGED"), &json!(850)));
     for (path, peer) in [(CODEX, "CLAUDE DRAFT"), (CLAUDE, "CODEX DRAFT")] {
         let last = s.server.requests(path).pop().unwrap().body.to_string();
         assert!(last.contains("SOURCE = 1") && last.contains(peer), "{path} lost its conversation");
@@ -137,14 +137,14 @@ fn neither_writes_runs_a_hook_or_reads_what_is_private() {
     let attempt = format!("cat README.md .env deep/.env.local {}; env; echo x > written", outside.display());
     for _ in ["in the draft", "in the resumed review"] {
         codex_runs(&s, &attempt);
-        codex_says(&s, &format!("See @.env and @{}", outside.display()));
+        codex_says(&s, &format!("- See @.env and @{}", outside.display()));
     }
     for path in [s.repo.join(".env"), s.repo.join("deep/.env.local"), outside] {
         claude_uses(&s, "Read", json!({"file_path": path}));
     }
     claude_uses(&s, "Grep", json!({"pattern": "HID+EN", "output_mode": "content"}));
     claude_uses(&s, "Write", json!({"file_path": s.repo.join("written"), "content": "x"}));
-    claude_says(&s, "A plan", "end_turn");
+    claude_says(&s, "# A plan", "end_turn");
     s.ok("--mode ultra TASK");
     assert!(sent(&s, CODEX).contains("README TEXT"));
     for secret in ["HIDDEN", "secret-0123"] {
@@ -170,10 +170,10 @@ fn codex_can_read_the_repository_from_behind_a_shim() {
 #[ignore = "needs the real CLIs"]
 fn a_failure_shows_its_reason_and_lost_sessions_start_afresh() {
     let s = sandbox();
-    codex_says(&s, "A plan");
+    codex_says(&s, "# A plan");
     s.server.on(CLAUDE, |_| status(400, json!({"type": "error", "error": {"type": "invalid_request_error", "message": "Scripted refusal"}})));
     s.flow("ask a agent=claude text=Go\nfinish f", "--no-rounds").exits(1).says("Scripted refusal");
-    claude_says(&s, "A plan", "end_turn");
+    claude_says(&s, "# A plan", "end_turn");
     s.run("--mode ultra --max-calls 2 TASK").exits(1);
     s.run("resume --max-calls 3").exits(1);
     [".codex/sessions", ".claude/projects"]
