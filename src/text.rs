@@ -153,3 +153,16 @@ pub fn some_of(names: impl IntoIterator<Item = impl Display>) -> String {
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
+
+/// The end of stderr, where a program says why it failed.
+pub fn last_words(stderr: &str) -> String {
+    let mut lines: Vec<_> = stderr
+        .lines()
+        .rev()
+        .filter(|line| !line.trim().is_empty())
+        .take(5)
+        .map(|line| one_line(line, 400))
+        .collect();
+    lines.reverse();
+    if lines.is_empty() { "it gave no reason".into() } else { lines.join(" | ") }
+}

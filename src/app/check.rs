@@ -1,20 +1,25 @@
 //! Finding the mistakes in workflows.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
+use super::rehearse::Rehearsed;
 use super::settings::{AgentChoices, roster};
 use super::sources::Trust;
+use super::test::untaken_edges;
 use super::{Workspace, walk};
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems, Source};
+use crate::locked;
 use crate::providers::Registry;
 use crate::text::{nearest, plural};
 use crate::workflow::forecast::UNBOUNDED;
 use crate::workflow::sources::{Compiler, Unreadable};
-use crate::workflow::{Binding, Inputs, Program, Roster};
+use crate::workflow::{Binding, Inputs, Program, Roster, builtin};
+
+const MOST_EDGES_LISTED: usize = 10;
 
 pub struct CheckSettings {
     /// Files, folders or built-in names. With none, the workflows under the repository's folder.
@@ -30,6 +35,8 @@ pub struct CheckSettings {
 pub struct Checked {
     pub files: usize,
     pub problems: Problems,
+    /// What rehearsal could not vouch for.
+    pub gaps: Vec<String>,
 }
 
 struct Check<'a> {
@@ -39,13 +46,20 @@ struct Check<'a> {
     roster: Roster,
     /// Of all the workflows so far.
     params: Vec<String>,
+    gaps: Vec<String>,
 }
 
 pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked, Refusal> {
     let sources = workspace.sources(workspace.prompts(settings.prompts.as_ref())?);
     let roster = roster(&settings.agents, &workspace.layer.config, &workspace.registry)?;
-    let mut check =
-        Check { settings, workspace, compiler: Compiler::new(&sources), roster, params: Vec::new() };
+    let mut check = Check {
+        settings,
+        workspace,
+        compiler: Compiler::new(&sources),
+        roster,
+        params: Vec::new(),
+        gaps: Vec::new(),
+    };
     let (folder, mut checked) = (&workspace.environment.folder, Checked::default());
     for name in targets(&settings.targets, workspace) {
         match sources.entry(&name, folder, Trust::User) {
@@ -76,7 +90,7 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     {
         return Err(format!("--set {typed} sets no param of these workflows").into());
     }
-    Ok(Checked { problems: checked.problems.sorted(), ..checked })
+    Ok(Checked { problems: checked.problems.sorted(), gaps: check.gaps, ..checked })
 }
 
 fn targets(typed: &[String], workspace: &Workspace) -> Vec<String> {
@@ -103,8 +117,13 @@ impl Check<'_> {
         if !walk::declares_a_workflow(source) && self.compiler.is_fragment(source) {
             return self.compiler.check_fragment(source);
         }
-        let program = match self.compiler.analyse(source, &|name| self.unknown_agent(name)).into_program() {
-            Ok(program) => program,
+        let named = Mutex::new(Vec::new());
+        let look_up = |name: &str| {
+            locked(&named).push(name.to_owned());
+            self.unknown_agent(name)
+        };
+        let program = match self.compiler.analyse(source, &look_up).into_program() {
+            Ok(program) => Arc::new(program),
             Err(problems) => return problems,
         };
         self.params.extend(program.root.param_names().map(str::to_owned));
@@ -112,7 +131,42 @@ impl Check<'_> {
         if self.settings.max_calls.is_some() || self.has_inputs() {
             problems.extend(self.examine(&program));
         }
+        if problems.errors() == 0 {
+            problems.extend(self.rehearse(&program, &locked(&named)));
+        }
         problems
+    }
+
+    /// The params of this workflow that `--set` names.
+    fn settings_for(&self, program: &Program) -> IndexMap<String, String> {
+        let typed = self.settings.set.iter().filter_map(|typed| typed.split_once('='));
+        let own = typed.filter(|(name, _)| program.root.param(name).is_some());
+        own.map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
+    fn rehearse(&mut self, program: &Arc<Program>, named: &[String]) -> Problems {
+        let (settings, root) = (self.settings_for(program), &program.root);
+        let rehearsed = match self.settings.agents.agents.is_empty() {
+            true => Rehearsed::with_any_agents(program, &settings, (&self.roster, named), self.workspace),
+            false => Rehearsed::new(program, &settings, self.roster.clone(), &[]),
+        };
+        let Some(rehearsed) = rehearsed else {
+            self.gaps.push(format!(
+                "{} is rehearsed only through its callers, or with the --set and --agents that it needs",
+                root.file()
+            ));
+            return Problems::default();
+        };
+        // Beside a fault or an unreachable stage, these are no news.
+        if rehearsed.rehearsal.findings.is_empty()
+            && program.warnings.is_empty()
+            && !root.file().starts_with(builtin::PREFIX)
+        {
+            let is_reached = |index| rehearsed.rehearsal.reached.contains(&(root.file().to_owned(), index));
+            let unreached = untaken_edges(root, &is_reached).into_iter().take(MOST_EDGES_LISTED);
+            self.gaps.extend(unreached.map(|edge| format!("rehearsal never took {edge}")));
+        }
+        rehearsed.problems()
     }
 
     fn has_inputs(&self) -> bool {
@@ -140,11 +194,7 @@ impl Check<'_> {
     /// What a run with these agents and params would be refused for, and what it could cost.
     fn examine(&self, program: &Program) -> Problems {
         let (workflow, mut problems) = (&program.root, Problems::default());
-        let typed = self.settings.set.iter().filter_map(|typed| typed.split_once('='));
-        let settings: IndexMap<_, _> = typed
-            .filter(|(name, _)| workflow.param(name).is_some())
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect();
+        let settings = self.settings_for(program);
         let inputs = Inputs { roster: &self.roster, settings: &settings, task: None };
         let binding = program.binding(inputs).unwrap_or_else(|reason| {
             problems.add(&workflow.name.span, Code::CannotRun, reason, "change --set");
@@ -153,6 +203,7 @@ impl Check<'_> {
         let forecast = program.examine(inputs, binding.values(), &|name| self.unknown_agent(name));
         if self.has_inputs() {
             problems.extend(forecast.refusals);
+            problems.extend(forecast.warnings);
         }
         let most = forecast.cost.most_calls();
         if let Some(budget) = self.settings.max_calls.filter(|budget| most > *budget) {

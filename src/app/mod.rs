@@ -12,6 +12,7 @@ mod host;
 pub mod locate;
 mod needs;
 mod next_step;
+mod rehearse;
 pub mod render;
 mod rerun;
 mod resume;

@@ -8,7 +8,7 @@ use super::needs::{self, Purpose};
 use super::settings::selection::Selection;
 use super::settings::task::{self, Task};
 use super::settings::{DEFAULT_TIMEOUT, RunSettings, check_timeout};
-use super::{Attempted, Host, Workspace};
+use super::{Attempted, Host, Workspace, rehearse};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
 use crate::providers::jev;
@@ -124,6 +124,7 @@ impl NewRun {
         })?;
         let has_default_budget = settings.max_calls(workspace).is_none();
         let must_fit_budget = has_default_budget && matches!(origin, Origin::Fresh);
+        let is_scripted = matches!(origin, Origin::Scripted);
         let job =
             Job::new(selection.program.clone(), self.header(origin, output.as_ref())?, PathMemo::default())?;
         let (forecast, budget) = (job.vet()?, Budget { max_calls: job.header.options.max_calls });
@@ -132,6 +133,9 @@ impl NewRun {
         }
 
         let mut warnings = selection.warnings.clone();
+        if !is_scripted {
+            warnings.extend(rehearse::before_a_run(&job, &forecast)?);
+        }
         if has_default_budget && layer.config.max_calls.is_some() {
             warnings.push(format!(
                 "only --max-calls or --config can raise the budget, so it stays at {DEFAULT_MAX_CALLS} calls"

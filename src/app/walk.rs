@@ -20,6 +20,13 @@ pub fn kdl_files(folder: &Path) -> Vec<PathBuf> {
     files(folder, |name| name.ends_with(".kdl"))
 }
 
+/// Other programs keep their settings in KDL too. A slip in the first word must not hide a workflow among them.
 pub fn declares_a_workflow(source: &Source) -> bool {
-    source.text.lines().any(|line| line.trim_start().starts_with("workflow "))
+    source.text.lines().any(|line| {
+        let mut words =
+            line.split(|c: char| c.is_whitespace() || "{}\"".contains(c)).filter(|word| !word.is_empty());
+        let first = crate::text::head(words.next().unwrap_or_default(), 20).to_lowercase();
+        let is_near = strsim::osa_distance(&first, "workflow") <= 2 && !line.starts_with(char::is_whitespace);
+        first == "workflow" || is_near || (first == "finish" && words.next().is_some())
+    })
 }

@@ -14,6 +14,9 @@ pub struct Args {
     /// Workflow files, folders of them, or built-in names [default: the workflows under the current folder]
     #[arg(value_name = "FILE|DIR|NAME")]
     targets: Vec<String>,
+    /// One more of those, named as a run would name it
+    #[arg(short, long, visible_alias = "mode", value_name = "X")]
+    workflow: Vec<String>,
     #[arg(long, default_value = "human", ignore_case = true)]
     format: Format,
     /// Fail on warnings too
@@ -35,10 +38,16 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Exit {
-    let Args { targets, format, deny_warnings, max_calls, set, prompts, agents, workspace } = args;
-    let Checked { files, problems } =
+    let Args { mut targets, workflow, format, deny_warnings, max_calls, set, prompts, agents, workspace } =
+        args;
+    targets.extend(workflow);
+    let Checked { files, problems, gaps } =
         check(&CheckSettings { targets, max_calls, set, prompts, agents }, &open(&workspace)?)?;
     console::print_styled(&problems.render(format, ::console::colors_enabled()));
+    gaps.iter().for_each(|gap| note(gap));
+    if format == Format::Human && problems.iter().any(|problem| problem.scenario.is_some()) {
+        note("--format scenario prints the answers that lead to a fault, to keep as a test");
+    }
     let (errors, warnings) = (problems.errors(), problems.warnings());
     note(&format!(
         "{} checked: {}, {}",

@@ -47,12 +47,21 @@ codes! {
     OverBudget "over-budget",
     Config "config",
     Scenario "scenario",
+    Fault "fault",
+    MayFault "may-fault",
+    Foregone "foregone",
+    Suspect "suspect",
     Unreachable "unreachable",
     UnusedParam "unused-param",
 }
 
 impl Code {
     pub fn is_warning(self) -> bool {
-        matches!(self, Self::Unreachable | Self::UnusedParam)
+        self.endangers_a_run() || matches!(self, Self::Unreachable | Self::UnusedParam)
+    }
+
+    /// A warning that is worth showing before a run.
+    pub fn endangers_a_run(self) -> bool {
+        matches!(self, Self::MayFault | Self::Foregone | Self::Suspect)
     }
 }

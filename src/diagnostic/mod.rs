@@ -70,7 +70,7 @@ impl Span {
     }
 
     pub fn problem(&self, code: Code, message: impl Into<String>, help: impl Into<String>) -> Problem {
-        Problem { code, message: message.into(), help: help.into(), span: self.clone() }
+        Problem { code, message: message.into(), help: help.into(), span: self.clone(), scenario: None }
     }
 }
 
@@ -86,6 +86,8 @@ pub struct Problem {
     pub message: String,
     pub help: String,
     pub span: Span,
+    /// In YAML, the answers that lead to it.
+    pub scenario: Option<String>,
 }
 
 /// Everything that one pass found.

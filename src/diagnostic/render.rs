@@ -14,6 +14,8 @@ pub enum Format {
     Human,
     Json,
     Github,
+    /// The answers that lead to each fault, as scenarios to keep
+    Scenario,
 }
 
 impl Problems {
@@ -22,6 +24,9 @@ impl Problems {
         match format {
             Format::Json => format!("{:#}\n", shown.map(Problem::json).collect::<serde_json::Value>()),
             Format::Github => shown.map(Problem::annotation).collect(),
+            Format::Scenario => {
+                shown.filter_map(|problem| problem.scenario.as_deref()).collect::<Vec<_>>().join("---\n")
+            }
             Format::Human => {
                 let hidden = self.0.len().checked_sub(Self::LIMIT).filter(|hidden| *hidden > 0);
                 let rest = hidden.map(|hidden| format!("and {hidden} more\n"));
@@ -32,6 +37,11 @@ impl Problems {
 }
 
 impl Problem {
+    /// For a log.
+    pub fn line(&self) -> String {
+        format!("{}: {}; {}", self.span.place(), one_line(&self.message, 400), one_line(&self.help, 300))
+    }
+
     fn severity(&self) -> &'static str {
         if self.code.is_warning() { "warning" } else { "error" }
     }

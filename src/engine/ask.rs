@@ -11,8 +11,8 @@ use super::expected::Expected;
 use super::frame::{Frame, Scope, Thread};
 use super::world::{Machine, Strands, Visit};
 use super::{Comparison, Failure, FailureKind, Notice, Request, gate};
-use crate::template::{Term, Value, value};
-use crate::workflow::{Accept, Ask, Audience, Each, Member, Panel, Stage};
+use crate::template::{Fault, FaultKind, Term, Value, value};
+use crate::workflow::{Accept, Ask, Audience, Each, Member, Panel, Quorum, Stage};
 
 /// What a panel waits for.
 enum Happened<'w> {
@@ -65,9 +65,8 @@ impl Machine {
 
     fn member(&self, name: &str, written: &Term, scope: &Scope) -> Result<&Member, Failure> {
         let unknown = |help| {
-            scope.fault(
-                written.fault(&format!("no agent is named `{}`; {help}", crate::text::one_line(name, 60))),
-            )
+            let reason = format!("no agent is named `{}`; {help}", crate::text::one_line(name, 60));
+            scope.fault(Fault { kind: FaultKind::NoAgent, ..written.fault(&reason) })
         };
         self.setup.roster.find(name).map_err(unknown)
     }
@@ -203,8 +202,13 @@ impl Machine {
                         });
                     }
                 }
-                Happened::Answer(agent, Err(failure)) if tally.drop_failures && failure.is_catchable() => {
+                Happened::Answer(agent, Err(failure))
+                    if tally.dropping.is_some() && failure.is_catchable() =>
+                {
                     tally.asked.retain(|name| *name != agent);
+                    if self.setup.rules.failure_erases_entry {
+                        tally.answers.shift_remove(&agent);
+                    }
                     tally.check_reachable(Some(failure.clone()), &scope)?;
                     self.tell(Notice::Warning { text: failure.reason });
                     self.world().drop_agent(&agent);
@@ -263,7 +267,7 @@ impl Machine {
 }
 
 /// A panel's answers, held against its quorum.
-struct Tally {
+struct Tally<'q> {
     answers: IndexMap<String, Value>,
     /// Those who were asked and have not failed.
     asked: Vec<String>,
@@ -272,12 +276,13 @@ struct Tally {
     grace_ms: u64,
     grace_ended: bool,
     keep: usize,
-    drop_failures: bool,
+    /// The quorum, if it drops failures.
+    dropping: Option<&'q Quorum>,
 }
 
-impl Tally {
+impl<'q> Tally<'q> {
     fn new(
-        panel: &Panel,
+        panel: &'q Panel,
         earlier: Option<&Value>,
         asked: Vec<String>,
         scope: &Scope,
@@ -292,7 +297,7 @@ impl Tally {
             grace_ms: (quorum.map_or(Ok(0.0), |quorum| scope.seconds(&quorum.grace))? * 1000.0).ceil() as u64,
             grace_ended: false,
             keep: quorum.map_or(Ok(0), |quorum| scope.count(&quorum.keep))?,
-            drop_failures: quorum.is_some_and(|quorum| quorum.drop_failures),
+            dropping: quorum.filter(|quorum| quorum.drop_failures),
         })
     }
 
@@ -308,14 +313,15 @@ impl Tally {
     fn check_reachable(&self, cause: Option<Failure>, scope: &Scope) -> Result<(), Failure> {
         let possible =
             self.answers.len() + self.asked.iter().filter(|name| !self.answers.contains_key(*name)).count();
-        if !self.drop_failures || possible >= self.keep {
-            return Ok(());
-        }
+        let Some(quorum) = self.dropping.filter(|_| possible < self.keep) else { return Ok(()) };
         let short =
             format!("it needs {}, and can have at most {possible}", crate::text::plural(self.keep, "answer"));
         Err(match cause {
             Some(cause) => Failure { reason: format!("{short}; {}", cause.reason), ..cause },
-            None => scope.machine.failure(scope.visit, FailureKind::Stage, short),
+            None => {
+                let fault = Fault { kind: FaultKind::Quorum, ..quorum.keep.fault(&short) };
+                scope.machine.failure(scope.visit, FailureKind::Unmet(fault.into()), short)
+            }
         })
     }
 }

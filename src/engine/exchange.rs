@@ -6,7 +6,7 @@ use super::expected::{Complaint, Expected, Said};
 use super::frame::{Scope, Thread};
 use super::world::Machine;
 use super::{CallId, Failure, Notice, Outcome, Prompt, Request, Turn};
-use crate::template::{Term, Value, value};
+use crate::template::{Fault, FaultKind, Term, Value, value};
 use crate::workflow::Member;
 
 pub struct Exchange<'a> {
@@ -110,7 +110,9 @@ impl Machine {
         loop {
             let text: Arc<str> = render(!history.is_empty())?.into();
             if text.trim().is_empty() {
-                return Err(exchange.scope.fault(exchange.prompt.fault("the prompt is empty")));
+                let fault =
+                    Fault { kind: FaultKind::EmptyPrompt, ..exchange.prompt.fault("the prompt is empty") };
+                return Err(exchange.scope.fault(fault));
             }
             let (agent, model, effort) = (member.name.clone(), member.model.clone(), exchange.effort.clone());
             let prompt = Prompt {

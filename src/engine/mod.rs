@@ -38,7 +38,7 @@ pub use ids::{CallId, VisitId};
 pub use notice::{Comparison, Notice, Relation, RoundTimes, RunTimes};
 pub use protocol::*;
 pub use rules::Rules;
-pub use shape::same_word;
+pub use shape::{Shape, same_word};
 use world::Machine;
 
 /// Of what a run records and saves.

@@ -109,7 +109,7 @@ pub struct RunTimes {
 
 impl Notice {
     /// About how many bytes of it a workflow decides.
-    pub(super) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         match self {
             Self::Saved { text, .. } | Self::Say { text } | Self::Warning { text } => text.len(),
             Self::Round { title, .. } | Self::RoundEnded { title, .. } => title.len(),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::{Ballot, CallId, Notice, RunTimes, Verdict};
+use crate::template::Fault;
 use crate::workflow::HumanOption;
 
 #[derive(Debug)]
@@ -210,8 +211,10 @@ pub enum FailureKind {
     Call(Box<CallId>, Cause),
     /// The stage cannot do its work with the answers that it has.
     Stage,
+    /// As `Stage`, but because of what the workflow demands here.
+    Unmet(Box<Fault>),
     /// A mistake in the workflow, which is not for `catch` to route around.
-    Mistake,
+    Mistake(Box<Fault>),
     /// The run is past one of the product's limits.
     Limit,
 }
@@ -237,7 +240,7 @@ impl Outcome {
 
 impl Failure {
     pub fn is_catchable(&self) -> bool {
-        matches!(self.kind, FailureKind::Call(..) | FailureKind::Stage)
+        matches!(self.kind, FailureKind::Call(..) | FailureKind::Stage | FailureKind::Unmet(_))
     }
 
     /// The call to make again on `resume`. Without one, the workflow would only fail the same way.

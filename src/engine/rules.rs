@@ -11,8 +11,20 @@ pub struct Rules {
     pub tidy: fn(&str) -> Cow<'_, str>,
     /// Finds the JSON block with these fields.
     pub find_block: for<'a> fn(&'a str, &[&str]) -> Found<'a>,
+    /// A program's non-zero code fails its stage, unless the workflow deals with it.
+    pub unread_code_fails: bool,
+    /// An agent that fails under `failures=drop` loses its earlier entry.
+    pub failure_erases_entry: bool,
+    /// Equating unlike values is a fault, and so is dividing by zero.
+    pub guards_unlike_values: bool,
 }
 
 impl Rules {
-    pub const CURRENT: Self = Self { tidy: tidy::answer, find_block: block::find };
+    pub const CURRENT: Self = Self {
+        tidy: tidy::answer,
+        find_block: block::find,
+        unread_code_fails: true,
+        failure_erases_entry: true,
+        guards_unlike_values: true,
+    };
 }

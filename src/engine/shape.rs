@@ -69,7 +69,7 @@ impl Shape {
         })
     }
 
-    fn fields(&self) -> &[ShapeField] {
+    pub fn fields(&self) -> &[ShapeField] {
         match self {
             Self::Record(fields) => fields,
             Self::List(item) => item.fields(),

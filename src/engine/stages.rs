@@ -99,7 +99,15 @@ impl Machine {
         let timeout = scope.timeout(exec.timeout.as_ref())?;
         let invocation =
             Invocation { program: program.clone(), args, stdin, keys: exec.keys.clone(), timeout };
+        let must_succeed = self.setup.rules.unread_code_fails
+            && scope.frame.workflow.unread_codes.contains(&scope.visit.stage);
         match self.call(&id, Request::Exec(invocation)).await {
+            Outcome::Exit(exit) if exit.code != 0 && must_succeed => {
+                let said = if exit.stderr.trim().is_empty() { &exit.stdout } else { &exit.stderr };
+                let reason =
+                    format!("`{program}` exited with {}: {}", exit.code, crate::text::last_words(said));
+                Err(self.unusable(scope.visit, &id, reason))
+            }
             Outcome::Exit(ProgramExit { code, stdout, stderr, truncated }) => Ok(Value::from_pairs([
                 ("code", Value::from(code)),
                 ("stdout", stdout.into()),

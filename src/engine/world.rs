@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::witness::Witness;
 use super::*;
-use crate::template::{Fault, Value, value};
+use crate::template::{Fault, UNGUARDED, Value, value};
 use crate::workflow::Action;
 
 pub struct Machine {
@@ -132,6 +132,7 @@ impl Machine {
             crate::template::citations::INDEX,
             crate::template::citations::handle(setup.paths.clone()),
         );
+        constants.extend((!setup.rules.guards_unlike_values).then(|| (UNGUARDED, true.into())));
         let asks_a_person = setup.program.stages().any(|stage| matches!(stage.action, Action::Human(_)));
         let mut witness = asks_a_person.then(Witness::default);
         witness.iter_mut().for_each(|witness| witness.see_text(&setup.task));
@@ -188,7 +189,7 @@ impl Machine {
 
     pub fn mistake(&self, visit: &Visit, fault: Fault) -> Failure {
         let reason = fault.to_string();
-        self.failure(visit, FailureKind::Mistake, reason)
+        self.failure(visit, FailureKind::Mistake(fault.into()), reason)
     }
 
     /// For an answer that came, and cannot be used.

@@ -104,7 +104,7 @@ impl Secrets {
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
         for Replacement { secret, stand_in } in &self.replacements {
-            if text.contains(secret) {
+            if memchr::memmem::find(text.as_bytes(), secret.as_bytes()).is_some() {
                 text = text.replace(secret, stand_in).into();
             }
         }

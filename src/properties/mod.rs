@@ -1,7 +1,9 @@
 //! Seeded property tests, which drive the compiler and the engine directly.
 
+mod differential;
 mod fuzz;
 mod generate;
+mod rehearsal;
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -10,7 +12,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use proptest::prelude::{ProptestConfig, prop_assert, proptest};
 use proptest::test_runner::RngSeed;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::app::sources::{DiskSources, Trust};
 use crate::engine::*;
@@ -37,14 +39,7 @@ fn compile(frozen: &Frozen) -> Result<Program, crate::diagnostic::Problems> {
 
 /// Random agents and, where the workflow has them, random mode settings. None if it refuses them.
 fn setup(program: &Arc<Program>, rng: &mut Rng) -> Option<Setup> {
-    let member = |name: &&str| Member {
-        name: name.to_string(),
-        label: name.to_uppercase(),
-        reads_repo: rng.u8(..4) > 0,
-        ..Member::default()
-    };
-    let roster = Roster { agents: ["a", "b", "c", "d", "e"].iter().map(member).collect(), judge: None };
-    let roster = Roster { agents: roster.agents[..rng.usize(2..=5)].to_vec(), ..roster };
+    let readers: Vec<_> = (0..rng.usize(2..=5)).map(|_| rng.u8(..4) > 0).collect();
     let choices = [
         ("review_rounds", &["0", "1", "2"][..]),
         ("review_mode", &["standard", "debate"]),
@@ -52,37 +47,48 @@ fn setup(program: &Arc<Program>, rng: &mut Rng) -> Option<Setup> {
         ("finalizer", &["auto", "none", "b"]),
         ("straggler_grace", &["0", "5"]),
     ];
-    let picked = choices.into_iter().filter_map(|(name, values)| {
-        Some((name.to_owned(), values.get(rng.usize(..=values.len()))?.to_string()))
-    });
-    let settings = picked.filter(|(name, _)| program.root.param(name).is_some()).collect();
+    let picked = choices
+        .into_iter()
+        .filter_map(|(name, values)| Some((name, *values.get(rng.usize(..=values.len()))?)));
+    let settings: Vec<_> = picked.filter(|(name, _)| program.root.param(name).is_some()).collect();
+    Some(Setup { conversations: rng.bool(), ..setup_with(program, &readers, &settings)? })
+}
+
+/// `readers` has, for each agent, whether it reads the repository.
+fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)]) -> Option<Setup> {
+    let member = |(name, reads_repo): (char, &bool)| Member {
+        name: name.into(),
+        label: name.to_uppercase().collect(),
+        reads_repo: *reads_repo,
+        ..Member::default()
+    };
+    let roster = Roster { agents: ('a'..).zip(readers).map(member).collect(), judge: None };
+    let settings = settings.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     let params = program.bind(Inputs { roster: &roster, settings: &settings, task: None }).ok()?;
     program.forecast(&roster, &params, None).refusals.or(()).ok()?;
-    let paths = Arc::new(PathMemo::default());
+    let (program, paths) = (program.clone(), Arc::new(PathMemo::default()));
     Some(Setup {
-        rules: crate::engine::Rules::CURRENT,
-        program: program.clone(),
+        program,
         task: "A task".into(),
         params,
         roster,
-        conversations: rng.bool(),
+        conversations: true,
         paths,
+        rules: Rules::CURRENT,
     })
 }
 
-/// JSON that fits the shape which a prompt ends with.
-fn fill(prompt: &str, rng: &mut Rng) -> Option<String> {
-    let mut shape = prompt.lines().rfind(|line| line.starts_with("{\""))?.replace(", …]", "]");
-    for (slot, value) in [("<text>", "\"words\""), ("<number>", "1"), ("<true or false>", "true")] {
-        shape = shape.replace(slot, value);
+fn fill(shape: &Shape, rng: &mut Rng) -> Json {
+    match shape {
+        Shape::Text => rng.choice(["words", "7"]).into(),
+        Shape::Number => rng.u8(..3).into(),
+        Shape::Bool => rng.bool().into(),
+        Shape::OneOf(options) => rng.choice(options).cloned().into(),
+        Shape::List(item) => (0..rng.u8(..4)).map(|_| fill(item, rng)).collect(),
+        Shape::Record(fields) => {
+            fields.iter().map(|field| (field.name.clone(), fill(&field.shape, rng))).collect()
+        }
     }
-    while let Some((start, end)) =
-        shape.find("<one of ").zip(shape.find('>')).filter(|(start, end)| start < end)
-    {
-        let option = rng.choice(shape[start + 8..end].split(", ").collect::<Vec<_>>())?.to_owned();
-        shape.replace_range(start..=end, &option);
-    }
-    Some(shape)
 }
 
 fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
@@ -93,9 +99,8 @@ fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
             Outcome::Lost { reason: None, paid: false }
         }
         Request::Ask(prompt) => {
-            let asked =
-                prompt.history.last().filter(|_| call.id.is_repair).map_or(&prompt.text, |turn| &turn.prompt);
-            let block = fill(asked, rng).filter(|_| rng.u8(..100) >= trouble).unwrap_or_default();
+            let shape = prompt.shape.as_ref().filter(|_| rng.u8(..100) >= trouble);
+            let block = shape.map(|shape| fill(shape, rng)).unwrap_or_default();
             Outcome::Answer(
                 Reply::new(format!("# Prose\n```json\n{block}\n```")).continuable(json!(1)).into(),
             )

@@ -10,10 +10,11 @@ use tokio::process::Command;
 
 use super::call::{Agent, CallContext, CallError, Pending};
 use super::dialect::Transcript;
-use super::launch::{Cli, Facts, Installed, last_words};
+use super::launch::{Cli, Facts, Installed};
 use crate::engine::{Prompt, Reply};
 use crate::platform::process::Launcher;
 use crate::template::{Term, Value};
+use crate::text::last_words;
 
 pub struct CliAgent {
     cli: Arc<Cli>,

@@ -13,7 +13,7 @@ use crate::platform::paths::shown;
 use crate::platform::process::Launcher;
 use crate::platform::{Deadline, Environment, unblocked};
 use crate::template::{Fault, Names, Term, Value, value};
-use crate::text::{self, MIB, one_line};
+use crate::text::{self, MIB, last_words, one_line};
 use crate::workflow::Assertion;
 
 const TIME_TO_LOOK_UP: Duration = Duration::from_secs(30);
@@ -279,17 +279,4 @@ fn read_settings(path: &Path) -> Result<Json, String> {
 fn installation(program: &Path) -> PathBuf {
     let real = program.canonicalize().unwrap_or(program.into());
     real.ancestors().filter(|folder| folder.ends_with("node_modules")).last().unwrap_or(&real).into()
-}
-
-/// The end of stderr, where a program says why it failed.
-pub fn last_words(stderr: &str) -> String {
-    let mut lines: Vec<_> = stderr
-        .lines()
-        .rev()
-        .filter(|line| !line.trim().is_empty())
-        .take(5)
-        .map(|line| one_line(line, 400))
-        .collect();
-    lines.reverse();
-    if lines.is_empty() { "it gave no reason".into() } else { lines.join(" | ") }
 }

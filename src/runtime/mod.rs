@@ -7,6 +7,7 @@ pub mod job;
 pub mod live;
 pub mod preview;
 pub mod recorder;
+pub mod rehearsal;
 pub mod replay;
 pub mod reuse;
 pub mod scenario;

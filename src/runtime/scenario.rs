@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, DeserializeOwned, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::Value as Json;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value as Json, json};
 
 use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::diagnostic::{Code, Problem, Problems, Source, Span};
@@ -18,7 +18,7 @@ use crate::text;
 use crate::workflow::{Action, ActionKind, Program, Roster};
 
 /// A scripted run. Sections are keyed by stage: the one that makes the call, or a `call` around it.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Scenario {
     /// Shown by `jev-planner test`.
@@ -37,13 +37,14 @@ pub struct Scenario {
     pub verdicts: IndexMap<String, Steps<Ruling>>,
     pub programs: IndexMap<String, Steps<ProgramRun>>,
     pub decisions: IndexMap<String, Steps<Pick>>,
+    #[serde(skip_serializing)]
     pub expect: Expect,
     /// Makes up what is not scripted, at the high or the low end of its range.
     #[serde(skip)]
     pub improvise: Option<bool>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Answer {
     pub text: Option<String>,
@@ -59,17 +60,18 @@ pub struct Answer {
     pub checked: bool,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Ruling {
     pub after: f64,
     pub fail: Option<String>,
-    /// By question: a number; for a choice an option, or each option's probability.
+    /// By question: a number; for a choice an option, or each option's probability; for a score also
+    /// `score` with `confidence`.
     #[serde(flatten)]
     pub answers: IndexMap<String, Json>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ProgramRun {
     pub code: i32,
@@ -79,7 +81,7 @@ pub struct ProgramRun {
     pub fail: Option<String>,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Decision")]
 pub struct Pick {
@@ -122,12 +124,22 @@ pub struct ExpectedPrompt {
 }
 
 /// One step, or a list with a step for each call, whose last repeats.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Steps<T>(Vec<T>);
+
+impl<T> Default for Steps<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
 
 impl<T> Steps<T> {
     pub fn nth(&self, index: usize) -> Option<&T> {
         self.0.get(index).or(self.0.last())
+    }
+
+    pub fn add(&mut self, step: T) -> &T {
+        self.0.push_mut(step)
     }
 }
 
@@ -167,7 +179,7 @@ impl<'de, T: Step> Deserialize<'de> for Steps<T> {
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
                 let field = T::SHORT_FOR.ok_or_else(|| E::invalid_type(de::Unexpected::Str(text), &self))?;
-                Ok(vec![serde_json::from_value(serde_json::json!({field: text})).map_err(E::custom)?])
+                Ok(vec![serde_json::from_value(json!({field: text})).map_err(E::custom)?])
             }
 
             fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Vec<T>, A::Error> {
@@ -195,6 +207,41 @@ impl<T: Step> JsonSchema for Steps<T> {
         let short = short.map(|about| schemars::json_schema!({"type": "string", "description": about}));
         let forms: Vec<_> = short.into_iter().chain([generator.subschema_for::<T>()]).collect();
         schemars::json_schema!({"anyOf": [{"anyOf": forms}, {"type": "array", "items": {"anyOf": forms}}]})
+    }
+}
+
+impl Scenario {
+    /// As a document of a scenario file, without the keys that have their defaults.
+    pub fn to_yaml(&self) -> String {
+        fn trim(object: &mut Json, keeps: &dyn Fn(&str) -> bool) {
+            let is_default =
+                |value: &Json| [json!(null), json!(false), json!(0), json!(0.0), json!("")].contains(value);
+            object
+                .as_object_mut()
+                .into_iter()
+                .for_each(|fields| fields.retain(|key, value| keeps(key) || !is_default(value)));
+        }
+        fn values(json: &mut Json) -> Vec<&mut Json> {
+            match json {
+                Json::Object(fields) => fields.values_mut().collect(),
+                Json::Array(items) => items.iter_mut().collect(),
+                _ => Vec::new(),
+            }
+        }
+        let mut json = json!(self);
+        values(&mut json["answers"])
+            .into_iter()
+            .flat_map(values)
+            .flat_map(values)
+            .for_each(|step| trim(step, &|_| false));
+        for section in ["verdicts", "programs", "decisions"] {
+            let is_answer = |key: &str| section == "verdicts" && !["after", "fail"].contains(&key);
+            values(&mut json[section]).into_iter().flat_map(values).for_each(|step| trim(step, &is_answer));
+        }
+        json.as_object_mut()
+            .into_iter()
+            .for_each(|sections| sections.retain(|_, section| !section.is_null() && *section != json!({})));
+        serde_saphyr::to_string(&json).unwrap_or_else(|_| format!("{json}\n"))
     }
 }
 

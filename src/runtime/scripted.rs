@@ -16,6 +16,9 @@ use crate::engine::{
 };
 use crate::record::entry::Started;
 
+/// A delay in seconds, and what comes then.
+type Timed = (f64, Outcome);
+
 /// The script's place in each of its lists.
 struct Player<'a> {
     scenario: &'a Scenario,
@@ -84,12 +87,8 @@ impl<'a> Player<'a> {
         steps.nth(*played - 1)
     }
 
-    /// The delay in seconds, and what comes then.
-    fn outcome(&mut self, call: &Call) -> Result<(f64, Outcome), String> {
+    fn outcome(&mut self, call: &Call) -> Result<Timed, String> {
         let scenario = self.scenario;
-        let unless_failed = |after, fail: &Option<String>, outcome| {
-            Ok((after, fail.clone().map_or(outcome, Outcome::failed)))
-        };
         let unscripted = |section| format!("it has no `{section}` for the stage `{}`", call.stage());
         match &call.request {
             Request::Ask(prompt) => {
@@ -103,17 +102,12 @@ impl<'a> Player<'a> {
                 let step = step
                     .or(made_up.as_ref())
                     .ok_or_else(|| unscripted("answers") + ", whose `returns` needs `json`")?;
-                unless_failed(step.after, &step.fail, answer(step, call, prompt))
+                Ok(step.outcome(call, prompt))
             }
             Request::Judge(ballot) => {
                 let plain = Ruling::default();
                 let step = self.next(&scenario.verdicts, call, Some).unwrap_or(&plain);
-                let unscripted_number = f64::from(scenario.improvise == Some(true));
-                unless_failed(
-                    step.after,
-                    &step.fail,
-                    Outcome::Verdict(verdict(step, ballot, unscripted_number)?),
-                )
+                step.outcome(ballot, f64::from(scenario.improvise == Some(true)))
             }
             Request::Exec(_) => {
                 let made_up =
@@ -122,15 +116,9 @@ impl<'a> Player<'a> {
                     .next(&scenario.programs, call, Some)
                     .or(made_up.as_ref())
                     .ok_or_else(|| unscripted("programs"))?;
-                let exit = Outcome::Exit(ProgramExit {
-                    code: step.code,
-                    stdout: step.stdout.clone(),
-                    stderr: step.stderr.clone(),
-                    truncated: false,
-                });
-                unless_failed(step.after, &step.fail, exit)
+                Ok(step.outcome())
             }
-            Request::Human(Inquiry { options, .. }) => {
+            Request::Human(inquiry @ Inquiry { options, .. }) => {
                 let option =
                     scenario.improvise.and_then(|high| if high { options.last() } else { options.first() });
                 let made_up =
@@ -139,26 +127,9 @@ impl<'a> Player<'a> {
                     .next(&scenario.decisions, call, Some)
                     .or(made_up.as_ref())
                     .ok_or_else(|| unscripted("decisions"))?;
-                offered(&step.choice, options.iter().map(|option| &option.name))?;
-                Ok((
-                    0.0,
-                    Outcome::Decision(Decision {
-                        choice: step.choice.clone(),
-                        comment: step.comment.clone(),
-                    }),
-                ))
+                step.outcome(inquiry)
             }
-            Request::Read { path } => {
-                let text = scenario
-                    .files
-                    .get(path)
-                    .cloned()
-                    .or(scenario.improvise.map(|_| format!("(the text of {path})")));
-                Ok((
-                    0.0,
-                    text.map_or(Outcome::failed("it is not among the scenario's `files`"), Outcome::File),
-                ))
-            }
+            Request::Read { path } => Ok(read(scenario, path)),
             Request::Timer { ms } => Ok((*ms as f64 / 1000.0, Outcome::Elapsed)),
         }
     }
@@ -171,19 +142,56 @@ fn offered<'o>(choice: &str, options: impl Iterator<Item = &'o String> + Clone) 
     }
 }
 
-fn answer(step: &Answer, call: &Call, prompt: &Prompt) -> Outcome {
-    if step.lost {
-        return Outcome::Lost { reason: None, paid: false };
+pub fn read(scenario: &Scenario, path: &str) -> Timed {
+    let text =
+        scenario.files.get(path).cloned().or(scenario.improvise.map(|_| format!("(the text of {path})")));
+    (0.0, text.map_or(Outcome::failed("it is not among the scenario's `files`"), Outcome::File))
+}
+
+fn unless_failed(after: f64, fail: &Option<String>, outcome: Outcome) -> Timed {
+    (after, fail.clone().map_or(outcome, Outcome::failed))
+}
+
+impl Answer {
+    pub fn outcome(&self, call: &Call, prompt: &Prompt) -> Timed {
+        let text = self
+            .text
+            .clone()
+            .unwrap_or_else(|| format!("Scripted answer of {} in {}.", prompt.agent, call.stage()));
+        let block = self.json.as_ref().map(|json| format!("\n\n```json\n{json:#}\n```")).unwrap_or_default();
+        let reply =
+            Reply { is_stand_in: !self.checked, ..Reply::new(text + &block).continuable(true.into()) };
+        let outcome = if self.lost {
+            Outcome::Lost { reason: None, paid: false }
+        } else {
+            Outcome::Answer(reply.into())
+        };
+        unless_failed(self.after, &self.fail, outcome)
     }
-    let text = step
-        .text
-        .clone()
-        .unwrap_or_else(|| format!("Scripted answer of {} in {}.", prompt.agent, call.stage()));
-    let block = step.json.as_ref().map(|json| format!("\n\n```json\n{json:#}\n```")).unwrap_or_default();
-    Outcome::Answer(Arc::new(Reply {
-        is_stand_in: !step.checked,
-        ..Reply::new(text + &block).continuable(true.into())
-    }))
+}
+
+impl Ruling {
+    pub fn outcome(&self, ballot: &Ballot, unscripted_number: f64) -> Result<Timed, String> {
+        Ok(unless_failed(self.after, &self.fail, Outcome::Verdict(verdict(self, ballot, unscripted_number)?)))
+    }
+}
+
+impl ProgramRun {
+    pub fn outcome(&self) -> Timed {
+        let (stdout, stderr) = (self.stdout.clone(), self.stderr.clone());
+        unless_failed(
+            self.after,
+            &self.fail,
+            Outcome::Exit(ProgramExit { code: self.code, stdout, stderr, truncated: false }),
+        )
+    }
+}
+
+impl Pick {
+    pub fn outcome(&self, inquiry: &Inquiry) -> Result<Timed, String> {
+        offered(&self.choice, inquiry.options.iter().map(|option| &option.name))?;
+        Ok((0.0, Outcome::Decision(Decision { choice: self.choice.clone(), comment: self.comment.clone() })))
+    }
 }
 
 /// A question that is not scripted gets `unscripted_number`, or its first option.
@@ -203,6 +211,12 @@ fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Ver
         let question = &ballot.questions[unrotated];
         let judgment = match (question, given) {
             (Question::Noul { .. }, _) => Judgment::Noul { noul: number()? },
+            (Question::Score { .. }, Some(Json::Object(fields))) => {
+                let field = |name| {
+                    fields.get(name).and_then(Json::as_f64).ok_or(format!("`{unrotated}` lacks its `{name}`"))
+                };
+                Judgment::Score { score: field("score")?, confidence: field("confidence")? }
+            }
             (Question::Score { .. }, _) => Judgment::Score { score: number()?, confidence: 1.0 },
             (Question::Choice { .. }, Some(spread @ Json::Object(_))) => Judgment::Choice {
                 probabilities: serde_json::from_value(spread.clone())

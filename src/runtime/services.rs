@@ -72,9 +72,10 @@ impl Services {
         {
             return Err(format!("an `exec` stage needs the key in {key}, which is not set"));
         }
-        // One that an earlier `exec` builds or writes cannot be looked for yet.
-        for program in forecast.programs.iter().filter(|program| !program.contains('/')) {
-            self.program(program)?;
+        for program in &forecast.unbuilt {
+            if self.repository.environment.find_program(self.program(program)?).is_none() {
+                return Err(format!("the program `{program}` is not there, or is not executable"));
+            }
         }
         for path in &forecast.reads {
             let to_be_written =

@@ -22,14 +22,16 @@ pub struct Slot {
     pub name: &'static str,
     pub accepts: Accepts,
     pub required: bool,
+    /// For a wrong value, where what it accepts does not say enough.
+    pub hint: &'static str,
 }
 
 pub const fn must(name: &'static str, accepts: Accepts) -> Slot {
-    Slot { name, accepts, required: true }
+    Slot { name, accepts, required: true, hint: "" }
 }
 
 pub const fn may(name: &'static str, accepts: Accepts) -> Slot {
-    Slot { name, accepts, required: false }
+    Slot { name, accepts, required: false, hint: "" }
 }
 
 /// The `name` of a rule for nodes that users name.
@@ -96,6 +98,14 @@ impl Rule {
                     format!("`{}` is given twice", node.name),
                     "keep one",
                 );
+            }
+            if rule.name == ANY_NAME && !node.children.is_empty() {
+                let help = format!(
+                    "write the inner record as its value: {} \"{{{{ {{'name': value}} }}}}\"",
+                    node.name
+                );
+                problems.add(&node.span, Code::Misplaced, "a field takes a value, and no block", help);
+                continue;
             }
             rule.check_args(node, problems);
             rule.check_props(node, problems);
@@ -181,6 +191,9 @@ impl Slot {
             | (Accepts::Number, KdlValue::Integer(_) | KdlValue::Float(_))
             | (Accepts::Flag, KdlValue::Bool(_)) => return,
             (Accepts::OneOf(words), KdlValue::String(word)) if words.contains(&word.as_str()) => return,
+            (Accepts::OneOf([only]), _) => {
+                (format!("`{only}`, or be left out"), format!("write {}={only}", self.name))
+            }
             (Accepts::OneOf(words), _) => {
                 (format!("one of {}", quoted(words)), crate::text::suggest(entry.span.text(), words))
             }
@@ -188,6 +201,7 @@ impl Slot {
             (Accepts::Number, _) => ("a number".into(), "write it without quotes, such as `0.5`".into()),
             (Accepts::Flag, _) => ("a boolean".into(), "write `#true` or `#false`".into()),
         };
+        let help = if self.hint.is_empty() { help } else { self.hint.into() };
         problems.add(&entry.span, Code::BadValue, format!("`{}` must be {wanted}", self.name), help);
     }
 }

@@ -36,16 +36,24 @@ pub struct Property {
 
 /// Call this on a large stack: see [`on_large_stack`].
 pub fn parse(source: &Arc<Source>) -> Result<Vec<Node>, Problems> {
-    let skeleton = screen::screen(source)?;
+    parse_mending(source).and_then(|(nodes, slips)| slips.or(nodes))
+}
+
+/// Reads past the slips that can mean only one thing, so that they do not hide the file's other mistakes.
+pub fn parse_mending(source: &Arc<Source>) -> Result<(Vec<Node>, Problems), Problems> {
+    let (skeleton, slips) = screen::screen(source)?;
     let document = KdlDocument::parse_v2(&skeleton.text).map_err(|error| {
+        if !slips.is_empty() {
+            return slips.clone();
+        }
         // Later errors only follow from the first.
         let first = error.diagnostics.first();
         let range = first.map_or(0..0, |first| skeleton.original(first.span));
         let message = first.and_then(|first| first.message.as_deref()).unwrap_or("it cannot be parsed");
         let help = "a line is a name, then arguments and key=value properties, then an optional { block }";
-        source.span(range).problem(Code::KdlSyntax, format!("this is not valid KDL: {message}"), help)
+        source.span(range).problem(Code::KdlSyntax, format!("this is not valid KDL: {message}"), help).into()
     })?;
-    Ok(document.nodes().iter().map(|node| Node::new(node, source, &skeleton)).collect())
+    Ok((document.nodes().iter().map(|node| Node::new(node, source, &skeleton)).collect(), slips))
 }
 
 /// The parsers recurse, and a caller's thread may have little stack to spare.
@@ -75,7 +83,9 @@ impl Node {
             (plain_string(span.text()).unwrap_or(name.value()).to_owned(), span)
         };
         let valued = |entry: &kdl::KdlEntry, span: Span| Literal {
-            value: plain_string(span.text()).map_or_else(|| entry.value().clone(), KdlValue::from),
+            value: plain_string(span.text())
+                .filter(|_| !skeleton.is_mended(&span.range))
+                .map_or_else(|| entry.value().clone(), KdlValue::from),
             span,
         };
         let (mut args, mut props) = (Vec::new(), Vec::new());

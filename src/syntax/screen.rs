@@ -1,6 +1,7 @@
 //! A scan ahead of the KDL parser. It words the usual slips better than the parser does, and keeps
 //! from it the input on which it would recurse without end or take minutes to recover.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::skeleton::{Skeleton, plain_string};
@@ -26,12 +27,13 @@ struct Scan<'a> {
     /// Inside a `/-` that has not met its item yet.
     slashdash: bool,
     open: Vec<usize>,
-    cuts: Vec<(std::ops::Range<usize>, &'static str)>,
+    cuts: Vec<(std::ops::Range<usize>, Cow<'static, str>)>,
+    mended: Vec<usize>,
     problems: Problems,
 }
 
-/// The text to parse, or the slips in it.
-pub fn screen(source: &Arc<Source>) -> Result<Skeleton, Problems> {
+/// The text to parse with the slips that were mended in it, or else all its slips.
+pub fn screen(source: &Arc<Source>) -> Result<(Skeleton, Problems), Problems> {
     if let Some(at) = source.text.find("\u{1b}[") {
         let help = "copy it again without colours, as with --color=never";
         return Err(source
@@ -46,18 +48,23 @@ pub fn screen(source: &Arc<Source>) -> Result<Skeleton, Problems> {
         slashdash: false,
         open: Vec::new(),
         cuts: Vec::new(),
+        mended: Vec::new(),
         problems: Problems::default(),
     };
     while scan.at < source.text.len() && scan.problems.errors() < 20 {
         scan.token();
     }
     scan.end_node();
-    if let (Some(&at), true) = (scan.open.last(), scan.problems.is_empty()) {
+    if let (Some(&at), true) = (scan.open.last(), scan.is_readable()) {
         scan.at = at;
         scan.report(1, "this `{` is never closed", "add the matching `}`");
     }
-    scan.problems.or(())?;
-    Ok(Skeleton::new(&source.text, &scan.cuts))
+    if !scan.is_readable() {
+        return Err(scan.problems.sorted());
+    }
+    let mut skeleton = Skeleton::new(&source.text, &scan.cuts);
+    skeleton.mended = scan.mended;
+    Ok((skeleton, scan.problems))
 }
 
 fn breaks_line(c: char) -> bool {
@@ -66,6 +73,17 @@ fn breaks_line(c: char) -> bool {
 
 fn ends_word(c: char) -> bool {
     c.is_whitespace() || matches!(c, '{' | '}' | ';' | '=' | '"' | '\\')
+}
+
+fn raw(text: &str) -> String {
+    format!("###\"{text}\"###")
+}
+
+/// The length of a `(type)` that stands right before a value or a name.
+fn annotation(text: &str) -> Option<usize> {
+    let after =
+        text[1..].trim_start_matches(|c: char| c.is_alphanumeric() || "-_".contains(c)).strip_prefix(')')?;
+    after.starts_with(|c: char| c.is_alphanumeric() || "\"#-".contains(c)).then_some(text.len() - after.len())
 }
 
 fn forbidden(c: char) -> bool {
@@ -88,8 +106,24 @@ impl<'a> Scan<'a> {
         self.at += length;
     }
 
+    /// As `report`, for a slip that can only mean `meant`.
+    fn mend(&mut self, length: usize, message: impl Into<String>, help: impl Into<String>, meant: String) {
+        self.mend_as(Code::KdlSyntax, length, (message.into(), help.into()), meant);
+    }
+
+    fn mend_as(&mut self, code: Code, length: usize, (message, help): (String, String), meant: String) {
+        self.problems.add(&self.source.span(self.at..self.at + length), code, message, help);
+        self.mended.push(self.at);
+        self.cuts.push((self.at..self.at + length, meant.into()));
+        self.at += length;
+    }
+
+    fn is_readable(&self) -> bool {
+        self.at >= self.source.text.len() && self.problems.errors() == self.mended.len()
+    }
+
     fn cut(&mut self, length: usize, replacement: &'static str) {
-        self.cuts.push((self.at..self.at + length, replacement));
+        self.cuts.push((self.at..self.at + length, replacement.into()));
         self.at += length;
     }
 
@@ -124,7 +158,13 @@ impl<'a> Scan<'a> {
             }
             '\\' => {
                 let tail = rest[1..].trim_start_matches([' ', '\t']);
-                if tail.is_empty() || tail.starts_with(breaks_line) || tail.starts_with("//") {
+                if tail.starts_with("/*") {
+                    self.at += rest.len() - tail.len();
+                    self.block_comment();
+                    self.at += self.rest().len() - self.rest().trim_start_matches([' ', '\t']).len();
+                    self.at +=
+                        self.rest().chars().next().filter(|c| breaks_line(*c)).map_or(0, char::len_utf8);
+                } else if tail.is_empty() || tail.starts_with(breaks_line) || tail.starts_with("//") {
                     self.at += self.line();
                     self.at += self.rest().chars().next().map_or(0, char::len_utf8);
                 } else {
@@ -138,7 +178,12 @@ impl<'a> Scan<'a> {
             '{' if rest.starts_with("{{") => {
                 let line = &rest[..self.line()];
                 let length = line.find("}}").map_or(line.len(), |end| end + 2);
-                self.report(length, "a template must be quoted", format!("write \"{}\"", &line[..length]));
+                self.mend(
+                    length,
+                    "a template must be quoted",
+                    format!("write \"{}\"", &line[..length]),
+                    raw(&line[..length]),
+                );
                 self.item(false);
             }
             '{' => self.open_block(),
@@ -157,7 +202,9 @@ impl<'a> Scan<'a> {
             '=' => {
                 match self.after {
                     After::Key => self.at += 1,
-                    After::Name => self.report(1, "a node takes its value without `=`", "write `name value`"),
+                    After::Name => {
+                        self.mend(1, "a node takes its value without `=`", "write `name value`", " ".into())
+                    }
                     _ => self.report(
                         1,
                         "this `=` follows no property name",
@@ -165,6 +212,13 @@ impl<'a> Scan<'a> {
                     ),
                 }
                 self.after = After::Equals;
+            }
+            '(' if let Some(length) = annotation(rest) => {
+                let words = (
+                    "workflows take no type annotations".into(),
+                    "remove it; a value has its own type".into(),
+                );
+                self.mend_as(Code::BadValue, length, words, String::new());
             }
             _ if rest.trim_start_matches('#').starts_with('"') => self.string(),
             _ => self.word(),
@@ -245,11 +299,10 @@ impl<'a> Scan<'a> {
         }
         let written = &rest[..end + closing.len()];
         match fault {
-            Some(fault) => self.report(
-                written.len(),
-                fault,
-                "write `\\\\` for a backslash, or use a raw string: #\"…\"#",
-            ),
+            Some(fault) => {
+                let help = "write `\\\\` for a backslash, or use a raw string: #\"…\"#";
+                self.mend(written.len(), fault, help, format!("##{written}##"));
+            }
             None => self.value(written, true),
         }
         self.item(true);
@@ -263,29 +316,59 @@ impl<'a> Scan<'a> {
         let numeric = word.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit());
         let keyword = matches!(word, "#true" | "#false" | "#null");
         if matches!(word, "true" | "false" | "null") {
-            self.report(word.len(), format!("`{word}` needs a `#` in KDL 2"), format!("write `#{word}`"));
-        } else if word.starts_with('#') && !keyword {
-            self.report(
-                self.line(),
-                "`#` does not start a comment",
-                "write `//`; the keywords are #true, #false and #null",
+            self.mend(
+                word.len(),
+                format!("`{word}` needs a `#` in KDL 2"),
+                format!("write `#{word}`"),
+                format!("#{word}"),
             );
+        } else if matches!(word, "#inf" | "#-inf" | "#nan") {
+            let words =
+                ("workflows take only finite numbers".into(), "write a large number, or leave it out".into());
+            self.mend_as(Code::BadValue, word.len(), words, "1".into());
+        } else if word.starts_with('#') && !keyword {
+            let (message, help) =
+                ("`#` does not start a comment", "write `//`; the keywords are #true, #false and #null");
+            match word == "#" || self.after == After::Start {
+                true => self.mend(self.line(), message, help, String::new()),
+                false => self.report(self.line(), message, help),
+            }
             return self.after = After::Start;
         } else if word.trim_end_matches('#') == "r" && rest[word.len()..].starts_with('"') {
-            self.report(1, "this raw string is KDL 1, and this file must be KDL 2", "drop the `r`: #\"…\"#");
+            self.mend(
+                1,
+                "this raw string is KDL 1, and this file must be KDL 2",
+                "drop the `r`: #\"…\"#",
+                String::new(),
+            );
             return;
         } else if word.starts_with(['\'', '“', '‘']) {
-            self.report(self.line(), "strings take straight double quotes", "write \"…\"");
+            let (line, message) = (&rest[..self.line()], "strings take straight double quotes");
+            let inside =
+                line.char_indices().nth(1).and_then(|(start, _)| line[start..].split_once(['\'', '”', '’']));
+            match inside.filter(|(_, after)| after.is_empty() || after.starts_with([' ', ';'])) {
+                Some((text, after)) => self.mend(line.len() - after.len(), message, "write \"…\"", raw(text)),
+                None => self.report(line.len(), message, "write \"…\""),
+            }
         } else if word.contains(['/', '(', ')', '[', ']', '#']) && !keyword {
-            self.report(word.len(), format!("`{word}` must be quoted"), format!("write \"{word}\""));
+            self.mend(word.len(), format!("`{word}` must be quoted"), format!("write \"{word}\""), raw(word));
         } else if numeric && kdl::KdlEntry::parse(word).is_err() {
-            let help = match word.trim_end_matches(char::is_alphabetic) {
-                digits if digits.parse::<f64>().is_ok() && digits != word => {
-                    "a number takes no unit; times are in seconds, such as `90`".into()
-                }
-                _ => format!("write a number such as `0.5`, or quote it: \"{word}\""),
-            };
-            self.report(word.len(), format!("`{word}` is not a number"), help);
+            let (digits, message) =
+                (word.trim_end_matches(char::is_alphabetic), format!("`{word}` is not a number"));
+            if digits.parse::<f64>().is_ok() && digits != word {
+                self.mend(
+                    word.len(),
+                    message,
+                    "a number takes no unit; times are in seconds, such as `90`",
+                    digits.into(),
+                );
+            } else {
+                self.report(
+                    word.len(),
+                    message,
+                    format!("write a number such as `0.5`, or quote it: \"{word}\""),
+                );
+            }
         } else {
             self.value(word, !numeric && !keyword);
         }
@@ -325,7 +408,7 @@ impl<'a> Scan<'a> {
             self.report(written.len(), "this string is malformed", help);
         } else {
             if written.len() > 2 && plain_string(written).is_some() {
-                self.cuts.push((self.at + 1..self.at + written.len() - 1, ""));
+                self.cuts.push((self.at + 1..self.at + written.len() - 1, "".into()));
             }
             self.at += written.len();
         }

@@ -3,6 +3,7 @@
 //! The parser spends most of its time on those, a character at a time, and recurses on the asterisks of
 //! a comment. It gets the skeleton instead, and its offsets are mapped back.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 #[derive(Default)]
@@ -10,11 +11,13 @@ pub struct Skeleton {
     pub text: String,
     /// For each cut: where it is in the skeleton, and where the original goes on after it.
     cuts: Vec<(usize, usize)>,
+    /// Where the slips start in the original that are replaced by what they mean.
+    pub mended: Vec<usize>,
 }
 
 impl Skeleton {
     /// `cuts` are in order, and each is replaced by its text.
-    pub fn new(original: &str, cuts: &[(Range<usize>, &str)]) -> Self {
+    pub fn new(original: &str, cuts: &[(Range<usize>, Cow<str>)]) -> Self {
         let (mut skeleton, mut copied) = (Self::default(), 0);
         for (cut, replacement) in cuts {
             skeleton.text += &original[copied..cut.start];
@@ -26,13 +29,21 @@ impl Skeleton {
         skeleton
     }
 
+    pub fn is_mended(&self, range: &Range<usize>) -> bool {
+        self.mended.contains(&range.start)
+    }
+
     pub fn original(&self, span: miette::SourceSpan) -> Range<usize> {
         let offset = |at: usize| match self.cuts[..self.cuts.partition_point(|(cut, _)| *cut <= at)].last() {
             Some((cut, resumes)) => resumes + at - cut,
             None => at,
         };
         let start = offset(span.offset());
-        start..if span.is_empty() { start } else { offset(span.offset() + span.len() - 1) + 1 }
+        match span.offset() + span.len() {
+            _ if span.is_empty() => start..start,
+            end if self.mended.contains(&start) => start..offset(end),
+            end => start..offset(end - 1) + 1,
+        }
     }
 }
 

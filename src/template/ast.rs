@@ -81,14 +81,18 @@ pub enum Stmt {
     },
     /// A block whose `set`s end with it.
     Scope(Vec<Stmt>),
-    Macro {
-        name: String,
-        params: Vec<(String, Option<Expr>)>,
-        body: Vec<Stmt>,
-    },
+    Macro(Arc<Macro>),
     Include(Arc<Term>),
     /// `break` or `continue`.
     Jump(Word),
+}
+
+#[derive(Debug)]
+pub struct Macro {
+    pub name: String,
+    /// Each with its default.
+    pub params: Vec<(String, Option<Expr>)>,
+    pub body: Vec<Stmt>,
 }
 
 impl Expr {

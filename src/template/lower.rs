@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use minijinja::machinery::{self, Token, ast as mj};
 
-use super::ast::{Apply, Expr, Kind, Op, Stmt, Word};
+use super::ast::{Apply, Expr, Kind, Macro, Op, Stmt, Word};
 use super::{Includes, Origin};
 use crate::diagnostic::{Code, Problems};
 
@@ -317,7 +317,10 @@ impl Lower<'_> {
                 let names = defined.args.iter().rev().flat_map(|arg| self.targets(arg));
                 let mut params: Vec<_> = names.map(|name| (name, defaults.pop())).collect();
                 params.reverse();
-                Stmt::Macro { name: defined.name.into(), params, body: self.block(&defined.body, includes) }
+                Stmt::Macro(
+                    Macro { name: defined.name.into(), params, body: self.block(&defined.body, includes) }
+                        .into(),
+                )
             }
             mj::Stmt::Include(include) if !include.ignore_missing => {
                 let name = self.expr(&include.name);

@@ -6,7 +6,9 @@
 pub mod ast;
 pub mod citations;
 mod environment;
+mod fault;
 mod filters;
+mod guards;
 pub mod infer;
 mod lower;
 pub mod markdown;
@@ -22,7 +24,10 @@ pub use minijinja::Value;
 
 use crate::diagnostic::{Code, Problems, Source, Span};
 use ast::{Expr, Kind, Stmt};
+pub use fault::{Fault, FaultKind};
+pub use guards::UNGUARDED;
 pub use origin::Origin;
+pub use strict::{Literal, WHOLE};
 
 /// A prompt with all its includes in place. Prompts that include each other can multiply.
 const LARGEST_TEMPLATE: usize = 8 * crate::text::MIB;
@@ -40,8 +45,9 @@ pub struct Term {
     pub origin: Origin,
     /// Every name that it mentions.
     pub names: BTreeSet<String>,
-    /// Every `a.b` that it reads.
+    /// Every `a.b` that it reads. A name that is used as a whole has the field [`WHOLE`].
     pub paths: BTreeSet<String>,
+    pub literals: Vec<Literal>,
     strict: String,
     compiled: environment::Compiled,
 }
@@ -52,25 +58,6 @@ pub enum Body {
     Text(Vec<Stmt>),
 }
 
-/// Why a term has no value.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub reason: String,
-    pub span: Span,
-}
-
-impl std::fmt::Display for Fault {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} ({})", self.reason, self.span.place())
-    }
-}
-
-impl From<Fault> for String {
-    fn from(fault: Fault) -> Self {
-        fault.to_string()
-    }
-}
-
 impl Term {
     pub fn literal(value: Value, span: &Span) -> Self {
         let body = Body::Expr(Expr { kind: Kind::Const(value), range: 0..0 });
@@ -79,6 +66,7 @@ impl Term {
             origin: Origin::whole(span),
             names: BTreeSet::new(),
             paths: BTreeSet::new(),
+            literals: Vec::new(),
             strict: String::new(),
             compiled: Default::default(),
         }
@@ -142,6 +130,7 @@ impl Term {
             origin,
             names: printed.names,
             paths: printed.paths,
+            literals: printed.literals,
             strict: printed.source,
             compiled: Default::default(),
         }
@@ -171,14 +160,27 @@ impl Term {
         let result = match (self.constant(), &self.body) {
             (Some(value), _) => return Ok(value.clone()),
             (_, Body::Expr(Expr { kind: Kind::Name(name), .. })) => {
-                names(name).ok_or_else(|| format!("`{name}` has no value"))
+                return names(name).ok_or_else(|| self.fault(&format!("`{name}` has no value")));
             }
             (_, Body::Expr(_)) => environment::evaluate(&self.strict, &self.names, names),
             (_, Body::Text(_)) => {
                 environment::render(&self.strict, &self.compiled, &self.names, names).map(Value::from)
             }
         };
-        result.map_err(|reason| self.fault(&reason))
+        result.map_err(|environment::Failed { kind, reason, .. }| {
+            let place = (kind != FaultKind::TooMuchWork).then(|| self.place_of_fault(names)).flatten();
+            Fault { kind, reason, span: place.unwrap_or(self.span().clone()) }
+        })
+    }
+
+    /// Evaluates it once more, with each step on a line of its own.
+    fn place_of_fault(&self, names: Names) -> Option<Span> {
+        let (source, places) = strict::by_line(self);
+        let failed = match self.body {
+            Body::Expr(_) => environment::evaluate(&source, &self.names, names).err(),
+            Body::Text(_) => environment::render(&source, &Default::default(), &self.names, names).err(),
+        };
+        places.get(failed?.line?.checked_sub(2)?).cloned()
     }
 
     pub fn render(&self, names: Names) -> Result<String, Fault> {
@@ -202,7 +204,7 @@ impl Term {
     }
 
     pub fn fault(&self, reason: &str) -> Fault {
-        Fault { reason: reason.into(), span: self.span().clone() }
+        Fault { kind: FaultKind::Other, reason: reason.into(), span: self.span().clone() }
     }
 }
 
@@ -214,6 +216,6 @@ impl Expr {
     /// Evaluates a part of a term on its own.
     pub fn eval(&self, names: Names) -> Result<Value, String> {
         let printed = strict::expression(self);
-        environment::evaluate(&printed.source, &printed.names, names)
+        environment::evaluate(&printed.source, &printed.names, names).map_err(|failed| failed.reason)
     }
 }

@@ -42,6 +42,10 @@ impl Origin {
         Self { span: span.clone(), form: Form::Literal }
     }
 
+    pub fn is_file(&self) -> bool {
+        matches!(self.form, Form::File)
+    }
+
     pub fn text(&self) -> Option<&str> {
         match &self.form {
             Form::File => Some(&self.span.source.text),

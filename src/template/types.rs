@@ -50,6 +50,8 @@ pub struct Words {
     pub not_agents: Arc<[String]>,
     /// It is never empty, so testing its truth is a mistake.
     pub filled: bool,
+    /// What a param is set to, although it could be any text.
+    pub setting: Option<Arc<str>>,
 }
 
 pub fn is_agent_name_part(c: char) -> bool {
@@ -89,7 +91,13 @@ impl Words {
             agents: self.agents || other.agents,
             declared: self.declared || other.declared,
             filled: self.filled && other.filled,
+            setting: None,
         }
+    }
+
+    /// The options of a `one-of` or a choice, none of them an agent.
+    pub fn are_options(&self) -> bool {
+        self.declared && !self.agents
     }
 }
 

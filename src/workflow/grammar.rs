@@ -11,6 +11,10 @@ macro_rules! rules {
 
 const NAME: Slot = must("name", Text);
 const INTO: Slot = may("into", Text);
+const EFFORT: Slot = Slot {
+    hint: "`effort=review` picks an agent's review effort; set the levels with --effort and --review-effort",
+    ..may("effort", OneOf(&["review"]))
+};
 const WHEN: Slot = may("when", Text);
 const STAGE: &[Slot] = &[may("max-visits", Any), may("round", Text), may("round-id", Text), may("dir", Text)];
 const EACH: &[Slot] = &[may("each", Text), may("as", Text), may("where", Text)];
@@ -71,7 +75,7 @@ rules! {
         args: &[NAME],
         props: &[STAGE, PROMPT, EACH, &[
             INTO, may("agent", Text), may("agents", Text), may("limit", Any), may("concurrency", Any),
-            may("effort", OneOf(&["review"])), may("session", OneOf(&["fresh"])), may("timeout", Any),
+            EFFORT, may("session", OneOf(&["fresh"])), may("timeout", Any),
         ]],
         children: &[&[&QUORUM, &ACCEPT, &RETURNS, &CHECK], &EDGES, &EFFECTS]
     }
@@ -139,7 +143,7 @@ rules! {
     EXEC "exec" "Runs a program without a shell." {
         args: &[NAME, must("program", Text), may("argument", Any)],
         more_args: true,
-        props: &[STAGE, &[INTO, may("stdin", Text), may("timeout", Any)]],
+        props: &[STAGE, &[INTO, may("stdin", Text), may("timeout", Any), may("any-code", Flag)]],
         children: &[&[&KEY], &EDGES, &EFFECTS]
     }
     KEY "key" "Gives the program a provider's key." { args: &[must("variable", Text)], more_args: true }

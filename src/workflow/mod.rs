@@ -54,7 +54,9 @@ impl Analysis {
     /// The engine takes only a `Program`, and there is none while there are errors.
     pub fn into_program(self) -> Result<Program, Problems> {
         // Warnings next to errors are mostly their echo.
-        self.problems.or(self.model)
+        let warnings =
+            self.model.warnings.iter().chain(self.problems.iter()).cloned().collect::<Problems>().sorted();
+        self.problems.or(Program { warnings, ..self.model })
     }
 }
 
@@ -81,8 +83,8 @@ impl Compiler<'_> {
     /// Whether this is a file that only declares params, as `include` takes.
     pub fn is_fragment(&self, source: &Arc<Source>) -> bool {
         let is_setting = |node: &Node| grammar::is_shared_setting(&node.name);
-        on_large_stack(|| self.parse(source))
-            .is_ok_and(|nodes| !nodes.is_empty() && nodes.iter().all(is_setting))
+        on_large_stack(|| self.parse(source).0)
+            .is_some_and(|nodes| !nodes.is_empty() && nodes.iter().all(is_setting))
     }
 
     pub fn check_fragment(&self, source: &Arc<Source>) -> Problems {

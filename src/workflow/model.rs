@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use crate::diagnostic::Span;
-use crate::template::{Fault, Term};
+use crate::template::{Fault, FaultKind, Literal, Term};
 
 pub type StageId = NodeIndex;
 
@@ -22,7 +22,7 @@ pub struct Name {
 
 impl Name {
     pub fn fault(&self, reason: String) -> Fault {
-        Fault { reason, span: self.span.clone() }
+        Fault { kind: FaultKind::Other, reason, span: self.span.clone() }
     }
 }
 
@@ -45,6 +45,10 @@ pub struct Workflow {
     pub result_names: Vec<String>,
     /// Every `a.b` that its terms read.
     pub paths_read: BTreeSet<String>,
+    /// The `exec` stages that must succeed, since nothing looks at their code.
+    pub unread_codes: BTreeSet<String>,
+    /// The numbers and short texts that its own terms hold, which answers may be compared with.
+    pub literals: Vec<Literal>,
     /// What the type checker found, where that holds whoever the agents are.
     pub(super) checked: std::sync::Mutex<Vec<super::check::Checked>>,
 }
@@ -96,6 +100,8 @@ pub struct Stage {
     pub action: Action,
     pub into: Option<Name>,
     pub effects: Vec<Effect>,
+    /// The names and paths that it, its body and its edges mention.
+    pub reads: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -274,6 +280,7 @@ pub struct Exec {
     pub stdin: Option<Term>,
     /// The variables of the providers' keys that it is given.
     pub keys: Vec<String>,
+    pub takes_any_code: bool,
     pub timeout: Option<Term>,
 }
 

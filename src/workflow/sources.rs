@@ -58,7 +58,8 @@ impl Sources for Frozen {
     }
 }
 
-type Parsed = Result<Arc<Vec<Node>>, Problems>;
+/// The nodes, unless the slips are past mending.
+type Parsed = (Option<Arc<Vec<Node>>>, Problems);
 
 /// Compiles workflows from one set of sources, parsing and building the parts that they share once.
 pub struct Compiler<'a> {
@@ -74,6 +75,10 @@ impl<'a> Compiler<'a> {
 
     pub(super) fn parse(&self, source: &Arc<Source>) -> Parsed {
         let slot = locked(&self.parsed).entry(source.name.clone()).or_default().clone();
-        slot.get_or_init(|| syntax::parse(source).map(Arc::new)).clone()
+        let parse = || match syntax::parse_mending(source) {
+            Ok((nodes, slips)) => (Some(nodes.into()), slips),
+            Err(slips) => (None, slips),
+        };
+        slot.get_or_init(parse).clone()
     }
 }

@@ -63,6 +63,8 @@ impl Program {
         // The forecast would meet the same mistakes, and word them less well.
         if mistyped.errors() > 0 {
             forecast.refusals = mistyped;
+        } else {
+            forecast.warnings = mistyped;
         }
         forecast
     }

@@ -123,7 +123,7 @@ fn absurd_input_is_refused_and_is_never_a_crash() {
         "{{ 'x' * 99999999999 }}",
         "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
     ] {
-        s.flow(&format!("finish f output=\"{runaway}\""), "").exits(1);
+        s.flow(&format!("finish f output=\"{runaway}\""), "").exits(2).says("too much work");
     }
 }
 

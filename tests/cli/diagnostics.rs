@@ -26,20 +26,20 @@ fn kdl_slips() {
     insta::assert_snapshot!(each_workflow(
         &Sandbox::new(),
         &[
-            "param on true",
-            "ask a prompt=prompts/draft.md",
-            "ask a text={{ task }}",
-            "ask a text=Go timeout=90s",
-            "# a comment",
+            "param on true\nfinish f",
+            "ask a prompt=prompts/draft.md\nfinish f",
+            "ask a text={{ task }}\nfinish f",
+            "ask a text=Go timeout=90s\nfinish f",
+            "# a comment\nfinish f",
             "ask a text=Go\n{\n}",
             "exec lint \"cargo\" --color=never\nfinish f",
-            "ask a text=r#\"old\"#",
-            "ask a text='single quotes'",
-            "ask a text=\"C:\\path\"",
+            "ask a text=r#\"old\"#\nfinish f",
+            "ask a text='single quotes'\nfinish f",
+            "ask a text=\"C:\\path\"\nfinish f",
             "ask a text=\"never closed",
             "ask a text=\"say \"hi\" now\"",
             "ask a text=\"\"\"one line\"\"\"",
-            "description = \"x\"",
+            "description = \"x\"\nfinish f",
             "set a {",
             "}",
             "/* open",
@@ -151,6 +151,20 @@ fn settings_configs_and_scenarios() {
     }
     s.write("jev-planner.json", "{\n  \"reviewRound\": 1\n}");
     insta::assert_snapshot!(printed + &s.run("TASK").stderr);
+}
+
+#[test]
+fn faults_and_doubts() {
+    let look = "ask look agent=\"{{ agents[0] }}\" text=Go into=r { returns { list findings of=text } }";
+    insta::assert_snapshot!(each_workflow(
+        &Sandbox::new(),
+        &[
+            &format!("{look}\nfinish f output=\"First: {{{{ r.findings[0] }}}}\""),
+            &format!("{look}\nfinish f output=\"{{{{ r.findings | batch(0) }}}}\""),
+            &format!("{look}\nfinish f output=\"{{{{ r.findings is none }}}}\""),
+            "ask a text=\"Plan {task}\"\nfinish f",
+        ],
+    ));
 }
 
 #[test]

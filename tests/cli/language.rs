@@ -71,7 +71,7 @@ fn where_types_are_unknown_a_typo_still_never_passes_a_gate() {
         let stages = format!(
             "var mixed \"{{{{ [{{'score': 1}}, '0.1', none] }}}}\"\nset gate {{ then done when=\"{gate}\"; then done; catch done }}\nfinish done output=passed"
         );
-        assert_eq!(s.flow(&stages, "--no-rounds").exits(1).says(reason).stdout, "", "{gate}");
+        assert_eq!(s.flow(&stages, "--no-rounds").exits(2).says(reason).stdout, "", "{gate}");
     }
 }
 
@@ -354,7 +354,7 @@ fn an_exit_code_that_is_taken_over_is_checked() {
     let s = Sandbox::new();
     let finish = |exit: &str| format!("finish f from=\"{{{{ {{'outcome': 'x', 'exit': {exit} }} }}}}\"");
     for exit in ["256", "1", "-3", "'3'", "none"] {
-        s.flow(&finish(exit), "").exits(1).says("must be 0, or 3 to 125");
+        s.flow(&finish(exit), "").exits(2).says("must be 0, or 3 to 125");
     }
     s.flow(&finish("7"), "").exits(7);
 }

@@ -16,6 +16,7 @@ mod mishaps;
 mod modes;
 mod real_clis;
 mod records;
+mod rehearsal;
 mod released;
 mod report;
 mod rerun;

@@ -55,19 +55,23 @@ impl Coverage {
     pub fn report(&self) -> String {
         let mut report = String::new();
         for (workflow, taken) in self.0.values() {
-            let graph = Graph::of(workflow);
-            for from in &graph.stages {
-                for edge in from.edges.iter().filter(|edge| !taken.contains(&edge.index)) {
-                    let place = workflow.graph[petgraph::graph::EdgeIndex::new(edge.index)].span.place();
-                    let line = format!(
-                        "never taken: {place}: {} → {} {}",
-                        from.name, graph.stages[edge.to].name, edge.gate
-                    );
-                    report += &format!("{}\n", line.trim_end());
-                }
-            }
+            let untaken = untaken_edges(workflow, &|index| taken.contains(&index));
+            report.extend(untaken.iter().map(|edge| format!("never taken: {edge}\n")));
         }
         let (taken, all) = self.counts();
         report + &format!("coverage: {taken} of {all} edges ({}%)\n", self.percent().floor())
     }
+}
+
+/// Each with its place and its gate.
+pub fn untaken_edges(workflow: &Workflow, is_taken: &dyn Fn(usize) -> bool) -> Vec<String> {
+    let (graph, mut lines) = (Graph::of(workflow), Vec::new());
+    for from in &graph.stages {
+        for edge in from.edges.iter().filter(|edge| !is_taken(edge.index)) {
+            let place = workflow.graph[petgraph::graph::EdgeIndex::new(edge.index)].span.place();
+            let line = format!("{place}: {} → {} {}", from.name, graph.stages[edge.to].name, edge.gate);
+            lines.push(line.trim_end().into());
+        }
+    }
+    lines
 }

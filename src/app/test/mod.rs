@@ -4,6 +4,8 @@ mod coverage;
 mod expect;
 mod suite;
 
+pub(super) use coverage::untaken_edges;
+
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;

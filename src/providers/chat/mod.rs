@@ -57,7 +57,8 @@ impl Chat {
         let mut endpoint = Endpoint::new(url, named_by, key)?;
         let names = |name: &str| match name {
             "key" => key.map(Value::from),
-            _ => Some(Value::from_pairs(environment.texts())),
+            "env" => Some(Value::from_pairs(environment.texts())),
+            _ => None,
         };
         for (name, template) in &self.headers {
             endpoint.headers.remove(name);

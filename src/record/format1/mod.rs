@@ -22,7 +22,13 @@ use crate::template::citations::missing;
 use crate::workflow::{Inputs, Program, Roster};
 
 /// Thinking and fences stayed in an answer, and its last block counted.
-const RULES: Rules = Rules { tidy: |answer| answer.into(), find_block: block::find };
+const RULES: Rules = Rules {
+    tidy: |answer| answer.into(),
+    find_block: block::find,
+    unread_code_fails: false,
+    failure_erases_entry: false,
+    guards_unlike_values: false,
+};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

@@ -4,8 +4,9 @@ use indexmap::IndexMap;
 use minijinja::Error;
 use minijinja::value::{Rest, ValueKind};
 
-use crate::template::environment::{fault, get_path};
-use crate::template::{Value, value};
+use crate::template::environment::fault;
+use crate::template::guards::get_path;
+use crate::template::{FaultKind, Value, value};
 
 fn list(value: &Value, filter: &str) -> Result<Vec<Value>, Error> {
     let items = value::items(value).filter(|_| value.kind() != ValueKind::Map);
@@ -27,7 +28,7 @@ pub fn to_number(value: &Value, fallback: Option<f64>) -> Result<f64, Error> {
     let parsed =
         value.as_str().and_then(|text| text.trim().parse().ok()).filter(|number: &f64| number.is_finite());
     let number = value::number(value).or(parsed).or(value::boolean(value).map(f64::from)).or(fallback);
-    number.ok_or_else(|| fault(format!("{} is not a number", value::brief(value))))
+    number.ok_or_else(|| FaultKind::NotANumber.error(format!("{} is not a number", value::brief(value))))
 }
 
 pub fn to_whole(value: &Value, fallback: Option<f64>) -> Result<i64, Error> {

@@ -29,6 +29,8 @@ pub struct Filter {
     pub reads_paths: bool,
     /// minijinja allocates by its argument before it counts the work.
     pub small_args: bool,
+    /// It compares its items with each other.
+    pub orders: bool,
     pub gives: fn(&mut Infer, &Applied) -> Type,
     /// Adds our implementation under a name. Without one, minijinja's is used.
     install: Option<fn(&mut Environment, &'static str)>,
@@ -62,6 +64,7 @@ const TEXT: Filter = Filter {
     forgives: false,
     reads_paths: false,
     small_args: false,
+    orders: false,
     gives: |_, _| Type::text(),
     install: None,
 };
@@ -112,9 +115,10 @@ static FILTERS: &[Filter] = &[
 
     Filter { names: "list", ..LIST },
     Filter { names: "flatten", gives: gives::flattened, install: by!(ours::flatten), ..LIST },
-    Filter { names: "min max", keywords: "attribute case_sensitive", gives: gives::extreme_item, ..LIST },
+    Filter { names: "min max", keywords: "attribute case_sensitive", gives: gives::extreme_item, orders: true,
+             ..LIST },
     Filter { names: "unique", keywords: "attribute case_sensitive", ..LIST },
-    Filter { names: "sort", keywords: "attribute case_sensitive reverse", ..LIST },
+    Filter { names: "sort", keywords: "attribute case_sensitive reverse", gives: gives::sorted, ..LIST },
     Filter { names: "join", args: 0..=2, keywords: "attribute", fields: FieldArgs::At(1), gives: TEXT.gives, ..LIST },
     Filter { names: "sum", args: 0..=2, keywords: "attribute start", fields: FieldArgs::At(0), gives: gives::sum,
              ..LIST },

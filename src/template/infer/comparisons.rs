@@ -3,20 +3,23 @@
 use std::ops::Range;
 
 use super::Infer;
+use super::doubts::Side;
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Op};
-use crate::template::environment::ORDER_TESTS;
+use crate::template::guards::ORDER_TESTS;
 use crate::template::types::{Scale, Type, Words, is_agent_name_part};
 use crate::text::nearest;
 
-type Side<'a> = (&'a Type, &'a Range<usize>);
-
 const PLAIN_TESTS: &str = "defined undefined none boolean odd even number integer int float string sequence iterable \
     mapping lower upper true false plan_shaped";
+const TYPE_TESTS: &str = "boolean number integer int float string sequence iterable mapping";
 const BINARY_TESTS: &str = "eq equalto == ne != in divisibleby startingwith endingwith";
 
 impl Infer<'_> {
     pub(super) fn comparison(&mut self, op: Op, [(left, left_at), (right, right_at)]: [Side; 2]) {
+        if op == Op::In {
+            self.doubt_membership((left, left_at), (right, right_at));
+        }
         let (left, right) = match op {
             Op::Order(_) => (self.not_none(left, left_at), self.not_none(right, right_at)),
             Op::In => match self.not_none(right, right_at) {
@@ -52,6 +55,12 @@ impl Infer<'_> {
         if matches!(op, Op::Order(_)) {
             self.orderable(&left, left_at);
             self.orderable(&right, right_at);
+        }
+        self.doubt_bar(op, left.present(), (right.present(), right_at), true);
+        self.doubt_bar(op, right.present(), (left.present(), left_at), false);
+        self.doubt_setting(&left.present().words(), &right.present().words(), right_at);
+        if !left.present().words().declared {
+            self.doubt_setting(&right.present().words(), &left.present().words(), left_at);
         }
         self.plausible(op, left.present(), (right.present(), right_at));
         self.plausible(op, right.present(), (left.present(), left_at));
@@ -109,6 +118,7 @@ impl Infer<'_> {
 
     pub(super) fn test(&mut self, of: &Type, at: &Range<usize>, apply: &Apply) {
         let name = apply.name.text.as_str();
+        self.type_tests += usize::from(TYPE_TESTS.split(' ').any(|test| test == name));
         let args = self.arguments(apply);
         let ordering = ORDER_TESTS.iter().flat_map(|(_, names)| names.iter().copied());
         let binary: Vec<_> = BINARY_TESTS.split(' ').chain(ordering).collect();
@@ -131,7 +141,9 @@ impl Infer<'_> {
             let op = match name {
                 "in" => Op::In,
                 "eq" | "equalto" | "==" | "ne" | "!=" => Op::Equality("=="),
-                _ => Op::Order("<"),
+                _ => Op::Order(
+                    ORDER_TESTS.iter().find(|(_, names)| names.contains(&name)).map_or("<", |test| test.0),
+                ),
             };
             self.comparison(op, [(of, at), (other, &apply.args[0].range)]);
         }

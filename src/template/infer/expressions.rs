@@ -47,6 +47,7 @@ impl Infer<'_> {
             Kind::Test(subject, apply) => {
                 let of = self.subject(subject, apply);
                 self.test(&of, &subject.range, apply);
+                self.doubt_test(&of, subject, apply);
                 Type::Bool
             }
             Kind::Call(apply) => self.call(apply),
@@ -79,6 +80,7 @@ impl Infer<'_> {
 
     fn name(&mut self, name: &str, at: &Range<usize>) -> Type {
         if let Some(of) = self.find(name) {
+            self.doubt_name(name, at);
             return of;
         }
         if let Some(stage) = self.surroundings.writer(name) {
@@ -183,10 +185,13 @@ impl Infer<'_> {
     }
 
     fn call(&mut self, apply: &Apply) -> Type {
-        self.arguments(apply);
+        let args = self.arguments(apply);
         let name = &apply.name.text;
         match name.as_str() {
-            _ if self.find(&format!("<macro {name}>")).is_some() => Type::text(),
+            _ if self.find(&format!("<macro {name}>")).is_some() => {
+                self.call_macro(apply, &args);
+                Type::text()
+            }
             "range" => Type::WHOLE.list(),
             _ => {
                 let help = "the functions are `range` and this template's macros; \
@@ -212,6 +217,8 @@ impl Infer<'_> {
         let first = self.expr(left);
         if matches!(op, Op::And | Op::Or) && first.is_judgment() {
             self.not_boolean(left, &first);
+        } else if matches!(op, Op::And | Op::Or) {
+            self.doubt_truth(&first, &left.range);
         }
         match op {
             Op::And => first.or_any(&self.assuming(left, true, |infer| infer.expr(right))),

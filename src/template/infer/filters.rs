@@ -3,7 +3,7 @@
 use super::Infer;
 use super::expressions::unscaled;
 use crate::diagnostic::Code;
-use crate::template::ast::{Apply, Expr, Word};
+use crate::template::ast::{Apply, Expr, Kind, Word};
 use crate::template::filters::{self, Filter, MANY, Takes};
 use crate::template::types::{Type, Words};
 
@@ -76,6 +76,15 @@ pub mod gives {
 
     pub fn truth(infer: &mut Infer, used: &Applied) -> Type {
         infer.tested(&used.of, used.subject);
+        if matches!(&used.of, Type::Text(words) if !words.declared) {
+            let message = "`bool` makes every text true that is not empty, `false` too".into();
+            infer.report(
+                &used.apply.name.range,
+                Code::Suspect,
+                message,
+                "compare the text, or declare a `bool` field",
+            );
+        }
         Type::Bool
     }
 
@@ -83,7 +92,17 @@ pub mod gives {
         used.of.present().or_any(&used.args[0])
     }
 
-    pub fn end_item(_: &mut Infer, used: &Applied) -> Type {
+    pub fn sorted(infer: &mut Infer, used: &Applied) -> Type {
+        used.fields.iter().for_each(|field| infer.sortable(field, &used.apply.name.range));
+        items(infer, used)
+    }
+
+    pub fn end_item(infer: &mut Infer, used: &Applied) -> Type {
+        if let Kind::Filter(_, before) = &used.subject.kind
+            && before.name.text == "sort"
+        {
+            infer.sortable(&used.item, &before.name.range);
+        }
         match &used.of {
             Type::Pair(pair) => pair[usize::from(used.is("last"))].clone(),
             _ => used.item.clone(),
@@ -266,7 +285,7 @@ impl Infer<'_> {
         match &test_named {
             Some(apply) => self.test(tested, &at.range, apply),
             None if tested.is_judgment() => self.not_boolean(at, tested),
-            None => {}
+            None => self.doubt_truth(tested, &at.range),
         }
         let drops_none =
             if keeps { test.is_empty() } else { test_named.is_some_and(|test| test.name.text == "none") };

@@ -1,14 +1,17 @@
 //! Works out the type of a term, and reports what cannot be right.
 
 mod comparisons;
+mod doubts;
 mod expressions;
 pub(super) mod filters;
+mod macros;
 mod statements;
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::ast::{Expr, Kind, Op, Stmt};
+use super::ast::{Expr, Kind, Macro, Op, Stmt};
 use super::types::{Type, Words};
 use super::{Body, Origin, Term};
 use crate::diagnostic::{Code, Problems};
@@ -27,6 +30,8 @@ pub trait Surroundings {
     fn writer(&self, name: &str) -> Option<&str>;
     /// A hint, if no agent has this name.
     fn unknown_agent(&self, name: &str) -> Option<String>;
+    /// Whether the workflow reads a field or key of this name.
+    fn is_looked_up(&self, name: &str) -> bool;
 }
 
 pub struct Infer<'a> {
@@ -39,6 +44,12 @@ pub struct Infer<'a> {
     lenient: bool,
     /// In a loop's body, with no `with` or `set` block in between.
     may_jump: bool,
+    macros: Vec<(Arc<Macro>, Origin)>,
+    /// Those whose bodies are being checked, outermost first.
+    called_macros: Vec<String>,
+    macro_calls: usize,
+    /// How many tests such as `is string` were met.
+    type_tests: usize,
     problems: &'a mut Problems,
 }
 
@@ -65,6 +76,10 @@ impl Surroundings for Nothing {
 
     fn unknown_agent(&self, _: &str) -> Option<String> {
         None
+    }
+
+    fn is_looked_up(&self, _: &str) -> bool {
+        false
     }
 }
 
@@ -93,6 +108,10 @@ impl<'a> Infer<'a> {
             in_gate: false,
             lenient: false,
             may_jump: false,
+            macros: Vec::new(),
+            called_macros: Vec::new(),
+            macro_calls: 0,
+            type_tests: 0,
             problems,
         }
     }
@@ -136,6 +155,10 @@ impl<'a> Infer<'a> {
 
     /// Checks an expression whose truth is tested.
     fn truth(&mut self, expr: &Expr) {
+        if let Kind::Binary(op @ (Op::And | Op::Or), left, right) = &expr.kind {
+            self.truth(left);
+            return self.assuming(left, *op == Op::And, |infer| infer.truth(right));
+        }
         let of = self.expr(expr);
         self.tested(&of, expr);
     }
@@ -143,6 +166,8 @@ impl<'a> Infer<'a> {
     fn tested(&mut self, of: &Type, expr: &Expr) {
         if of.is_judgment() || (self.in_gate && of.words().filled) {
             self.not_boolean(expr, of);
+        } else {
+            self.doubt_truth(of, &expr.range);
         }
     }
 

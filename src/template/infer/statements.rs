@@ -2,10 +2,28 @@
 
 use std::ops::Range;
 
+use super::doubts::lost;
 use super::{Infer, Locals, loop_type};
 use crate::diagnostic::Code;
 use crate::template::ast::{Expr, Stmt};
 use crate::template::types::Type;
+
+/// The names that a block sets, under an `if` too.
+fn assigned(body: &[Stmt]) -> Vec<&String> {
+    let mut names = Vec::new();
+    for stmt in body {
+        match stmt {
+            Stmt::Set { targets, .. } => names.extend(targets),
+            Stmt::Capture { name, .. } => names.push(name),
+            Stmt::If { then, otherwise, .. } => {
+                names.extend([then, otherwise].into_iter().flat_map(|side| assigned(side)))
+            }
+            Stmt::For { body, .. } => names.extend(assigned(body)),
+            _ => {}
+        }
+    }
+    names
+}
 
 impl Infer<'_> {
     pub(super) fn block(&mut self, body: &[Stmt]) {
@@ -20,7 +38,7 @@ impl Infer<'_> {
 
     fn stmt(&mut self, stmt: &Stmt) {
         match stmt {
-            Stmt::Text(_) => {}
+            Stmt::Text(text) => self.doubt_text(text),
             Stmt::Jump(_) if self.may_jump => {}
             // minijinja does not close the blocks that it jumps out of, and then panics or loses text.
             Stmt::Jump(word) => {
@@ -51,6 +69,9 @@ impl Infer<'_> {
                     infer.inner_block(body, true);
                 });
                 self.scoped(|infer| infer.block(otherwise));
+                let shadowed = assigned(body).into_iter().filter(|name| self.find(name).is_some());
+                let markers: Vec<_> = shadowed.map(|name| (lost(name), Type::Bool)).collect();
+                self.locals.extend(markers);
             }
             Stmt::If { test, then, otherwise } => self.branches(test, then, otherwise),
             Stmt::Set { targets, value } => {
@@ -62,18 +83,7 @@ impl Infer<'_> {
                 self.locals.push((name.clone(), Type::text()));
             }
             Stmt::Scope(body) => self.inner_block(body, false),
-            Stmt::Macro { name, params, body } => {
-                self.locals.push((format!("<macro {name}>"), Type::Any));
-                self.scoped(|infer| {
-                    for (param, default) in params {
-                        if let Some(default) = default {
-                            infer.expr(default);
-                        }
-                        infer.locals.push((param.clone(), Type::Any));
-                    }
-                    infer.block(body);
-                });
-            }
+            Stmt::Macro(defined) => self.define(defined),
             Stmt::Include(term) => {
                 let outer = std::mem::replace(&mut self.origin, term.origin.clone());
                 self.scoped(|infer| infer.term(term));

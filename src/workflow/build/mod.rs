@@ -2,6 +2,7 @@
 //! with a stand-in, so that one pass finds them all.
 
 mod ask;
+mod exit_codes;
 mod judge;
 mod parts;
 mod settings;
@@ -17,6 +18,7 @@ use super::sources::{Compiler, Frozen, Wanted};
 use super::{Action, Name, Stage, SystemPrompts, Workflow, grammar, graph};
 use crate::diagnostic::{Code, Problems, Source, Span};
 use crate::syntax::Node;
+use crate::template::Literal;
 pub use parts::{Findings, Parts};
 
 /// Of calls, includes and prompt includes together.
@@ -29,6 +31,7 @@ struct Builder<'a> {
     chain: Vec<String>,
     /// The names and paths that the current workflow's terms mention.
     mentioned: BTreeSet<String>,
+    literals: IndexSet<Literal>,
 }
 
 pub fn build(entry: &Arc<Source>, compiler: &Compiler) -> (Arc<Workflow>, SystemPrompts, Findings) {
@@ -52,7 +55,13 @@ impl<'a> Builder<'a> {
             files: Frozen { entry: entry.name.clone(), texts, ..Frozen::default() },
             ..Findings::default()
         };
-        Self { compiler, found, chain: vec![entry.name.clone()], mentioned: BTreeSet::new() }
+        Self {
+            compiler,
+            found,
+            chain: vec![entry.name.clone()],
+            mentioned: BTreeSet::new(),
+            literals: IndexSet::new(),
+        }
     }
 
     /// Reads the file that `reference`, written at `at`, leads to.
@@ -106,10 +115,10 @@ impl<'a> Builder<'a> {
     }
 
     fn nodes(&mut self, source: &Arc<Source>, rule: &crate::syntax::grammar::Rule) -> Option<Arc<Vec<Node>>> {
-        let nodes =
-            self.compiler.parse(source).map_err(|problems| self.found.problems.extend(problems)).ok()?;
-        rule.check_children(&nodes, &mut self.found.problems);
-        Some(nodes)
+        let (nodes, slips) = self.compiler.parse(source);
+        self.found.problems.extend(slips);
+        rule.check_children(nodes.as_ref()?, &mut self.found.problems);
+        nodes
     }
 
     fn workflow(&mut self, source: &Arc<Source>) -> Arc<Workflow> {
@@ -126,13 +135,13 @@ impl<'a> Builder<'a> {
                 "write `workflow NAME { … }`",
             );
         }
-        let outer = std::mem::take(&mut self.mentioned);
+        let outer = (std::mem::take(&mut self.mentioned), std::mem::take(&mut self.literals));
         let workflow =
             match nodes.as_ref().and_then(|nodes| nodes.iter().find(|node| node.name == "workflow")) {
                 Some(node) => Arc::new(self.workflow_node(node)),
                 None => broken(&source.span(0..0)),
             };
-        self.mentioned = outer;
+        (self.mentioned, self.literals) = outer;
         self.found.workflows.push(workflow.clone());
         workflow
     }
@@ -182,6 +191,8 @@ impl<'a> Builder<'a> {
             params: settings.params,
             requires: settings.requires,
             vars: settings.vars,
+            unread_codes: exit_codes::unread(&graph),
+            literals: self.literals.drain(..).collect(),
             graph,
             rank,
             in_loop,
@@ -236,6 +247,8 @@ fn broken(at: &Span) -> Arc<Workflow> {
         in_loop: Vec::new(),
         result_names: Vec::new(),
         paths_read: BTreeSet::new(),
+        unread_codes: BTreeSet::new(),
+        literals: Vec::new(),
         checked: Default::default(),
     })
 }

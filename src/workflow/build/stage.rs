@@ -24,15 +24,19 @@ impl Builder<'_> {
 
     fn stage(&mut self, node: &Node, nested: bool) -> (Stage, Exits) {
         let effects = node.children.iter().filter(|child| matches!(child.name.as_str(), "save" | "say"));
-        let stage = Stage {
+        let outer = std::mem::take(&mut self.mentioned);
+        let mut stage = Stage {
             name: self.name(node),
             max_visits: self.prop(node, "max-visits"),
             round: self.round(node),
             action: self.action(node),
             into: node.prop("into").and_then(|into| self.variable(into)),
             effects: effects.map(|effect| self.effect(effect)).collect(),
+            reads: Default::default(),
         };
         let exits = self.exits(node, &stage);
+        stage.reads = std::mem::replace(&mut self.mentioned, outer);
+        self.mentioned.extend(stage.reads.iter().cloned());
         if nested {
             let edges = exits.iter().map(|(target, _)| (&target.span, "an edge"));
             let props =
@@ -112,6 +116,7 @@ impl Builder<'_> {
                 stdin: self.prop(node, "stdin"),
                 keys: node.all("key").flat_map(|key| &key.args).map(|name| name.word().to_owned()).collect(),
                 timeout: self.prop(node, "timeout"),
+                takes_any_code: node.flag("any-code") == Some(true),
             })),
             "human" => Action::Human(self.human(node)),
             _ => Action::Finish(self.finish(node).into()),

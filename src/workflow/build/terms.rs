@@ -18,6 +18,10 @@ const KEYWORDS: [&str; 12] =
 impl Builder<'_> {
     fn mention(&mut self, term: &Term) {
         self.mentioned.extend(term.names.iter().chain(&term.paths).cloned());
+        // A prompt's literals are mostly its wording.
+        if !term.origin.is_file() {
+            self.literals.extend(term.literals.iter().cloned());
+        }
     }
 
     fn template(&mut self, compile: impl FnOnce(Includes, &mut Problems) -> Term) -> Term {

@@ -4,7 +4,7 @@ mod ask;
 mod flow;
 mod stage;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::params::Values;
@@ -92,11 +92,12 @@ struct Context<'a> {
     agents: AgentCheck<'a>,
     built_in: HashMap<&'static str, Type>,
     writers: HashMap<String, String>,
+    keys_read: HashSet<String>,
 }
 
 impl<'a> Context<'a> {
     fn bare(agents: AgentCheck<'a>) -> Self {
-        Self { agents, built_in: HashMap::new(), writers: HashMap::new() }
+        Self { agents, built_in: HashMap::new(), writers: HashMap::new(), keys_read: HashSet::new() }
     }
 
     /// What params, `require`s and `var`s can see.
@@ -124,6 +125,8 @@ impl<'a> Context<'a> {
             ("timings", Type::record([("totalMs", Type::WHOLE), ("rounds", round.list())])),
         ];
         self.built_in.insert("run", Type::record(run));
+        self.keys_read =
+            workflow.paths_read.iter().flat_map(|path| path.split('.').skip(1)).map(str::to_owned).collect();
         for stage in workflow.stages() {
             for name in stage.writes() {
                 self.writers.entry(name.text.clone()).or_insert_with(|| stage.name.text.clone());
@@ -147,6 +150,10 @@ impl Surroundings for Context<'_> {
 
     fn unknown_agent(&self, name: &str) -> Option<String> {
         (self.agents)(name)
+    }
+
+    fn is_looked_up(&self, name: &str) -> bool {
+        self.keys_read.contains(name)
     }
 }
 
@@ -263,6 +270,7 @@ impl Walk<'_, '_> {
             if matches!(of, Type::Record(_) | Type::Map(..) | Type::Optional(_)) {
                 self.mismatch(order, "a number, a text, a boolean or a list of them", &of);
             }
+            self.infer(order, At(at.0, &locals)).sortable(&of, &(0..0));
         }
         (locals, item)
     }
@@ -296,7 +304,11 @@ impl Walk<'_, '_> {
                     Type::Text(Words { listed: param.one_of.clone().into(), ..Words::none() }.declared())
                 }
                 // Whoever runs it can set these to anything of their kind.
-                Type::Text(words) if !words.declared && !words.agents => Type::text(),
+                Type::Text(words) if !words.declared && !words.agents => {
+                    let only = words.listed.first().filter(|_| words.listed.len() == 1);
+                    let setting = only.map(|word| word.as_str().into()).or(words.setting);
+                    Type::Text(Words { setting, ..Words::default() })
+                }
                 of if given.is_none() && of == Type::none() => Type::Any,
                 of => of,
             };

@@ -4,6 +4,7 @@
 
 mod cost;
 mod estimate;
+mod liveness;
 mod stage;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -31,12 +32,16 @@ pub struct Forecast {
     /// The `exec` stages that may run, and the programs among them that are known.
     pub execs: bool,
     pub programs: BTreeSet<String>,
+    /// Those of them that must be there from the start.
+    pub unbuilt: BTreeSet<String>,
     /// The providers' keys that they are given.
     pub keys: BTreeSet<String>,
     /// The known paths that are read.
     pub reads: BTreeSet<String>,
     /// What is sure to fail where it is reached.
     pub refusals: Problems,
+    /// What the types make doubtful, where they were checked with these inputs.
+    pub warnings: Problems,
 }
 
 /// What is known of variables. One that is unknown is left out, unless an `ask` will add to it.
@@ -207,7 +212,7 @@ impl Forecaster<'_> {
         // Ordered by capped visits and then rank, no state is reached again once it has been left.
         let mut waiting = BTreeMap::<(u64, usize, StageId), IndexMap<State, CostRange>>::new();
         waiting.insert((0, 0, workflow.entry()), [(start.clone(), CostRange::default())].into());
-        let mut endings = Endings::new();
+        let (mut endings, last_uses) = (Endings::new(), liveness::last_uses(workflow));
         while let Some(((capped_visits, _, id), states)) = waiting.pop_first() {
             let work: usize =
                 states.keys().map(|state| 1 + (state.known.len() + state.visits.len()) / 100).sum();
@@ -221,9 +226,10 @@ impl Forecaster<'_> {
             }
             self.steps_left -= work;
             for (state, spent) in states {
-                for (to, state, cost) in self.leave(workflow, id, state, caps, &mut |result, cost| {
+                for (to, mut state, cost) in self.leave(workflow, id, state, caps, &mut |result, cost| {
                     include(&mut endings, result, spent.then(cost));
                 }) {
+                    last_uses.get(&id).into_iter().flatten().for_each(|name| drop(state.known.remove(*name)));
                     let place =
                         (capped_visits + u64::from(caps.contains_key(&to)), workflow.rank[to.index()], to);
                     include(waiting.entry(place).or_default(), state, spent.then(cost));
@@ -255,7 +261,7 @@ impl Forecaster<'_> {
         };
         let (accept, catch) = (open(EdgeKind::Accept), open(EdgeKind::Catch));
         let refusals = catch.map(|_| {
-            (self.forecast.refusals.clone(), self.forecast.reads.clone(), self.forecast.programs.clone())
+            (self.forecast.refusals.clone(), self.forecast.reads.clone(), self.forecast.unbuilt.clone())
         });
         let mut next = Vec::new();
         for step in self.stage(stage, before.clone(), accept.is_some()) {
@@ -286,7 +292,7 @@ impl Forecaster<'_> {
         }
         // A stage with a `catch` is allowed to fail.
         if let Some(earlier) = refusals {
-            (self.forecast.refusals, self.forecast.reads, self.forecast.programs) = earlier;
+            (self.forecast.refusals, self.forecast.reads, self.forecast.unbuilt) = earlier;
         }
         next
     }

@@ -79,11 +79,14 @@ impl Forecaster<'_> {
                 self.forecast.reads.extend(self.estimate(path, &state).known().as_ref().map(value::text))
             }
             Action::Exec(exec) => {
-                self.forecast.execs = true;
-                self.forecast.keys.extend(exec.keys.iter().cloned());
+                let program = self.estimate(&exec.program, &state).known().as_ref().map(value::text);
+                // Stages are met in order, and an earlier program may build this one.
+                let is_first = !std::mem::replace(&mut self.forecast.execs, true);
                 self.forecast
-                    .programs
-                    .extend(self.estimate(&exec.program, &state).known().as_ref().map(value::text));
+                    .unbuilt
+                    .extend(program.clone().filter(|program| is_first || !program.contains('/')));
+                self.forecast.keys.extend(exec.keys.iter().cloned());
+                self.forecast.programs.extend(program);
             }
             Action::Human(_) | Action::Finish(_) => {}
         }
@@ -177,9 +180,15 @@ impl Forecaster<'_> {
         let earlier = stage.into.as_ref().and_then(|into| state.known.get(&into.text)).map(Estimate::names);
         let earlier = earlier.unwrap_or(Some((Vec::new(), 0)));
         let (answered, kept) = self.fewest_answers(panel.quorum.as_ref(), least, &state);
+        let drops_failures = panel.quorum.as_ref().is_some_and(|quorum| quorum.drop_failures);
         let map = |least_answered: usize, least_kept: usize| match &earlier {
             Some((had, least_had)) => {
-                self.answers(had, &asked, (*least_had).max(least_answered).max(least_kept))
+                let may_fail = if drops_failures { asked.len() } else { 0 };
+                self.answers(
+                    had,
+                    &asked,
+                    least_had.saturating_sub(may_fail).max(least_answered).max(least_kept),
+                )
             }
             None => Estimate::Unknown,
         };

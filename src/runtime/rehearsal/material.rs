@@ -1,0 +1,72 @@
+//! What a program gives away about the answers that would take it down each path.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
+
+use crate::engine::Setup;
+use crate::template::{Value, value};
+use crate::workflow::EdgeKind;
+
+/// More would only thin out the tries.
+const MOST_LITERALS: usize = 200;
+
+pub struct Material {
+    /// The texts and numbers in its sources and params.
+    literals: Vec<Value>,
+    /// By field or question, those that it is compared with.
+    compared: HashMap<String, Vec<Value>>,
+    pub agents: Vec<String>,
+    /// By name, the stages that go on after a failure, and those that do not wait for every agent.
+    pub forgiving: HashSet<String>,
+    pub impatient: HashSet<String>,
+}
+
+impl Material {
+    pub fn of(setup: &Setup) -> Self {
+        let workflows = || setup.program.workflows.iter();
+        let params = workflows().flat_map(|workflow| &workflow.params);
+        let defaults = params.filter_map(|param| param.default.as_ref()?.constant());
+        let mut literals: IndexSet<_> = setup.params.values().chain(defaults).cloned().collect();
+        let (mut compared, mut forgiving, mut impatient) =
+            (HashMap::<_, Vec<_>>::new(), HashSet::new(), HashSet::new());
+        for workflow in workflows() {
+            for literal in &workflow.literals {
+                literals.insert(literal.value.clone());
+                literal
+                    .against
+                    .iter()
+                    .for_each(|field| compared.entry(field.clone()).or_default().push(literal.value.clone()));
+            }
+            let catches =
+                |id: &_| workflow.graph.edges(*id).any(|edge| edge.weight().kind == EdgeKind::Catch);
+            forgiving.extend(
+                workflow.graph.node_indices().filter(catches).map(|id| workflow.graph[id].name.text.clone()),
+            );
+        }
+        for (stage, panel) in
+            setup.program.stages().filter_map(|stage| Some((&stage.name.text, stage.panel()?)))
+        {
+            forgiving
+                .extend(panel.quorum.iter().filter(|quorum| quorum.drop_failures).map(|_| stage.clone()));
+            impatient.extend((panel.quorum.is_some() || panel.accept.is_some()).then(|| stage.clone()));
+        }
+        let is_telling = |literal: &Value| {
+            literal.is_number() || literal.as_str().is_some_and(|text| text.contains(char::is_alphanumeric))
+        };
+        let literals = literals.into_iter().filter(is_telling).take(MOST_LITERALS).collect();
+        Self { literals, compared, agents: setup.roster.names(), forgiving, impatient }
+    }
+
+    /// For a part such as `findings[0].title`: what it is compared with if that shows, or else anything.
+    pub fn literals_for(&self, part: &str, is_aimed: bool) -> &[Value] {
+        let field = part.rsplit('.').next().and_then(|field| field.split('[').next()).unwrap_or(part);
+        self.compared.get(field).filter(|_| is_aimed).unwrap_or(&self.literals)
+    }
+}
+
+/// The numbers on a scale from 0 to `top`, with one on each side of them.
+pub fn beside(literals: &[Value], top: f64, step: f64) -> Vec<f64> {
+    let beside = literals.iter().filter_map(value::number).flat_map(|bar| [bar, bar - step, bar + step]);
+    beside.map(|number| (number * 1e4).round() / 1e4).filter(|number| (0.0..=top).contains(number)).collect()
+}

@@ -1,0 +1,202 @@
+//! Rehearsal: running a workflow on made-up answers, to find the faults that types cannot see.
+//!
+//! The first try has plain answers. Each later one crosses two tries that did something new, and varies them. A fault is then cut
+//! down to the fewest departures from the plain answers, which are its cause.
+
+mod choices;
+mod invent;
+mod material;
+mod play;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::scenario::Scenario;
+use crate::engine::Setup;
+use crate::record::paths::PathMemo;
+use crate::repository::FileIndex;
+use crate::template::{Fault, FaultKind};
+use choices::{Chooser, Decks, Picks};
+use material::Material;
+pub use play::EdgeId;
+use play::{End, Player, Try};
+
+/// It ends after so many steps or tries with no new edge, whichever comes first.
+const IDLE_STEPS: usize = 1500;
+const IDLE_TRIES: usize = 200;
+/// Or after so many tries in a row that had been played before.
+const MOST_REPEATS: usize = 30;
+const MOST_STEPS: usize = 20_000;
+/// Steps do not count the work in a template.
+const LONGEST: Duration = Duration::from_secs(5);
+/// Fewer than this cannot show that a fault comes whatever the answers are.
+const FEWEST_TRIES: usize = 8;
+const RATES: [f64; 3] = [1.0, 0.7, 0.3];
+
+pub struct Finding {
+    pub fault: Fault,
+    /// No answer avoids it.
+    pub is_certain: bool,
+    /// How the answers that lead to it depart from plain ones.
+    pub story: Vec<String>,
+    pub scenario: Scenario,
+    picks: Picks,
+}
+
+#[derive(Default)]
+pub struct Rehearsal {
+    pub findings: Vec<Finding>,
+    pub reached: HashSet<EdgeId>,
+}
+
+impl Rehearsal {
+    pub fn has(&self, fault: &Fault) -> bool {
+        self.findings.iter().any(|finding| is_same(&finding.fault, fault))
+    }
+}
+
+fn is_same(a: &Fault, b: &Fault) -> bool {
+    a.span.range == b.span.range && a.span.source.name == b.span.source.name
+}
+
+struct Search<'a> {
+    player: Player<'a>,
+    began: Instant,
+    /// The tries to vary.
+    promising: Vec<Picks>,
+    seen: HashSet<Picks>,
+    seen_dropped: HashSet<String>,
+    seen_sayings: HashSet<usize>,
+    reached: HashSet<EdgeId>,
+    /// For each place, the first try that faulted there.
+    faulted: Vec<(Fault, Try)>,
+    /// How many tries finished or faulted.
+    conclusive: usize,
+    /// Each of those met the first fault, and made-up values cannot be why.
+    is_certain: bool,
+}
+
+/// Without `has_task`, the task is made up too. What `earlier` found is tried first.
+pub fn rehearse(setup: &Setup, has_task: bool, earlier: &[Finding]) -> Rehearsal {
+    let paths = PathMemo::default();
+    paths.set_index(FileIndex::of_paths([invent::KNOWN_FILE.into()]));
+    let mut setup = Setup { paths: Arc::new(paths), ..setup.clone() };
+    // Verdicts are made up as such, and not as an agent's words.
+    setup.roster.judge = None;
+    let mut search = Search {
+        player: Player { setup: &setup, has_task, material: Material::of(&setup) },
+        began: Instant::now(),
+        promising: vec![Picks::new()],
+        seen: HashSet::new(),
+        seen_dropped: HashSet::new(),
+        seen_sayings: HashSet::new(),
+        reached: HashSet::new(),
+        faulted: Vec::new(),
+        conclusive: 0,
+        is_certain: true,
+    };
+    search.explore(earlier.iter().map(|finding| finding.picks.clone()).collect());
+    let faulted = std::mem::take(&mut search.faulted);
+    let findings = faulted.into_iter().map(|(fault, played)| search.finding(fault, played)).collect();
+    Rehearsal { findings, reached: search.reached }
+}
+
+impl Search<'_> {
+    fn explore(&mut self, mut known: Vec<Picks>) {
+        known.push(Picks::new());
+        let (mut steps, mut idle_steps, mut idle_tries, mut repeats) = (0, 0, 0, 0);
+        let (mut had_a_choice, mut rng) = (false, fastrand::Rng::with_seed(0));
+        let mut decks = Decks::new();
+        for number in 0.. {
+            let varied = || {
+                let parents = [(); 2].map(|()| &self.promising[rng.usize(..self.promising.len())]);
+                let given = parents.into_iter().flat_map(Picks::clone).collect();
+                Chooser::varying(
+                    given,
+                    RATES[number % RATES.len()],
+                    number as u64,
+                    std::mem::take(&mut decks),
+                )
+            };
+            let mut played = self.player.play(known.pop().map_or_else(varied, Chooser::repeating));
+            decks.extend(played.chooser.decks.drain());
+            had_a_choice |= played.chooser.had_a_choice;
+            repeats = if self.seen.insert(played.chooser.picks.clone()) { 0 } else { repeats + 1 };
+            (steps, idle_steps, idle_tries) =
+                (steps + played.steps, idle_steps + played.steps, idle_tries + 1);
+            let is_dear =
+                matches!(&played.end, End::TooLong | End::Fault(Fault { kind: FaultKind::TooMuchWork, .. }));
+            if self.note(played) {
+                (idle_steps, idle_tries) = (0, 0);
+            }
+            let is_idle = (idle_steps > IDLE_STEPS && number >= FEWEST_TRIES) || idle_tries > IDLE_TRIES;
+            if !had_a_choice
+                || is_dear
+                || is_idle
+                || repeats > MOST_REPEATS
+                || steps > MOST_STEPS
+                || self.is_late()
+            {
+                break;
+            }
+        }
+        self.is_certain &= self.conclusive >= FEWEST_TRIES || !had_a_choice;
+    }
+
+    fn is_late(&self) -> bool {
+        self.began.elapsed() > LONGEST
+    }
+
+    /// True if it reached a new edge.
+    fn note(&mut self, mut played: Try) -> bool {
+        let before = self.reached.len();
+        self.reached.extend(played.edges.drain(..));
+        let is_news = self.reached.len() > before;
+        let newly_dropped =
+            played.dropped.drain(..).filter(|agent| self.seen_dropped.insert(agent.clone())).count();
+        if self.seen_sayings.insert(played.sayings) || newly_dropped > 0 || is_news {
+            self.promising.push(played.chooser.picks.clone());
+        }
+        match &played.end {
+            End::Failed | End::TooLong => return is_news,
+            End::Finished => self.is_certain = false,
+            End::Fault(fault) => {
+                let first = self.faulted.first().map_or(fault, |(first, _)| first);
+                // A real text may have the one form that the workflow can read, and that we failed to make up.
+                let may_be_the_value = fault.reason != first.reason
+                    || matches!(
+                        fault.kind,
+                        FaultKind::EmptyList | FaultKind::DivisionByZero | FaultKind::EmptyPrompt
+                    );
+                self.is_certain &= is_same(first, fault) && !(played.gave_free_value && may_be_the_value);
+                if !self.faulted.iter().any(|(known, _)| is_same(known, fault)) {
+                    self.faulted.push((fault.clone(), played));
+                }
+            }
+        }
+        self.conclusive += 1;
+        is_news
+    }
+
+    /// Takes back each departure that the fault does not need.
+    fn finding(&self, mut fault: Fault, mut played: Try) -> Finding {
+        let places: Vec<_> = played.chooser.picks.keys().cloned().collect();
+        let mut steps = 0;
+        for place in places {
+            let mut picks = played.chooser.picks.clone();
+            if steps > MOST_STEPS || self.is_late() || picks.remove(&place).is_none() {
+                continue;
+            }
+            let plainer = self.player.play(Chooser::repeating(picks));
+            steps += plainer.steps;
+            if let End::Fault(again) = &plainer.end
+                && is_same(again, &fault)
+            {
+                (fault, played) = (again.clone(), plainer);
+            }
+        }
+        let Try { chooser: Chooser { picks, story, .. }, scenario, .. } = played;
+        Finding { fault, is_certain: self.is_certain, story, scenario, picks }
+    }
+}

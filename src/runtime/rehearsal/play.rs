@@ -1,0 +1,151 @@
+//! One try: the real engine, with made-up outcomes on a virtual clock.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::choices::Chooser;
+use super::invent::{Inventor, KNOWN_FILE};
+use super::material::Material;
+use crate::engine::{Call, CallId, Command, Engine, Event, FailureKind, Notice, Outcome, Request, Setup};
+use crate::runtime::scenario::Scenario;
+use crate::runtime::scripted;
+use crate::template::Fault;
+
+/// In steps, each a stage, a call or a few kilobytes of text.
+const LONGEST_TRY: usize = 5000;
+const BYTES_PER_STEP: usize = 8192;
+
+/// A workflow's file, and the number of the edge in it.
+pub type EdgeId = (String, usize);
+
+pub enum End {
+    Finished,
+    Fault(Fault),
+    /// A stage failed as it is meant to, or the workflow's own check refused an answer.
+    Failed,
+    TooLong,
+}
+
+pub struct Try {
+    pub end: End,
+    pub chooser: Chooser,
+    pub edges: Vec<EdgeId>,
+    /// What else sets it apart: whom it dropped, and how often it said something.
+    pub dropped: Vec<String>,
+    pub sayings: usize,
+    pub steps: usize,
+    pub gave_free_value: bool,
+    /// It plays this try again.
+    pub scenario: Scenario,
+}
+
+/// With no task of its own, one is made up too.
+pub struct Player<'a> {
+    pub setup: &'a Setup,
+    pub has_task: bool,
+    pub material: Material,
+}
+
+impl Player<'_> {
+    pub fn play(&self, chooser: Chooser) -> Try {
+        let mut played = Try {
+            end: End::TooLong,
+            chooser,
+            edges: Vec::new(),
+            dropped: Vec::new(),
+            sayings: 0,
+            steps: 0,
+            gave_free_value: false,
+            scenario: Scenario::default(),
+        };
+        played.scenario.files.insert(KNOWN_FILE.into(), String::new());
+        let mut setup = self.setup.clone();
+        if !self.has_task {
+            setup.task = self.inventor(None, &mut played.chooser).task(!setup.program.root.needs_task);
+            (played.scenario.task, played.gave_free_value) = (Some(setup.task.clone()), true);
+        }
+        let (mut engine, mut commands) = Engine::start(setup);
+        // By time, and then in the order in which they were asked for.
+        let (mut due, mut now) = (BTreeMap::<(u64, usize), (CallId, Outcome)>::new(), 0);
+        let mut cancelled = HashSet::new();
+        loop {
+            for command in commands {
+                match command {
+                    Command::Start(call) => {
+                        played.steps +=
+                            1 + call.prompt().map_or(0, |prompt| prompt.text.len() / BYTES_PER_STEP);
+                        let (seconds, outcome) = self.outcome(&call, &mut played);
+                        due.insert(
+                            (now + (seconds * 1000.0).round() as u64, played.steps),
+                            (call.id.clone(), outcome),
+                        );
+                    }
+                    Command::Cancel(call) => drop(cancelled.insert(call.to_string())),
+                    Command::Tell(Notice::Edge { workflow, index }) => played.edges.push((workflow, index)),
+                    Command::Tell(Notice::Stage { .. }) => played.steps += 1,
+                    Command::Tell(Notice::Dropped { agent }) => played.dropped.push(agent),
+                    Command::Tell(notice) => {
+                        played.sayings += usize::from(matches!(notice, Notice::Say { .. }));
+                        played.steps += notice.size() / BYTES_PER_STEP;
+                    }
+                    Command::End(result) => {
+                        played.end = match result.map_err(|failure| failure.kind) {
+                            Ok(_) => End::Finished,
+                            Err(FailureKind::Mistake(fault) | FailureKind::Unmet(fault)) => {
+                                End::Fault(*fault)
+                            }
+                            Err(FailureKind::Call(..) | FailureKind::Stage) => End::Failed,
+                            Err(FailureKind::Limit) => End::TooLong,
+                        };
+                        return played;
+                    }
+                }
+            }
+            let next = std::iter::from_fn(|| due.pop_first())
+                .find(|(_, (call, _))| !cancelled.contains(call.as_str()));
+            let Some(((at, _), (call, outcome))) = next.filter(|_| played.steps < LONGEST_TRY) else {
+                return played;
+            };
+            (now, commands) = (at, engine.handle(Event { at, call, outcome }));
+        }
+    }
+
+    fn inventor<'a>(&'a self, call: Option<&'a Call>, chooser: &'a mut Chooser) -> Inventor<'a> {
+        Inventor { material: &self.material, chooser, call, gave_free_value: false, items: 0 }
+    }
+
+    /// The delay in seconds, and what comes then. It goes into the scenario too.
+    fn outcome(&self, call: &Arc<Call>, played: &mut Try) -> (f64, Outcome) {
+        let (mut inventor, scenario) = (self.inventor(Some(call), &mut played.chooser), &mut played.scenario);
+        let stage = call.stage().to_owned();
+        let outcome = match &call.request {
+            Request::Ask(prompt) => {
+                let step = inventor.answer(call, prompt);
+                let steps =
+                    scenario.answers.entry(stage).or_default().entry(prompt.agent.clone()).or_default();
+                Ok(steps.add(step).outcome(call, prompt))
+            }
+            Request::Judge(ballot) => {
+                scenario.verdicts.entry(stage).or_default().add(inventor.ruling(ballot)).outcome(ballot, 0.0)
+            }
+            Request::Exec(_) => {
+                let workflows = &self.setup.program.workflows;
+                let step = inventor
+                    .program_run(workflows.iter().any(|workflow| workflow.unread_codes.contains(&stage)));
+                Ok(scenario.programs.entry(stage).or_default().add(step).outcome())
+            }
+            Request::Human(inquiry) => {
+                scenario.decisions.entry(stage).or_default().add(inventor.pick(inquiry)).outcome(inquiry)
+            }
+            Request::Read { path } => {
+                if !scenario.files.contains_key(path) && inventor.failure().is_none() {
+                    scenario.files.insert(path.clone(), inventor.file());
+                }
+                Ok(scripted::read(scenario, path))
+            }
+            Request::Timer { ms } => Ok((*ms as f64 / 1000.0, Outcome::Elapsed)),
+        };
+        played.gave_free_value |= inventor.gave_free_value;
+        outcome.unwrap_or_else(|reason| (0.0, Outcome::failed(reason)))
+    }
+}
