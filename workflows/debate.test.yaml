@@ -19,7 +19,8 @@ expect:
   path: [draft, argue, assess, review, assess, conclude, planned]
   agent_calls: 8
   prompts:
-    - { stage: revise, has: [Disputes to settle, The cache is per process, Revised by Claude] }
+    - { stage: revise, has: [Disputes to settle, The cache is per process] }
+    - { stage: revise, agent: codex, has: [Revised by Claude] }
     - { stage: merge, has: [sided with the author, never answered, No test for bursts] }
   result:
     debate:

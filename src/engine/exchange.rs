@@ -6,7 +6,7 @@ use super::expected::{Complaint, Expected, Said};
 use super::frame::{Scope, Thread};
 use super::world::Machine;
 use super::{CallId, Failure, Notice, Outcome, Prompt, Request, Turn};
-use crate::template::{Fault, FaultKind, Term, Value, value};
+use crate::template::{Fault, FaultKind, Term, Value, conversation, value};
 use crate::workflow::Member;
 
 pub struct Exchange<'a> {
@@ -20,6 +20,9 @@ pub struct Exchange<'a> {
     pub expected: Expected<'a>,
     pub scope: Scope<'a>,
 }
+
+/// Gives the prompt that follows this conversation.
+type Render<'a> = &'a (dyn Fn(&[Turn]) -> Result<String, Failure> + Sync);
 
 pub struct Answered {
     pub value: Value,
@@ -35,8 +38,14 @@ impl Answered {
 }
 
 impl Exchange<'_> {
-    fn render(&self, resumed: bool) -> Result<String, Failure> {
-        let prompt = self.scope.clone().with("resumed", resumed).text(self.prompt)?;
+    fn render(&self, history: &[Turn]) -> Result<String, Failure> {
+        let mut scope = self.scope.clone().with("resumed", !history.is_empty());
+        if self.prompt.names.contains(conversation::NAME) {
+            let tidy = |text: &str| (scope.machine.setup.rules.tidy)(text.trim()).into_owned();
+            let turns = history.iter().map(|turn| (turn.prompt.clone(), tidy(&turn.reply.text))).collect();
+            scope = scope.with(conversation::NAME, conversation::handle(turns));
+        }
+        let prompt = scope.text(self.prompt)?;
         let Some(expected) = self.expected.block.as_ref().filter(|block| block.announce) else {
             return Ok(prompt);
         };
@@ -54,7 +63,7 @@ impl Exchange<'_> {
             .scope
             .clone()
             .with("resumed", resumed)
-            .with("prompt", self.render(false)?)
+            .with("prompt", self.render(&[])?)
             .with("answer", answer);
         scope
             .with("problem", &complaint.problem)
@@ -68,7 +77,7 @@ impl Machine {
     pub async fn exchange(&self, mut exchange: Exchange<'_>) -> Result<Answered, Failure> {
         let mut history = std::mem::take(&mut exchange.history);
         let (mut id, first) = self
-            .turn(&exchange, exchange.id.clone(), &mut history, &|resumed| exchange.render(resumed))
+            .turn(&exchange, exchange.id.clone(), &mut history, &|history| exchange.render(history))
             .await?;
         let expected = &exchange.expected;
         let value = match expected.read(&first, None)? {
@@ -76,7 +85,8 @@ impl Machine {
             Err(complaint) => {
                 let (agent, problem) = (exchange.member.name.clone(), complaint.problem.clone());
                 self.tell(Notice::Repair { agent, problem });
-                let repair = |resumed| exchange.render_repair(resumed, &first.text, &complaint);
+                let repair =
+                    |history: &[Turn]| exchange.render_repair(!history.is_empty(), &first.text, &complaint);
                 let second;
                 (id, second) = self.turn(&exchange, exchange.id.repair(), &mut history, &repair).await?;
                 expected.read(&second, Some(&complaint))?.map_err(|Complaint { problem, .. }| {
@@ -102,13 +112,13 @@ impl Machine {
         exchange: &Exchange<'_>,
         mut id: CallId,
         history: &mut Vec<Turn>,
-        render: &(dyn Fn(bool) -> Result<String, Failure> + Sync),
+        render: Render<'_>,
     ) -> Result<(CallId, Said), Failure> {
         let Exchange { member, scope: Scope { visit, .. }, keep, .. } = exchange;
         let began = self.world().now;
         self.world().agent_calls += 1;
         loop {
-            let text: Arc<str> = render(!history.is_empty())?.into();
+            let text: Arc<str> = render(history)?.into();
             if text.trim().is_empty() {
                 let fault =
                     Fault { kind: FaultKind::EmptyPrompt, ..exchange.prompt.fault("the prompt is empty") };

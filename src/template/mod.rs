@@ -5,6 +5,7 @@
 
 pub mod ast;
 pub mod citations;
+pub mod conversation;
 mod environment;
 mod fault;
 mod filters;

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::ast::{Apply, Expr, Kind, Macro, Op, Stmt};
-use super::{Body, Origin, Term, Value, citations};
+use super::{Body, Origin, Term, Value, citations, conversation};
 use crate::diagnostic::Span;
 
 /// The field in the path of a name that is used as a whole.
@@ -168,6 +168,7 @@ impl Printed {
                 format!("{}|{mark}_there({})", self.filter(subject, apply, &mark), quote(&apply.name.text))
             }
             Kind::Test(subject, apply) => {
+                self.names.extend((apply.name.text == "seen").then(|| conversation::NAME.into()));
                 format!("({} is {mark}{})", self.subject(subject, apply), self.apply(apply))
             }
             Kind::Call(apply) => format!("{mark}{}", self.apply(apply)),

@@ -192,7 +192,7 @@ fn render_prints_a_prompt_from_placeholders_a_scenario_or_a_run() {
             "render revise --agent claude --call 2 --scenario {PROJECT}/examples/rate-limiting.yaml"
         ))
         .stdout,
-        "fake_redis",
+        "Disagreements: fixed windows",
     );
     s.ok("TASK");
     assert_eq!(s.ok("render merge --run --as-sent").stdout.trim(), s.logged("codex.2", "prompt").trim());

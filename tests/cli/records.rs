@@ -45,7 +45,15 @@ fn an_unfinished_run_that_no_longer_replays_points_to_rerun() {
 #[test]
 fn a_format_1_run_can_be_repeated_and_says_that_it_has_no_hashes() {
     let (s, _) = with_fixture("format-1/killed-and-resumed");
-    s.ok("rerun").says("hashes").says("paid for 0");
+    // With that release's prompts, since other words are another request.
+    let header: serde_json::Value = serde_json::from_str(s.journal().lines().next().unwrap()).unwrap();
+    for (path, text) in header["files"]["texts"].as_object().unwrap() {
+        if let Some(prompt) = path.strip_prefix("builtin:prompts/") {
+            s.write(&format!("../home/old/{}", prompt.rsplit('/').next().unwrap()), text.as_str().unwrap());
+        }
+    }
+    s.ok("rerun --prompts ../home/old").says("hashes");
+    assert_eq!(s.spent().0, 0);
 }
 
 #[test]

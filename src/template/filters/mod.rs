@@ -1,5 +1,6 @@
 //! The filters. A row of [`FILTERS`] says all that the checker, the printer and the environment know of one.
 
+mod edits;
 mod implementations;
 
 use std::collections::HashMap;
@@ -88,6 +89,8 @@ static FILTERS: &[Filter] = &[
     Filter { names: "title capitalize", ..TEXT },
     Filter { names: "fold", install: by!(ours::fold), ..TEXT },
     Filter { names: "replace", args: 2..=2, ..TEXT },
+    Filter { names: "edited", args: 1..=1, install: by!(edits::edited), ..TEXT },
+    Filter { names: "misfits", args: 1..=1, gives: |_, _| Type::text().list(), install: by!(edits::misfits), ..TEXT },
     Filter { names: "lines", gives: |_, _| Type::text().list(), ..TEXT },
     Filter { names: "split", args: 0..=2, gives: |_, _| Type::text().list(), ..TEXT },
     Filter { names: "indent", args: 0..=3, keywords: "width first blank", ..TEXT },
@@ -160,5 +163,6 @@ pub fn register(env: &mut Environment) {
     }
     env.add_test("defined", |value: &Value| !ours::is_absent(value));
     env.add_test("undefined", ours::is_absent);
+    env.add_test("seen", super::conversation::is_seen);
     env.add_test("plan_shaped", super::markdown::is_plan_shaped);
 }

@@ -11,7 +11,7 @@ use crate::template::types::{Scale, Type, Words, is_agent_name_part};
 use crate::text::nearest;
 
 const PLAIN_TESTS: &str = "defined undefined none boolean odd even number integer int float string sequence iterable \
-    mapping lower upper true false plan_shaped";
+    mapping lower upper true false plan_shaped seen";
 const TYPE_TESTS: &str = "boolean number integer int float string sequence iterable mapping";
 const BINARY_TESTS: &str = "eq equalto == ne != in divisibleby startingwith endingwith";
 

@@ -1,0 +1,27 @@
+name: the stronger plan is amended, after the review that the judge asks for
+task: Add caching
+answers:
+  review: { claude: "Cache for 60 s, then expire" }
+  amend:
+    claude: { json: { edits: [{ find: 60 s, replace: 5 min }] } }
+verdicts:
+  assess: [{ needs_another_pass: 0.9 }, { stronger_plan: claude }]
+expect:
+  path: [draft, assess, review, assess, pick, amend, hand_over_amended, planned]
+  agent_calls: 5
+  output: Cache for 5 min, then expire
+---
+name: edits that do not fit get a repair, and then the plans are merged
+task: Add caching
+answers:
+  draft: { codex: one and one }
+  amend:
+    codex: { json: { edits: [{ find: one, replace: two }] } }
+  merge: { codex: The merged plan }
+verdicts:
+  assess: { stronger_plan: tie, finalizer: codex }
+expect:
+  agent_calls: 5
+  prompts:
+    - { stage: amend, call: 2, has: [more than once] }
+  output: The merged plan
