@@ -50,6 +50,12 @@ def many_files(s: Scratch, count: int) -> Sample:
     return ultra(s, 2, "- Edit `src/part1/fiel100.py`.")
 
 
+def copy_of_files(s: Scratch, count: int) -> Sample:
+    for n in range(count):
+        s.write(f"src/part{n // 100}/file{n}.py", "")
+    return s.measure(["sh", "-c", "cp -r src ../copy && rm -r ../copy"], 3)
+
+
 def many_runs(s: Scratch, count: int) -> Sample:
     ultra(s, 2, "- A line of the plan.\n" * 400)
     first = min((s.repo / ".jev-planner").glob("2*"))
@@ -60,13 +66,25 @@ def many_runs(s: Scratch, count: int) -> Sample:
     return s.measure([BINARY, "runs"], 3)
 
 
+def many_cases(s: Scratch, count: int) -> Sample:
+    s.write("src/api.py", "")
+    s.agent("cat >/dev/null; echo '- Edit `src/api.py`.'")
+    stubs = {name: {"provider": "stub"} for name in ("a", "b")}
+    variants = {mode: {"mode": mode, "agents": stubs} for mode in ("solo", "balanced", "ultra")}
+    cases = [{"name": f"case {n}", "task": f"{TASK} {n}", "files": ["src/api.py"]} for n in range(count)]
+    s.write("evals.yaml", json.dumps({"variants": variants, "cases": cases}))
+    return s.measure([BINARY, "eval", "evals.yaml", "--max-calls", "5000"])
+
+
 SIZES: list[tuple[str, int, Callable[[Scratch, int], Sample]]] = [
     ("`ultra` with {:,} agents", 20, many_agents),
     ("{:,} `exec` stages", 10_000, many_stages),
     ("`ultra` with answers of {:,} kB", 1000, long_answers),
     ("an agent that streams {:,} MB of events", 500, many_events),
     ("`ultra` in a repository of {:,} files", 200_000, many_files),
+    ("`cp -r` and `rm -r` of those {:,} files, to compare", 200_000, copy_of_files),
     ("`runs` over {:,} run folders", 1000, many_runs),
+    ("`eval` of {:,} cases by three variants", 200, many_cases),
 ]
 
 
@@ -84,7 +102,7 @@ def refusals(s: Scratch) -> None:
         ("500,000 nested blocks", ["check", "deep.kdl"], 2, "32 deep"),
         ("an endless task", ["--file", "/dev/zero"], 2, "16 MiB"),
         ("an endless answer", ["-w", "one.kdl", *agents(1), TASK], 1, "16 MiB"),
-        ("a template that loops 10¹⁰ times", ["-w", "busy.kdl", TASK], 1, "too much work"),
+        ("a template that loops 10¹⁰ times", ["-w", "busy.kdl", TASK], 2, "too much work"),
         ("a loop of 10⁹ visits", ["-w", "long.kdl", TASK], 1, "stage visits"),
     ]:
         capped = ["timeout", "60", "sh", "-c", 'ulimit -v 1048576; exec "$@"', "sh", str(BINARY), *args]

@@ -6,6 +6,7 @@
 pub mod check;
 pub mod doctor;
 pub mod eject;
+pub mod eval;
 pub mod explain;
 mod handover;
 mod host;

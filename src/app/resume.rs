@@ -217,7 +217,8 @@ impl Reopened {
         let recorded = plural(answers.count(), "recorded answer");
         host.remark(&format!("resuming {} from {recorded}", described(&job.header, run.path())));
         let (answers, cancel) = (settings.answers.clone(), host.cancel.clone());
-        let allowance = Allowance { budget: *budget, timeout, offline: false, reuse, answers, cancel };
+        let allowance =
+            Allowance { budget: *budget, purse: None, timeout, offline: false, reuse, answers, cancel };
         let (mut live, handover) = run.into_live_run(replayed, job, workplace, stale, host).await?;
         live.drive(services, allowance).await;
         Ok(handover.of_live_run(live).await)

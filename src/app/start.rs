@@ -19,7 +19,7 @@ use crate::record::location::Destination;
 use crate::record::paths::PathMemo;
 use crate::repository::{FileIndex, Repository};
 use crate::runtime::archive::Archive;
-use crate::runtime::budget::{Budget, DEFAULT_MAX_CALLS};
+use crate::runtime::budget::{Budget, DEFAULT_MAX_CALLS, Purse};
 use crate::runtime::job::Job;
 use crate::runtime::live::{Allowance, LiveRun};
 use crate::runtime::recorder::Recorder;
@@ -45,6 +45,8 @@ pub(super) enum Origin {
     Fresh,
     Scripted,
     Rerun(RerunOptions),
+    /// One of an evaluation's runs, which has been rehearsed already and is never resumed.
+    Evaluation(Arc<Purse>),
 }
 
 /// A run that has passed every check of its settings.
@@ -56,6 +58,7 @@ pub(super) struct Vetted {
     /// Its sources and its output.
     files: Vec<PathBuf>,
     warnings: Vec<String>,
+    purse: Option<Arc<Purse>>,
 }
 
 pub async fn start(new: NewRun, mut host: Host) -> Result<Attempted, Refusal> {
@@ -124,7 +127,8 @@ impl NewRun {
         })?;
         let has_default_budget = settings.max_calls(workspace).is_none();
         let must_fit_budget = has_default_budget && matches!(origin, Origin::Fresh);
-        let is_scripted = matches!(origin, Origin::Scripted);
+        let needs_rehearsal = matches!(origin, Origin::Fresh | Origin::Rerun(_));
+        let purse = if let Origin::Evaluation(purse) = &origin { Some(purse.clone()) } else { None };
         let job =
             Job::new(selection.program.clone(), self.header(origin, output.as_ref())?, PathMemo::default())?;
         let (forecast, budget) = (job.vet()?, Budget { max_calls: job.header.options.max_calls });
@@ -133,7 +137,7 @@ impl NewRun {
         }
 
         let mut warnings = selection.warnings.clone();
-        if !is_scripted {
+        if needs_rehearsal {
             warnings.extend(rehearse::before_a_run(&job, &forecast)?);
         }
         if has_default_budget && layer.config.max_calls.is_some() {
@@ -151,7 +155,7 @@ impl NewRun {
             output,
             budget,
         };
-        Ok(Vetted { job, forecast, handover, destination, files, warnings })
+        Ok(Vetted { job, forecast, handover, destination, files, warnings, purse })
     }
 
     fn header(&self, origin: Origin, output: Option<&PathBuf>) -> Result<Header, String> {
@@ -220,15 +224,18 @@ impl Vetted {
         purpose: Purpose,
         mut host: Host,
     ) -> Result<Attempted, Refusal> {
-        let Self { job, handover, destination, .. } = self;
+        let Self { job, handover, destination, purse, .. } = self;
         if let Some(judge) = &job.setup.roster.judge {
             host.remark(&format!("{} judges in place of Jev; each verdict is an agent call", judge.label));
         }
         let (header, repository) = (job.header.clone(), workplace.repository.clone());
         let archive = unblocked(move || create_archive(&destination, &header, &repository)).await?;
-        archive.path.iter().for_each(|folder| workplace.keep_view_for(&job.header.token, folder));
+        if let Some(folder) = archive.path.as_ref().filter(|_| purse.is_none()) {
+            workplace.keep_view_for(&job.header.token, folder);
+        }
         let allowance = Allowance {
             budget: handover.budget,
+            purse,
             timeout: job.header.options.timeout,
             offline: purpose == Purpose::Offline,
             reuse,

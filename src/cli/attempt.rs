@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 
 use super::{Exit, block_on, handover, person};
@@ -69,6 +69,11 @@ where
     handover::print(attempted, verbosity)
 }
 
+/// The files that stdout and stderr go to.
+pub fn redirected_files() -> Vec<PathBuf> {
+    [std::io::stdout().as_fd(), std::io::stderr().as_fd()].into_iter().filter_map(file_behind).collect()
+}
+
 fn preset_answer(typed: &str) -> Result<PresetAnswer, String> {
     let (stage, rest) =
         typed.split_once('=').ok_or_else(|| format!("--answer takes STAGE=OPTION, not `{typed}`"))?;
@@ -103,14 +108,11 @@ impl AttemptFlags {
     }
 
     pub fn host(&self, workspace: &Workspace) -> Result<Host, String> {
-        let (stdin, stdout, stderr) = (std::io::stdin(), std::io::stdout(), std::io::stderr());
-        let files = |streams: &[BorrowedFd]| {
-            streams.iter().filter_map(|stream| file_behind(*stream)).collect::<Vec<_>>()
-        };
-        let mut streams = files(&[stdout.as_fd(), stderr.as_fd()]);
+        let (inputs, mut streams) =
+            (file_behind(std::io::stdin().as_fd()).into_iter().collect(), redirected_files());
         streams.extend(self.events.clone());
         let host = Host::new(self.watcher(workspace)?);
-        Ok(Host { person: person::at_the_terminal(), inputs: files(&[stdin.as_fd()]), streams, ..host })
+        Ok(Host { person: person::at_the_terminal(), inputs, streams, ..host })
     }
 
     fn watcher(&self, workspace: &Workspace) -> Result<Watcher, String> {

@@ -27,6 +27,8 @@ enum Subject {
     Config,
     /// Scenario files, as JSON Schema
     Scenario,
+    /// Evaluation files, as JSON Schema
+    Evaluation,
     /// The --json result, as JSON Schema
     Result,
     /// The workflow language, as KDL Schema
@@ -64,6 +66,7 @@ pub fn schema(args: SchemaArgs) -> Exit {
     let schema = match args.of {
         Subject::Config => config_schema(),
         Subject::Scenario => json!(schemars::schema_for!(Scenario)),
+        Subject::Evaluation => json!(schemars::schema_for!(crate::app::eval::EvaluationFile)),
         Subject::Result => json!(
             schemars::generate::SchemaSettings::default()
                 .for_serialize()

@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod doctor;
 mod eject;
+mod eval;
 mod explain;
 mod generate;
 mod graph;
@@ -78,6 +79,8 @@ enum Command {
     Explain(explain::Args),
     /// Run *.test.yaml scenarios
     Test(test::Args),
+    /// Measure variants of a run on cases, such as the repository's own commits
+    Eval(eval::Args),
     /// Draw a workflow
     Graph(graph::Args),
     /// Print the prompt that an agent would get
@@ -159,6 +162,7 @@ fn dispatch(command: Command) -> Exit {
         Command::Check(args) => check::main(args),
         Command::Explain(args) => explain::main(args),
         Command::Test(args) => test::main(args),
+        Command::Eval(args) => eval::main(args),
         Command::Graph(args) => graph::main(args),
         Command::Render(args) => render::main(args),
         Command::Eject(args) => eject::main(args),

@@ -28,6 +28,16 @@ pub struct Workaround {
 }
 
 impl Refusal {
+    /// Says what was refused, unless a place in a file shows that.
+    pub fn about(self, subject: &str) -> Self {
+        match self {
+            Self::Message(_) | Self::Lacking { .. } => {
+                Self::Message(format!("{subject}: {}", self.render(false)))
+            }
+            _ => self,
+        }
+    }
+
     pub fn render(&self, colour: bool) -> String {
         match self {
             Self::Message(message) => text::printable(message).into_owned(),

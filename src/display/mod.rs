@@ -1,5 +1,6 @@
 //! What people see: progress, drawings of a workflow, and a run's report.
 
+pub mod evaluation;
 pub mod events;
 pub mod graph;
 pub mod progress;

@@ -74,6 +74,24 @@ impl Destination {
     }
 }
 
+/// Makes a folder under `.jev-planner/evals`, where no default picks a run. No link is followed on the way.
+pub fn evaluation_folder(repository: &Repository, inside: &Path) -> Result<PathBuf, String> {
+    let mut folder = default_parent(repository)?;
+    hide_from_git(&folder).map_err(|error| format!("cannot make {}: {error}", shown(&folder)))?;
+    for name in Path::new("evals").join(inside).iter() {
+        folder.push(name);
+        let made = private_folder().create(&folder);
+        if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            let reason = made
+                .err()
+                .filter(|_| !folder.is_symlink())
+                .map_or("it is a link".into(), |error| error.to_string());
+            return Err(format!("cannot keep runs in {}: {reason}", shown(&folder)));
+        }
+    }
+    Ok(folder)
+}
+
 /// Makes a run's folder, or makes it again.
 pub(super) fn make(folder: &Path) -> io::Result<()> {
     if home(folder).is_some() {

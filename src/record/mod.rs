@@ -4,7 +4,9 @@
 //! must read. A new field needs a default, and a new kind of entry or note must be one that old runs can lack;
 //! any other change needs a new format, a migration and fixtures.
 
+mod alone;
 pub mod entry;
+pub mod evaluation;
 mod files;
 pub mod folder;
 mod format1;

@@ -1,4 +1,4 @@
-//! The only git command that we run, `ls-files`, which needs no filter, hook or remote.
+//! Running git. We use only plumbing that needs no filter, hook or remote.
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
@@ -75,20 +75,35 @@ fn list(
     folder: &Path,
     args: &[&OsStr],
 ) -> Result<Vec<OsString>, GitError> {
+    let stdout =
+        output(command(environment, checkout)?.args(["ls-files", "-z"]).args(args).current_dir(folder))?;
+    Ok(fields(&stdout).map(OsStr::to_owned).collect())
+}
+
+/// What `-z` separates.
+pub fn fields(stdout: &[u8]) -> impl Iterator<Item = &OsStr> {
+    stdout.split(|byte| *byte == 0).filter(|field| !field.is_empty()).map(OsStr::from_bytes)
+}
+
+pub fn command(environment: &Environment, checkout: &Path) -> Result<Command, GitError> {
     let mut command = Command::new(environment.find_program("git").ok_or(GitError::NotInstalled)?);
     command.args(NO_PROGRAMS.iter().flat_map(|setting| ["-c", setting]));
     // Its config may name another work tree, such as the user's home.
-    command.arg("--work-tree").arg(checkout).args(["--no-optional-locks", "ls-files", "-z"]).args(args);
+    command.arg("--work-tree").arg(checkout).args(["--no-optional-locks", "--no-pager"]);
     // Git needs no keys, and the GIT_* variables of a hook would point it at another index.
     let is_needed = |name: &str| {
         matches!(name, "PATH" | "HOME" | "XDG_CONFIG_HOME" | "SUDO_UID") || name.starts_with("GIT_CONFIG")
     };
     let variables = environment.variables().filter(|(name, _)| name.to_str().is_some_and(is_needed));
     command.env_clear().envs(variables).envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")]);
-    let output = command.current_dir(folder).stdin(Stdio::null()).output().map_err(GitError::CannotStart)?;
-    if !output.status.success() {
-        return Err(GitError::Failed { stderr: String::from_utf8_lossy(&output.stderr).into_owned() });
+    command.current_dir(checkout).stdin(Stdio::null());
+    Ok(command)
+}
+
+pub fn output(command: &mut Command) -> Result<Vec<u8>, GitError> {
+    let output = command.output().map_err(GitError::CannotStart)?;
+    match output.status.success() {
+        true => Ok(output.stdout),
+        false => Err(GitError::Failed { stderr: String::from_utf8_lossy(&output.stderr).into_owned() }),
     }
-    let lines = output.stdout.split(|byte| *byte == 0).filter(|line| !line.is_empty());
-    Ok(lines.map(|line| OsStr::from_bytes(line).to_owned()).collect())
 }

@@ -23,12 +23,17 @@ pub struct Listing {
 }
 
 impl Listing {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|known| known.path.as_path())
+    }
+
     pub fn of(repository: &Repository) -> Result<Self, ViewError> {
         let mut listing = Self::default();
         if repository.is_git {
             listing.add_checkout(repository, Path::new(""))?;
         } else {
-            let files = walk(&repository.root, true)?;
+            let mut files = walk(&repository.root, !repository.is_export)?;
+            files.iter_mut().for_each(|known| known.is_tracked = repository.is_export);
             listing.add(repository, Path::new(""), files)?;
         }
         Ok(listing)

@@ -2,6 +2,7 @@
 
 mod fingerprint;
 mod git;
+mod history;
 mod index;
 mod listing;
 mod view;
@@ -19,6 +20,7 @@ use crate::platform::Environment;
 use crate::platform::paths::resolve;
 pub use fingerprint::{Changes, Fingerprint};
 pub use git::GitError;
+pub use history::{Commit, Export};
 pub use index::FileIndex;
 pub use listing::{JOURNAL_NAME, Listing, RUNS_FOLDER};
 pub use view::{CopyProgress, View, ViewError, ViewMaker};
@@ -30,6 +32,8 @@ pub struct Repository {
     /// The top of the git work tree, or else `directory`.
     pub root: PathBuf,
     pub is_git: bool,
+    /// It holds a commit's files, all of which count as tracked.
+    is_export: bool,
     pub environment: Arc<Environment>,
     /// By folder, the files that git does not ignore.
     visible: Mutex<HashMap<PathBuf, HashSet<OsString>>>,
@@ -73,7 +77,14 @@ impl Repository {
         }
         let top = directory.ancestors().find(|folder| git::is_checkout(folder));
         let (is_git, root) = (top.is_some(), top.unwrap_or(&directory).to_owned());
-        Ok(Self { is_git, root, directory, environment: environment.clone(), visible: Mutex::default() })
+        Ok(Self {
+            is_git,
+            is_export: false,
+            root,
+            directory,
+            environment: environment.clone(),
+            visible: Mutex::default(),
+        })
     }
 
     /// Where `path` really leads, if an untrusted file may have us write there.

@@ -19,8 +19,8 @@ use super::{Fingerprint, GitError, Listing, Repository};
 use crate::platform::CancelHandle;
 use crate::text::MIB;
 
-const LARGEST_FILE: u64 = 16 * MIB as u64;
-const LARGEST_VIEW: u64 = 20 << 30;
+pub(super) const LARGEST_FILE: u64 = 16 * MIB as u64;
+pub(super) const LARGEST_VIEW: u64 = 20 << 30;
 /// A file that was written this recently may change again, and keep its times.
 const SETTLING: Duration = Duration::from_secs(2);
 /// What a view of a subfolder takes from the folders above, by lower-case name up to the first dot.
@@ -330,7 +330,7 @@ fn hash(content: &[u8]) -> u64 {
 /// A file's bytes, or a line that says why the view does not have them.
 fn read(path: &Path, size: u64) -> Vec<u8> {
     if size > LARGEST_FILE {
-        return format!("[This file has {size} bytes, and is too large to be shown.]\n").into();
+        return too_large(size);
     }
     // It may have become a link or a pipe since it was listed.
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
@@ -342,7 +342,11 @@ fn read(path: &Path, size: u64) -> Vec<u8> {
     }
 }
 
-fn write(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+pub(super) fn too_large(size: u64) -> Vec<u8> {
+    format!("[This file has {size} bytes, and is too large to be shown.]\n").into()
+}
+
+pub(super) fn write(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
     let create = || OpenOptions::new().write(true).create_new(true).mode(0o600 | (mode & 0o100)).open(path);
     create().or_else(|_| clear(path).and_then(|()| create()))?.write_all(content)
 }

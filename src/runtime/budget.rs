@@ -1,5 +1,7 @@
 //! How many calls a run may pay for.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use super::session::Halt;
 use crate::engine::{Call, CallKind};
 use crate::record::RunRecord;
@@ -11,6 +13,25 @@ pub const DEFAULT_MAX_CALLS: u64 = 100;
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub max_calls: u64,
+}
+
+/// The agent calls that several runs may still pay for between them.
+pub struct Purse(AtomicU64);
+
+impl Purse {
+    pub fn new(calls: u64) -> Self {
+        Self(calls.into())
+    }
+
+    pub fn left(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub fn pay_for(&self, call: &Call) -> Result<(), Halt> {
+        let is_paid = call.kind() != CallKind::Ask
+            || self.0.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+        if is_paid { Ok(()) } else { Err(Halt::stopped("the evaluation's budget is used up".into())) }
+    }
 }
 
 impl Budget {

@@ -9,7 +9,7 @@ use tokio::task::{AbortHandle, Id, JoinError, JoinSet};
 use tokio::time::Instant;
 
 use super::archive::Archive;
-use super::budget::Budget;
+use super::budget::{Budget, Purse};
 use super::grace;
 use super::preview::continues_a_borrowed_conversation;
 use super::reuse::{Found, Reuse};
@@ -29,6 +29,7 @@ use crate::text::{plural, quoted};
 /// What this attempt may do. None of it comes from a journal unchecked.
 pub struct Allowance {
     pub budget: Budget,
+    pub purse: Option<Arc<Purse>>,
     pub timeout: f64,
     pub offline: bool,
     pub reuse: Reuse,
@@ -305,6 +306,7 @@ impl Driver<'_> {
             )));
         }
         self.allowance.budget.admit(&call, self.session.record())?;
+        self.allowance.purse.iter().try_for_each(|purse| purse.pay_for(&call))?;
         if self.archive.trouble.is_none() {
             self.session.start(self.started(&call))?;
             self.write().await;

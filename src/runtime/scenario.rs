@@ -17,6 +17,8 @@ use crate::diagnostic::{Code, Problem, Problems, Source, Span};
 use crate::text;
 use crate::workflow::{Action, ActionKind, Program, Roster};
 
+const SEE_THE_MANUAL: &str = "docs/testing.md describes scenarios";
+
 /// A scripted run. Sections are keyed by stage: the one that makes the call, or a `call` around it.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -256,7 +258,7 @@ impl ScenarioFile {
         let source = read_source(path)?;
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
         let scenarios: Vec<_> = serde_saphyr::from_str_multiple_with_options(&source.text, options)
-            .map_err(|error| mistake(&source, &error))?;
+            .map_err(|error| mistake(&source, &error, SEE_THE_MANUAL))?;
         if scenarios.is_empty() {
             return Err(source
                 .span(0..0)
@@ -266,7 +268,7 @@ impl ScenarioFile {
         Ok(Self { source, scenarios })
     }
 
-    fn find(&self, word: &str) -> Span {
+    pub fn find(&self, word: &str) -> Span {
         let text = &self.source.text;
         let stands_alone = |at: &usize| {
             !text[..*at].ends_with(is_word_part) && !text[at + word.len()..].starts_with(is_word_part)
@@ -333,7 +335,7 @@ impl ScenarioFile {
     }
 }
 
-fn mistake(source: &Arc<Source>, error: &serde_saphyr::Error) -> Problem {
+pub fn mistake(source: &Arc<Source>, error: &serde_saphyr::Error, help: &str) -> Problem {
     let at = error
         .location()
         .map_or(source.span(0..0), |at| source.span_at(at.line() as usize, at.column() as usize));
@@ -347,11 +349,7 @@ fn mistake(source: &Arc<Source>, error: &serde_saphyr::Error) -> Problem {
         None if is_quoted && message.starts_with("invalid") => {
             at.problem(Code::Scenario, "this is quoted, which makes it text", "write it without quotes")
         }
-        None => at.problem(
-            Code::Scenario,
-            message.split(" at line ").next().unwrap_or_default(),
-            "docs/testing.md describes scenarios",
-        ),
+        None => at.problem(Code::Scenario, message.split(" at line ").next().unwrap_or_default(), help),
     }
 }
 

@@ -57,7 +57,7 @@ fn every_link_leads_somewhere() {
 #[test]
 fn every_flag_and_config_key_is_documented() {
     let (s, manual) = (Sandbox::new(), pages().into_iter().map(|(_, text)| text).collect::<String>());
-    for command in ["run", "resume", "rerun", "runs", "check", "test", "graph", "render", "eject"] {
+    for command in ["run", "resume", "rerun", "runs", "check", "test", "graph", "render", "eject", "eval"] {
         let help = s.ok(&format!("{command} --help")).stdout;
         let flags = help
             .split(|c: char| !c.is_alphanumeric() && c != '-')
@@ -76,9 +76,9 @@ fn every_flag_and_config_key_is_documented() {
 #[test]
 fn the_generated_files_are_current() {
     let s = Sandbox::new();
-    let schemas = ["config", "scenario", "result"]
+    let schemas = ["config", "scenario", "evaluation", "result"]
         .map(|name| (format!("schema/{name}.schema.json"), format!("schema {name}")));
-    let pictures = ["fast", "balanced", "ultra", "debate", "lib/argue"].map(|name| {
+    let pictures = ["fast", "lean", "balanced", "ultra", "debate", "lib/argue"].map(|name| {
         (format!("docs/images/{}.svg", name.replace("lib/", "")), format!("graph {name} --format svg"))
     });
     for (file, command) in schemas

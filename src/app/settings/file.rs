@@ -92,7 +92,9 @@ pub struct AgentConfig {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
+    Solo,
     Fast,
+    Lean,
     Balanced,
     Ultra,
     Debate,
@@ -112,6 +114,7 @@ pub fn word(value: impl clap::ValueEnum) -> String {
 }
 
 /// A config with where it came from: a file, a run to repeat, or nowhere.
+#[derive(Clone)]
 pub struct Layer {
     pub config: Config,
     /// What its paths are relative to.

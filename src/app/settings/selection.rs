@@ -16,6 +16,7 @@ use crate::workflow::sources::Compiler;
 use crate::workflow::{Inputs, Program, Roster, builtin};
 
 /// A compiled workflow with its params and agents.
+#[derive(Clone)]
 pub struct Selection {
     pub program: Arc<Program>,
     pub settings: IndexMap<String, String>,

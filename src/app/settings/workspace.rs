@@ -17,7 +17,7 @@ pub struct Workspace {
     pub choices: WorkspaceChoices,
     pub environment: Arc<Environment>,
     pub repository: Arc<Repository>,
-    pub registry: Registry,
+    pub registry: Arc<Registry>,
     pub secrets: Arc<Secrets>,
     pub layer: Layer,
 }
@@ -41,10 +41,24 @@ impl Workspace {
             choices: choices.clone(),
             environment: environment.clone(),
             repository: repository.into(),
-            registry,
+            registry: registry.into(),
             secrets,
             layer,
         })
+    }
+
+    /// The same providers and environment, under another config or in another repository.
+    pub fn with(&self, layer: Layer, repository: &Arc<Repository>) -> Self {
+        let Self { choices, environment, registry, secrets, .. } = self;
+        let (environment, registry, secrets) = (environment.clone(), registry.clone(), secrets.clone());
+        Self {
+            choices: choices.clone(),
+            environment,
+            repository: repository.clone(),
+            registry,
+            secrets,
+            layer,
+        }
     }
 
     /// The folder that was typed, or else the config's.

@@ -1,7 +1,7 @@
 //! Running scenario files.
 
 mod coverage;
-mod expect;
+pub(super) mod expect;
 mod suite;
 
 pub(super) use coverage::untaken_edges;

@@ -1,7 +1,7 @@
 //! `report.html`: one file that fetches nothing, for any workflow.
 
 mod changes;
-mod markdown;
+pub(super) mod markdown;
 mod tables;
 
 use std::collections::HashMap;
@@ -32,7 +32,7 @@ pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
     folder::save(run_folder, FILE_NAME, &html).map_err(|error| error.to_string())
 }
 
-fn clip(text: &str, limit: usize) -> String {
+pub(super) fn clip(text: &str, limit: usize) -> String {
     let kept = head(text, limit);
     if kept.len() == text.len() {
         text.into()

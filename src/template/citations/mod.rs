@@ -68,7 +68,7 @@ pub(super) fn missing_paths(state: &State, text: &str) -> Result<Vec<Value>, min
 }
 
 /// `has_folder` tells a drawn tree's top folder from the project's name.
-fn cited(text: &str, has_folder: &dyn Fn(&str) -> bool) -> IndexSet<String> {
+pub fn cited(text: &str, has_folder: &dyn Fn(&str) -> bool) -> IndexSet<String> {
     let (mut paths, mut tree, mut before) = (IndexSet::new(), Tree::default(), "");
     for (line, place) in placed_lines(text) {
         match (tree.read(line, before, has_folder), place) {

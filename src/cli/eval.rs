@@ -1,0 +1,204 @@
+//! `eval` and `eval init`
+
+use std::path::PathBuf;
+
+use clap::builder::RangedU64ValueParser;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Exit, INTERRUPTED, attempt, block_on, console, open};
+use crate::app::eval::{EvalSettings, Evaluated, Evaluator, Price, init};
+use crate::app::settings::WorkspaceChoices;
+use crate::app::{FAILED, Workspace};
+use crate::diagnostic::refusal::Refusal;
+use crate::display::evaluation::{brief, table};
+use crate::display::progress::note;
+use crate::platform::CancelHandle;
+use crate::platform::paths::shown;
+use crate::platform::signals::cancel_on_signals;
+use crate::record::evaluation::{Graded, Standing};
+use crate::runtime::budget::DEFAULT_MAX_CALLS;
+use crate::text::plural;
+use crate::workflow::forecast::Bounds;
+
+const WORSE: u8 = 3;
+
+fn count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=10_000)
+}
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The evaluation file
+    #[arg(required = true)]
+    file: Option<PathBuf>,
+    /// Show what it can cost, and call nobody
+    #[arg(long)]
+    dry_run: bool,
+    /// Add a variant of the baseline for each value of this param; repeatable
+    #[arg(long, value_name = "NAME=A,B,…")]
+    sweep: Vec<String>,
+    /// Draw each case's answers this many times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = count())]
+    repeat: usize,
+    /// The most runs at once
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = count())]
+    jobs: usize,
+    /// The most agent calls to pay for, over all runs
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_CALLS)]
+    max_calls: u64,
+    /// The time for each call [default: 600]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<f64>,
+    /// Have this provider judge in place of Jev, in the variants too
+    #[arg(long, value_name = "AGENT")]
+    judge: Option<String>,
+    /// Leave out the scores that need a judge
+    #[arg(long, conflicts_with = "fail_if_worse")]
+    no_judge: bool,
+    /// Try the runs again that failed before
+    #[arg(long)]
+    retry_failed: bool,
+    /// Let `exec` stages run programs
+    #[arg(long)]
+    allow_exec: bool,
+    /// Exit with 3 if a variant is shown to be worse than the baseline
+    #[arg(long)]
+    fail_if_worse: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print an evaluation file with cases from the git history
+    Init {
+        /// How many commits to make cases of
+        #[arg(long, value_name = "N", default_value_t = 20, value_parser = count())]
+        from_git: usize,
+        #[command(flatten)]
+        place: Place,
+    },
+}
+
+#[derive(clap::Args)]
+struct Place {
+    /// The repository [default: the current folder]
+    #[arg(short = 'C', long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// More providers, in the form of the built-in registry
+    #[arg(long, value_name = "FILE")]
+    providers: Option<PathBuf>,
+}
+
+impl Place {
+    /// Each variant is a config of its own.
+    fn open(self) -> Result<Workspace, Refusal> {
+        open(&WorkspaceChoices { cwd: self.cwd, providers: self.providers, config: None, no_config: true })
+    }
+}
+
+pub fn main(args: Args) -> Exit {
+    if let Some(Command::Init { from_git, place }) = args.command {
+        let (file, found) = init::from_git(&place.open()?.repository, from_git)?;
+        if found < from_git {
+            note(&format!("the history has only {}", plural(found, "suitable commit")));
+        }
+        return console::print(&file);
+    }
+    let settings = EvalSettings {
+        file: args.file.unwrap_or_default(),
+        sweeps: args.sweep,
+        repeats: args.repeat,
+        jobs: args.jobs,
+        max_calls: args.max_calls,
+        timeout: args.timeout,
+        judge: args.judge.map(|judge| judge.to_lowercase()),
+        skips_the_judge: args.no_judge,
+        retries_failures: args.retry_failed,
+        allow_exec: args.allow_exec,
+        streams: attempt::redirected_files(),
+    };
+    let (workspace, cancel) = (args.place.open()?, CancelHandle::new());
+    let evaluator = Evaluator::new(&settings, &workspace, cancel.clone())?;
+    evaluator.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    if args.dry_run {
+        return print_prices(&evaluator, args.json);
+    }
+    if evaluator.is_scripted() {
+        note("scripted evaluation: every answer, verdict and time comes from the file, and nobody is called");
+    }
+    let style = ProgressStyle::with_template("{spinner} {pos} of {len} runs {bar:30} {elapsed}")
+        .expect("it is valid");
+    let bar = ProgressBar::new(evaluator.runs() as u64).with_style(style);
+    bar.enable_steady_tick(std::time::Duration::from_millis(200));
+    let watch = |case: &str, variant: &str, run: &Graded| {
+        bar.inc(1);
+        bar.suspend(|| note(&format!("{variant} on {case}: {}", brief(run))));
+    };
+    let evaluated = block_on(async {
+        cancel_on_signals(&cancel).await;
+        evaluator.run(&watch).await
+    });
+    bar.finish_and_clear();
+    print_result(evaluated?, args.json, args.fail_if_worse)
+}
+
+fn print_prices(evaluator: &Evaluator, json: bool) -> Exit {
+    let sum =
+        |part: fn(&Price) -> Bounds| evaluator.prices.iter().map(part).fold(Bounds::default(), Bounds::plus);
+    let total = Price {
+        name: "in all".into(),
+        agent_calls: sum(|price| price.agent_calls),
+        judge_calls: sum(|price| price.judge_calls),
+    };
+    if json {
+        let bounds = |calls: Bounds| serde_json::json!({"min": calls.min, "max": calls.max});
+        let (agent_calls, judge_calls) = (bounds(total.agent_calls), bounds(total.judge_calls));
+        let priced = serde_json::json!({"runs": evaluator.runs(), "agentCalls": agent_calls, "judgeCalls": judge_calls});
+        return console::print(&format!("{priced:#}\n"));
+    }
+    let head = vec![plural(evaluator.runs(), "run"), "agent calls".into(), "judge calls".into()];
+    let row = |price: &Price| {
+        vec![price.name.clone(), price.agent_calls.to_string(), price.judge_calls.to_string()]
+    };
+    let rows = [head].into_iter().chain(evaluator.prices.iter().chain([&total]).map(row));
+    note(
+        "equal requests and answers from earlier runs are free, so it will often cost less; repairs cost more",
+    );
+    console::print(&console::table(rows, ""))
+}
+
+fn print_result(
+    Evaluated { evaluation, page, paid_calls, trouble }: Evaluated,
+    json: bool,
+    fails_if_worse: bool,
+) -> Exit {
+    let code = match json {
+        true => console::print(&format!("{:#}\n", serde_json::json!(evaluation)))?,
+        false => console::print(&console::table(table(&evaluation), ""))?,
+    };
+    note(&format!("paid for {}; page: {}", plural(paid_calls, "agent call"), shown(&page)));
+    if evaluation.variants.values().any(|summary| summary.failed > 0) {
+        note("failed runs count against their variant; --retry-failed tries them again");
+    }
+    let mut comparisons = evaluation.variants.values().flat_map(|summary| &summary.against_baseline);
+    let Some(trouble) = trouble else {
+        let is_worse = comparisons.any(|comparison| comparison.verdict == Standing::Worse);
+        return Ok(if fails_if_worse && is_worse { WORSE } else { code });
+    };
+    let is_interrupted = matches!(trouble, Refusal::Interrupted);
+    if !is_interrupted {
+        console::refuse(&trouble);
+    }
+    note(&format!(
+        "{} left; the same command goes on, and pays for nothing twice",
+        plural(evaluation.unfinished, "case")
+    ));
+    Ok(if is_interrupted { INTERRUPTED } else { FAILED })
+}

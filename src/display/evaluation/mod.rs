@@ -1,0 +1,147 @@
+//! An evaluation's table, and its page.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value as Json, json};
+
+use super::report::{clip, markdown};
+use crate::record::evaluation::{
+    CaseResult, Comparison, Evaluation, Graded, Interval, Score, Standing, Summary,
+};
+use crate::record::folder;
+use crate::template::value;
+use crate::text::{one_line, plural};
+
+const FILE_NAME: &str = "eval.html";
+const LONGEST_OUTPUT: usize = 50_000;
+
+fn title(score: Score) -> &'static str {
+    match score {
+        Score::FileRecall => "file recall",
+        Score::FilePrecision => "file precision",
+        Score::InventedPaths => "invented paths",
+        Score::Coverage => "coverage",
+        Score::Expected => "as expected",
+        Score::Words => "words",
+        Score::AgentCalls => "agent calls",
+        Score::Tokens => "tokens",
+        Score::Usd => "dollars",
+        Score::Seconds => "seconds",
+    }
+}
+
+fn number(score: Score, value: f64) -> String {
+    match score {
+        _ if score.is_a_share() => format!("{:.0}%", value * 100.0),
+        Score::Usd => format!("{value:.2}"),
+        Score::InventedPaths | Score::AgentCalls => format!("{value:.1}").trim_end_matches(".0").into(),
+        _ => format!("{value:.0}"),
+    }
+}
+
+fn with_interval(score: Score, Interval { mean, low, high }: Interval) -> String {
+    match low.zip(high).map(|ends| <[_; 2]>::from(ends).map(|end| number(score, end))) {
+        Some([low, high]) if low != high => {
+            format!("{} ({}–{high})", number(score, mean), low.trim_end_matches('%'))
+        }
+        _ => number(score, mean),
+    }
+}
+
+fn standing(comparison: &Comparison) -> String {
+    match (comparison.verdict, comparison.cases_needed) {
+        (Standing::Better, _) => "better".into(),
+        (Standing::Worse, _) => "worse".into(),
+        (_, Some(cases)) => format!("undecided; needs about {cases} cases"),
+        (_, None) => "undecided".into(),
+    }
+}
+
+/// A column for each variant, and a row for each score that any of them has.
+pub fn table(evaluation: &Evaluation) -> Vec<Vec<String>> {
+    let row = |title: &str, cell: &dyn Fn(&Summary) -> Option<String>| {
+        let cells: Vec<_> = evaluation.variants.values().map(cell).collect();
+        let texts = cells.iter().map(|cell| cell.clone().unwrap_or("–".into()));
+        cells.iter().any(Option::is_some).then(|| [title.to_owned()].into_iter().chain(texts).collect())
+    };
+    let head =
+        [plural(evaluation.cases.len(), "case")].into_iter().chain(evaluation.variants.keys().cloned());
+    let mut rows =
+        vec![Some(head.collect()), row("failed runs", &|summary| Some(summary.failed.to_string()))];
+    rows.extend(
+        Score::ALL
+            .map(|score| row(title(score), &|summary| Some(with_interval(score, summary.scores[&score]?)))),
+    );
+    let tally = |Comparison { wins, ties, losses, .. }: &Comparison| format!("{wins} / {ties} / {losses}");
+    rows.push(row("wins / ties / losses", &|summary| summary.against_baseline.as_ref().map(tally)));
+    rows.push(row("against the baseline", &|summary| summary.against_baseline.as_ref().map(standing)));
+    rows.into_iter().flatten().collect()
+}
+
+/// One run's main scores.
+pub fn brief(run: &Graded) -> String {
+    if let Some(reason) = &run.failure {
+        return format!("failed: {}", one_line(reason, 200));
+    }
+    let main = [Score::FileRecall, Score::Coverage, Score::Expected, Score::Words, Score::AgentCalls];
+    let scores = main
+        .iter()
+        .filter_map(|score| Some(format!("{} {}", title(*score), number(*score, *run.scores.get(score)?))));
+    let result =
+        run.against_baseline.map(|result| ["loses", "ties", "wins"][(result + 1) as usize].to_owned());
+    scores.chain(result).collect::<Vec<_>>().join(", ")
+}
+
+/// Quality against cost, by the first score of each kind that every variant has. Places are shares of the axes.
+fn plot(evaluation: &Evaluation) -> Option<Json> {
+    let summaries = || evaluation.variants.values();
+    let is_common = |score: &Score| summaries().all(|summary| summary.scores[score].is_some());
+    let quality = [Score::Coverage, Score::FileRecall, Score::Expected].into_iter().find(is_common)?;
+    let cost = [Score::Usd, Score::Tokens, Score::AgentCalls].into_iter().find(is_common)?;
+    let dearest = summaries()
+        .filter_map(|summary| summary.scores[&cost])
+        .map(|cost| cost.high.unwrap_or(cost.mean))
+        .fold(0.01, f64::max);
+    let magnitude = 10_f64.powf((dearest / 4.0).log10().floor());
+    let step =
+        [1.0, 2.0, 5.0, 10.0].map(|step| step * magnitude).into_iter().find(|step| step * 4.0 >= dearest)?;
+    let places =
+        |of: Interval, top: f64| [of.low, Some(of.mean), of.high].map(|value| value.unwrap_or(of.mean) / top);
+    let point = |(name, summary): (&String, &Summary)| {
+        Some(
+            json!({"name": name, "x": places(summary.scores[&cost]?, step * 4.0), "y": places(summary.scores[&quality]?, 1.0)}),
+        )
+    };
+    Some(json!({
+        "quality": title(quality), "cost": title(cost),
+        "ticks": (0..=4).map(|tick| number(cost, step * f64::from(tick))).collect::<Json>(),
+        "points": evaluation.variants.iter().filter_map(point).collect::<Json>(),
+    }))
+}
+
+fn case(CaseResult { name, task, runs }: &CaseResult, folder: &Path) -> Json {
+    let run = |name: &String, run: &Graded| {
+        let inside = run.folder.as_ref().and_then(|path| path.strip_prefix(folder).ok());
+        json!({
+            "variant": name, "brief": brief(run), "output": clip(&run.output, LONGEST_OUTPUT),
+            "report": inside.map(|path| path.join(super::report::FILE_NAME)), "result": run.against_baseline,
+        })
+    };
+    let repeats = runs.values().map(Vec::len).max().unwrap_or(0);
+    let draw = |draw: usize| runs.iter().map(|(name, repeats)| run(name, &repeats[draw])).collect::<Json>();
+    json!({"name": name, "task": clip(task, LONGEST_OUTPUT), "draws": (0..repeats).map(draw).collect::<Json>()})
+}
+
+pub fn write_page(folder: &Path, name: &str, evaluation: &Evaluation) -> Result<PathBuf, String> {
+    let page = json!({
+        "style": include_str!("../report/report.css"), "name": name, "scripted": evaluation.scripted,
+        "unfinished": evaluation.unfinished, "table": table(evaluation), "plot": plot(evaluation),
+        "cases": evaluation.cases.iter().map(|result| case(result, folder)).collect::<Json>(),
+    });
+    let mut env = minijinja::Environment::new();
+    env.add_filter("markdown", |text: &str| minijinja::Value::from_safe_string(markdown::html(text)));
+    let html = env.render_named_str(FILE_NAME, include_str!("eval.html"), value::from(page));
+    let html = html.map_err(|error| format!("cannot write {FILE_NAME}: {error}"))?;
+    folder::save(folder, FILE_NAME, &html).map_err(|error| error.to_string())?;
+    Ok(folder.join(FILE_NAME))
+}

@@ -1,0 +1,174 @@
+//! The repository's commits, and a commit's files as a repository of their own.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use super::listing::{MOST_FILES, is_public};
+use super::view::{self, LARGEST_FILE, LARGEST_VIEW};
+use super::{GitError, Repository, ViewError, ViewFolder, git};
+
+/// Or git would run what the repository's config names.
+const PLAIN_DIFF: [&str; 6] =
+    ["diff-tree", "-r", "--no-commit-id", "--no-renames", "--no-ext-diff", "--no-textconv"];
+
+pub struct Commit {
+    pub id: String,
+    /// With the address.
+    pub author: String,
+    pub message: String,
+}
+
+struct Blob {
+    path: PathBuf,
+    id: String,
+    mode: u32,
+    size: u64,
+}
+
+/// A commit's files with no history. They are removed when this is dropped.
+pub struct Export {
+    pub repository: std::sync::Arc<Repository>,
+    _folder: ViewFolder,
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+impl Repository {
+    fn git(&self, args: &[&str]) -> Result<Vec<u8>, GitError> {
+        git::output(git::command(&self.environment, &self.root)?.args(args))
+    }
+
+    /// The full id of the commit that a name stands for.
+    pub fn commit_id(&self, name: &str) -> Option<String> {
+        let id = self.git(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ]);
+        id.ok().filter(|_| self.is_git).map(|id| text(id.trim_ascii()))
+    }
+
+    /// The newest first, and only those with exactly one parent.
+    pub fn commits(&self, most: usize) -> Result<Vec<Commit>, GitError> {
+        let (count, format) = (format!("--max-count={most}"), "--format=%x00%H%n%an <%ae>%n%B%x00");
+        let log =
+            self.git(&["rev-list", "--min-parents=1", "--max-parents=1", &count, format, "HEAD", "--"])?;
+        let commit = |entry: &[u8]| {
+            let entry = text(entry);
+            let mut lines = entry.splitn(3, '\n').map(str::to_owned);
+            Some(Commit { id: lines.next()?, author: lines.next()?, message: lines.next()? })
+        };
+        Ok(log.split(|byte| *byte == 0).skip(1).step_by(2).filter_map(commit).collect())
+    }
+
+    /// Against its first parent.
+    pub fn changed_files(&self, commit: &str) -> Result<Vec<String>, GitError> {
+        let names =
+            self.git(&[&PLAIN_DIFF[..], &["--name-only", "-z", &format!("{commit}^"), commit]].concat())?;
+        Ok(git::fields(&names)
+            .filter(|path| is_public(path.as_ref()))
+            .map(|path| text(path.as_bytes()))
+            .collect())
+    }
+
+    pub fn diff(&self, commit: &str, files: &[String]) -> Result<String, GitError> {
+        let mut command = git::command(&self.environment, &self.root)?;
+        command.arg("--literal-pathspecs").args(PLAIN_DIFF).args(["-p", &format!("{commit}^"), commit, "--"]);
+        git::output(command.args(files)).map(|diff| text(&diff))
+    }
+
+    pub fn files_at(&self, commit: &str) -> Result<Vec<String>, GitError> {
+        Ok(self.blobs(commit)?.iter().map(|blob| text(blob.path.as_os_str().as_bytes())).collect())
+    }
+
+    fn blobs(&self, commit: &str) -> Result<Vec<Blob>, GitError> {
+        let blob = |line: &OsStr| {
+            let tab = line.as_bytes().iter().position(|byte| *byte == b'\t')?;
+            let (facts, path) =
+                (text(&line.as_bytes()[..tab]), OsStr::from_bytes(&line.as_bytes()[tab + 1..]));
+            let [mode, "blob", id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let (mode, size) = (u32::from_str_radix(mode, 8).ok()?, size.parse().ok()?);
+            is_public(path.as_ref()).then(|| Blob { path: path.into(), id: id.into(), mode, size })
+        };
+        Ok(git::fields(&self.git(&["ls-tree", "-r", "-l", "-z", "--full-tree", commit])?)
+            .filter_map(blob)
+            .collect())
+    }
+
+    /// The files come straight from git's objects, through no filter.
+    pub fn export(&self, commit: &str) -> Result<Export, ViewError> {
+        let mut blobs = self.blobs(commit).map_err(ViewError::Git)?;
+        if blobs.len() > MOST_FILES {
+            return Err(ViewError::TooManyFiles);
+        }
+        if blobs.iter().map(|blob| blob.size).filter(|size| *size <= LARGEST_FILE).sum::<u64>() > LARGEST_VIEW
+        {
+            return Err(ViewError::TooLarge);
+        }
+        // Links come last, so that nothing is written through one.
+        blobs.sort_by_key(Blob::is_link);
+        let folder = ViewFolder::create(self).map_err(ViewError::Write)?;
+        let (root, mut command) =
+            (folder.root(), git::command(&self.environment, &self.root).map_err(ViewError::Git)?);
+        let directory: PathBuf = root.join(self.prefix()).components().collect();
+        command
+            .args(["cat-file", "--batch"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut git = command.spawn().map_err(|error| ViewError::Git(GitError::CannotStart(error)))?;
+        let (ask, answers) =
+            (git.stdin.take().expect("it is piped"), git.stdout.take().expect("it is piped"));
+        let written = fs::create_dir_all(&directory)
+            .and_then(|()| write_all(&blobs, &root, ask, BufReader::new(answers)));
+        git.wait().and(written).map_err(ViewError::Write)?;
+        let (environment, visible) = (self.environment.clone(), Default::default());
+        let repository = Self { directory, root, is_git: false, is_export: true, environment, visible };
+        Ok(Export { repository: repository.into(), _folder: folder })
+    }
+}
+
+impl Blob {
+    fn is_link(&self) -> bool {
+        self.mode & 0o170_000 == 0o120_000
+    }
+}
+
+fn write_all(blobs: &[Blob], root: &Path, mut ask: impl Write, mut answers: impl BufRead) -> io::Result<()> {
+    let folders: std::collections::BTreeSet<_> = blobs.iter().filter_map(|blob| blob.path.parent()).collect();
+    folders.into_iter().try_for_each(|folder| fs::create_dir_all(root.join(folder)))?;
+    for blob in blobs {
+        let mut content = view::too_large(blob.size);
+        if blob.size <= LARGEST_FILE {
+            ask.write_all(format!("{}\n", blob.id).as_bytes())?;
+            let mut head = String::new();
+            answers.read_line(&mut head)?;
+            if !head.ends_with(&format!(" blob {}\n", blob.size)) {
+                return Err(io::Error::other(format!(
+                    "git lacks {}; is this a partial clone?",
+                    blob.path.display()
+                )));
+            }
+            content.clear();
+            answers.by_ref().take(blob.size + 1).read_to_end(&mut content)?;
+            content.pop();
+        }
+        match blob.is_link() {
+            // One that cannot be made is left out, as a view leaves out many.
+            true => drop(symlink(OsStr::from_bytes(&content), root.join(&blob.path))),
+            false => view::write(&root.join(&blob.path), &content, blob.mode)?,
+        }
+    }
+    Ok(())
+}

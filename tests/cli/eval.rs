@@ -1,0 +1,182 @@
+//! `eval` and `eval init`.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn commit(s: &Sandbox, author: &str, message: &str, files: &[&str]) -> String {
+    files.iter().for_each(|file| drop(s.write(file, format!("# {message}\n"))));
+    s.git(&["add", "-A"]);
+    let name = format!("user.name={author}");
+    s.git(&["-c", &name, "-c", "user.email=test@example.invalid", "commit", "-qm", message]);
+    s.git(&["rev-parse", "HEAD"]).trim().into()
+}
+
+/// One case, whose reference changes `src/api.py` and adds `src/limit.py`.
+fn with_history(variants: Value) -> Sandbox {
+    let s = Sandbox::new();
+    s.commit(".");
+    let reference = commit(&s, "Test", "SOLUTION", &["src/api.py", "src/limit.py", "Cargo.lock"]);
+    let cases = [json!({"name": "limit", "task": TASK, "reference": reference})];
+    s.write("evals.yaml", json!({"variants": variants, "cases": cases}).to_string());
+    s
+}
+
+fn solo() -> Value {
+    json!({"workflow": "solo", "agents": {"codex": {}}})
+}
+
+#[test]
+fn cited_paths_are_scored_against_the_real_change() {
+    let s = with_history(json!({"solo": solo()}));
+    s.answer("codex.1", "# Plan\n- Edit `src/api.py` and `README.md`.\n- See `src/ghost.py`.");
+    let solo = &s.ok("eval evals.yaml --json").json()["variants"]["solo"];
+    let means =
+        ["fileRecall", "inventedPaths", "coverage", "agentCalls"].map(|key| solo[key]["mean"].clone());
+    assert_eq!(means, [0.5, 1.0, 0.25, 1.0]);
+}
+
+#[test]
+fn agents_see_the_parent_commit_and_nothing_of_the_solution() {
+    let s = with_history(json!({"solo": solo()}));
+    s.write(".git/info/attributes", "* filter=trap diff=trap\n");
+    for key in ["filter.trap.smudge", "diff.trap.textconv"] {
+        s.git(&["config", key, "mkdir $HOME/trapped; cat"]);
+    }
+    s.step("codex.1", r#"find . -type f -exec cat {} + >"$call/read"; find . >"$call/found""#);
+    s.ok("eval evals.yaml");
+    has(&s.logged("codex.1", "read"), "SOURCE = 1");
+    lacks(&(s.logged("codex.1", "read") + &s.logged("codex.1", "prompt")), "SOLUTION");
+    ["limit.py", ".git/", "evals.yaml"].iter().for_each(|name| lacks(&s.logged("codex.1", "found"), name));
+    assert!(!s.home.join("trapped").exists());
+}
+
+#[test]
+fn on_the_working_tree_agents_do_not_see_the_evaluation_file() {
+    let s = Sandbox::new();
+    let cases = [json!({"name": "limit", "task": TASK, "files": ["src/api.py"]})];
+    s.write("evals.yaml", json!({"variants": {"solo": solo()}, "cases": cases}).to_string());
+    s.step("codex.1", r#"find . >"$call/found""#);
+    s.ok("eval evals.yaml");
+    has(&s.logged("codex.1", "found"), "api.py");
+    lacks(&s.logged("codex.1", "found"), "evals.yaml");
+}
+
+#[test]
+fn a_new_merge_prompt_buys_only_merges() {
+    let s = with_history(json!({"balanced": {}, "tuned": {"prompts": "../home/tuned"}}));
+    s.write("../home/tuned/merge.md", "Merge these: {{ plans }}");
+    let variants = &s.ok("eval evals.yaml --json").json()["variants"];
+    assert_eq!((s.spent().0, &variants["tuned"]["agentCalls"]["mean"]), (4, &json!(3.0)));
+
+    let spent = s.spent();
+    assert_eq!(s.ok("eval evals.yaml --json").json()["variants"], *variants);
+    assert_eq!(s.spent(), spent);
+    s.ok("eval evals.yaml --repeat 2");
+    assert_eq!(s.spent().0, 8);
+}
+
+#[test]
+fn after_the_budget_stops_it_nothing_is_paid_for_twice() {
+    let s = with_history(json!({"solo": solo(), "ultra": {"mode": "ultra"}}));
+    s.ok("eval evals.yaml --dry-run");
+    assert_eq!(s.spent(), (0, 0));
+    s.run("eval evals.yaml --max-calls 2").exits(1).says("--max-calls");
+    assert!(s.spent().0 <= 2);
+    assert_eq!(s.ok("eval evals.yaml --json").json()["variants"]["ultra"]["failed"], 0);
+    assert_eq!(s.spent().0, 5);
+}
+
+#[test]
+fn a_failed_run_loses_until_it_is_retried() {
+    let s = with_history(json!({"solo": solo(), "other": {"workflow": "solo", "agents": {"claude": {}}}}));
+    s.step("claude.1", "fail 'It broke'");
+    for (flags, failed) in [("", 1), ("", 1), ("--retry-failed", 0)] {
+        let other = &s.ok(&format!("eval evals.yaml --json {flags}")).json()["variants"]["other"];
+        assert_eq!([&other["failed"], &other["againstBaseline"]["losses"]], [failed; 2]);
+    }
+}
+
+#[test]
+fn a_judge_that_fails_scores_nothing() {
+    let s = with_history(json!({"solo": solo()}));
+    s.server.on(JEV, |_| status(400, "{}")).rules(json!({}));
+    assert_eq!(s.run("eval evals.yaml --json").exits(1).json()["variants"]["solo"]["cases"], 0);
+    assert_eq!(s.ok("eval evals.yaml --json").json()["variants"]["solo"]["cases"], 1);
+    assert_eq!(s.spent().0, 1);
+}
+
+#[test]
+fn a_sweep_shows_what_each_threshold_costs() {
+    let s = with_history(json!({"balanced": {}}));
+    s.server.rules(json!({"needs_another_pass": 0.6}));
+    let variants = &s.ok("eval evals.yaml --json --sweep review_bar=0.5,0.8").json()["variants"];
+    let calls = ["review_bar=0.5", "review_bar=0.8"].map(|name| variants[name]["agentCalls"]["mean"].clone());
+    assert_eq!(calls, [7.0, 3.0]);
+    s.refused("eval evals.yaml --sweep reveiw_bar=0.5", "review_bar");
+}
+
+#[test]
+fn a_variant_that_is_shown_to_be_worse_fails_ci() {
+    let grade = json!({"verdicts": {"forwards": {"better": "second"}, "backwards": {"better": "first"}}});
+    let script = json!({"b": {"run": {"answers": {"draft": {"codex": "<script>Worse"}}}, "grade": grade}});
+    for (count, code, verdict) in [(5, 0, "undecided"), (6, 3, "worse")] {
+        let s = Sandbox::new();
+        let case = |n| json!({"name": format!("case {n}"), "task": TASK, "script": script});
+        let cases: Vec<_> = (0..count).map(case).collect();
+        s.write("evals.yaml", json!({"variants": {"a": solo(), "b": solo()}, "cases": cases}).to_string());
+        let result = s.run("eval evals.yaml --json --fail-if-worse").exits(code).says("scripted").json();
+        assert_eq!(result["variants"]["b"]["againstBaseline"]["verdict"], verdict);
+        has(&s.read(".jev-planner/evals/evals/eval.html"), "&lt;script&gt;Worse");
+    }
+}
+
+#[test]
+fn the_example_runs_with_no_account() {
+    let mut s = Sandbox::new();
+    s.env.retain(|name, _| !name.ends_with("_KEY"));
+    ["codex", "claude"].iter().for_each(|program| s.uninstall(program));
+    let ran = s.ok(&format!("eval {PROJECT}/examples/evaluation/evals.yaml")).says("scripted");
+    has(&ran.stdout, "undecided");
+    assert_eq!(s.spent(), (0, 0));
+}
+
+#[test]
+fn mistakes_in_the_file_are_found_before_any_call() {
+    let s = with_history(json!({}));
+    for (variant, case, naming) in [
+        (json!({"mode": "ultr"}), json!({"task": TASK}), "ultra"),
+        (json!({"output": "x.md"}), json!({"task": TASK}), "cannot set `output`"),
+        (json!({}), json!({"task": TASK, "reference": "f00dfeed"}), "no commit"),
+        (json!({}), json!({"task": TASK, "reference": "HEAD", "at": "HEAD"}), "its own solution"),
+        (json!({}), json!({"taskFile": "lost.md"}), "lost.md"),
+        (json!({}), json!({"task": TASK, "refrence": "HEAD"}), "reference"),
+    ] {
+        let mut file = json!({"variants": {"a": solo(), "b": variant}, "cases": [case]});
+        file["cases"][0]["name"] = "one".into();
+        s.write("evals.yaml", file.to_string());
+        s.refused("eval evals.yaml", naming);
+    }
+}
+
+#[test]
+fn init_takes_the_commits_that_make_good_tasks() {
+    let s = Sandbox::new();
+    s.refused("eval init", "no git history");
+    s.commit(".");
+    let two = ["src/a.py", "src/b.py"];
+    let good = commit(&s, "Test", "Cache: \"lookups\" in a.py #1\n\nSigned-off-by: Test", &two);
+    let bad = [
+        commit(&s, "dependabot[bot]", "Move to a newer parser", &two),
+        commit(&s, "Test", "Revert the change to the parser", &two),
+        commit(&s, "Test", "Release 1.2.0 with its notes", &two),
+        commit(&s, "Test", "Oops", &two),
+        commit(&s, "Test", "Change only one real file", &["src/a.py", "Cargo.lock"]),
+    ];
+    let file = s.ok("eval init --from-git 5").says("only 1 suitable commit").stdout;
+    [&good, "namesFiles: true"].iter().for_each(|part| has(&file, part));
+    bad.iter().map(String::as_str).chain(["Signed-off-by"]).for_each(|part| lacks(&file, part));
+    s.write("evals.yaml", file);
+    s.ok("eval evals.yaml");
+    has(&s.logged("codex.1", "prompt"), "Cache: \"lookups\" in a.py #1");
+}
