@@ -235,9 +235,11 @@ impl Machine {
 
     fn panel_members(&self, panel: &Panel, scope: &Scope) -> Result<Vec<&Member>, Failure> {
         let everyone = self.setup.roster.agents.iter();
-        let Some(agents) = &panel.agents else { return Ok(everyone.collect()) };
-        let names = scope.get(agents, "a list of agents", value::words)?;
-        names.iter().try_for_each(|name| self.member(name, agents, scope).map(drop))?;
+        let mut names = scope.find("agents").as_ref().and_then(value::words).unwrap_or_default();
+        if let Some(agents) = &panel.agents {
+            names = scope.get(agents, "a list of agents", value::words)?;
+            names.iter().try_for_each(|name| self.member(name, agents, scope).map(drop))?;
+        }
         Ok(everyone.filter(|member| names.contains(&member.name)).collect())
     }
 

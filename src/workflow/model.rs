@@ -12,6 +12,8 @@ use crate::template::{Fault, FaultKind, Literal, Term};
 pub type StageId = NodeIndex;
 
 /// Names that always mean what the language says.
+/// The built-in names that a `call` can replace, for the called workflow and those that it calls.
+pub const HANDED_DOWN: [&str; 2] = ["task", "agents"];
 pub const BUILT_IN_NAMES: [&str; 5] = ["task", "agents", "roster", "visits", "run"];
 
 #[derive(Clone, Debug)]

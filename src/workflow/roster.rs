@@ -37,6 +37,19 @@ impl Roster {
         })
     }
 
+    /// These agents, each once and in this order.
+    pub fn only(&self, names: &[String]) -> Result<Self, String> {
+        let member = |name: &String| {
+            let found = self.find(name).cloned();
+            found.map_err(|help| format!("no agent is named `{}`; {help}", one_line(name, 60)))
+        };
+        if names.is_empty() {
+            return Err("a called workflow needs at least one agent".into());
+        }
+        let agents = names.iter().collect::<indexmap::IndexSet<_>>().into_iter().map(member);
+        Ok(Self { agents: agents.collect::<Result<_, _>>()?, judge: self.judge.clone() })
+    }
+
     pub fn everyone(&self) -> impl Iterator<Item = &Member> {
         self.agents.iter().chain(&self.judge)
     }

@@ -358,3 +358,23 @@ fn an_exit_code_that_is_taken_over_is_checked() {
     }
     s.flow(&finish("7"), "").exits(7);
 }
+
+#[test]
+fn a_call_hands_down_another_task_and_other_agents() {
+    let s = Sandbox::new();
+    let calling = |agents: &str| {
+        format!(
+            "call plan workflow=\"builtin:ultra\" into=planned {{ with task=\"INNER\" agents=\"{{{{ {agents} }}}}\" }}\n\
+             finish done output=\"{{{{ task }}}} {{{{ agents | length }}}}\""
+        )
+    };
+    assert_eq!(s.flow(&calling("agents[1:]"), "-a glm,codex,claude").exits(0).stdout, format!("{TASK} 3\n"));
+    has(&s.logged("claude.1", "prompt"), "INNER");
+    lacks(&s.logged("claude.1", "prompt"), TASK);
+    assert_eq!((s.spent().0, s.server.count("/completions")), (5, 0));
+    s.ok("check flow.kdl -a glm,codex,claude --max-calls 14");
+    for (agents, naming) in [("agents[:1]", "two"), ("['kimi', 'codex']", "`kimi`"), ("3", "must be")] {
+        s.flow(&calling(agents), "").exits(2).says(naming);
+    }
+    assert_eq!(s.spent().0, 5);
+}

@@ -180,13 +180,18 @@ impl Walk<'_, '_> {
 
     fn call(&mut self, stage: &Stage, call: &WorkflowCall, known: &mut Variables) -> Type {
         let called = &call.workflow;
-        let given: HashMap<_, _> = call
-            .with
+        let (handed_down, arguments): (Vec<_>, Vec<_>) =
+            call.with.iter().partition(|(name, _)| HANDED_DOWN.contains(&name.text.as_str()));
+        for (name, term) in handed_down {
+            let like = if name.text == "task" { Type::text() } else { Type::agent().list() };
+            self.wanted(term, &like, At(known, NO_LOCALS));
+        }
+        let given: HashMap<_, _> = arguments
             .iter()
             .map(|(name, term)| (&name.text, (term, self.term(term, At(known, NO_LOCALS)))))
             .collect();
         let is_broken = called.graph.node_count() == 0;
-        for (name, _) in call.with.iter().filter(|(name, _)| !is_broken && called.param(&name.text).is_none())
+        for (name, _) in arguments.iter().filter(|(name, _)| !is_broken && called.param(&name.text).is_none())
         {
             let message = format!("the workflow `{}` has no param `{}`", called.name.text, name.text);
             self.problems.unknown(&name.span, Code::UnknownParam, message, &name.text, called.param_names());

@@ -60,6 +60,8 @@ struct State {
 struct Forecaster<'a> {
     roster: &'a Roster,
     task: Estimate,
+    /// The built-in names that the calls around this workflow have replaced.
+    handed_down: Known,
     forecast: Forecast,
     steps_left: usize,
     called: HashMap<(String, Known), Endings>,
@@ -73,6 +75,7 @@ impl Program {
         let mut forecaster = Forecaster {
             roster,
             task: task.map_or(Estimate::Unknown, |task| Estimate::of(&task.into())),
+            handed_down: Known::new(),
             forecast: Forecast::default(),
             steps_left: STEP_BUDGET + 8 * self.stages().count(),
             called: HashMap::new(),
@@ -101,6 +104,7 @@ impl Forecaster<'_> {
         let visits =
             || state.visits.iter().map(|(stage, count)| (stage.clone(), Estimate::Known((*count).into())));
         match name {
+            _ if self.handed_down.contains_key(name) => self.handed_down[name].clone(),
             "task" => self.task.clone(),
             "visits" => Estimate::Partly(visits().collect()),
             _ => state

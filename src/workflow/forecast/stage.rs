@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::estimate::Estimate;
-use super::{Bounds, CostRange, Forecaster, State, UNBOUNDED};
+use super::{Bounds, CostRange, Forecaster, Known, State, UNBOUNDED};
 use crate::template::{Term, value};
 use crate::workflow::*;
 
@@ -168,11 +168,11 @@ impl Forecaster<'_> {
         mut state: State,
         may_accept: bool,
     ) -> Vec<Step> {
-        let everyone = self.roster.names();
-        let (asked, least) = match &panel.agents {
-            Some(agents) => self.foresee(agents, &state).names().unwrap_or((everyone, 0)),
-            None => (everyone.clone(), everyone.len()),
+        let agents = match &panel.agents {
+            Some(agents) => self.foresee(agents, &state),
+            None => self.find("agents", &state),
         };
+        let (asked, least) = agents.names().unwrap_or((self.roster.names(), 0));
         self.involve(&asked, panel.agents.as_ref().unwrap_or(&ask.prompt));
         let calls = Bounds::new(least as u64, asked.len() as u64);
         let cost = asks(calls, calls.map(|count| count.min(1)), ask.may_repair());
@@ -254,8 +254,16 @@ impl Forecaster<'_> {
         // Past the budget, one forecast of the called workflow has to serve every caller.
         let argument =
             |term| if self.steps_left > 0 { self.estimate(term, before) } else { Estimate::Unknown };
-        let arguments = call.with.iter().map(|(name, term)| (name.text.clone(), argument(term))).collect();
+        let mut arguments = self.handed_down.clone();
+        arguments.extend(call.with.iter().map(|(name, term)| (name.text.clone(), argument(term))));
+        if let Some((_, term)) = call.with.iter().find(|(name, _)| name.text == "agents") {
+            self.narrow_roster(&mut arguments, term);
+        }
+        let mut handed_down = arguments.clone();
+        handed_down.retain(|name, _| BUILT_IN_NAMES.contains(&name.as_str()));
+        let around = std::mem::replace(&mut self.handed_down, handed_down);
         let endings = self.workflow(&call.workflow, arguments, &stage.name.span);
+        self.handed_down = around;
         let step = |(result, cost): (Estimate, CostRange)| {
             let mut state = before.clone();
             call.keep.iter().for_each(|name| self.write(&mut state, &name.text, result.field(&name.text)));
@@ -263,6 +271,21 @@ impl Forecaster<'_> {
             Step { state, cost, accepted: false }
         };
         endings.into_iter().map(step).collect()
+    }
+
+    /// Makes `agents` and `roster` what a workflow that is handed these agents will see.
+    fn narrow_roster(&mut self, arguments: &mut Known, written: &Term) {
+        let names = arguments["agents"].names().filter(|(names, least)| names.len() == *least);
+        arguments.insert("roster".into(), Estimate::Unknown);
+        match names.map(|(names, _)| self.roster.only(&names)) {
+            Some(Ok(roster)) => {
+                let described =
+                    |name: &&str| Some((name.to_string(), Estimate::Known(roster.value_of(name)?)));
+                arguments.extend(BUILT_IN_NAMES.iter().filter_map(described));
+            }
+            Some(Err(reason)) => self.refuse(written.span(), reason, "`agents` picks among the run's agents"),
+            None => {}
+        }
     }
 
     /// The record of a `finish`, as far as it is known.
