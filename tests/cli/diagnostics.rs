@@ -229,3 +229,11 @@ fn gates_that_would_always_or_never_hold() {
         each_workflow(&s, &bodies.each_ref().map(String::as_str)) + &each_workflow(&s, &[&tie])
     );
 }
+
+/// `is not none` would also hold for false.
+#[test]
+fn the_remedy_for_an_optional_boolean_keeps_its_meaning() {
+    let stages =
+        "ask a agent=codex text=Go into=r { returns { bool ok optional=#true }; then f when=r.ok; then f }";
+    Sandbox::new().flow(&format!("{stages}\nfinish f"), "").exits(2).says("`r.ok is true`");
+}

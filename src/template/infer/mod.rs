@@ -202,6 +202,7 @@ impl<'a> Infer<'a> {
                 format!("compare its probability: `{written}.noul >= 0.5`")
             }
             Type::List(_) | Type::Map(..) => format!("write `{written} | length > 0`"),
+            Type::Optional(inner) if **inner == Type::Bool => format!("write `{written} is true`"),
             Type::Optional(_) => format!("write `{written} is not none`"),
             Type::Text(words) if words.filled => {
                 "to compute a boolean, a `let` takes one \"{{ … }}\" and nothing else".into()
