@@ -25,6 +25,7 @@ pub struct Attempted {
     /// None if the run did not finish.
     pub delivery: Option<Delivery>,
     pub next_step: Option<NextStep>,
+    pub json: bool,
     /// By call, the answers that a full disk kept out of the journal.
     pub unwritten_answers: Vec<(String, Text)>,
 }
@@ -35,6 +36,16 @@ pub struct Delivery {
     pub text: String,
     /// The output file, and whether it could be written.
     pub file: Option<(PathBuf, io::Result<()>)>,
+    /// The same for an earlier run's file, which a revision keeps up to date.
+    pub updated: Option<(PathBuf, io::Result<()>)>,
+}
+
+pub fn printed(result: &RunResult, json: bool) -> String {
+    match json {
+        true => format!("{:#}\n", serde_json::json!(result)),
+        false if result.output.is_empty() => String::new(),
+        false => format!("{}\n", result.output.trim_end_matches('\n')),
+    }
 }
 
 pub(super) struct Handover {
@@ -80,20 +91,22 @@ impl Handover {
             folder,
             delivery,
             next_step: None,
+            json: self.json,
             unwritten_answers: recorder.unwritten_answers,
         }
     }
 
     fn deliver(&self, result: RunResult) -> Delivery {
-        let text = match self.json {
-            true => format!("{:#}\n", serde_json::json!(result)),
-            false if result.output.is_empty() => String::new(),
-            false => format!("{}\n", result.output.trim_end_matches('\n')),
-        };
+        let text = printed(&result, self.json);
         let write = |path: &PathBuf| {
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
             std::fs::write(path, printable(&text).as_bytes())
         };
-        Delivery { file: self.output.as_ref().map(|path| (path.clone(), write(path))), result, text }
+        Delivery {
+            file: self.output.as_ref().map(|path| (path.clone(), write(path))),
+            updated: None,
+            result,
+            text,
+        }
     }
 }

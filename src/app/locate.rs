@@ -28,6 +28,9 @@ pub enum Latest {
     Real,
     /// Nor must a free experiment hand its settings to the next one.
     Paid,
+    Finished,
+    /// It has finished with a `plan`.
+    Planned,
 }
 
 impl Latest {
@@ -36,7 +39,13 @@ impl Latest {
         RunRecord::read(folder).is_ok_and(|record| {
             let is_free =
                 record.header.options.rerun.is_some() && !record.calls.iter().any(|call| call.is_paid());
-            record.header.options.scripted || (self == Self::Paid && is_free)
+            record.header.options.scripted
+                || match self {
+                    Self::Real => false,
+                    Self::Paid => is_free,
+                    Self::Finished => record.conclusion.is_none(),
+                    Self::Planned => record.text_result("plan").is_none(),
+                }
         })
     }
 }

@@ -57,6 +57,7 @@ impl Handover {
         if let Some(output) = self.output.as_ref().filter(|output| !is_remembered(output)) {
             command.add("--output", repository.portable(output));
         }
+        self.settings.context.iter().for_each(|path| command.add("--context", path.display()));
         if self.settings.allow_exec {
             command.flag("--allow-exec");
         }

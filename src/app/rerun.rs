@@ -139,7 +139,7 @@ fn repeat(mut located: Located, settings: RerunSettings) -> Result<(NewRun, Line
     }
     // The earlier task has been accepted already.
     let allow_any_task = if task.is_some() { run.allow_any_task } else { Some(true) };
-    let task = task.unwrap_or_else(|| Task::new(&original.header.task));
+    let task = task.unwrap_or_else(|| Task::recorded(&original.header.task));
     let mut lineage = Lineage::behind(&original.header, &located.folder, &located.workspace.repository);
     lineage.runs.insert(0, original);
     if journal::is_live(&located.folder) {
@@ -191,7 +191,7 @@ pub(super) fn select_again(
 }
 
 /// A run's own settings as a config. They get no more trust than a discovered one.
-fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Layer {
+pub(super) fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Layer {
     let (Header { options, roster, .. }, Workspace { layer, repository, .. }) = (header, workspace);
     let agent = |agent: &StoredAgent| {
         let StoredAgent { name, provider, model, effort, review_effort, .. } = agent.clone();
@@ -213,6 +213,7 @@ fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Layer {
         max_calls: Some(options.max_calls.min(layer.config.max_calls.unwrap_or(u64::MAX))),
         resume: Some(options.conversations),
         json: Some(options.json),
+        context: options.context.clone(),
         runs_dir: runs_dir.map(|parent| repository.portable(parent)),
         ..Config::default()
     };

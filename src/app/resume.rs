@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::handover::Handover;
 use super::locate::{Located, described};
 use super::needs::{self, Purpose};
-use super::rerun::Lineage;
+use super::rerun::{Lineage, settings_of};
+use super::settings::context::Context;
 use super::settings::{AttemptSettings, check_recorded, check_timeout};
 use super::{Attempted, Host};
 use crate::diagnostic::refusal::Refusal;
@@ -19,7 +20,7 @@ use crate::record::folder::{RunFolder, restore_saves};
 use crate::record::header::RunOptions;
 use crate::record::journal::Journal;
 use crate::record::paths::PathMemo;
-use crate::repository::ViewFolder;
+use crate::repository::{CONTEXT_FOLDER, ViewFolder};
 use crate::runtime::archive::Archive;
 use crate::runtime::budget::{Budget, DEFAULT_MAX_CALLS};
 use crate::runtime::job::{Answerers, Job};
@@ -66,6 +67,15 @@ impl Reopened {
     fn new(located: Located, settings: AttemptSettings) -> Result<(Self, Option<String>), Refusal> {
         let (folder, journal) = RunFolder::reopen(&located.folder)?;
         let record = RunRecord::of(journal.header.clone(), journal.entries.iter().cloned());
+        let is_recorded = |path: &&PathBuf| {
+            let repository = &located.workspace.repository;
+            record.header.options.context.contains(&repository.portable(&repository.environment.typed(path)))
+        };
+        if let Some(new) = settings.context.iter().find(|path| !is_recorded(path)) {
+            return Err(
+                format!("the run did not have {} as context; `rerun` can add it", new.display()).into()
+            );
+        }
         let (options, repository, mut warning) =
             (&record.header.options, &located.workspace.repository, None);
         // Once delivered, the file may have been edited, so it is not written again unasked.
@@ -240,7 +250,8 @@ impl Reopened {
                 .await?
                 .fingerprint
                 .changes_since(&last, &workplace.own.aside);
-            let names: Vec<_> = changes.altered.union(&changes.added).collect();
+            let names: Vec<_> =
+                changes.altered.union(&changes.added).filter(|name| !name.contains(CONTEXT_FOLDER)).collect();
             if !names.is_empty() && !record.is_view_behind {
                 host.warn(format!(
                     "the run goes on with the repository as it was; these files have changed since: {}",
@@ -250,6 +261,10 @@ impl Reopened {
             return Ok(None);
         }
         self.kept_view().into_iter().for_each(ViewFolder::remove);
+        let Handover { workspace, settings, .. } = &self.handover;
+        let recorded = settings_of(&record.header, self.path(), workspace);
+        workplace.attachments =
+            Context::gather(&recorded, &settings.context, true, &workspace.repository)?.attachments;
         workplace.make_view(true, &mut host.watcher).await?;
         let made_on_files =
             record.calls.iter().filter(|call| call.has_answer() && call.kind() == CallKind::Ask);

@@ -11,6 +11,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::display::report;
 use crate::platform::paths::shown;
 use crate::record::folder::{SaveError, restore_saves};
+use crate::record::result::{Cost, RunResult};
 use crate::record::{RunRecord, journal, location};
 use crate::text::one_line;
 
@@ -35,6 +36,9 @@ pub struct RunSummary {
     pub total_ms: u64,
     pub agent_calls: u64,
     pub task: String,
+    /// Both are none until it has finished.
+    pub outcome: Option<String>,
+    pub cost: Option<Cost>,
 }
 
 /// Oldest first.
@@ -42,7 +46,7 @@ pub fn list(workspace: &Workspace) -> Result<Vec<ListedRun>, Refusal> {
     Ok(location::list(&parents(workspace)?).par_iter().map(|folder| describe(folder)).collect())
 }
 
-fn describe(path: &Path) -> ListedRun {
+pub(super) fn describe(path: &Path) -> ListedRun {
     let (run, folder) = (location::name(path), shown(path));
     let record = match RunRecord::read(path) {
         Ok(record) => record,
@@ -58,7 +62,10 @@ fn describe(path: &Path) -> ListedRun {
     };
     let state =
         if journal::is_live(path) { "running" } else { record.state.map_or("killed", |state| state.name()) };
+    let (outcome, cost) = record.result().map(|result| (result.outcome, result.cost)).unzip();
     let summary = RunSummary {
+        outcome,
+        cost,
         scripted: record.header.options.scripted,
         total_ms: record.now,
         agent_calls: record.paid_agent_calls,
@@ -67,6 +74,11 @@ fn describe(path: &Path) -> ListedRun {
         started: record.header.started,
     };
     ListedRun { run, folder, state, summary: Some(summary), error: None }
+}
+
+pub fn result(folder: &Path) -> Result<RunResult, Refusal> {
+    let unfinished = || format!("{} has not finished; `jev-planner resume` goes on with it", shown(folder));
+    Ok(RunRecord::read(folder)?.result().ok_or_else(unfinished)?)
 }
 
 /// Writes the report and the saved files. Gives the report's path, and the first file that could not be saved.

@@ -103,8 +103,12 @@ impl DiskSources {
     pub fn entry(&self, name: &str, base: &Path, trust: Trust) -> Result<Arc<Source>, Unreadable> {
         let (path, with_extension) = (base.join(name), base.join(format!("{name}.kdl")));
         let found = match builtin::workflow(name.strip_prefix(PREFIX).unwrap_or(name)) {
+            _ if path.is_absolute() && self.users_own(name).as_ref() == Some(&path) => {
+                self.read(&path, None, Trust::User)
+            }
             _ if path.is_file() && !name.starts_with(PREFIX) => self.read(&path, None, trust),
             Some(path) => builtin::source(&path),
+            None if let Some(own) = self.users_own(name) => self.read(&own, None, Trust::User),
             None if with_extension.is_file() => self.read(&with_extension, None, trust),
             None => Err(Unreadable {
                 reason: "there is no such file or built-in workflow".into(),
@@ -115,6 +119,14 @@ impl DiskSources {
             reason: format!("cannot read the workflow `{name}`: {}", why.reason),
             ..why
         })
+    }
+
+    /// A file right in the user's `workflows` folder, by its name or by the path that a run recorded.
+    fn users_own(&self, name: &str) -> Option<PathBuf> {
+        let folder = self.repository.as_ref()?.environment.config_folder.as_ref()?.join("workflows");
+        let folder = resolve(&folder).ok()?;
+        let path = folder.join(format!("{}.kdl", name.trim_end_matches(".kdl")));
+        (path.parent() == Some(&folder) && path.is_file()).then_some(path)
     }
 
     pub fn leads(&self) -> Vec<Lead> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::handover::Handover;
 use super::needs::{self, Purpose};
+use super::settings::context::Context;
 use super::settings::selection::Selection;
 use super::settings::task::{self, Task};
 use super::settings::{DEFAULT_TIMEOUT, RunSettings, check_timeout};
@@ -55,6 +56,7 @@ pub(super) struct Vetted {
     pub forecast: Forecast,
     pub handover: Handover,
     destination: Destination,
+    context: Context,
     /// Its sources and its output.
     files: Vec<PathBuf>,
     warnings: Vec<String>,
@@ -98,6 +100,8 @@ pub(super) fn plain_header(selection: &Selection, task: &str) -> Header {
         output: None,
         scripted: true,
         rerun: None,
+        context: Vec::new(),
+        updates: None,
     };
     Header {
         format: FORMAT,
@@ -129,8 +133,9 @@ impl NewRun {
         let must_fit_budget = has_default_budget && matches!(origin, Origin::Fresh);
         let needs_rehearsal = matches!(origin, Origin::Fresh | Origin::Rerun(_));
         let purse = if let Origin::Evaluation(purse) = &origin { Some(purse.clone()) } else { None };
-        let job =
-            Job::new(selection.program.clone(), self.header(origin, output.as_ref())?, PathMemo::default())?;
+        let context = Context::gather(layer, &settings.attempt.context, task.is_recorded, repository)?;
+        let header = self.header(origin, output.as_ref(), &context)?;
+        let job = Job::new(selection.program.clone(), header, PathMemo::default())?;
         let (forecast, budget) = (job.vet()?, Budget { max_calls: job.header.options.max_calls });
         if must_fit_budget {
             budget.check_reach(&forecast.cost)?;
@@ -155,13 +160,14 @@ impl NewRun {
             output,
             budget,
         };
-        Ok(Vetted { job, forecast, handover, destination, files, warnings, purse })
+        Ok(Vetted { job, forecast, handover, destination, context, files, warnings, purse })
     }
 
-    fn header(&self, origin: Origin, output: Option<&PathBuf>) -> Result<Header, String> {
+    fn header(&self, origin: Origin, output: Option<&PathBuf>, context: &Context) -> Result<Header, String> {
         let Self { workspace, selection, task, settings } = self;
         let Workspace { layer, repository, secrets, environment, .. } = &**workspace;
-        let (config, mut header) = (&layer.config, plain_header(selection, &secrets.redact(&task.text)));
+        let (config, mut header) =
+            (&layer.config, plain_header(selection, &secrets.redact(&context.join(&task.text)?)));
         header.settings.values_mut().for_each(|value| secrets.scrub(value));
         let judge_model = settings.judge_model.clone().or(config.judge_model.clone());
         let portable = |path: &PathBuf| repository.portable(path);
@@ -181,6 +187,8 @@ impl NewRun {
             output: output.map(portable),
             scripted: matches!(origin, Origin::Scripted),
             rerun: if let Origin::Rerun(options) = origin { Some(options) } else { None },
+            context: context.paths.iter().map(portable).collect(),
+            updates: settings.updates.clone(),
         };
         Ok(Header { options, files: selection.program.files.clone().into(), ..header })
     }
@@ -202,6 +210,7 @@ impl Vetted {
         self.warnings.iter().for_each(|warning| host.warn(warning.clone()));
         let own = host.own_files(&self.files, &workspace.repository);
         let mut workplace = Workplace::new(workspace.repository.clone(), own, host.cancel.clone());
+        workplace.attachments = self.context.attachments.clone();
         let needs = needs::find(&self.job, &self.forecast, workspace, settings, purpose, host).await?;
         let has_viewers = needs.has_viewers();
         let view = async {

@@ -43,6 +43,10 @@ pub struct AttemptFlags {
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
 
+    /// A text to join to the task, or a folder or image for the agents to look at; repeatable
+    #[arg(long, value_name = "PATH", help_heading = "Where")]
+    context: Vec<PathBuf>,
+
     /// Seconds allowed for each call [default: 600]
     #[arg(long, value_name = "SECONDS", help_heading = "Limits", allow_negative_numbers = true)]
     timeout: Option<f64>,
@@ -62,11 +66,19 @@ pub fn drive<F>(host: Host, verbosity: Verbosity, attempt: impl FnOnce(Host) -> 
 where
     F: Future<Output = Result<Attempted, Refusal>>,
 {
+    handover::print(see_through(host, attempt)?, verbosity)
+}
+
+pub fn see_through<F>(host: Host, attempt: impl FnOnce(Host) -> F) -> Result<Attempted, Refusal>
+where
+    F: Future<Output = Result<Attempted, Refusal>>,
+{
     let attempted = block_on(async {
         cancel_on_signals(&host.cancel).await;
         attempt(host).await
-    })?;
-    handover::print(attempted, verbosity)
+    });
+    person::restore_the_terminal();
+    attempted
 }
 
 /// The files that stdout and stderr go to.
@@ -94,6 +106,7 @@ impl AttemptFlags {
             timeout: self.timeout,
             max_calls: self.max_calls,
             allow_exec: self.allow_exec,
+            context: self.context.clone(),
             answers: self.answer.iter().map(|typed| preset_answer(typed)).collect::<Result<_, _>>()?,
             ..AttemptSettings::default()
         })
@@ -112,7 +125,12 @@ impl AttemptFlags {
             (file_behind(std::io::stdin().as_fd()).into_iter().collect(), redirected_files());
         streams.extend(self.events.clone());
         let host = Host::new(self.watcher(workspace)?);
-        Ok(Host { person: person::at_the_terminal(), inputs, streams, ..host })
+        Ok(Host {
+            person: person::at_the_terminal(workspace.environment.clone(), &host.cancel),
+            inputs,
+            streams,
+            ..host
+        })
     }
 
     fn watcher(&self, workspace: &Workspace) -> Result<Watcher, String> {

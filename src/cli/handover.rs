@@ -10,8 +10,8 @@ use crate::record::entry::State;
 use crate::text::{duration, plural, some_of};
 
 pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
-    let Some(Delivery { result, text, file }) = attempted.delivery.take() else {
-        return Ok(explain(&attempted));
+    let Some(Delivery { result, text, file, updated }) = attempted.delivery.take() else {
+        return print_question(&attempted).map(|_| explain(&attempted));
     };
     let (record, is_talkative) = (&attempted.record, verbosity > Verbosity::Quiet);
     let printed = match file {
@@ -27,6 +27,11 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
             console::print(&text).map(|_| FAILED)?
         }
     };
+    match updated {
+        Some((path, Ok(()))) if is_talkative => note(&format!("rewrote {}", shown(&path))),
+        Some((path, Err(reason))) => warn(&format!("{} is not rewritten: {reason}", shown(&path))),
+        _ => {}
+    }
     if !record.stale_calls.is_empty() {
         let answers = plural(record.stale_calls.len(), "stale answer");
         warn(&format!(
@@ -58,6 +63,23 @@ fn note_reuse(record: &RunRecord) {
         let paid = record.calls.iter().filter(|call| call.is_paid()).count();
         note(&format!("reused {}, paid for {paid}", plural(record.reused_calls(), "call")));
     }
+}
+
+fn print_question(Attempted { record, json, .. }: &Attempted) -> Exit {
+    let Some(question) = record.question() else { return Ok(0) };
+    if *json {
+        return console::print(&format!(
+            "{:#}\n",
+            serde_json::json!({"state": "waiting", "question": question})
+        ));
+    }
+    let options = question.options.into_iter().map(|(name, description)| vec![name, description]);
+    note(&format!(
+        "the question:\n{}\n\n{}",
+        question.text.trim_end(),
+        console::table(options, "  ").trim_end()
+    ));
+    Ok(0)
 }
 
 /// Says why there is no result, and how to go on.

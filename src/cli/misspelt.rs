@@ -23,7 +23,7 @@ pub fn check_first_word(command: &Command) -> Result<(), String> {
 }
 
 /// What other tools call their commands.
-const GUESSED_COMMANDS: &str = "status list ls show view open cat get log logs diff init setup config login \
+const GUESSED_COMMANDS: &str = "status list ls view open cat get log logs diff init setup config login \
     install continue retry cancel stop validate lint clean rm delete";
 /// What could follow one.
 const GUESSED_ARGUMENTS: &str = "latest last all run runs plan list show";

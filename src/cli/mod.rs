@@ -7,17 +7,20 @@ mod doctor;
 mod eject;
 mod eval;
 mod explain;
+mod follow_up;
 mod generate;
 mod graph;
 mod handover;
 mod misspelt;
 mod person;
+mod prune;
 mod render;
 mod report;
 mod rerun;
 mod resume;
 mod run;
 mod runs;
+mod show;
 mod stdin;
 mod test;
 
@@ -69,6 +72,14 @@ enum Command {
     Resume(resume::Args),
     /// Run again with today's workflow and prompts, reusing the answers that still apply
     Rerun(rerun::Args),
+    /// Change a finished plan as you wish, in one call
+    Revise(follow_up::ReviseArgs),
+    /// Say which steps of a plan the diff on stdin has done
+    Verify(follow_up::VerifyArgs),
+    /// Print a finished run's result
+    Show(show::Args),
+    /// Remove old runs and left-over views
+    Prune(prune::Args),
     /// List the runs
     Runs(runs::Args),
     /// Write a run's report.html and round files again
@@ -157,6 +168,10 @@ fn dispatch(command: Command) -> Exit {
         Command::Run(args) => run::main(args, insists()),
         Command::Resume(args) => resume::main(args),
         Command::Rerun(args) => rerun::main(args),
+        Command::Revise(args) => follow_up::revise(args),
+        Command::Verify(args) => follow_up::verify(args),
+        Command::Show(args) => show::main(args),
+        Command::Prune(args) => prune::main(args),
         Command::Runs(args) => runs::main(args),
         Command::Report(args) => report::main(args),
         Command::Check(args) => check::main(args),

@@ -26,7 +26,7 @@ pub fn main(args: Args) -> Exit {
     console::print(&console::table([titles].into_iter().chain(runs.iter().map(row)), ""))
 }
 
-fn row(ListedRun { run, state, summary, error, .. }: &ListedRun) -> Vec<String> {
+pub fn row(ListedRun { run, state, summary, error, .. }: &ListedRun) -> Vec<String> {
     let (name, blank) = (one_line(run, 40), String::new);
     let Some(run) = summary else {
         return vec![

@@ -43,6 +43,17 @@ pub struct RunOptions {
     pub output: Option<String>,
     pub scripted: bool,
     pub rerun: Option<RerunOptions>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub context: Vec<String>,
+    /// An earlier run's output file, which gets this run's result too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub updates: Option<StoredOutput>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredOutput {
+    pub path: String,
+    pub json: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
-use super::entry::{Received, Spent};
+use super::entry::{Received, Sent, Spent, State};
 use super::note::{Conclusion, Timings};
 use super::{CallEnd, RunRecord};
 use crate::engine::Usage;
@@ -63,6 +63,14 @@ pub struct Cost {
     pub usage: Usage,
 }
 
+#[derive(Serialize)]
+pub struct Question {
+    pub stage: String,
+    pub text: String,
+    /// By name, each one's description.
+    pub options: indexmap::IndexMap<String, String>,
+}
+
 const OWN_COST_KEYS: [&str; 8] = [
     "agentCalls",
     "judgeCalls",
@@ -96,6 +104,21 @@ impl RunRecord {
             output_tokens: tokens(|usage| usage.output_tokens),
             usd: usages.iter().try_fold(0.0, |sum, usage| Some(sum + usage.usd?)),
         }
+    }
+
+    pub fn text_result(&self, key: &str) -> Option<&str> {
+        self.conclusion.as_ref()?.results.get(key)?.as_str()
+    }
+
+    /// What a run that waits for a person asks.
+    pub fn question(&self) -> Option<Question> {
+        let unanswered = self.calls.iter().filter(|_| self.state == Some(State::Waiting));
+        let mut open =
+            unanswered.filter(|call| self.latest(call.id()).is_some_and(|last| last.outcome.is_none()));
+        open.find_map(|call| {
+            let Sent::Human { text, options, .. } = &call.started.sent else { return None };
+            Some(Question { stage: call.stage().into(), text: text.to_string(), options: options.clone() })
+        })
     }
 
     pub fn result(&self) -> Option<RunResult> {

@@ -1,5 +1,6 @@
 //! The repository being planned, which may be a stranger's.
 
+mod attachment;
 mod fingerprint;
 mod git;
 mod history;
@@ -18,13 +19,14 @@ use std::sync::{Arc, Mutex};
 
 use crate::platform::Environment;
 use crate::platform::paths::resolve;
+pub use attachment::{Attachment, CONTEXT_FOLDER};
 pub use fingerprint::{Changes, Fingerprint};
 pub use git::GitError;
 pub use history::{Commit, Export};
 pub use index::FileIndex;
 pub use listing::{JOURNAL_NAME, Listing, RUNS_FOLDER};
 pub use view::{CopyProgress, View, ViewError, ViewMaker};
-pub use view_folder::ViewFolder;
+pub use view_folder::{LeftView, ViewFolder};
 
 pub struct Repository {
     /// The `--cwd` folder.

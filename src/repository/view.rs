@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 
 use super::git::KnownPath;
 use super::listing::{self, MOST_FILES};
-use super::{Fingerprint, GitError, Listing, Repository};
+use super::{Attachment, CONTEXT_FOLDER, Fingerprint, GitError, Listing, Repository};
 use crate::platform::CancelHandle;
 use crate::text::MIB;
 
@@ -88,6 +88,7 @@ pub struct ViewMaker<'a> {
     pub listing: &'a Listing,
     /// What the run is writing, by [`Fingerprint::name`]. An agent would find the others' answers there.
     pub hidden: &'a BTreeSet<String>,
+    pub attachments: &'a [Attachment],
     pub progress: &'a CopyProgress,
     pub cancel: &'a CancelHandle,
 }
@@ -109,16 +110,38 @@ impl ViewMaker<'_> {
     /// Brings a view up to date, copying only what has changed. An empty folder is a view with no files.
     pub fn update(&self, earlier: &View) -> Result<View, ViewError> {
         let transfer = Transfer { source: &self.repository.root, target: Some(&earlier.root) };
-        self.transfer(transfer, &self.listing.files, earlier)
+        let mut view = self.transfer(transfer, &self.listing.files, earlier)?;
+        // Attachments are copied once: a later attempt may have no right to read them.
+        let attached = earlier.files.iter().filter(|(path, _)| self.is_attached(path));
+        view.files.extend(attached.map(|(path, file)| (path.clone(), file.clone())));
+        if earlier.files.is_empty() { self.attach(view, transfer.target) } else { Ok(view) }
     }
 
     /// What a view would hold, with nothing copied.
     pub fn measure(&self) -> Result<View, ViewError> {
-        self.transfer(
-            Transfer { source: &self.repository.root, target: None },
-            &self.listing.files,
-            &View::default(),
-        )
+        let transfer = Transfer { source: &self.repository.root, target: None };
+        self.attach(self.transfer(transfer, &self.listing.files, &View::default())?, None)
+    }
+
+    fn is_attached(&self, path: &Path) -> bool {
+        path.strip_prefix(self.repository.prefix()).is_ok_and(|inside| inside.starts_with(CONTEXT_FOLDER))
+    }
+
+    fn attach(&self, mut view: View, root: Option<&Path>) -> Result<View, ViewError> {
+        for copy in self.attachments.iter().flat_map(|attachment| &attachment.copy) {
+            let place = self.repository.prefix().join(&copy.place);
+            let target = root.map(|root| root.join(&place));
+            let mut folders = target.iter().flat_map(|target| [target.with_file_name(""), target.clone()]);
+            folders
+                .try_for_each(|folder| make_folder(folder.components().as_path()))
+                .map_err(ViewError::Write)?;
+            let (repository, listing) = (&copy.repository, &copy.listing);
+            let maker = ViewMaker { repository, listing, hidden: &BTreeSet::new(), ..*self };
+            let transfer = Transfer { source: &repository.root, target: target.as_deref() };
+            let files = maker.transfer(transfer, &listing.files, &View::default())?.files;
+            view.files.extend(files.into_iter().map(|(path, file)| (place.join(path), file)));
+        }
+        Ok(view)
     }
 
     /// Takes stock of a view that an earlier attempt left.
@@ -143,7 +166,10 @@ impl ViewMaker<'_> {
         let paths: HashSet<&Path> = files.iter().map(|found| &*found.known.path).collect();
         let folders = folders_of(paths.iter().copied().chain([&*self.repository.prefix().join("_")]));
         if let Some(target) = transfer.target {
-            let gone = earlier.files.keys().filter(|path| !paths.contains(path.as_path()));
+            let gone = earlier
+                .files
+                .keys()
+                .filter(|path| !paths.contains(path.as_path()) && !self.is_attached(path));
             let old_links =
                 earlier.dependencies.iter().flat_map(|real| real.strip_prefix(&self.repository.root));
             gone.map(PathBuf::as_path).chain(old_links).for_each(|path| remove(target, path));

@@ -1,10 +1,13 @@
 //! Where views are kept: `views/ID/NAME` in the user's cache folder.
 
-use std::fs;
+use std::ffi::OsString;
+use std::fs::{self, File};
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use super::Repository;
+use crate::platform::Environment;
 use crate::platform::paths::private_folder;
 
 /// Beside a view, the path of the run that it is kept for.
@@ -16,6 +19,38 @@ pub struct ViewFolder {
     /// The repository's own name, which tells an agent something.
     name: PathBuf,
     pub is_kept: bool,
+    /// Tells `prune` that it is in use.
+    _lock: Option<File>,
+}
+
+/// A view that no process is using.
+pub struct LeftView {
+    path: PathBuf,
+    /// The run that it was kept for.
+    pub owner: Option<PathBuf>,
+}
+
+fn seize(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(|folder| folder.try_lock().is_ok())
+}
+
+impl LeftView {
+    pub fn all(environment: &Environment) -> Vec<Self> {
+        let views = environment.cache_folder.iter().flat_map(|cache| fs::read_dir(cache.join("views")));
+        let folders =
+            views.flatten().flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let left = |path: PathBuf| {
+            let owner = fs::read(path.join(OWNER_FILE)).ok().map(|owner| OsString::from_vec(owner).into());
+            Self { path, owner }
+        };
+        folders.map(|entry| entry.path()).filter(|path| seize(path).is_some()).map(left).collect()
+    }
+
+    pub fn remove(self) -> Result<(), String> {
+        let Some(_locked) = seize(&self.path) else { return Ok(()) };
+        fs::remove_dir_all(&self.path)
+            .map_err(|error| format!("cannot remove {}: {error}", self.path.display()))
+    }
 }
 
 fn views(repository: &Repository) -> Option<PathBuf> {
@@ -31,7 +66,8 @@ fn id(token: &str, run_folder: &Path) -> String {
 impl ViewFolder {
     fn at(path: PathBuf, repository: &Repository, is_kept: bool) -> Self {
         let name = repository.root.file_name().filter(|name| *name != OWNER_FILE);
-        Self { path, name: name.unwrap_or("repository".as_ref()).into(), is_kept }
+        let _lock = File::open(&path).ok().filter(|folder| folder.try_lock_shared().is_ok());
+        Self { path, _lock, name: name.unwrap_or("repository".as_ref()).into(), is_kept }
     }
 
     /// A new one, in the temporary folder if there is no cache folder to write in.

@@ -11,7 +11,8 @@ use crate::record::Update;
 use crate::record::entry::Entry;
 use crate::record::paths::PathMemo;
 use crate::repository::{
-    CopyProgress, FileIndex, Fingerprint, Listing, Repository, View, ViewError, ViewFolder, ViewMaker,
+    Attachment, CopyProgress, FileIndex, Fingerprint, Listing, Repository, View, ViewError, ViewFolder,
+    ViewMaker,
 };
 
 const TIME_BETWEEN_REPORTS: Duration = Duration::from_millis(500);
@@ -34,6 +35,7 @@ pub struct Files {
 pub struct Workplace {
     pub repository: Arc<Repository>,
     pub own: Arc<OwnFiles>,
+    pub attachments: Arc<[Attachment]>,
     cancel: CancelHandle,
     /// None from when the repository may have changed until it is next needed.
     listing: Option<Arc<Listing>>,
@@ -58,6 +60,7 @@ impl Workplace {
         Self {
             repository,
             own,
+            attachments: Arc::default(),
             cancel,
             listing: None,
             is_index_current: false,
@@ -141,12 +144,13 @@ impl Workplace {
         let (listing, repository, own, cancel) =
             (self.listing().await?, self.repository.clone(), self.own.clone(), self.cancel.clone());
         let progress = Arc::new(CopyProgress::default());
-        let counters = progress.clone();
+        let (counters, attachments) = (progress.clone(), self.attachments.clone());
         let mut making = std::pin::pin!(unblocked(move || {
             let maker = ViewMaker {
                 repository: &repository,
                 listing: &listing,
                 hidden: &own.hidden,
+                attachments: &attachments,
                 progress: &counters,
                 cancel: &cancel,
             };

@@ -91,3 +91,10 @@ fn calls_a_tool(line: &str) -> bool {
     let mut starts = TOOL_MARKUP.iter().filter_map(|markup| line.find(markup));
     starts.any(|at| at == 0 || (line[..at].ends_with(['.', '。']) && !line[..at].contains('`')))
 }
+
+/// In a fence that the text cannot close.
+pub fn fenced(text: &str, language: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(3) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}

@@ -57,7 +57,10 @@ fn every_link_leads_somewhere() {
 #[test]
 fn every_flag_and_config_key_is_documented() {
     let (s, manual) = (Sandbox::new(), pages().into_iter().map(|(_, text)| text).collect::<String>());
-    for command in ["run", "resume", "rerun", "runs", "check", "test", "graph", "render", "eject", "eval"] {
+    for command in [
+        "run", "resume", "rerun", "runs", "check", "test", "graph", "render", "eject", "eval", "show",
+        "prune",
+    ] {
         let help = s.ok(&format!("{command} --help")).stdout;
         let flags = help
             .split(|c: char| !c.is_alphanumeric() && c != '-')

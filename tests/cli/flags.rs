@@ -57,10 +57,10 @@ fn words_and_files_are_joined_and_a_pipe_is_never_dropped() {
 #[test]
 fn one_bare_word_is_a_task_only_if_the_user_insists() {
     let s = echoing();
-    for words in ["clean", "upgrade", "run self-update", "show latest", "Übersicht"] {
+    for words in ["clean", "upgrade", "run self-update", "view latest", "Übersicht"] {
         s.refused(words, "`jev-planner plan ");
     }
-    for words in ["plan upgrade", "--allow-any-task clean", "show errors", "update dependencies"] {
+    for words in ["plan upgrade", "--allow-any-task clean", "list errors", "update dependencies"] {
         s.ok(words);
     }
 }

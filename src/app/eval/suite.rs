@@ -194,8 +194,12 @@ impl Reader<'_> {
             ("cwd", cwd),
             ("runsDir", runs_dir),
         ];
-        let others =
-            [("rounds", rounds.is_some()), ("resume", resume.is_some()), ("maxCalls", max_calls.is_some())];
+        let others = [
+            ("rounds", rounds.is_some()),
+            ("resume", resume.is_some()),
+            ("maxCalls", max_calls.is_some()),
+            ("context", !config.context.is_empty()),
+        ];
         let mut keys = texts.map(|(key, text)| (key, text.is_some())).into_iter().chain(others);
         if let Some((key, _)) = keys.find(|(_, is_given)| *is_given) {
             return Err(self.refuse(

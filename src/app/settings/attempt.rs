@@ -6,6 +6,7 @@ use super::workspace::Workspace;
 use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::{resolve, shown};
+use crate::record::header::StoredOutput;
 use crate::record::location::Destination;
 use crate::repository::Repository;
 use crate::runtime::budget::DEFAULT_MAX_CALLS;
@@ -27,6 +28,7 @@ pub struct AttemptSettings {
     pub repeat_exec: bool,
     pub allow_stale: bool,
     pub answers: Vec<PresetAnswer>,
+    pub context: Vec<PathBuf>,
 }
 
 /// What a new run is given once.
@@ -41,6 +43,8 @@ pub struct RunSettings {
     pub rounds: Option<bool>,
     /// The agents were named for this run, so others are not suggested.
     pub has_own_agents: bool,
+    /// An earlier run's output file, which this run keeps up to date.
+    pub updates: Option<StoredOutput>,
 }
 
 pub fn check_timeout(seconds: f64) -> Result<f64, String> {
@@ -126,7 +130,10 @@ impl RunSettings {
 
     /// The budget that was set, if the one who set it may. A discovered config can only lower the default.
     pub fn max_calls(&self, workspace: &Workspace) -> Option<u64> {
-        let may_set = |calls: &u64| workspace.layer.trust == Trust::User || *calls <= DEFAULT_MAX_CALLS;
-        self.attempt.max_calls.or(workspace.layer.config.max_calls.filter(may_set))
+        let budgets =
+            || workspace.layer.all().filter_map(|layer| Some((layer.config.max_calls?, layer.trust)));
+        let usual =
+            budgets().find(|(_, trust)| *trust == Trust::User).map_or(DEFAULT_MAX_CALLS, |(calls, _)| calls);
+        self.attempt.max_calls.or(budgets().map(|(calls, _)| calls).find(|calls| *calls <= usual))
     }
 }

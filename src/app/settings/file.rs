@@ -74,6 +74,9 @@ pub struct Config {
     pub task: Option<String>,
     /// The file that holds the task.
     pub task_file: Option<String>,
+    /// Files and folders for the agents to read beside the task.
+    #[serde(default)]
+    pub context: Vec<String>,
     /// The repository. Only in a file passed with `--config`.
     pub cwd: Option<String>,
 }
@@ -122,11 +125,13 @@ pub struct Layer {
     pub trust: Trust,
     pub file: Option<PathBuf>,
     source: Option<Arc<Source>>,
+    /// Where the workflow, prompts, params, context and budget are looked for next.
+    pub beneath: Option<Box<Layer>>,
 }
 
 impl Layer {
     pub fn new(config: Config, base: &Path, trust: Trust) -> Self {
-        Self { config, base: base.into(), trust, file: None, source: None }
+        Self { config, base: base.into(), trust, file: None, source: None, beneath: None }
     }
 
     /// The nearest one, from the `--cwd` folder up to the repository's root.
@@ -178,6 +183,7 @@ impl Layer {
             trust,
             file: Some(path.into()),
             source: Some(source),
+            beneath: None,
         };
         let Config { mode, workflow, task, task_file, .. } = &layer.config;
         match (mode.is_some() && workflow.is_some(), task.is_some() && task_file.is_some()) {
@@ -185,6 +191,11 @@ impl Layer {
             (_, true) => Err(layer.refuse("taskFile", "cannot be given together with `task`")),
             _ => Ok(layer),
         }
+    }
+
+    /// As if it had named this workflow itself.
+    pub fn with_workflow(self, workflow: String) -> Self {
+        Self { config: Config { workflow: Some(workflow), mode: None, ..self.config }, source: None, ..self }
     }
 
     /// Whether somebody wrote these settings, as opposed to a run having recorded them.

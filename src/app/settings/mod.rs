@@ -3,6 +3,8 @@
 mod agents;
 mod attempt;
 mod choices;
+pub mod context;
+mod defaults;
 pub mod file;
 pub mod selection;
 pub mod task;

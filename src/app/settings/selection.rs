@@ -56,13 +56,14 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
     let typed = |name: &str| sources.entry(name, &environment.folder, Trust::User);
     // A mode is always the built-in one, whatever files the repository has.
     let built_in = |mode: Mode| typed(&format!("{}{}", builtin::PREFIX, word(mode)));
-    let entry = match (choices.mode, &choices.workflow, &layer.config.workflow) {
+    let picker = layer.that_sets(|config| config.mode.is_some() || config.workflow.is_some());
+    let entry = match (choices.mode, &choices.workflow, &picker.config.workflow) {
         (Some(mode), ..) => built_in(mode)?,
         (_, Some(name), _) => typed(name)?,
         (.., Some(name)) => sources
-            .entry(name, &layer.base, layer.trust)
-            .map_err(|why| layer.refuse("workflow", &format!("is unusable: {why}")))?,
-        _ => built_in(layer.config.mode.unwrap_or(Mode::Balanced))?,
+            .entry(name, &picker.base, picker.trust)
+            .map_err(|why| picker.refuse("workflow", &format!("is unusable: {why}")))?,
+        _ => built_in(picker.config.mode.unwrap_or(Mode::Balanced))?,
     };
     let program = Arc::new(Compiler::new(&sources).compile(&entry)?);
     let prompts = prompts.map(|folder| folder.path);
@@ -111,8 +112,10 @@ fn settings(
     ];
     // A config serves every mode, so what this one lacks is passed over.
     // So is its `set`, if that is for another workflow.
-    let mut settings: IndexMap<String, String> =
-        shorthand.iter().filter_map(|(name, value, _)| Some((name.to_string(), value.clone()?))).collect();
+    let defaults = layer.beneath.iter().flat_map(|beneath| &beneath.config.set);
+    let mut settings: IndexMap<_, _> =
+        defaults.map(|(name, value)| (name.clone(), as_typed(value))).collect();
+    settings.extend(shorthand.iter().filter_map(|(name, value, _)| Some((name.to_string(), value.clone()?))));
     settings.retain(|name, _| workflow.param(name).is_some());
     for (name, value) in &config.set {
         match workflow.param(name) {

@@ -11,6 +11,8 @@ pub struct Task {
     /// Empty if there is none.
     pub text: String,
     pub files: Vec<PathBuf>,
+    /// It is an earlier run's, with the texts of that run's context in it.
+    pub is_recorded: bool,
 }
 
 /// Reads all of stdin, or nothing if that is a terminal.
@@ -18,7 +20,11 @@ pub type ReadStdin<'a> = &'a dyn Fn() -> Result<String, String>;
 
 impl Task {
     pub fn new(text: &str) -> Self {
-        Self { text: text.trim().into(), files: Vec::new() }
+        Self { text: text.trim().into(), ..Self::default() }
+    }
+
+    pub fn recorded(text: &str) -> Self {
+        Self { is_recorded: true, ..Self::new(text) }
     }
 
     fn read(path: &Path) -> Result<Self, String> {

@@ -32,9 +32,9 @@ impl Workspace {
         let repository =
             Repository::open(&choices.cwd.clone().or(configured).unwrap_or(".".into()), environment)?;
         let layer = match named {
-            Some(layer) => layer,
+            Some(layer) => layer.over_defaults(environment, &registry)?,
             None if choices.no_config => Layer::new(Config::default(), &repository.directory, Trust::User),
-            None => Layer::discover(&repository, &registry)?,
+            None => Layer::discover(&repository, &registry)?.over_defaults(environment, &registry)?,
         };
         let secrets = registry.secrets(environment).into();
         Ok(Self {
@@ -63,11 +63,12 @@ impl Workspace {
 
     /// The folder that was typed, or else the config's.
     pub fn prompts(&self, typed: Option<&PathBuf>) -> Result<Option<PromptsFolder>, Refusal> {
-        let folder = match (typed, &self.layer.config.prompts) {
+        let layer = self.layer.that_sets(|config| config.prompts.is_some());
+        let folder = match (typed, &layer.config.prompts) {
             (Some(path), _) => PromptsFolder { path: self.environment.typed(path), trust: Trust::User },
             (_, Some(path)) => PromptsFolder {
-                path: self.layer.path("prompts", path, |path| self.repository.confine(path))?,
-                trust: self.layer.trust,
+                path: layer.path("prompts", path, |path| self.repository.confine(path))?,
+                trust: layer.trust,
             },
             _ => return Ok(None),
         };

@@ -89,8 +89,5 @@ pub fn plural(count: &Value, noun: &str, irregular: Option<&str>) -> String {
 
 /// A Markdown fence that the text inside cannot close.
 pub fn fenced(value: &Value, language: Option<&str>) -> String {
-    let text = value::text(value);
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(3) + 1);
-    format!("{fence}{}\n{}\n{fence}", language.unwrap_or_default(), text.trim_end())
+    crate::template::markdown::fenced(&value::text(value), language.unwrap_or_default())
 }

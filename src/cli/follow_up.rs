@@ -1,0 +1,87 @@
+//! `revise` and `verify`
+
+use std::path::{Path, PathBuf};
+
+use super::run::RunFlags;
+use super::{Exit, attempt, handover, open, stdin};
+use crate::app::locate::{self, Latest, Located};
+use crate::app::{Host, Planned};
+use crate::diagnostic::refusal::Refusal;
+use crate::display::progress::{Verbosity, note};
+use crate::platform::Environment;
+
+#[derive(clap::Args)]
+#[command(override_usage = "jev-planner revise [OPTIONS] [RUN] <WISH>...")]
+pub struct ReviseArgs {
+    /// What is to change. A run may come first [default: the latest with a plan]
+    #[arg(value_name = "WISH")]
+    words: Vec<String>,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+#[derive(clap::Args)]
+pub struct VerifyArgs {
+    /// A run folder, or its name [default: the latest with a plan]
+    run: Option<PathBuf>,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+/// The run, a host, and the text that was typed, named or piped in.
+fn prepare(
+    run: Option<&Path>,
+    words: &[String],
+    flags: &RunFlags,
+) -> Result<(Located, Host, String), Refusal> {
+    if flags.workflow.mode.is_some() {
+        return Err("--mode does not apply to a finished plan; `rerun --mode` plans it again".into());
+    }
+    let located = locate::run(run, Latest::Planned, &flags.workspace, &Environment::of_this_process())?;
+    let host = flags.attempt.host(&located.workspace)?;
+    let text = match words.is_empty() && flags.file.is_empty() {
+        true => stdin::read()?,
+        false => flags.task(words, &located.workspace, &host.cancel)?.text,
+    };
+    Ok((located, host, text))
+}
+
+/// A mistyped run must not be paid for as a wish.
+fn is_meant_as_a_run(word: &str, flags: &RunFlags) -> Result<bool, Refusal> {
+    let workspace = open(&flags.workspace)?;
+    let is_stamp = word.len() >= 8 && word.chars().all(|c| c.is_ascii_digit() || c == '-');
+    let is_found =
+        || locate::run(Some(word.as_ref()), Latest::Real, &flags.workspace, &workspace.environment).is_ok();
+    Ok(!word.contains(' ') && (is_stamp || word.contains(".jev-planner/") || is_found()))
+}
+
+pub fn revise(ReviseArgs { mut words, flags }: ReviseArgs) -> Exit {
+    let names_a_run = words.first().map_or(Ok(false), |word| is_meant_as_a_run(word, &flags))?;
+    let run = names_a_run.then(|| PathBuf::from(words.remove(0)));
+    let (located, host, wish) = prepare(run.as_deref(), &words, &flags)?;
+    let (verbosity, settings) = (flags.attempt.verbosity(&located.workspace), flags.settings()?);
+    let planned = Planned::open(located)?;
+    let before = planned.plan.clone();
+    let attempted = attempt::see_through(host, |host| planned.revise(&wish, flags.workflow, settings, host))?;
+    if let Some(after) = attempted.record.text_result("plan").filter(|_| verbosity > Verbosity::Quiet) {
+        note(&changes(&before, after));
+    }
+    handover::print(attempted, verbosity)
+}
+
+fn changes(before: &str, after: &str) -> String {
+    if before == after {
+        return "the plan is unchanged".into();
+    }
+    let mut differ = similar::TextDiff::configure();
+    let diff = differ.timeout(std::time::Duration::from_secs(2)).diff_lines(before, after);
+    let lines = diff.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
+    format!("what changed:\n{}", lines.trim_end())
+}
+
+pub fn verify(VerifyArgs { run, flags }: VerifyArgs) -> Exit {
+    let (located, host, change) = prepare(run.as_deref(), &[], &flags)?;
+    let (verbosity, settings) = (flags.attempt.verbosity(&located.workspace), flags.settings()?);
+    let planned = Planned::open(located)?;
+    attempt::drive(host, verbosity, |host| planned.verify(&change, flags.workflow, settings, host))
+}

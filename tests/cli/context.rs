@@ -1,0 +1,81 @@
+//! `--context`
+
+use crate::support::*;
+
+const LOOK: &str = r#"find . -type f -exec cat {} + >"$call/read""#;
+
+fn with_another_repository() -> Sandbox {
+    let s = Sandbox::new();
+    for (path, text) in
+        [("api.md", "THEIR API"), (".gitignore", "key\n"), ("key", "HIDDEN"), (".env", "HIDDEN")]
+    {
+        s.write(&format!("../other/{path}"), text);
+    }
+    s.git(&["init", "-q", "../other"]);
+    s
+}
+
+#[test]
+fn a_text_joins_the_task_once_and_stays_text() {
+    let s = Sandbox::new();
+    s.write("../issue.md", "\u{feff}{{ ISSUE }}\r\n````\r\n");
+    s.ok("--context ../issue.md --context ../issue.md TASK");
+    let prompt = s.logged("claude.1", "prompt");
+    assert_eq!(prompt.matches("`issue.md`:\n\n`````\n{{ ISSUE }}\n````\n`````").count(), 1, "{prompt}");
+    s.ok("rerun").says("paid for 0");
+    s.refused("--context ../issue.md", "no task");
+    s.refused("--context lost.md TASK", "lost.md");
+}
+
+#[test]
+fn a_folder_and_an_image_join_the_view_under_its_rules() {
+    let s = with_another_repository();
+    s.write("../Mock.PNG", "PIXELS\0");
+    s.step("codex.1", LOOK);
+    s.ok("--context ../other --context ../Mock.PNG --context src TASK");
+    let (read, prompt) = (s.logged("codex.1", "read"), s.logged("codex.1", "prompt"));
+    assert!(read.contains("THEIR API") && read.contains("PIXELS") && !read.contains("HIDDEN"), "{read}");
+    ["`.jev-context/other`", "`.jev-context/Mock/Mock.PNG`", "`./src`"]
+        .iter()
+        .for_each(|path| has(&prompt, path));
+    s.write("private/notes.md", "HIDDEN");
+    s.refused("--context private TASK", "ignores");
+}
+
+#[test]
+fn a_resume_keeps_the_folder_and_a_rerun_needs_it_named() {
+    let s = with_another_repository();
+    s.step("codex.2", "fail Broken");
+    s.step("codex.3", LOOK);
+    s.run("--context ../other TASK").exits(1);
+    lacks(&s.ok("resume").stderr, "changed");
+    has(&s.logged("codex.3", "read"), "THEIR API");
+    s.refused("rerun", "--context");
+    s.ok("rerun --context ../other").says("paid for 0");
+    s.write("../other/api.md", "Changed");
+    s.refused("rerun --context ../other", "api.md");
+}
+
+#[test]
+fn a_discovered_config_cannot_reach_what_is_private() {
+    let s = with_another_repository();
+    s.write("private/deep/notes.md", "HIDDEN");
+    s.git(&["init", "-q", "private/deep"]);
+    s.link("door", "../other");
+    for path in [
+        "../other",
+        "../other/api.md",
+        ".env",
+        ".git",
+        "private",
+        "private/deep",
+        "private/deep/notes.md",
+        "door",
+    ] {
+        s.write("jev-planner.json", serde_json::json!({"context": [path]}).to_string());
+        s.refused("TASK", "context");
+    }
+    s.write("jev-planner.json", r#"{"context": ["README.md"]}"#);
+    s.ok("TASK");
+    has(&s.logged("codex.1", "prompt"), "README TEXT");
+}

@@ -1,0 +1,74 @@
+//! A person's turn, in a pseudo-terminal and with nobody there.
+
+use std::io::{Read, Write};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+
+use crate::support::*;
+
+const FLOW: &str = r#"human approve text="SHIP IT?" into=d { option yes "Go on"; option no }
+finish done output="GOT {{ d.choice }}/{{ d.comment }}""#;
+
+/// Types each reply once its cue is on the screen. Gives the exit code and the screen.
+fn at_a_terminal(replies: &[(&str, &str)]) -> (i32, String) {
+    let mut s = Sandbox::new();
+    s.write("flow.kdl", format!("workflow flow {{\n{FLOW}\n}}"));
+    s.program("editor", r#"echo "$1 TEXT" >"$2""#);
+    s.env.extend(
+        [("EDITOR", "editor LONG"), ("TERM", "xterm")].map(|(name, value)| (name.into(), value.into())),
+    );
+    let script = which::which("script").unwrap();
+    let line = format!("exec {} -qec 'exec jev-planner -w flow.kdl Ship this' /dev/null", script.display());
+    let mut child = s.shell(&line).stdin(Stdio::piped()).spawn().unwrap();
+    let (mut keys, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let screen = Arc::new(Mutex::new(String::new()));
+    let reader = std::thread::spawn({
+        let (screen, mut chunk) = (screen.clone(), [0; 4096]);
+        move || {
+            while let Ok(length @ 1..) = output.read(&mut chunk) {
+                *screen.lock().unwrap() += &String::from_utf8_lossy(&chunk[..length]);
+            }
+        }
+    });
+    let mut seen = 0;
+    for (cue, reply) in replies {
+        wait_until(|| screen.lock().unwrap()[seen..].contains(cue));
+        seen += screen.lock().unwrap()[seen..].find(cue).unwrap() + cue.len();
+        keys.write_all(reply.as_bytes()).unwrap();
+    }
+    let code = child.wait().unwrap().code().unwrap();
+    reader.join().unwrap();
+    (code, screen.lock().unwrap().clone())
+}
+
+#[test]
+fn a_line_can_be_edited_and_a_wrong_choice_is_explained() {
+    let replies = [
+        ("Your choice", "maybe\r"),
+        ("`yes`, `no`", ""),
+        ("Your choice", "o\x1b[Dn\r"),
+        ("A comment", "e\r"),
+    ];
+    let (code, screen) = at_a_terminal(&replies);
+    assert_eq!(code, 0, "{screen}");
+    has(&screen, "GOT no/LONG TEXT");
+}
+
+#[test]
+fn ctrl_c_interrupts_and_decides_nothing() {
+    for replies in [&[("Your choice", "\x03")][..], &[("Your choice", "1\r"), ("A comment", "\x03")]] {
+        let (code, screen) = at_a_terminal(replies);
+        assert_eq!(code, 130, "{screen}");
+        has(&screen, "jev-planner resume");
+    }
+}
+
+#[test]
+fn with_nobody_to_ask_the_question_is_printed() {
+    let s = Sandbox::new();
+    s.flow(FLOW, "").exits(1).says("SHIP IT?").says("Go on");
+    let question = json!({"stage": "approve", "text": "SHIP IT?", "options": {"yes": "Go on", "no": ""}});
+    assert_eq!(s.run("resume --json").exits(1).json(), json!({"state": "waiting", "question": question}));
+}
