@@ -4,6 +4,7 @@
 //! a [`Workspace`] and a [`Host`].
 
 pub mod check;
+pub mod detached;
 pub mod doctor;
 pub mod eject;
 pub mod eval;

@@ -11,6 +11,7 @@ mod follow_up;
 mod generate;
 mod graph;
 mod handover;
+mod mcp;
 mod misspelt;
 mod person;
 mod prune;
@@ -80,6 +81,8 @@ enum Command {
     Show(show::Args),
     /// Remove old runs and left-over views
     Prune(prune::Args),
+    /// Serve Claude Code, Codex and other MCP clients on stdio
+    Mcp(mcp::Args),
     /// List the runs
     Runs(runs::Args),
     /// Write a run's report.html and round files again
@@ -172,6 +175,7 @@ fn dispatch(command: Command) -> Exit {
         Command::Verify(args) => follow_up::verify(args),
         Command::Show(args) => show::main(args),
         Command::Prune(args) => prune::main(args),
+        Command::Mcp(args) => mcp::main(args),
         Command::Runs(args) => runs::main(args),
         Command::Report(args) => report::main(args),
         Command::Check(args) => check::main(args),

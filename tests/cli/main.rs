@@ -16,6 +16,7 @@ mod follow_up;
 mod judge;
 mod language;
 mod library;
+mod mcp;
 mod mishaps;
 mod modes;
 mod person;

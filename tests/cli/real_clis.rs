@@ -252,3 +252,50 @@ fn both_can_read_installed_packages() {
     assert!(sent(&s, CLAUDE).contains("PACKAGE TEXT"));
     assert!(sent_by_codex_after(&s, "cat node_modules/left/index.js").contains("PACKAGE TEXT"));
 }
+
+/// The host and the planning agent are the same program, so the plan comes from a scripted chat agent.
+fn with_the_plugin(install: &str) -> Sandbox {
+    let mut s = sandbox();
+    s.env.insert("PATH".into(), format!("{}:{}", s.env["PATH"], s.home.join("../bin").display()));
+    s.write("jev-planner.json", json!({"mode": "solo", "agents": {"glm": {}}}).to_string());
+    s.server.on("/zai", |request| completion(request, "# THE PLAN\n- A step", "stop"));
+    finish(s.shell(install).spawn().unwrap()).exits(0);
+    s
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn claude_code_installs_the_plugin_and_gets_a_plan() {
+    let s = with_the_plugin(&format!(
+        "claude plugin validate '{PROJECT}' && claude plugin marketplace add '{PROJECT}' && \
+         claude plugin install jev-planner@jev-planner"
+    ));
+    let server = "mcp__plugin_jev-planner_jev";
+    claude_uses(&s, &format!("{server}__start"), json!({"task": TASK}));
+    claude_uses(&s, &format!("{server}__wait"), json!({}));
+    claude_says(&s, "Done", "end_turn");
+    let line = format!("claude -p '/jev-planner:plan {TASK}' --allowedTools {server}");
+    finish(s.shell(&line).spawn().unwrap()).exits(0);
+    ["Call `start` once. Pass", "# THE PLAN"].iter().for_each(|part| has(&sent(&s, CLAUDE), part));
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn codex_installs_the_plugin_and_gets_a_plan() {
+    let s = with_the_plugin(&format!(
+        "codex plugin marketplace add '{PROJECT}' && codex plugin add jev-planner@jev-planner"
+    ));
+    let approval =
+        "[plugins.'jev-planner@jev-planner'.mcp_servers.jev]\ndefault_tools_approval_mode = 'approve'\n";
+    s.write("../home/.codex/config.toml", s.read("../home/.codex/config.toml") + approval);
+    for (tool, arguments) in [("start", json!({"task": TASK})), ("wait", json!({}))] {
+        let arguments = arguments.to_string();
+        codex_gives(
+            &s,
+            json!({"type": "function_call", "call_id": tool, "namespace": "mcp__jev", "name": tool, "arguments": arguments}),
+        );
+    }
+    codex_says(&s, "Done");
+    finish(s.shell(&format!("codex exec '$jev-planner:plan {TASK}'")).spawn().unwrap()).exits(0);
+    ["Call `start` once. Pass", "# THE PLAN"].iter().for_each(|part| has(&sent(&s, CODEX), part));
+}

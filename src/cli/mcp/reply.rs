@@ -1,0 +1,79 @@
+//! What a coding agent is told of a run.
+
+use std::path::Path;
+
+use crate::diagnostic::refusal::Refusal;
+use crate::display::report;
+use crate::platform::paths::shown;
+use crate::record::result::RunResult;
+use crate::record::{RunRecord, journal, location};
+use crate::text::{head, plural};
+
+/// In bytes. Past about 45,000 characters, a host cuts out the middle.
+const LONGEST_OUTPUT: usize = 38_000;
+
+/// A run that ended with no result is an error.
+pub fn about(folder: &Path) -> Result<String, Refusal> {
+    let is_live = journal::is_live(folder);
+    let (record, name) = (RunRecord::read(folder)?, location::name(folder));
+    match record.result() {
+        Some(result) => Ok(finished(&result, &record, folder)),
+        None if is_live => {
+            let answered = plural(record.calls.iter().filter(|call| call.has_answer()).count(), "answer");
+            let open = record.calls.iter().filter(|call| call.ended.is_none());
+            let working: Vec<_> = open.map(|call| format!("{} in `{}`", call.who, call.stage())).collect();
+            Ok(format!(
+                "The run {name} goes on, with {answered} so far. At work: {}. Call `wait` again.",
+                working.join(", ")
+            ))
+        }
+        None => {
+            let question = record
+                .question()
+                .map(|question| format!("\n\nIts question:\n{}", head(&question.text, LONGEST_OUTPUT)));
+            let reason = record.reason.as_deref().unwrap_or("it was killed");
+            Err(format!(
+                "The run {name} has no result: {reason}. {}{}",
+                how_to_go_on(folder),
+                question.unwrap_or_default()
+            )
+            .into())
+        }
+    }
+}
+
+pub fn after_cancel(folder: &Path) -> Result<String, Refusal> {
+    let name = location::name(folder);
+    match RunRecord::read(folder)?.conclusion {
+        Some(_) => Ok(format!("The run {name} had finished already; `wait` gives its result.")),
+        None if journal::is_live(folder) => {
+            Err(format!("The run {name} goes on. One from the command line has to be stopped there.").into())
+        }
+        None => Ok(format!("The run {name} has stopped. {}", how_to_go_on(folder))),
+    }
+}
+
+fn how_to_go_on(folder: &Path) -> String {
+    format!("Its answers are kept. The user can go on with `jev-planner resume {}`.", shown(folder))
+}
+
+fn finished(result: &RunResult, record: &RunRecord, folder: &Path) -> String {
+    let (name, report) = (location::name(folder), shown(&folder.join(report::FILE_NAME)));
+    let mut text = format!(
+        "The run {name} finished as `{}`, with exit code {}. Report: {report}\n",
+        result.outcome, result.exit
+    );
+    if result.scripted {
+        text += "It was scripted, so this is no real result.\n";
+    }
+    if let Some(output) = &record.header.options.output {
+        text += &format!("Output file: {output}\n");
+    }
+    let start = &result.output[..result.output.floor_char_boundary(LONGEST_OUTPUT)];
+    if start.len() < result.output.len() {
+        text += &format!(
+            "This is only the start. The report has the whole, and `jev-planner show {name}` prints it.\n"
+        );
+    }
+    format!("{text}\n{start}")
+}
