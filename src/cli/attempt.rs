@@ -12,6 +12,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
 use crate::display::progress::{ProgressView, Verbosity};
 use crate::engine::Decision;
+use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::file_behind;
 use crate::platform::signals::cancel_on_signals;
 use crate::record::Update;
@@ -73,6 +74,7 @@ pub fn see_through<F>(host: Host, attempt: impl FnOnce(Host) -> F) -> Result<Att
 where
     F: Future<Output = Result<Attempted, Refusal>>,
 {
+    let _silent = SilentControlKeys::new();
     let attempted = block_on(async {
         cancel_on_signals(&host.cancel).await;
         attempt(host).await

@@ -13,6 +13,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation::{brief, table};
 use crate::display::progress::note;
 use crate::platform::CancelHandle;
+use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::shown;
 use crate::platform::signals::cancel_on_signals;
 use crate::record::evaluation::{Graded, Standing};
@@ -141,6 +142,7 @@ pub fn main(args: Args) -> Exit {
         bar.inc(1);
         bar.suspend(|| note(&format!("{variant} on {case}: {}", brief(run))));
     };
+    let _silent = SilentControlKeys::new();
     let evaluated = block_on(async {
         cancel_on_signals(&cancel).await;
         evaluator.run(&watch).await

@@ -2,6 +2,7 @@
 
 mod cancel;
 mod clock;
+pub mod echo;
 mod environment;
 pub mod http;
 pub mod paths;

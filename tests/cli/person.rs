@@ -12,9 +12,10 @@ const FLOW: &str = r#"human approve text="SHIP IT?" into=d { option yes "Go on";
 finish done output="GOT {{ d.choice }}/{{ d.comment }}""#;
 
 /// Types each reply once its cue is on the screen. Gives the exit code and the screen.
-fn at_a_terminal(replies: &[(&str, &str)]) -> (i32, String) {
+fn at_a_terminal(stages: &str, replies: &[(&str, &str)]) -> (i32, String) {
     let mut s = Sandbox::new();
-    s.write("flow.kdl", format!("workflow flow {{\n{FLOW}\n}}"));
+    s.write("flow.kdl", format!("workflow flow {{\n{stages}\n}}"));
+    s.step("codex.1", "sleep 30");
     s.program("editor", r#"echo "$1 TEXT" >"$2""#);
     s.env.extend(
         [("EDITOR", "editor LONG"), ("TERM", "xterm")].map(|(name, value)| (name.into(), value.into())),
@@ -51,7 +52,7 @@ fn a_line_can_be_edited_and_a_wrong_choice_is_explained() {
         ("Your choice", "o\x1b[Dn\r"),
         ("A comment", "e\r"),
     ];
-    let (code, screen) = at_a_terminal(&replies);
+    let (code, screen) = at_a_terminal(FLOW, &replies);
     assert_eq!(code, 0, "{screen}");
     has(&screen, "GOT no/LONG TEXT");
 }
@@ -59,10 +60,18 @@ fn a_line_can_be_edited_and_a_wrong_choice_is_explained() {
 #[test]
 fn ctrl_c_interrupts_and_decides_nothing() {
     for replies in [&[("Your choice", "\x03")][..], &[("Your choice", "1\r"), ("A comment", "\x03")]] {
-        let (code, screen) = at_a_terminal(replies);
+        let (code, screen) = at_a_terminal(FLOW, replies);
         assert_eq!(code, 130, "{screen}");
         has(&screen, "jev-planner resume");
     }
+}
+
+/// The echo would wrap to a new line, and the spinner's first line would then not be cleared.
+#[test]
+fn ctrl_c_is_not_echoed_under_the_spinner() {
+    let (code, screen) = at_a_terminal("ask a agent=codex text=Go\nfinish f", &[("Codex", "\x03")]);
+    assert_eq!(code, 130, "{screen}");
+    lacks(&screen, "^C");
 }
 
 #[test]
