@@ -237,3 +237,12 @@ fn the_remedy_for_an_optional_boolean_keeps_its_meaning() {
         "ask a agent=codex text=Go into=r { returns { bool ok optional=#true }; then f when=r.ok; then f }";
     Sandbox::new().flow(&format!("{stages}\nfinish f"), "").exits(2).says("`r.ok is true`");
 }
+
+#[test]
+fn an_unpacked_word_is_not_blamed_for_the_others_in_its_row() {
+    let s = Sandbox::new();
+    s.answer("codex.1", r#"{"status": "done"}"#);
+    let stages = r#"ask a agent=codex text=Go into=r { returns { one-of status done missing } }
+        finish f output="{% for word, title in [['done', 'Done']] %}{{ title if r.status == word }}{% endfor %}""#;
+    assert_eq!(s.flow(stages, "").exits(0).stdout, "Done\n");
+}

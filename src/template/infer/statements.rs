@@ -118,6 +118,11 @@ impl Infer<'_> {
             (1, _) => vec![of],
             (2, Type::Pair(pair)) => pair.to_vec(),
             (2, Type::Record(group)) if group.contains_key("grouper") => group.values().cloned().collect(),
+            // Which of a row's literal words goes to which name is not known.
+            (count, Type::List(item)) if matches!(&**item, Type::Text(words) if !words.declared && !words.agents) =>
+            {
+                vec![Type::text(); count]
+            }
             (count, Type::List(_) | Type::Any | Type::Never) => vec![of.item().unwrap_or(Type::Any); count],
             (count, _) => vec![self.mismatch(at, &format!("{count} values at a time"), &of); count],
         };
