@@ -97,8 +97,7 @@ impl Machine {
             } else if name.text == "agents" {
                 let roster = self.setup.roster.only(&scope.get(term, "a list of agents", value::words)?);
                 let roster = roster.map_err(|reason| scope.fault(term.fault(&reason)))?;
-                let described = |name: &&str| Some((name.to_string(), roster.value_of(name)?));
-                values.extend(BUILT_IN_NAMES.iter().filter_map(described));
+                values.extend(roster.values().map(|(name, value)| (name.into(), value)));
             }
         }
         Ok(values)

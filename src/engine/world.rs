@@ -125,9 +125,7 @@ impl World {
 impl Machine {
     pub fn new(setup: Setup) -> Self {
         let mut constants = HashMap::from([("task", Value::from(&setup.task))]);
-        constants.extend(
-            ["agents", "roster"].into_iter().filter_map(|name| Some((name, setup.roster.value_of(name)?))),
-        );
+        constants.extend(setup.roster.values());
         constants.insert(
             crate::template::citations::INDEX,
             crate::template::citations::handle(setup.paths.clone()),

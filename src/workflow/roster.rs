@@ -80,6 +80,11 @@ impl Roster {
         }
     }
 
+    /// Both of them, by name.
+    pub fn values(&self) -> impl Iterator<Item = (&'static str, Value)> {
+        ["agents", "roster"].into_iter().filter_map(|name| Some((name, self.value_of(name)?)))
+    }
+
     pub fn type_of(name: &str) -> Option<Type> {
         let texts = [("label", Type::text()), ("provider", Type::text()), ("model", Type::text().optional())];
         match name {

@@ -279,9 +279,7 @@ impl Forecaster<'_> {
         arguments.insert("roster".into(), Estimate::Unknown);
         match names.map(|(names, _)| self.roster.only(&names)) {
             Some(Ok(roster)) => {
-                let described =
-                    |name: &&str| Some((name.to_string(), Estimate::Known(roster.value_of(name)?)));
-                arguments.extend(BUILT_IN_NAMES.iter().filter_map(described));
+                arguments.extend(roster.values().map(|(name, value)| (name.into(), Estimate::Known(value))));
             }
             Some(Err(reason)) => self.refuse(written.span(), reason, "`agents` picks among the run's agents"),
             None => {}
