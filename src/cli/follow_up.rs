@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::run::RunFlags;
-use super::{Exit, attempt, handover, open, stdin};
+use super::{Exit, attempt, handover, stdin};
 use crate::app::locate::{self, Latest, Located};
 use crate::app::{Host, Planned};
 use crate::diagnostic::refusal::Refusal;
@@ -47,16 +47,17 @@ fn prepare(
 }
 
 /// A mistyped run must not be paid for as a wish.
-fn is_meant_as_a_run(word: &str, flags: &RunFlags) -> Result<bool, Refusal> {
-    let workspace = open(&flags.workspace)?;
+fn is_meant_as_a_run(word: &str, flags: &RunFlags) -> bool {
     let is_stamp = word.len() >= 8 && word.chars().all(|c| c.is_ascii_digit() || c == '-');
-    let is_found =
-        || locate::run(Some(word.as_ref()), Latest::Real, &flags.workspace, &workspace.environment).is_ok();
-    Ok(!word.contains(' ') && (is_stamp || word.contains(".jev-planner/") || is_found()))
+    let is_found = || {
+        locate::run(Some(word.as_ref()), Latest::Real, &flags.workspace, &Environment::of_this_process())
+            .is_ok()
+    };
+    !word.contains(' ') && (is_stamp || word.contains(".jev-planner/") || is_found())
 }
 
 pub fn revise(ReviseArgs { mut words, flags }: ReviseArgs) -> Exit {
-    let names_a_run = words.first().map_or(Ok(false), |word| is_meant_as_a_run(word, &flags))?;
+    let names_a_run = words.first().is_some_and(|word| is_meant_as_a_run(word, &flags));
     let run = names_a_run.then(|| PathBuf::from(words.remove(0)));
     let (located, host, wish) = prepare(run.as_deref(), &words, &flags)?;
     let (verbosity, settings) = (flags.attempt.verbosity(&located.workspace), flags.settings()?);

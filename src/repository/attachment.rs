@@ -10,8 +10,7 @@ use super::{Listing, Repository};
 pub const CONTEXT_FOLDER: &str = ".jev-context";
 
 pub struct Attachment {
-    /// Its own, and how it is known to agents, from where they start.
-    pub real: PathBuf,
+    /// Its path from where agents start.
     pub known_as: PathBuf,
     /// It is among the files of the repository being planned.
     pub is_part: bool,
@@ -50,17 +49,12 @@ impl Attachment {
             return Err("it has no file that agents may see; what git ignores stays hidden".into());
         }
         if let (true, Ok(known_as)) = (is_folder && is_part, real.strip_prefix(&main.directory)) {
-            return Ok(Self {
-                real: real.into(),
-                known_as: Path::new(".").join(known_as),
-                is_part,
-                copy: None,
-            });
+            return Ok(Self { known_as: Path::new(".").join(known_as), is_part, copy: None });
         }
         let place = free_place(if is_folder { &repository.root } else { real }, earlier);
         let (known_as, listing) =
             (place.iter().chain(&inside).collect(), Listing { files, others: Vec::new() });
-        Ok(Self { real: real.into(), known_as, is_part, copy: Some(Copy { repository, listing, place }) })
+        Ok(Self { known_as, is_part, copy: Some(Copy { repository, listing, place }) })
     }
 }
 

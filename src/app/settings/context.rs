@@ -74,7 +74,7 @@ impl Context {
             if *trust == Trust::Repository && !attachment.is_part {
                 return Err(unusable(&"it is another repository, which only --context can name").into());
             }
-            let what = if attachment.real.is_dir() { "the folder" } else { "the image or document" };
+            let what = if path.is_dir() { "the folder" } else { "the image or document" };
             sections.push(format!(
                 "Context: look at {what} {}. It is for reference.",
                 label(&attachment.known_as)
