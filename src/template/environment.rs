@@ -1,9 +1,10 @@
 //! The minijinja environment in which strict source is evaluated.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, Expression, UndefinedBehavior};
 
 use super::{FaultKind, Names, UNGUARDED, Value, filters, guards, value};
 
@@ -73,13 +74,35 @@ fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Failed
     }
 }
 
-pub fn evaluate(source: &str, used: &BTreeSet<String>, names: Names) -> Result<Value, Failed> {
-    let expression = ENVIRONMENT.compile_expression(source)?;
-    Ok(value::settle(&without_panic(|| expression.eval(context(used, names)))?)?)
+/// What a source compiles to, kept from its second use on. A long workflow has many that are used only once.
+#[derive(Debug, Default)]
+pub struct Compiled {
+    was_used: AtomicBool,
+    expression: OnceLock<Result<Box<Expression<'static, 'static>>, Failed>>,
+    template: OnceLock<Result<Box<Environment<'static>>, Failed>>,
 }
 
-/// A long template, compiled on its first use. Short ones are many, and quick to compile again.
-pub type Compiled = OnceLock<Result<Box<Environment<'static>>, Failed>>;
+impl Compiled {
+    fn is_worth_keeping(&self) -> bool {
+        self.was_used.swap(true, Relaxed)
+    }
+}
+
+pub fn evaluate(
+    source: &str,
+    compiled: &Compiled,
+    used: &BTreeSet<String>,
+    names: Names,
+) -> Result<Value, Failed> {
+    let expression = match compiled.is_worth_keeping() {
+        true => {
+            let compile = || Ok(ENVIRONMENT.compile_expression_owned(source.to_owned())?.into());
+            compiled.expression.get_or_init(compile).as_deref().map_err(Failed::clone)?
+        }
+        false => &ENVIRONMENT.compile_expression(source)?,
+    };
+    Ok(value::settle(&without_panic(|| expression.eval(context(used, names)))?)?)
+}
 
 fn holding(source: &str) -> Result<Box<Environment<'static>>, Failed> {
     let mut env = ENVIRONMENT.clone();
@@ -107,8 +130,11 @@ pub fn render(
         }
     }
     let mut out = Bounded(Vec::new());
-    let template = match source.len() > 400 {
-        true => compiled.get_or_init(|| holding(source)).as_ref().map_err(Failed::clone)?.get_template(""),
+    let template = match compiled.is_worth_keeping() {
+        true => {
+            let holder = compiled.template.get_or_init(|| holding(source));
+            holder.as_ref().map_err(Failed::clone)?.get_template("")
+        }
         false => ENVIRONMENT.template_from_str(source),
     };
     without_panic(|| template?.render_captured_to(context(used, names), &mut out).map(drop))?;

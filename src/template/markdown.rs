@@ -89,7 +89,8 @@ pub fn is_plan_shaped(text: &str) -> bool {
 /// A mention stands in a sentence or between backticks. A call begins its line, or follows a full stop at once.
 fn calls_a_tool(line: &str) -> bool {
     let mut starts = TOOL_MARKUP.iter().filter_map(|markup| line.find(markup));
-    starts.any(|at| at == 0 || (line[..at].ends_with(['.', '。']) && !line[..at].contains('`')))
+    line.contains(['<', '['])
+        && starts.any(|at| at == 0 || (line[..at].ends_with(['.', '。']) && !line[..at].contains('`')))
 }
 
 /// In a fence that the text cannot close.

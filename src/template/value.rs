@@ -46,7 +46,7 @@ pub fn boolean(value: &Value) -> Option<bool> {
 }
 
 pub fn number(value: &Value) -> Option<f64> {
-    f64::try_from(value.clone()).ok().filter(|number| value.is_number() && number.is_finite())
+    value.is_number().then(|| f64::try_from(value.clone()).ok())?.filter(|number| number.is_finite())
 }
 
 pub fn count(value: &Value) -> Option<usize> {

@@ -18,12 +18,15 @@ const DOMAINS: &str = "com org net io dev ai app co edu gov rs sh me info cn de 
 const SHELLS: &str = "sh bash zsh shell console text txt";
 
 fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+    list.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 pub fn in_prose(line: &str) -> impl Iterator<Item = &str> {
     let separates = |c: char| c.is_whitespace() || "`\"',;|=“”‘’—–，。：、（）".contains(c);
-    line.split(separates).flat_map(|word| word.split("](")).filter_map(as_path)
+    line.split(separates)
+        .filter(|word| word.contains(['.', '/']))
+        .flat_map(|word| word.split("]("))
+        .filter_map(as_path)
 }
 
 /// A sample's strings and imports are its own affair. Only a command's paths count, and a comment that names
@@ -53,8 +56,7 @@ fn has_extension(name: &str) -> bool {
 
 pub fn is_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let is_known = is_among(NAMES, name) || name.starts_with("Dockerfile.");
-    is_relative(path) && (has_extension(name) || is_known)
+    is_relative(path) && (has_extension(name) || is_among(NAMES, name) || name.starts_with("Dockerfile."))
 }
 
 fn as_path(word: &str) -> Option<&str> {
@@ -87,6 +89,9 @@ fn is_bare_file(name: &str) -> bool {
 fn is_suffix(name: &str) -> bool {
     const KINDS: &str = "test tests spec d e2e stories min module config pb pb2 gen generated";
     let mut parts = name.trim_start_matches(['.', '_']).split(['.', '_']);
-    let is_ending = parts.next().is_some_and(|first| is_among(KINDS, first) || is_among(EXTENSIONS, first));
-    name.starts_with(['.', '_']) && !name.starts_with("_config.") && name != ".config" && is_ending
+    let is_ending = |first| is_among(KINDS, first) || is_among(EXTENSIONS, first);
+    name.starts_with(['.', '_'])
+        && !name.starts_with("_config.")
+        && name != ".config"
+        && parts.next().is_some_and(is_ending)
 }
