@@ -81,3 +81,18 @@ fn guarded_expressions_agree_with_minijinja() {
     });
     assert!(compared.get() > 600, "only {} were compared", compared.get());
 }
+
+proptest! {
+    #![proptest_config(super::config(2000, 0))]
+
+    #[test]
+    fn a_string_of_several_lines_reads_as_the_kdl_parser_reads_it(
+        lines in prop::collection::vec(" {0,3}([a\"\t\u{a0}#]{1,2} ?){0,2}", 0..4),
+        indent in "[ ]{0,2}",
+    ) {
+        let text = format!("node \"\"\"\n{}\n{indent}\"\"\"", lines.join("\n"));
+        let ours = crate::syntax::parse(&crate::diagnostic::Source::new("a.kdl", &text));
+        let theirs = kdl::KdlDocument::parse_v2(&text).ok().map(|file| file.nodes()[0][0].clone());
+        prop_assert_eq!(ours.ok().map(|nodes| nodes[0].args[0].value.clone()), theirs);
+    }
+}

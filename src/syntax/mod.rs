@@ -3,13 +3,15 @@
 pub mod grammar;
 mod screen;
 mod skeleton;
+mod stack;
 
 use std::sync::Arc;
 
 use kdl::{KdlDocument, KdlNode, KdlValue};
 
 use crate::diagnostic::{Code, Problems, Source, Span};
-use skeleton::{Skeleton, plain_string};
+use skeleton::Skeleton;
+pub use stack::{on_large_stack, side_by_side};
 
 #[derive(Debug)]
 pub struct Node {
@@ -56,36 +58,15 @@ pub fn parse_mending(source: &Arc<Source>) -> Result<(Vec<Node>, Problems), Prob
     Ok((document.nodes().iter().map(|node| Node::new(node, source, &skeleton)).collect(), slips))
 }
 
-/// The parsers recurse, and a caller's thread may have little stack to spare.
-pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    thread_local!(static IS_LARGE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
-    if IS_LARGE.get() {
-        return work();
-    }
-    std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(64 * crate::text::MIB).spawn_scoped(scope, || {
-                IS_LARGE.set(true);
-                work()
-            });
-        thread
-            .expect("a thread can be started")
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
 impl Node {
     fn new(node: &KdlNode, source: &Arc<Source>, skeleton: &Skeleton) -> Self {
         let span = |span| source.span(skeleton.original(span));
         let named = |name: &kdl::KdlIdentifier| {
             let span = span(name.span());
-            (plain_string(span.text()).unwrap_or(name.value()).to_owned(), span)
+            (skeleton.cut_string(&span).unwrap_or(name.value()).to_owned(), span)
         };
         let valued = |entry: &kdl::KdlEntry, span: Span| Literal {
-            value: plain_string(span.text())
-                .filter(|_| !skeleton.is_mended(&span.range))
-                .map_or_else(|| entry.value().clone(), KdlValue::from),
+            value: skeleton.cut_string(&span).map_or_else(|| entry.value().clone(), KdlValue::from),
             span,
         };
         let (mut args, mut props) = (Vec::new(), Vec::new());

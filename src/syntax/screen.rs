@@ -2,9 +2,10 @@
 //! from it the input on which it would recurse without end or take minutes to recover.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::skeleton::{Skeleton, plain_string};
+use super::skeleton::{Skeleton, plain_lines, plain_string};
 use crate::diagnostic::{Code, Problems, Source};
 
 const DEEPEST: usize = 32;
@@ -29,6 +30,7 @@ struct Scan<'a> {
     open: Vec<usize>,
     cuts: Vec<(std::ops::Range<usize>, Cow<'static, str>)>,
     mended: Vec<usize>,
+    strings: HashMap<usize, String>,
     problems: Problems,
 }
 
@@ -49,6 +51,7 @@ pub fn screen(source: &Arc<Source>) -> Result<(Skeleton, Problems), Problems> {
         open: Vec::new(),
         cuts: Vec::new(),
         mended: Vec::new(),
+        strings: HashMap::new(),
         problems: Problems::default(),
     };
     while scan.at < source.text.len() && scan.problems.errors() < 20 {
@@ -63,7 +66,7 @@ pub fn screen(source: &Arc<Source>) -> Result<(Skeleton, Problems), Problems> {
         return Err(scan.problems.sorted());
     }
     let mut skeleton = Skeleton::new(&source.text, &scan.cuts);
-    skeleton.mended = scan.mended;
+    (skeleton.mended, skeleton.strings) = (scan.mended, scan.strings);
     Ok((skeleton, scan.problems))
 }
 
@@ -381,6 +384,8 @@ impl<'a> Scan<'a> {
         let unusual = written.contains("\\u")
             || written.contains("\"\"\"")
             || matches!(written, "inf" | "-inf" | "nan");
+        let plain = plain_lines(written);
+        let is_malformed = || unusual && plain.is_none() && kdl::KdlEntry::parse(written).is_err();
         if let Some(c) = written.chars().find(|c| forbidden(*c)) {
             self.report(
                 written.len(),
@@ -402,12 +407,13 @@ impl<'a> Scan<'a> {
         } else if rest[written.len()..].starts_with(|c| c == '"' || (!ends_word(c) && c != '/')) {
             let help = "separate values with a space; inside a string, use 'single quotes' or \\\"";
             self.report(written.len(), "this value runs into the next", help);
-        } else if unusual && kdl::KdlEntry::parse(written).is_err() {
+        } else if is_malformed() {
             let help = "nothing may follow an opening \"\"\", not even a space; \
                  indent every line as far as the closing \"\"\"";
             self.report(written.len(), "this string is malformed", help);
         } else {
-            if written.len() > 2 && plain_string(written).is_some() {
+            if plain.is_some() || (written.len() > 2 && plain_string(written).is_some()) {
+                self.strings.extend(plain.map(|text| (self.at, text)));
                 self.cuts.push((self.at + 1..self.at + written.len() - 1, "".into()));
             }
             self.at += written.len();

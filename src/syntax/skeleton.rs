@@ -4,7 +4,10 @@
 //! a comment. It gets the skeleton instead, and its offsets are mapped back.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
+
+use crate::diagnostic::Span;
 
 #[derive(Default)]
 pub struct Skeleton {
@@ -13,6 +16,8 @@ pub struct Skeleton {
     cuts: Vec<(usize, usize)>,
     /// Where the slips start in the original that are replaced by what they mean.
     pub mended: Vec<usize>,
+    /// By where they start in the original, the plain strings of several lines.
+    pub strings: HashMap<usize, String>,
 }
 
 impl Skeleton {
@@ -29,8 +34,10 @@ impl Skeleton {
         skeleton
     }
 
-    pub fn is_mended(&self, range: &Range<usize>) -> bool {
-        self.mended.contains(&range.start)
+    /// The value of a word or string whose inside was cut out.
+    pub fn cut_string<'a>(&'a self, span: &'a Span) -> Option<&'a str> {
+        let parsed = self.strings.get(&span.range.start).map(String::as_str);
+        parsed.or(plain_string(span.text()).filter(|_| !self.mended.contains(&span.range.start)))
     }
 
     pub fn original(&self, span: miette::SourceSpan) -> Range<usize> {
@@ -53,4 +60,17 @@ pub fn plain_string(written: &str) -> Option<&str> {
         || written.strip_prefix('"')?.strip_suffix('"').filter(|inside| !inside.contains(['"', '\\']));
     let is_word = written.bytes().all(|c| c.is_ascii_alphabetic() || c == b'_' || c == b'-');
     if is_word && written.starts_with(char::is_alphabetic) { Some(written) } else { inside() }
+}
+
+/// The value of a string of several lines with no escape, no odd space and no blank line.
+pub fn plain_lines(written: &str) -> Option<String> {
+    let inside = written.strip_prefix("\"\"\"\n")?.strip_suffix("\"\"\"")?;
+    let (lines, indent) = inside.rsplit_once('\n')?;
+    let is_odd = |c: char| c == '\\' || (c.is_whitespace() && c != ' ' && c != '\n');
+    if inside.contains(is_odd) || !indent.trim().is_empty() {
+        return None;
+    }
+    let dedented =
+        lines.split('\n').map(|line| line.strip_prefix(indent).filter(|line| !line.trim().is_empty()));
+    Some(dedented.collect::<Option<Vec<_>>>()?.join("\n"))
 }
