@@ -7,7 +7,7 @@ use crate::template::{Term, Value, value};
 
 /// Adds the comparisons that decided `gate`, except those among settings, which were known all along.
 pub fn read(gate: &Term, scope: &Scope, comparisons: &mut Vec<Comparison>) {
-    if let Some(expr) = gate.expr() {
+    if let Some(expr) = gate.expr().filter(|_| scope.machine.setup.explains_gates) {
         Reader { gate, scope, comparisons }.walk(expr);
     }
 }

@@ -56,6 +56,8 @@ pub struct Setup {
     pub conversations: bool,
     pub paths: Arc<dyn PathIndex>,
     pub rules: Rules,
+    /// Whether to work out what each gate compared, which only a watcher needs.
+    pub explains_gates: bool,
 }
 
 pub struct Engine {

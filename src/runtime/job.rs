@@ -41,6 +41,7 @@ impl Job {
             conversations,
             paths: paths.clone(),
             rules: Rules::CURRENT,
+            explains_gates: true,
         };
         Ok(Self { header: header.into(), setup, paths })
     }

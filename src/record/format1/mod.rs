@@ -136,7 +136,16 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
         .filter_map(|entry| if let OldEntry::Paths { found } = entry { Some(found.clone()) } else { None });
     let paths = Arc::new(citations::OldPaths(PathMemo::recorded(found.flatten().collect())));
     let (task, conversations) = (header.task.clone(), header.options.conversations);
-    Ok(Setup { program: program.into(), task, params, roster, conversations, paths, rules: RULES })
+    Ok(Setup {
+        program: program.into(),
+        task,
+        params,
+        roster,
+        conversations,
+        paths,
+        rules: RULES,
+        explains_gates: true,
+    })
 }
 
 enum Replayed {

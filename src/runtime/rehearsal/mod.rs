@@ -1,10 +1,11 @@
 //! Rehearsal: running a workflow on made-up answers, to find the faults that types cannot see.
 //!
-//! The first try has plain answers. Each later one crosses two tries that did something new, and varies them. A fault is then cut
-//! down to the fewest departures from the plain answers, which are its cause.
+//! The first try has plain answers. Each later one crosses two tries that did something new, and varies them. A fault
+//! is then cut down to the fewest departures from the plain answers, which are its cause.
 
 mod choices;
 mod invent;
+mod lane;
 mod material;
 mod play;
 
@@ -16,14 +17,16 @@ use super::scenario::Scenario;
 use crate::engine::Setup;
 use crate::record::paths::PathMemo;
 use crate::repository::FileIndex;
+use crate::syntax::side_by_side;
 use crate::template::{Fault, FaultKind};
-use choices::{Chooser, Decks, Picks};
+use choices::{Chooser, Picks};
+use lane::Lane;
 use material::Material;
 pub use play::EdgeId;
 use play::{End, Player, Try};
 
-/// It ends after so many steps or tries with no new edge, whichever comes first.
-const IDLE_STEPS: usize = 1500;
+/// It ends after so much work or so many tries with no new edge, whichever comes first.
+const IDLE_WORK: usize = 1500;
 const IDLE_TRIES: usize = 200;
 /// Or after so many tries in a row that had been played before.
 const MOST_REPEATS: usize = 30;
@@ -32,7 +35,6 @@ const MOST_STEPS: usize = 20_000;
 const LONGEST: Duration = Duration::from_secs(5);
 /// Fewer than this cannot show that a fault comes whatever the answers are.
 const FEWEST_TRIES: usize = 8;
-const RATES: [f64; 3] = [1.0, 0.7, 0.3];
 
 pub struct Finding {
     pub fault: Fault,
@@ -60,8 +62,21 @@ fn is_same(a: &Fault, b: &Fault) -> bool {
     a.span.range == b.span.range && a.span.source.name == b.span.source.name
 }
 
+/// What a search has spent. The idle part is what came after the last new edge.
+#[derive(Default)]
+struct Effort {
+    tries: usize,
+    steps: usize,
+    idle_tries: usize,
+    idle_work: usize,
+    repeats: usize,
+    had_a_choice: bool,
+    met_a_dear_try: bool,
+}
+
 struct Search<'a> {
     player: Player<'a>,
+    effort: Effort,
     began: Instant,
     /// The tries to vary.
     promising: Vec<Picks>,
@@ -81,11 +96,12 @@ struct Search<'a> {
 pub fn rehearse(setup: &Setup, has_task: bool, earlier: &[Finding]) -> Rehearsal {
     let paths = PathMemo::default();
     paths.set_index(FileIndex::of_paths([invent::KNOWN_FILE.into()]));
-    let mut setup = Setup { paths: Arc::new(paths), ..setup.clone() };
+    let mut setup = Setup { paths: Arc::new(paths), explains_gates: false, ..setup.clone() };
     // Verdicts are made up as such, and not as an agent's words.
     setup.roster.judge = None;
     let mut search = Search {
         player: Player { setup: &setup, has_task, material: Material::of(&setup) },
+        effort: Effort::default(),
         began: Instant::now(),
         promising: vec![Picks::new()],
         seen: HashSet::new(),
@@ -103,45 +119,48 @@ pub fn rehearse(setup: &Setup, has_task: bool, earlier: &[Finding]) -> Rehearsal
 }
 
 impl Search<'_> {
-    fn explore(&mut self, mut known: Vec<Picks>) {
-        known.push(Picks::new());
-        let (mut steps, mut idle_steps, mut idle_tries, mut repeats) = (0, 0, 0, 0);
-        let (mut had_a_choice, mut rng) = (false, fastrand::Rng::with_seed(0));
-        let mut decks = Decks::new();
-        for number in 0.. {
-            let varied = || {
-                let parents = [(); 2].map(|()| &self.promising[rng.usize(..self.promising.len())]);
-                let given = parents.into_iter().flat_map(Picks::clone).collect();
-                Chooser::varying(
-                    given,
-                    RATES[number % RATES.len()],
-                    number as u64,
-                    std::mem::take(&mut decks),
-                )
-            };
-            let mut played = self.player.play(known.pop().map_or_else(varied, Chooser::repeating));
-            decks.extend(played.chooser.decks.drain());
-            had_a_choice |= played.chooser.had_a_choice;
-            repeats = if self.seen.insert(played.chooser.picks.clone()) { 0 } else { repeats + 1 };
-            (steps, idle_steps, idle_tries) =
-                (steps + played.steps, idle_steps + played.steps, idle_tries + 1);
-            let is_dear =
-                matches!(&played.end, End::TooLong | End::Fault(Fault { kind: FaultKind::TooMuchWork, .. }));
-            if self.note(played) {
-                (idle_steps, idle_tries) = (0, 0);
-            }
-            let is_idle = (idle_steps > IDLE_STEPS && number >= FEWEST_TRIES) || idle_tries > IDLE_TRIES;
-            if !had_a_choice
-                || is_dear
-                || is_idle
-                || repeats > MOST_REPEATS
-                || steps > MOST_STEPS
-                || self.is_late()
-            {
+    fn explore(&mut self, known: Vec<Picks>) {
+        let first = std::iter::once(Picks::new()).chain(known.into_iter().rev());
+        for picks in first {
+            self.count(self.player.play(Chooser::repeating(picks)));
+            if self.is_over() {
                 break;
             }
         }
-        self.is_certain &= self.conclusive >= FEWEST_TRIES || !had_a_choice;
+        let mut lanes = [0, 1].map(Lane::new);
+        while !self.is_over() {
+            let [one, other] = &mut lanes;
+            let play = |lane: &mut Lane| lane.play(&self.player, &self.promising, self.began + LONGEST);
+            let (ours, theirs) = side_by_side(|| play(one), || play(other));
+            ours.into_iter().chain(theirs).for_each(|played| self.count(played));
+        }
+        self.is_certain &= self.conclusive >= FEWEST_TRIES || !self.effort.had_a_choice;
+    }
+
+    fn count(&mut self, played: Try) {
+        let effort = &mut self.effort;
+        effort.had_a_choice |= played.chooser.had_a_choice;
+        effort.met_a_dear_try |= played.is_dear();
+        effort.repeats = if self.seen.insert(played.chooser.picks.clone()) { 0 } else { effort.repeats + 1 };
+        effort.tries += 1;
+        effort.idle_tries += 1;
+        effort.steps += played.steps;
+        effort.idle_work += played.work();
+        if self.note(played) {
+            (self.effort.idle_work, self.effort.idle_tries) = (0, 0);
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        let Effort { tries, steps, idle_tries, idle_work, repeats, had_a_choice, met_a_dear_try } =
+            self.effort;
+        let is_idle = (idle_work > IDLE_WORK && tries > FEWEST_TRIES) || idle_tries > IDLE_TRIES;
+        !had_a_choice
+            || met_a_dear_try
+            || is_idle
+            || repeats > MOST_REPEATS
+            || steps > MOST_STEPS
+            || self.is_late()
     }
 
     fn is_late(&self) -> bool {

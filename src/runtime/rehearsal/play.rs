@@ -9,7 +9,7 @@ use super::material::Material;
 use crate::engine::{Call, CallId, Command, Engine, Event, FailureKind, Notice, Outcome, Request, Setup};
 use crate::runtime::scenario::Scenario;
 use crate::runtime::scripted;
-use crate::template::Fault;
+use crate::template::{Fault, FaultKind};
 
 /// In steps, each a stage, a call or a few kilobytes of text.
 const LONGEST_TRY: usize = 5000;
@@ -34,9 +34,22 @@ pub struct Try {
     pub dropped: Vec<String>,
     pub sayings: usize,
     pub steps: usize,
+    prompt_bytes: usize,
     pub gave_free_value: bool,
     /// It plays this try again.
     pub scenario: Scenario,
+}
+
+impl Try {
+    /// Rendering a kilobyte of a prompt takes about as long as a step.
+    pub fn work(&self) -> usize {
+        self.steps + self.prompt_bytes / 1024
+    }
+
+    /// It ran into a limit of work, as the next would too.
+    pub fn is_dear(&self) -> bool {
+        matches!(&self.end, End::TooLong | End::Fault(Fault { kind: FaultKind::TooMuchWork, .. }))
+    }
 }
 
 /// With no task of its own, one is made up too.
@@ -55,6 +68,7 @@ impl Player<'_> {
             dropped: Vec::new(),
             sayings: 0,
             steps: 0,
+            prompt_bytes: 0,
             gave_free_value: false,
             scenario: Scenario::default(),
         };
@@ -72,8 +86,9 @@ impl Player<'_> {
             for command in commands {
                 match command {
                     Command::Start(call) => {
-                        played.steps +=
-                            1 + call.prompt().map_or(0, |prompt| prompt.text.len() / BYTES_PER_STEP);
+                        let size = call.prompt().map_or(0, |prompt| prompt.text.len());
+                        played.steps += 1 + size / BYTES_PER_STEP;
+                        played.prompt_bytes += size;
                         let (seconds, outcome) = self.outcome(&call, &mut played);
                         due.insert(
                             (now + (seconds * 1000.0).round() as u64, played.steps),
