@@ -174,7 +174,7 @@ impl ProgressView {
 
 fn call_line(call: &CallRecord) -> Option<(Verbosity, String)> {
     let (who, took) = (&call.who, duration(call.duration()));
-    Some(match call.end() {
+    let (verbosity, line) = match call.end() {
         CallEnd::Failed => (Verbosity::Normal, format!("{who} failed after {took}")),
         CallEnd::Restarted => {
             let reason = call.outcome.as_ref().and_then(Received::reason);
@@ -182,11 +182,12 @@ fn call_line(call: &CallRecord) -> Option<(Verbosity, String)> {
             (Verbosity::Normal, format!("{who} cannot continue its conversation, and starts afresh{why}"))
         }
         CallEnd::Reused => (Verbosity::Verbose, format!("{who}'s earlier answer is reused")),
-        CallEnd::Answered if call.kind() == CallKind::Ask => {
+        CallEnd::Answered if call.kind() == CallKind::Ask || call.started.item.is_some() => {
             (Verbosity::Normal, format!("{who} answered in {took}"))
         }
         CallEnd::Answered | CallEnd::Stopped => return None,
-    })
+    };
+    Some((verbosity, call.started.item.as_ref().map_or(line.clone(), |item| format!("{line} ({item})"))))
 }
 
 fn bar_style(template: &str) -> ProgressStyle {
@@ -241,6 +242,7 @@ impl Live {
                     self.name_width
                 )));
                 bar.set_prefix(one_line(&call.who, 40));
+                call.started.item.iter().for_each(|item| bar.set_message(one_line(item, 200)));
                 self.calls.insert(call.id().into(), bar);
             }
             Update::Activity { call, text, .. } => {

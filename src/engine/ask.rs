@@ -12,7 +12,7 @@ use super::frame::{Frame, Scope, Thread};
 use super::world::{Machine, Strands, Visit};
 use super::{Comparison, Failure, FailureKind, Notice, Request, gate};
 use crate::template::{Fault, FaultKind, Term, Value, value};
-use crate::workflow::{Accept, Ask, Audience, Each, Member, Panel, Quorum, Stage};
+use crate::workflow::{Accept, Ask, Audience, FanOut, Member, Panel, Quorum, Stage};
 
 /// What a panel waits for.
 enum Happened<'w> {
@@ -55,9 +55,7 @@ impl Machine {
                     self.exchange(self.prepare(ask, member, &member.name, &scope, Some(thread))?).await?;
                 answered.remember(&member.name, thread)
             }
-            Audience::Each { agent, each, limit, concurrency } => {
-                self.each(ask, agent, each, [limit, concurrency], &scope).await?
-            }
+            Audience::Each { agent, fan_out } => self.ask_for_each(ask, agent, fan_out, &scope).await?,
         };
         stage.into.iter().for_each(|into| frame.write(into, answer.clone()));
         Ok(false)
@@ -100,42 +98,23 @@ impl Machine {
         })
     }
 
-    async fn each(
+    async fn ask_for_each(
         &self,
         ask: &Ask,
         agent: &Term,
-        each: &Each,
-        [limit, concurrency]: [&Term; 2],
+        fan_out: &FanOut,
         scope: &Scope<'_>,
     ) -> Result<Value, Failure> {
-        let (items, limit, width) =
-            (scope.each(Some(each))?, scope.count(limit)?, scope.count(concurrency)?.max(1));
-        if items.len() > limit {
-            return Err(self.failure(
-                scope.visit,
-                FailureKind::Stage,
-                format!("there are {} items, more than its limit={limit}", items.len()),
-            ));
-        }
+        let (items, mut work) = (self.items(fan_out, scope)?, Vec::new());
         // Every item's agent is checked before the first is paid for.
-        let mut waiting = VecDeque::new();
-        for (index, (scope, _)) in items.iter().enumerate() {
-            let member = self.member(&scope.text(agent)?, agent, scope)?;
-            waiting.push_back((
-                index,
-                self.prepare(ask, member, &format!("{}[{}]", member.name, index + 1), scope, None)?,
-            ));
+        for item in &items {
+            let scope = item.scope();
+            let member = self.member(&scope.text(agent)?, agent, &scope)?;
+            let exchange =
+                self.prepare(ask, member, &format!("{}[{}]", member.name, item.number), &scope, None)?;
+            work.push(async move { Ok(self.exchange(exchange).await?.value) });
         }
-        let (mut answers, mut running) = (vec![Value::from(()); items.len()], Strands::new());
-        loop {
-            while running.len() < width
-                && let Some((index, exchange)) = waiting.pop_front()
-            {
-                running.push(index, self.exchange(exchange));
-            }
-            let Some((index, answered)) = running.next().await else { return Ok(answers.into()) };
-            answers[index] = answered?.value;
-        }
+        self.side_by_side(work, fan_out, scope).await
     }
 
     /// The map of answers, and the agent that `accept` passed, with what its body wrote.

@@ -79,12 +79,9 @@ impl Machine {
 
             let route = match (performed, catch.zip(before)) {
                 (Err(failure), Some((route, before))) if failure.is_catchable() => {
-                    self.tell(Notice::Warning {
-                        text: format!(
-                            "the stage `{}` failed, and the workflow goes on: {}",
-                            stage.name.text, failure.reason
-                        ),
-                    });
+                    let place = Failure { stage: stage.name.text.clone(), ..failure.clone() }.place();
+                    let text = format!("{place} failed, and the workflow goes on: {}", failure.reason);
+                    self.tell(Notice::Warning { text });
                     frame.variables = before;
                     frame.variables.insert("error".into(), failure.reason.into());
                     route

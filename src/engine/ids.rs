@@ -9,6 +9,8 @@ pub struct VisitId {
     text: Arc<str>,
     /// Outermost first.
     stages: Arc<[String]>,
+    /// Which item of an `each` it works on, such as `12 of 38: src/api.py`.
+    pub item: Option<Arc<str>>,
 }
 
 /// One call, such as `review#2/revise#1/codex`.
@@ -27,12 +29,22 @@ impl VisitId {
 
     pub fn enter(&self, stage: &str, number: u64) -> Self {
         let stages = self.stages.iter().cloned().chain([stage.into()]).collect();
-        Self { text: self.joined(&format!("{stage}#{number}")).into(), stages }
+        Self { text: self.joined(&format!("{stage}#{number}")).into(), stages, item: self.item.clone() }
     }
 
     /// Where an `accept` body tries this agent's answer.
     pub fn trial(&self, agent: &str) -> Self {
-        Self { text: self.joined(agent).into(), stages: self.stages.clone() }
+        Self { text: self.joined(agent).into(), ..self.clone() }
+    }
+
+    /// Where a `call` runs its workflow for the item with this number.
+    pub fn numbered(&self, number: usize) -> Self {
+        Self { text: format!("{}[{number}]", self.text).into(), ..self.clone() }
+    }
+
+    pub fn working_on(&self, item: &str) -> Self {
+        let item = self.item.as_ref().map_or(item.into(), |outer| format!("{outer} › {item}"));
+        Self { item: Some(item.into()), ..self.clone() }
     }
 
     pub fn call(&self, part: &str) -> CallId {

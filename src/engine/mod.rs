@@ -7,8 +7,10 @@
 mod ask;
 mod ballot;
 mod block;
+mod call;
 mod exchange;
 mod expected;
+mod fan_out;
 mod flow;
 mod frame;
 mod gate;

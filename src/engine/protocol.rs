@@ -200,6 +200,8 @@ pub enum Cause {
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub stage: String,
+    /// The item of an `each` that it was working on.
+    pub item: Option<Arc<str>>,
     pub reason: String,
     pub kind: FailureKind,
     pub(super) commands_before: usize,
@@ -239,6 +241,12 @@ impl Outcome {
 }
 
 impl Failure {
+    /// Such as "the stage `look` (12 of 38: src/api.py)".
+    pub fn place(&self) -> String {
+        let item = self.item.as_ref().map(|item| format!(" ({item})")).unwrap_or_default();
+        format!("the stage `{}`{item}", self.stage)
+    }
+
     pub fn is_catchable(&self) -> bool {
         matches!(self.kind, FailureKind::Call(..) | FailureKind::Stage | FailureKind::Unmet(_))
     }

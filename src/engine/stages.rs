@@ -2,11 +2,9 @@
 
 use super::frame::{Frame, Scope, Thread};
 use super::world::{Machine, Strands, Visit};
-use super::{Decision, Failure, FailureKind, Inquiry, Invocation, Outcome, ProgramExit, Request};
+use super::{Decision, Failure, Inquiry, Invocation, Outcome, ProgramExit, Request};
 use crate::template::{Term, Value, value};
-use crate::workflow::BUILT_IN_NAMES;
-use crate::workflow::params::Values;
-use crate::workflow::{Action, Exec, Human, Let, LetValue, Stage, WorkflowCall};
+use crate::workflow::{Action, Exec, Human, Let, LetValue, Stage};
 
 impl Machine {
     /// True if the stage's `accept` passed an answer.
@@ -60,47 +58,6 @@ impl Machine {
             frame.adopt_writes(branch, &own?);
         }
         Ok(())
-    }
-
-    async fn call_workflow(
-        &self,
-        call: &WorkflowCall,
-        frame: &mut Frame<'_>,
-        thread: &mut Thread,
-        visit: &Visit,
-    ) -> Result<Value, Failure> {
-        let scope = Scope::new(self, frame, visit);
-        let (arguments, handed_down) =
-            (scope.fields(&call.with)?.into_iter().collect(), self.hand_down(call, &scope)?);
-        let built_in = |name: &str| handed_down.get(name).or(self.constants.get(name)).cloned();
-        let params = call.workflow.bind(&arguments, &built_in);
-        let mut params = params.map_err(|reason| self.failure(visit, FailureKind::Stage, reason))?;
-        params.extend(handed_down);
-        self.world().witness.iter_mut().for_each(|witness| witness.see_variables(frame));
-        let record = self.workflow(&call.workflow, params, thread, visit).await?;
-        for name in &call.keep {
-            let kept = record.get(&name.text).ok_or_else(|| {
-                self.mistake(visit, name.fault(format!("the call has no result `{}`", name.text)))
-            })?;
-            frame.write(name, kept.clone());
-        }
-        Ok(Value::from_pairs(record))
-    }
-
-    /// The built-in names that this call, or one around it, has replaced.
-    fn hand_down(&self, call: &WorkflowCall, scope: &Scope) -> Result<Values, Failure> {
-        let replaced = BUILT_IN_NAMES.iter().filter_map(|name| scope.frame.variables.get_key_value(*name));
-        let mut values: Values = replaced.map(|(name, value)| (name.clone(), value.clone())).collect();
-        for (name, term) in &call.with {
-            if name.text == "task" {
-                values.insert("task".into(), scope.text(term)?.into());
-            } else if name.text == "agents" {
-                let roster = self.setup.roster.only(&scope.get(term, "a list of agents", value::words)?);
-                let roster = roster.map_err(|reason| scope.fault(term.fault(&reason)))?;
-                values.extend(roster.values().map(|(name, value)| (name.into(), value)));
-            }
-        }
-        Ok(values)
     }
 
     async fn read(&self, path: &Term, scope: &Scope<'_>) -> Result<Value, Failure> {

@@ -182,7 +182,8 @@ impl Machine {
     }
 
     pub fn failure(&self, visit: &Visit, kind: FailureKind, reason: String) -> Failure {
-        Failure { stage: visit.stage.clone(), reason, kind, commands_before: self.world().commands.len() }
+        let (stage, item) = (visit.stage.clone(), visit.id.item.clone());
+        Failure { stage, item, reason, kind, commands_before: self.world().commands.len() }
     }
 
     pub fn mistake(&self, visit: &Visit, fault: Fault) -> Failure {

@@ -92,6 +92,9 @@ pub struct Started {
     pub visit: String,
     /// The stages that it runs inside, outermost first, and then its own.
     pub stages: Vec<String>,
+    /// The item of an `each` that it is for, such as `12 of 38: src/api.py`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub repair: bool,
     pub sent: Sent,

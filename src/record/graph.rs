@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::note::StageKind;
 use crate::template::Term;
 use crate::text::one_line;
-use crate::workflow::{Action, Audience, EdgeKind, Route, Stage, StageId, Workflow};
+use crate::workflow::{Action, Audience, EdgeKind, FanOut, Route, Stage, StageId, Workflow};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Graph {
@@ -94,9 +94,7 @@ fn summary(stage: &Stage) -> String {
     let detail = match &stage.action {
         Action::Ask(ask) => match &ask.audience {
             Audience::One(agent) => bare(agent),
-            Audience::Each { each, limit, .. } => {
-                format!("for each of {}, {} at most", bare(&each.over), bare(limit))
-            }
+            Audience::Each { fan_out, .. } => for_each(fan_out),
             Audience::Panel(panel) => {
                 let asked = panel.agents.as_ref().map_or("all agents".into(), bare);
                 format!("{asked}{}", if panel.quorum.is_some() { ", with a quorum" } else { "" })
@@ -105,7 +103,10 @@ fn summary(stage: &Stage) -> String {
         Action::Judge(judge) => names(&mut judge.questions.iter().map(|question| &question.name.text)),
         Action::Set(lets) => names(&mut lets.iter().map(|binding| &binding.name.text)),
         Action::Parallel(branches) => names(&mut branches.iter().map(|branch| &branch.name.text)),
-        Action::Call(call) => call.workflow.file().rsplit('/').next().unwrap_or_default().into(),
+        Action::Call(call) => {
+            let file = call.workflow.file().rsplit('/').next().unwrap_or_default();
+            call.fan_out.as_ref().map_or(file.into(), |fan_out| format!("{file} {}", for_each(fan_out)))
+        }
         Action::Read(path) => bare(path),
         Action::Exec(exec) => bare(&exec.program),
         Action::Human(human) => names(&mut human.options.iter().map(|option| &option.name)),
@@ -117,6 +118,10 @@ fn summary(stage: &Stage) -> String {
             .unwrap_or_default(),
     };
     one_line(&format!("{} {detail}", StageKind::from(stage.kind()).name()), 120)
+}
+
+fn for_each(FanOut { each, limit, .. }: &FanOut) -> String {
+    format!("for each of {}, {} at most", bare(&each.over), bare(limit))
 }
 
 fn cap(stage: &Stage) -> Option<String> {

@@ -79,6 +79,7 @@ impl Started {
             call: call.id.to_string(),
             visit,
             stages,
+            item: call.id.visit.item.clone(),
             repair,
             sent,
             answerer: None,

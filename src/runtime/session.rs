@@ -125,7 +125,7 @@ impl Session {
             }
             _ if self.is_full => Some(Halt::too_large()),
             (_, Some(failure)) if !is_interrupted => {
-                Some(Halt::failed(format!("in the stage `{}`, {}", failure.stage, failure.reason)))
+                Some(Halt::failed(format!("in {}, {}", failure.place(), failure.reason)))
             }
             _ => halt.or(Some(Halt::failed("the run stopped".into()))),
         };

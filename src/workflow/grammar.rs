@@ -18,6 +18,7 @@ const EFFORT: Slot = Slot {
 const WHEN: Slot = may("when", Text);
 const STAGE: &[Slot] = &[may("max-visits", Any), may("round", Text), may("round-id", Text), may("dir", Text)];
 const EACH: &[Slot] = &[may("each", Text), may("as", Text), may("where", Text)];
+const FAN_OUT: &[Slot] = &[may("limit", Any), may("concurrency", Any)];
 const PROMPT: &[Slot] = &[may("prompt", Text), may("text", Text)];
 const FIELD: &[Slot] = &[may("help", Text), may("optional", Flag)];
 const ASSERTION: &[Slot] = &[must("condition", Text), must("message", Text)];
@@ -73,8 +74,8 @@ rules! {
 
     ASK "ask" "Sends a prompt to agents, all at once." {
         args: &[NAME],
-        props: &[STAGE, PROMPT, EACH, &[
-            INTO, may("agent", Text), may("agents", Text), may("limit", Any), may("concurrency", Any),
+        props: &[STAGE, PROMPT, EACH, FAN_OUT, &[
+            INTO, may("agent", Text), may("agents", Text),
             EFFORT, may("session", OneOf(&["fresh"])), may("timeout", Any),
         ]],
         children: &[&[&QUORUM, &ACCEPT, &RETURNS, &CHECK], &EDGES, &EFFECTS]
@@ -126,9 +127,9 @@ rules! {
     PARALLEL "parallel" "Runs its stages at once and waits for all." {
         args: &[NAME], props: &[STAGE], children: &[&STAGES, &EDGES, &EFFECTS]
     }
-    CALL "call" "Runs another workflow." {
+    CALL "call" "Runs another workflow, once or for each item." {
         args: &[NAME],
-        props: &[STAGE, &[must("workflow", Text), INTO]],
+        props: &[STAGE, EACH, FAN_OUT, &[must("workflow", Text), INTO]],
         children: &[&[&WITH, &KEEP], &EDGES, &EFFECTS]
     }
     WITH "with" "The called workflow's params." { args: VARIABLES, more_args: true, any_props: true }

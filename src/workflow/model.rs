@@ -11,9 +11,9 @@ use crate::template::{Fault, FaultKind, Literal, Term};
 
 pub type StageId = NodeIndex;
 
-/// Names that always mean what the language says.
 /// The built-in names that a `call` can replace, for the called workflow and those that it calls.
 pub const HANDED_DOWN: [&str; 2] = ["task", "agents"];
+/// Names that always mean what the language says.
 pub const BUILT_IN_NAMES: [&str; 5] = ["task", "agents", "roster", "visits", "run"];
 
 #[derive(Clone, Debug)]
@@ -157,6 +157,14 @@ pub struct Each {
     pub order: Option<Term>,
 }
 
+/// An `each` whose items are worked on side by side.
+#[derive(Debug)]
+pub struct FanOut {
+    pub each: Each,
+    pub limit: Term,
+    pub concurrency: Term,
+}
+
 #[derive(Debug)]
 pub struct Ask {
     pub prompt: Arc<Term>,
@@ -173,7 +181,7 @@ pub struct Ask {
 #[expect(clippy::large_enum_variant, reason = "an Ask is boxed already")]
 pub enum Audience {
     One(Term),
-    Each { agent: Term, each: Each, limit: Term, concurrency: Term },
+    Each { agent: Term, fan_out: FanOut },
     Panel(Panel),
 }
 
@@ -273,6 +281,7 @@ pub struct WorkflowCall {
     pub workflow: Arc<Workflow>,
     pub with: Bindings,
     pub keep: Vec<Name>,
+    pub fan_out: Option<Box<FanOut>>,
 }
 
 #[derive(Debug)]
@@ -357,6 +366,14 @@ impl Stage {
                 Audience::Panel(panel) => Some(panel),
                 _ => None,
             },
+            _ => None,
+        }
+    }
+
+    pub fn fan_out(&self) -> Option<&FanOut> {
+        match &self.action {
+            Action::Ask(ask) if let Audience::Each { fan_out, .. } = &ask.audience => Some(fan_out),
+            Action::Call(call) => call.fan_out.as_deref(),
             _ => None,
         }
     }

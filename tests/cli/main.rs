@@ -11,6 +11,7 @@ mod defaults;
 mod diagnostics;
 mod docs;
 mod eval;
+mod fan_out;
 mod flags;
 mod follow_up;
 mod judge;

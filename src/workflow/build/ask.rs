@@ -6,8 +6,6 @@ use crate::syntax::Node;
 use crate::template::Term;
 use crate::workflow::*;
 
-const DEFAULT_CONCURRENCY: i64 = 4;
-
 impl Builder<'_> {
     pub(super) fn ask(&mut self, node: &Node) -> Ask {
         Ask {
@@ -22,8 +20,8 @@ impl Builder<'_> {
     }
 
     fn audience(&mut self, node: &Node) -> Audience {
-        let (agent, each) = (self.prop(node, "agent"), self.each(node));
-        if agent.is_none() && each.is_none() {
+        let (agent, fan_out) = (self.prop(node, "agent"), self.fan_out(node));
+        if agent.is_none() && fan_out.is_none() {
             return Audience::Panel(self.panel(node));
         }
         let for_many = ["quorum", "accept"].map(|name| node.child(name).map(|child| (&child.span, name)));
@@ -38,28 +36,14 @@ impl Builder<'_> {
                 "it is for asking several agents the same thing; remove one",
             );
         }
-        let mut needed = |term: Option<Term>, name: &str, help: &str| {
-            term.unwrap_or_else(|| {
-                self.found.problems.add(
-                    &node.span,
-                    Code::Missing,
-                    format!("an `ask` with `each=` needs `{name}=`"),
-                    help,
-                );
-                Term::invalid(&node.span)
-            })
-        };
-        let agent = needed(agent, "agent", "name who answers, such as agent=\"{{ agents[0] }}\"");
-        let Some(each) = each else { return Audience::One(agent) };
-        if node.prop("limit").is_none() {
-            needed(None, "limit", "add limit=20, say; it bounds what a run can cost");
-        }
-        let limit = self.required(node.prop("limit"), node);
-        Audience::Each {
-            agent,
-            each,
-            limit,
-            concurrency: self.prop_or(node, "concurrency", DEFAULT_CONCURRENCY),
+        let agent = agent.unwrap_or_else(|| {
+            let help = "name who answers, such as agent=\"{{ agents[0] }}\"";
+            self.found.problems.add(&node.span, Code::Missing, "an `ask` with `each=` needs `agent=`", help);
+            Term::invalid(&node.span)
+        });
+        match fan_out {
+            Some(fan_out) => Audience::Each { agent, fan_out },
+            None => Audience::One(agent),
         }
     }
 

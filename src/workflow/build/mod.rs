@@ -262,7 +262,7 @@ fn result_names<'s>(stages: impl Iterator<Item = &'s Stage>) -> Vec<String> {
                 forwards |= finish.from.is_some();
                 own.extend(finish.fields.iter().map(|(name, _)| name.text.clone()));
             }
-            Action::Call(call) if stage.into.is_some() => {
+            Action::Call(call) if stage.into.is_some() && call.fan_out.is_none() => {
                 called.extend(call.workflow.result_names.iter().cloned())
             }
             _ => {}

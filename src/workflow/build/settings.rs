@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Source};
 use crate::syntax::{Literal, Node};
 use crate::workflow::graph::Exits;
 use crate::workflow::sources::Wanted;
-use crate::workflow::{Action, Assertion, Audience, Bindings, Param, Stage, grammar};
+use crate::workflow::{Action, Assertion, Bindings, Param, Stage, grammar};
 
 #[derive(Default)]
 pub struct Settings {
@@ -74,11 +74,7 @@ impl Builder<'_> {
             // Caps are fixed when the workflow starts; the others are read later.
             let later = match &stage.action {
                 Action::Exec(exec) => vec![("a program's name", &exec.program, true)],
-                Action::Ask(ask) => match &ask.audience {
-                    Audience::Each { limit, .. } => vec![("`limit`", limit, true)],
-                    _ => Vec::new(),
-                },
-                _ => Vec::new(),
+                _ => stage.fan_out().iter().map(|fan_out| ("`limit`", &fan_out.limit, true)).collect(),
             };
             for (what, term, read_later) in
                 stage.max_visits.iter().map(|cap| ("`max-visits`", cap, false)).chain(later)

@@ -146,8 +146,18 @@ impl Builder<'_> {
         let called = node.prop("workflow").zip(node.text("workflow"));
         let called =
             called.and_then(|(entry, path)| self.follow(path, &entry.span, Wanted::Workflow, Self::workflow));
+        let (workflow, fan_out) = (called.unwrap_or_else(|| broken(&node.span)), self.fan_out(node));
+        if let Some(keep) = node.child("keep").filter(|_| fan_out.is_some()) {
+            let help = "write into=results, and read `results | map(attribute='…')`";
+            self.found.problems.add(&keep.span, Code::Misplaced, "`keep` does not go with `each=`", help);
+        }
+        if fan_out.is_some() && workflow.result_names.iter().any(|name| name == "item") {
+            let message = format!("`each=` would replace the result `item` of `{}`", workflow.name.text);
+            self.found.problems.add(&node.span, Code::BadName, message, "rename that result");
+        }
         WorkflowCall {
-            workflow: called.unwrap_or_else(|| broken(&node.span)),
+            workflow,
+            fan_out: fan_out.map(Box::new),
             with: self.bindings(node, "with"),
             keep: node
                 .all("keep")

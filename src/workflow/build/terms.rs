@@ -9,8 +9,9 @@ use crate::diagnostic::{Code, Problems, Span};
 use crate::syntax::{Literal, Node};
 use crate::template::{Includes, Term, Value};
 use crate::workflow::sources::Wanted;
-use crate::workflow::{Assertion, BUILT_IN_NAMES, Bindings, Each, Name};
+use crate::workflow::{Assertion, BUILT_IN_NAMES, Bindings, Each, FanOut, Name};
 
+const DEFAULT_CONCURRENCY: i64 = 4;
 const BOUND_BY_STAGES: [&str; 3] = ["agent", "resumed", "loop"];
 const KEYWORDS: [&str; 12] =
     ["none", "true", "false", "and", "or", "not", "in", "is", "if", "else", "self", "range"];
@@ -195,6 +196,17 @@ impl Builder<'_> {
             );
         }
         Some(Each { over, names, filter: self.condition(node, "where"), order: self.prop(node, "order-by") })
+    }
+
+    pub(super) fn fan_out(&mut self, node: &Node) -> Option<FanOut> {
+        let each = self.each(node)?;
+        if node.prop("limit").is_none() {
+            let message = format!("`{}` with `each=` needs `limit=`", node.name);
+            let help = "add limit=20, say; it bounds what a run can cost";
+            self.found.problems.add(&node.span, Code::Missing, message, help);
+        }
+        let limit = self.required(node.prop("limit"), node);
+        Some(FanOut { each, limit, concurrency: self.prop_or(node, "concurrency", DEFAULT_CONCURRENCY) })
     }
 
     /// Reports any of `props` on a node that lacks `needed`.

@@ -16,10 +16,8 @@ impl Walk<'_, '_> {
                 self.agent(agent, at);
                 (self.answer(ask, at), None)
             }
-            Audience::Each { agent, each, limit, concurrency } => {
-                self.amount(limit, &Type::WHOLE, 0.0, at);
-                self.amount(concurrency, &Type::WHOLE, 1.0, at);
-                let (locals, _) = self.each(Some(each), at);
+            Audience::Each { agent, fan_out } => {
+                let (locals, _) = self.fan_out(fan_out, at);
                 self.agent(agent, At(known, &locals));
                 (self.answer(ask, At(known, &locals)).list(), None)
             }

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::params::Values;
-use super::{Assertion, BUILT_IN_NAMES, Each, Name, Param, Roster, Stage, SystemPrompts, Workflow};
+use super::{Assertion, BUILT_IN_NAMES, Each, FanOut, Name, Param, Roster, Stage, SystemPrompts, Workflow};
 use crate::diagnostic::{Code, Problems};
 use crate::template::infer::{Infer, Locals, Surroundings, Variables, loop_type};
 use crate::template::types::{Scale, Type, Words};
@@ -273,6 +273,12 @@ impl Walk<'_, '_> {
             self.infer(order, At(at.0, &locals)).sortable(&of, &(0..0));
         }
         (locals, item)
+    }
+
+    fn fan_out(&mut self, fan_out: &FanOut, at: At) -> (Locals, Type) {
+        self.amount(&fan_out.limit, &Type::WHOLE, 0.0, at);
+        self.amount(&fan_out.concurrency, &Type::WHOLE, 1.0, at);
+        self.each(Some(&fan_out.each), at)
     }
 
     fn write(&mut self, name: &Name, mut of: Type, variables: &mut Variables) {

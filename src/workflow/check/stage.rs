@@ -179,17 +179,43 @@ impl Walk<'_, '_> {
     }
 
     fn call(&mut self, stage: &Stage, call: &WorkflowCall, known: &mut Variables) -> Type {
+        if let Some(fan_out) = &call.fan_out {
+            let (locals, item) = self.fan_out(fan_out, At(known, NO_LOCALS));
+            return match self.result_of(stage, call, At(known, &locals)) {
+                Type::Record(fields) => {
+                    Type::record((*fields).clone().into_iter().chain([("item".into(), item)]))
+                }
+                unknown => unknown,
+            }
+            .list();
+        }
+        let result = self.result_of(stage, call, At(known, NO_LOCALS));
+        for name in &call.keep {
+            let kept = match &result {
+                Type::Record(fields) => fields.get(&name.text).cloned().unwrap_or_else(|| {
+                    let message =
+                        format!("the workflow `{}` has no result `{}`", call.workflow.name.text, name.text);
+                    self.problems.unknown(&name.span, Code::UnknownField, message, &name.text, fields.keys());
+                    Type::Any
+                }),
+                _ => Type::Any,
+            };
+            self.write(name, kept, known);
+        }
+        result
+    }
+
+    /// Checks a call's arguments, and the called workflow with them.
+    fn result_of(&mut self, stage: &Stage, call: &WorkflowCall, at: At) -> Type {
         let called = &call.workflow;
         let (handed_down, arguments): (Vec<_>, Vec<_>) =
             call.with.iter().partition(|(name, _)| HANDED_DOWN.contains(&name.text.as_str()));
         for (name, term) in handed_down {
             let like = if name.text == "task" { Type::text() } else { Type::agent().list() };
-            self.wanted(term, &like, At(known, NO_LOCALS));
+            self.wanted(term, &like, at);
         }
-        let given: HashMap<_, _> = arguments
-            .iter()
-            .map(|(name, term)| (&name.text, (term, self.term(term, At(known, NO_LOCALS)))))
-            .collect();
+        let given: HashMap<_, _> =
+            arguments.iter().map(|(name, term)| (&name.text, (term, self.term(term, at)))).collect();
         let is_broken = called.graph.node_count() == 0;
         for (name, _) in arguments.iter().filter(|(name, _)| !is_broken && called.param(&name.text).is_none())
         {
@@ -213,18 +239,6 @@ impl Walk<'_, '_> {
         let signature = signature.collect();
         let (result, problems) = self.checker.workflow(called, signature);
         self.problems.extend(problems);
-        for name in &call.keep {
-            let kept = match &result {
-                Type::Record(fields) => fields.get(&name.text).cloned().unwrap_or_else(|| {
-                    let message =
-                        format!("the workflow `{}` has no result `{}`", called.name.text, name.text);
-                    self.problems.unknown(&name.span, Code::UnknownField, message, &name.text, fields.keys());
-                    Type::Any
-                }),
-                _ => Type::Any,
-            };
-            self.write(name, kept, known);
-        }
         result
     }
 

@@ -21,40 +21,37 @@ fn asks(calls: Bounds, rounds: Bounds, repairable: bool) -> CostRange {
     CostRange { agent_calls: calls, rounds, repairs, ..CostRange::default() }
 }
 
+impl State {
+    /// The item hides any variable of its name.
+    fn inside(&self, each: &Each) -> Self {
+        let mut inside = self.clone();
+        inside.known.extend(each.names.iter().map(|name| (name.clone(), Estimate::Unknown)));
+        inside
+    }
+}
+
 impl Forecaster<'_> {
     pub(super) fn stage(&mut self, stage: &Stage, mut state: State, may_accept: bool) -> Vec<Step> {
         let mut cost = CostRange::default();
         match &stage.action {
-            Action::Call(call) => return self.call(stage, call, &state),
+            Action::Call(call) => match &call.fan_out {
+                None => return self.call(stage, call, &state),
+                Some(fan_out) if self.size(&fan_out.each, &state).max > 0 => {
+                    let ways = self.call(stage, call, &state.inside(&fan_out.each));
+                    let once = ways.iter().map(|way| way.cost).reduce(CostRange::or).unwrap_or_default();
+                    cost = self.fanned_out(fan_out, once, &state);
+                }
+                Some(_) => {}
+            },
             Action::Ask(ask) => match &ask.audience {
                 Audience::Panel(panel) => return self.panel(stage, ask, panel, state, may_accept),
                 Audience::One(agent) => {
                     self.asked(agent, &state);
                     cost = asks(ONE, ONE, ask.may_repair());
                 }
-                Audience::Each { agent, each, limit, concurrency } => {
-                    let (items, most) =
-                        (self.size(each, &state), self.count(limit, &state).unwrap_or(UNBOUNDED));
-                    if items.min > most {
-                        self.refuse(
-                            limit.span(),
-                            format!("there are {} items, more than this limit", items.min),
-                            "raise it",
-                        );
-                    }
-                    let mut inside = state.clone();
-                    for name in &each.names {
-                        inside.known.remove(name);
-                    }
-                    self.asked(agent, &inside);
-                    let calls = items.map(|count| count.min(most));
-                    let rounds =
-                        match self.count(concurrency, &state).filter(|width| *width > 0 && most != UNBOUNDED)
-                        {
-                            Some(width) => calls.map(|count| count.div_ceil(width)),
-                            None => Bounds::new(calls.min.min(1), calls.max),
-                        };
-                    cost = asks(calls, rounds, ask.may_repair());
+                Audience::Each { agent, fan_out } => {
+                    self.asked(agent, &state.inside(&fan_out.each));
+                    cost = self.fanned_out(fan_out, asks(ONE, ONE, ask.may_repair()), &state);
                 }
             },
             Action::Judge(judge) => cost = self.judge(judge, &state),
@@ -115,6 +112,23 @@ impl Forecaster<'_> {
         for name in stage.writes() {
             self.write(to, &name.text, from.known.get(&name.text).cloned().unwrap_or(Estimate::Unknown));
         }
+    }
+
+    /// What all the items cost, if one costs `once`.
+    fn fanned_out(&mut self, fan_out: &FanOut, once: CostRange, state: &State) -> CostRange {
+        let (items, most) =
+            (self.size(&fan_out.each, state), self.count(&fan_out.limit, state).unwrap_or(UNBOUNDED));
+        if items.min > most {
+            let reason = format!("there are {} items, more than this limit", items.min);
+            self.refuse(fan_out.limit.span(), reason, "raise it");
+        }
+        let items = items.map(|count| count.min(most));
+        let waves =
+            match self.count(&fan_out.concurrency, state).filter(|width| *width > 0 && most != UNBOUNDED) {
+                Some(width) => items.map(|count| count.div_ceil(width)),
+                None => Bounds::new(items.min.min(1), items.max),
+            };
+        CostRange { rounds: once.times(waves).rounds, ..once.times(items) }
     }
 
     fn size(&self, each: &Each, state: &State) -> Bounds {

@@ -1,0 +1,81 @@
+//! `call`: running another workflow, once or for each item.
+
+use super::frame::{Frame, Scope, Thread};
+use super::world::{Machine, Visit};
+use super::{Failure, FailureKind};
+use crate::template::{Value, value};
+use crate::workflow::params::Values;
+use crate::workflow::{BUILT_IN_NAMES, FanOut, WorkflowCall};
+
+impl Machine {
+    pub async fn call_workflow(
+        &self,
+        call: &WorkflowCall,
+        frame: &mut Frame<'_>,
+        thread: &mut Thread,
+        visit: &Visit,
+    ) -> Result<Value, Failure> {
+        self.world().witness.iter_mut().for_each(|witness| witness.see_variables(frame));
+        let scope = Scope::new(self, frame, visit);
+        if let Some(fan_out) = &call.fan_out {
+            return self.call_for_each(call, fan_out, &scope).await;
+        }
+        let record = self.workflow(&call.workflow, self.arguments(call, &scope)?, thread, visit).await?;
+        for name in &call.keep {
+            let kept = record.get(&name.text).ok_or_else(|| {
+                self.mistake(visit, name.fault(format!("the call has no result `{}`", name.text)))
+            })?;
+            frame.write(name, kept.clone());
+        }
+        Ok(Value::from_pairs(record))
+    }
+
+    async fn call_for_each(
+        &self,
+        call: &WorkflowCall,
+        fan_out: &FanOut,
+        scope: &Scope<'_>,
+    ) -> Result<Value, Failure> {
+        let mut work = Vec::new();
+        // Every item's arguments are checked before the first is paid for.
+        for item in self.items(fan_out, scope)? {
+            let params = self.arguments(call, &item.scope())?;
+            let visit = Visit { id: item.visit.id.numbered(item.number), ..item.visit };
+            work.push(async move {
+                let mut thread = Thread::branch(visit.round);
+                let mut record = self.workflow(&call.workflow, params, &mut thread, &visit).await?;
+                self.leave_round(&mut thread);
+                record.insert("item".into(), item.value);
+                Ok(Value::from_pairs(record))
+            });
+        }
+        self.side_by_side(work, fan_out, scope).await
+    }
+
+    /// The variables that the called workflow starts with.
+    fn arguments(&self, call: &WorkflowCall, scope: &Scope) -> Result<Values, Failure> {
+        let (given, handed_down) =
+            (scope.fields(&call.with)?.into_iter().collect(), self.hand_down(call, scope)?);
+        let built_in = |name: &str| handed_down.get(name).or(self.constants.get(name)).cloned();
+        let params = call.workflow.bind(&given, &built_in);
+        let mut params = params.map_err(|reason| self.failure(scope.visit, FailureKind::Stage, reason))?;
+        params.extend(handed_down);
+        Ok(params)
+    }
+
+    /// The built-in names that this call, or one around it, has replaced.
+    fn hand_down(&self, call: &WorkflowCall, scope: &Scope) -> Result<Values, Failure> {
+        let replaced = BUILT_IN_NAMES.iter().filter_map(|name| scope.frame.variables.get_key_value(*name));
+        let mut values: Values = replaced.map(|(name, value)| (name.clone(), value.clone())).collect();
+        for (name, term) in &call.with {
+            if name.text == "task" {
+                values.insert("task".into(), scope.text(term)?.into());
+            } else if name.text == "agents" {
+                let roster = self.setup.roster.only(&scope.get(term, "a list of agents", value::words)?);
+                let roster = roster.map_err(|reason| scope.fault(term.fault(&reason)))?;
+                values.extend(roster.values().map(|(name, value)| (name.into(), value)));
+            }
+        }
+        Ok(values)
+    }
+}
