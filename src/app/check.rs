@@ -15,6 +15,7 @@ use crate::diagnostic::{Code, Problems, Source};
 use crate::locked;
 use crate::providers::Registry;
 use crate::text::{nearest, plural};
+use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::UNBOUNDED;
 use crate::workflow::sources::{Compiler, Unreadable};
 use crate::workflow::{Binding, Inputs, Program, Roster, builtin};
@@ -195,7 +196,8 @@ impl Check<'_> {
     fn examine(&self, program: &Program) -> Problems {
         let (workflow, mut problems) = (&program.root, Problems::default());
         let settings = self.settings_for(program);
-        let inputs = Inputs { roster: &self.roster, settings: &settings, task: None };
+        let max_calls = self.settings.max_calls.unwrap_or(DEFAULT_MAX_CALLS);
+        let inputs = Inputs { roster: &self.roster, settings: &settings, task: None, max_calls };
         let binding = program.binding(inputs).unwrap_or_else(|reason| {
             problems.add(&workflow.name.span, Code::CannotRun, reason, "change --set");
             Binding::Partial(Default::default())
@@ -205,7 +207,12 @@ impl Check<'_> {
             problems.extend(forecast.refusals);
             problems.extend(forecast.warnings);
         }
-        let most = forecast.cost.most_calls();
+        // One that takes all the budget there is would otherwise fit none, since any answer may need a repair.
+        let most = if program.heeds_the_budget() {
+            forecast.cost.agent_calls.max
+        } else {
+            forecast.cost.most_calls()
+        };
         if let Some(budget) = self.settings.max_calls.filter(|budget| most > *budget) {
             let most = if most == UNBOUNDED { "any number of".into() } else { most.to_string() };
             let message = format!(

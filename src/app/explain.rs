@@ -3,11 +3,12 @@
 use serde_json::Value as Json;
 
 use super::Workspace;
-use super::settings::WorkflowChoices;
 use super::settings::selection::select;
+use super::settings::{RunSettings, WorkflowChoices};
 use crate::diagnostic::refusal::Refusal;
 use crate::record::graph::Graph;
 use crate::template::value;
+use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Forecast;
 use crate::workflow::{Param, Roster};
 
@@ -29,11 +30,16 @@ pub struct ExplainedParam {
     pub is_ignored: bool,
 }
 
-pub fn explain(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Explanation, Refusal> {
+pub fn explain(
+    choices: &WorkflowChoices,
+    settings: &RunSettings,
+    workspace: &Workspace,
+) -> Result<Explanation, Refusal> {
     let selection = select(choices, workspace)?;
     let (program, workflow) = (&selection.program, &selection.program.root);
-    let binding = program.binding(selection.inputs())?;
-    let forecast = program.vet(selection.inputs(), binding.values())?;
+    let inputs = selection.inputs(settings.max_calls(workspace).unwrap_or(DEFAULT_MAX_CALLS));
+    let binding = program.binding(inputs)?;
+    let forecast = program.vet(inputs, binding.values())?;
     let explained = |param: &Param| {
         let default = param
             .default

@@ -22,7 +22,7 @@ use crate::record::journal::Journal;
 use crate::record::paths::PathMemo;
 use crate::repository::{CONTEXT_FOLDER, ViewFolder};
 use crate::runtime::archive::Archive;
-use crate::runtime::budget::{Budget, DEFAULT_MAX_CALLS};
+use crate::runtime::budget::Budget;
 use crate::runtime::job::{Answerers, Job};
 use crate::runtime::live::{Allowance, LiveRun};
 use crate::runtime::recorder::Recorder;
@@ -32,6 +32,7 @@ use crate::runtime::workplace::{Files, Workplace};
 use crate::syntax::on_large_stack;
 use crate::text::{plural, some_of};
 use crate::workflow::Program;
+use crate::workflow::budget::DEFAULT_MAX_CALLS;
 
 /// A journal can lower the default budget, but not raise it.
 pub(super) fn resumed_max_calls(options: &RunOptions) -> u64 {

@@ -20,7 +20,7 @@ use crate::record::location::Destination;
 use crate::record::paths::PathMemo;
 use crate::repository::{FileIndex, Repository};
 use crate::runtime::archive::Archive;
-use crate::runtime::budget::{Budget, DEFAULT_MAX_CALLS, Purse};
+use crate::runtime::budget::{Budget, Purse};
 use crate::runtime::job::Job;
 use crate::runtime::live::{Allowance, LiveRun};
 use crate::runtime::recorder::Recorder;
@@ -30,6 +30,7 @@ use crate::runtime::scripted;
 use crate::runtime::services::Services;
 use crate::runtime::session::Session;
 use crate::runtime::workplace::Workplace;
+use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::builtin;
 use crate::workflow::forecast::Forecast;
 

@@ -17,8 +17,8 @@ use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::shown;
 use crate::platform::signals::cancel_on_signals;
 use crate::record::evaluation::{Graded, Standing};
-use crate::runtime::budget::DEFAULT_MAX_CALLS;
 use crate::text::plural;
+use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Bounds;
 
 const WORSE: u8 = 3;

@@ -22,7 +22,7 @@ pub fn main(mut args: Args) -> Exit {
     if let ([word], false) = (&args.task[..], args.flags.workflow.names_a_workflow()) {
         args.flags.workflow.workflow = Some(word.clone()).filter(|word| !word.contains(' '));
     }
-    let explanation = explain(&args.flags.workflow, &open(&args.flags.workspace)?)?;
+    let explanation = explain(&args.flags.workflow, &args.flags.settings()?, &open(&args.flags.workspace)?)?;
     match args.flags.attempt.json() {
         Some(true) => console::print(&format!("{:#}\n", as_json(&explanation))),
         _ => console::print(&as_text(&explanation)),

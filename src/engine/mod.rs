@@ -54,6 +54,8 @@ pub struct Setup {
     pub task: String,
     pub params: Values,
     pub roster: Roster,
+    /// The budget that it began with. The driver keeps to it, and may be given another.
+    pub max_calls: u64,
     /// Whether agents continue their conversations.
     pub conversations: bool,
     pub paths: Arc<dyn PathIndex>,

@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use super::witness::Witness;
 use super::*;
 use crate::template::{Fault, UNGUARDED, Value, value};
-use crate::workflow::Action;
+use crate::workflow::{Action, budget};
 
 pub struct Machine {
     pub setup: Setup,
@@ -126,6 +126,7 @@ impl Machine {
     pub fn new(setup: Setup) -> Self {
         let mut constants = HashMap::from([("task", Value::from(&setup.task))]);
         constants.extend(setup.roster.values());
+        constants.insert(budget::NAME, budget::value(setup.max_calls, &setup.roster));
         constants.insert(
             crate::template::citations::INDEX,
             crate::template::citations::handle(setup.paths.clone()),

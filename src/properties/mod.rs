@@ -55,6 +55,19 @@ fn setup(program: &Arc<Program>, rng: &mut Rng) -> Option<Setup> {
     Some(Setup { conversations: rng.bool(), ..setup_with(program, &readers, &settings)? })
 }
 
+const MAX_CALLS: u64 = 100;
+
+fn task(_: &Program) -> &'static str {
+    "A task"
+}
+
+/// For any task.
+fn forecast_cost(Setup { program, roster, params, .. }: &Setup) -> crate::workflow::forecast::CostRange {
+    program
+        .forecast(Inputs { roster, settings: &Default::default(), task: None, max_calls: MAX_CALLS }, params)
+        .cost
+}
+
 /// `readers` has, for each agent, whether it reads the repository.
 fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)]) -> Option<Setup> {
     let member = |(name, reads_repo): (char, &bool)| Member {
@@ -65,12 +78,15 @@ fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)
     };
     let roster = Roster { agents: ('a'..).zip(readers).map(member).collect(), judge: None };
     let settings = settings.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    let params = program.bind(Inputs { roster: &roster, settings: &settings, task: None }).ok()?;
-    program.forecast(&roster, &params, None).refusals.or(()).ok()?;
-    let (program, paths) = (program.clone(), Arc::new(PathMemo::default()));
+    let inputs =
+        Inputs { roster: &roster, settings: &settings, task: Some(task(program)), max_calls: MAX_CALLS };
+    let params = program.bind(inputs).ok()?;
+    program.forecast(inputs, &params).refusals.or(()).ok()?;
+    let paths = Arc::new(PathMemo::default());
     Some(Setup {
-        program,
-        task: "A task".into(),
+        program: program.clone(),
+        task: task(program).into(),
+        max_calls: MAX_CALLS,
         params,
         roster,
         conversations: true,
@@ -167,7 +183,7 @@ fn drive(setup: &Setup, trouble: u8, rng: &mut Rng) -> (Result<Ending, Failure>,
 
 /// Runs once, and holds the calls made against the forecast.
 fn run_within_bounds(setup: &Setup, rng: &mut Rng) -> Result<Ending, Failure> {
-    let cost = setup.program.forecast(&setup.roster, &setup.params, None).cost;
+    let cost = forecast_cost(setup);
     let (result, repairs) = drive(setup, rng.choice([0, 0, 5, 25]).unwrap(), rng);
     if let Ok(ending) = &result {
         let within = |count: u64, bounds: Bounds| {
@@ -226,7 +242,7 @@ fn the_rounds_of_a_run_are_within_the_forecast() {
                     run.feed(call.id.as_str(), now, outcome(&call, 0, rng));
                 }
             }
-            let rounds = program.forecast(&setup.roster, &setup.params, None).cost.rounds;
+            let rounds = forecast_cost(&setup).rounds;
             assert!(matches!(run.ended, Some(Ok(()))), "{name}: {:?}", run.ended);
             assert!((rounds.min..=rounds.max).contains(&now), "{name}: {now} is outside {rounds}");
         }

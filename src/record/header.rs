@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::workflow::sources::Frozen;
-use crate::workflow::{Member, Roster};
+use crate::workflow::{Inputs, Member, Roster};
 
 pub const FORMAT: u64 = 2;
 
@@ -89,6 +89,12 @@ pub struct StoredSources {
     pub texts: BTreeMap<String, String>,
     /// By file, and then by a reference in it, the file that this led to.
     pub links: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Header {
+    pub fn inputs<'a>(&'a self, roster: &'a Roster) -> Inputs<'a> {
+        Inputs { roster, settings: &self.settings, task: Some(&self.task), max_calls: self.options.max_calls }
+    }
 }
 
 impl StoredRoster {

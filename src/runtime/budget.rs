@@ -6,9 +6,8 @@ use super::session::Halt;
 use crate::engine::{Call, CallKind};
 use crate::record::RunRecord;
 use crate::text::plural;
+use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::CostRange;
-
-pub const DEFAULT_MAX_CALLS: u64 = 100;
 
 #[derive(Clone, Copy)]
 pub struct Budget {

@@ -9,7 +9,7 @@ use crate::record::entry::Answerer;
 use crate::record::header::Header;
 use crate::record::paths::PathMemo;
 use crate::workflow::forecast::Forecast;
-use crate::workflow::{Inputs, Member, Program, Roster};
+use crate::workflow::{Member, Program, Roster};
 
 #[derive(Clone)]
 pub struct Job {
@@ -29,8 +29,7 @@ pub struct Answerers {
 impl Job {
     pub fn new(program: Arc<Program>, header: Header, paths: PathMemo) -> Result<Self, Refusal> {
         let roster = Roster::from(&header.roster);
-        let params =
-            program.bind(Inputs { roster: &roster, settings: &header.settings, task: Some(&header.task) })?;
+        let params = program.bind(header.inputs(&roster))?;
         let (task, conversations, paths) =
             (header.task.clone(), header.options.conversations, Arc::new(paths));
         let setup = Setup {
@@ -38,6 +37,7 @@ impl Job {
             task,
             params,
             roster,
+            max_calls: header.options.max_calls,
             conversations,
             paths: paths.clone(),
             rules: Rules::CURRENT,
@@ -48,14 +48,14 @@ impl Job {
 
     /// Refuses what is sure to go wrong, and says what the run will need.
     pub fn vet(&self) -> Result<Forecast, Refusal> {
-        let Setup { program, task, params, roster, .. } = &self.setup;
-        program.vet(Inputs { roster, settings: &self.header.settings, task: Some(task) }, params)
+        let Setup { program, params, roster, .. } = &self.setup;
+        program.vet(self.header.inputs(roster), params)
     }
 
     /// What a run that has begun will need. Today's checks may be stricter than those that it passed.
     pub fn forecast(&self) -> Forecast {
-        let Setup { program, task, params, roster, .. } = &self.setup;
-        program.forecast(roster, params, Some(task))
+        let Setup { program, params, roster, .. } = &self.setup;
+        program.forecast(self.header.inputs(roster), params)
     }
 
     /// The agents that the run may ask.

@@ -1,5 +1,6 @@
 //! From KDL to a checked graph of stages.
 
+pub mod budget;
 mod build;
 pub mod builtin;
 mod check;
@@ -106,6 +107,11 @@ impl Program {
 
     pub fn stages(&self) -> impl Iterator<Item = &Stage> {
         self.workflows.iter().flat_map(|workflow| workflow.stages()).flat_map(Stage::with_nested)
+    }
+
+    /// Whether it fits its work to the run's budget.
+    pub fn heeds_the_budget(&self) -> bool {
+        self.workflows.iter().any(|workflow| workflow.reads_the_budget())
     }
 
     /// Whether some template asks which paths the repository lacks.

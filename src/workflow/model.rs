@@ -6,6 +6,7 @@ use std::sync::Arc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
+use super::budget;
 use crate::diagnostic::Span;
 use crate::template::{Fault, FaultKind, Literal, Term};
 
@@ -338,6 +339,14 @@ impl Workflow {
 
     pub fn param(&self, name: &str) -> Option<&Param> {
         self.params.iter().find(|param| param.name.text == name)
+    }
+
+    pub fn reads_the_budget(&self) -> bool {
+        let written = self.stages().flat_map(Stage::writes);
+        let declared =
+            self.params.iter().map(|param| &param.name).chain(self.vars.iter().map(|(name, _)| name));
+        self.paths_read.contains(budget::NAME)
+            && !declared.chain(written).any(|name| name.text == budget::NAME)
     }
 
     pub fn param_names(&self) -> impl Iterator<Item = &str> {

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use minijinja::value::ValueKind;
 
-use super::{Param, Workflow};
+use super::{Assertion, Name, Param, Workflow};
 use crate::template::{Names, Value, value};
 use crate::text::{quoted, suggest};
 
@@ -118,12 +118,26 @@ impl Workflow {
             param.admit(&value)?;
             values.insert(name.clone(), value);
         }
-        let names = |name: &str| values.get(name).cloned().or_else(|| built_in(name));
-        for require in &self.requires {
-            if !require.condition.holds(&names)? {
-                return Err(require.message.render(&names)?);
+        self.check_requires(values.clone(), built_in)?;
+        Ok(values)
+    }
+
+    fn check_requires(&self, mut values: Values, built_in: Names) -> Result<(), String> {
+        let mut vars = &self.vars[..];
+        for Assertion { condition, message } in &self.requires {
+            // Only those up to the last that it reads, since an earlier `require` may guard the others.
+            let is_read =
+                |name: &Name| condition.names.contains(&name.text) || message.names.contains(&name.text);
+            let needed = vars.iter().rposition(|(name, _)| is_read(name)).map_or(0, |last| last + 1);
+            for (name, term) in vars.split_off(..needed).unwrap_or_default() {
+                let value = term.eval(&|name| values.get(name).cloned().or_else(|| built_in(name)))?;
+                values.insert(name.text.clone(), value);
+            }
+            let names = |name: &str| values.get(name).cloned().or_else(|| built_in(name));
+            if !condition.holds(&names)? {
+                return Err(message.render(&names)?);
             }
         }
-        Ok(values)
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::forecast::Forecast;
 use super::params::Values;
-use super::{AgentCheck, Program, Roster, check};
+use super::{AgentCheck, Program, Roster, budget, check};
 use crate::diagnostic::refusal::Refusal;
 use crate::syntax::on_large_stack;
 use crate::template::Value;
@@ -17,6 +17,7 @@ pub struct Inputs<'a> {
     pub settings: &'a IndexMap<String, String>,
     /// None where there is no run, and so no task.
     pub task: Option<&'a str>,
+    pub max_calls: u64,
 }
 
 /// The params of a program, as far as its inputs settle them.
@@ -36,7 +37,11 @@ impl Binding {
 
 impl Inputs<'_> {
     fn built_in(&self, name: &str) -> Option<Value> {
-        if name == "task" { self.task.map(Value::from) } else { self.roster.value_of(name) }
+        match name {
+            "task" => self.task.map(Value::from),
+            budget::NAME => Some(budget::value(self.max_calls, self.roster)),
+            _ => self.roster.value_of(name),
+        }
     }
 }
 
@@ -58,7 +63,7 @@ impl Program {
 
     /// What a run will need and can cost. Its `refusals` are all that is sure to go wrong with these inputs.
     pub fn examine(&self, inputs: Inputs, params: &Values, agents: AgentCheck) -> Forecast {
-        let mut forecast = self.forecast(inputs.roster, params, inputs.task);
+        let mut forecast = self.forecast(inputs, params);
         let mistyped = on_large_stack(|| check::workflow(&self.root, Some(params), agents));
         // The forecast would meet the same mistakes, and word them less well.
         if mistyped.errors() > 0 {

@@ -69,3 +69,32 @@ fn mistakes_are_found_by_check() {
         s.flow(&EACH.replace(from, to), "").exits(2).says(message);
     }
 }
+
+#[test]
+fn a_workflow_fits_its_items_to_the_budget() {
+    let s = with_callee();
+    let stages = r#"
+        require "task != ''" "unreachable"
+        var words "{{ task | split }}"
+        require "words | length <= budget.calls - budget.per_verdict" "{{ words | length }} calls are too many"
+        call look workflow="one.kdl" each="{{ words }}" as=topic limit="{{ budget.calls }}" { with topic }
+        finish done"#;
+    s.flow(stages, "--max-calls 2").exits(2).says("3 calls are too many");
+    s.flow(stages, "--max-calls 3 --judge codex").exits(2).says("3 calls are too many");
+    assert_eq!(s.spent().0, 0);
+    s.flow(stages, "--max-calls 3").exits(0);
+    assert_eq!(s.ok("explain --workflow flow.kdl --max-calls 7 --json").json()["agentCalls"]["max"], 7);
+}
+
+#[test]
+fn a_variable_named_budget_is_the_workflows_own() {
+    let s = Sandbox::new();
+    let ask = "ask a agent=claude text=x into=budget";
+    has(
+        &s.flow(&format!("{ask}; finish done output=\"{{{{ budget }}}}\""), "").exits(0).stdout,
+        "Plan of claude",
+    );
+    s.flow(&format!("set early {{ say \"{{{{ budget }}}}\" }}; {ask}; finish done"), "")
+        .exits(2)
+        .says("read before it is written");
+}

@@ -9,9 +9,9 @@ use crate::platform::paths::{resolve, shown};
 use crate::record::header::StoredOutput;
 use crate::record::location::Destination;
 use crate::repository::Repository;
-use crate::runtime::budget::DEFAULT_MAX_CALLS;
 use crate::runtime::live::PresetAnswer;
 use crate::text::suggest;
+use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::{Action, Program};
 
 pub const DEFAULT_TIMEOUT: f64 = 600.0;

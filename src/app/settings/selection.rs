@@ -43,8 +43,8 @@ impl Selection {
         }
     }
 
-    pub fn inputs(&self) -> Inputs<'_> {
-        Inputs { roster: &self.roster, settings: &self.settings, task: None }
+    pub fn inputs(&self, max_calls: u64) -> Inputs<'_> {
+        Inputs { roster: &self.roster, settings: &self.settings, task: None, max_calls }
     }
 }
 

@@ -19,7 +19,7 @@ use super::transcribe::Transcriber;
 use crate::diagnostic::Format;
 use crate::engine::{Call, Outcome, Request, Rules, Setup};
 use crate::template::citations::missing;
-use crate::workflow::{Inputs, Program, Roster};
+use crate::workflow::{Program, Roster};
 
 /// Thinking and fences stayed in an answer, and its last block counted.
 const RULES: Rules = Rules {
@@ -129,8 +129,7 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
     let program = Program::rebuild(&header.files.clone().into())
         .map_err(|problems| problems.render(Format::Human, false))?;
     let roster = Roster::from(&header.roster);
-    let params =
-        program.bind(Inputs { roster: &roster, settings: &header.settings, task: Some(&header.task) })?;
+    let params = program.bind(header.inputs(&roster))?;
     let found = old
         .iter()
         .filter_map(|entry| if let OldEntry::Paths { found } = entry { Some(found.clone()) } else { None });
@@ -141,6 +140,7 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
         task,
         params,
         roster,
+        max_calls: header.options.max_calls,
         conversations,
         paths,
         rules: RULES,

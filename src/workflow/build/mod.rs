@@ -162,7 +162,7 @@ impl<'a> Builder<'a> {
         self.settings(&node.children, &mut settings);
         let stages = self.stages(node, false);
         self.check_stage_names(node, &stages);
-        self.check_constants(&stages, &settings.params);
+        self.check_constants(&stages, &settings);
         for param in settings
             .params
             .iter()

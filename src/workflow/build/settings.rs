@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Source};
 use crate::syntax::{Literal, Node};
 use crate::workflow::graph::Exits;
 use crate::workflow::sources::Wanted;
-use crate::workflow::{Action, Assertion, Bindings, Param, Stage, grammar};
+use crate::workflow::{Action, Assertion, Bindings, Param, Stage, budget, grammar};
 
 #[derive(Default)]
 pub struct Settings {
@@ -67,7 +67,11 @@ impl Builder<'_> {
     }
 
     /// What bounds a run's cost, or names a program, must not depend on what anyone answers.
-    pub(super) fn check_constants(&mut self, stages: &[(Stage, Exits)], params: &[Param]) {
+    pub(super) fn check_constants(
+        &mut self,
+        stages: &[(Stage, Exits)],
+        Settings { params, vars, .. }: &Settings,
+    ) {
         let written: Vec<_> =
             stages.iter().flat_map(|(stage, _)| stage.writes()).map(|name| &name.text).collect();
         for stage in stages.iter().flat_map(|(stage, _)| stage.with_nested()) {
@@ -81,11 +85,15 @@ impl Builder<'_> {
             {
                 let is_param = |name: &String| params.iter().any(|param| param.name.text == *name);
                 let fixed = |name: &&String| {
+                    let is_variable =
+                        written.contains(name) || vars.iter().any(|(var, _)| var.text == **name);
                     matches!(name.as_str(), "agents" | "roster")
+                        || (*name == budget::NAME && !is_variable)
                         || (is_param(name) && !(read_later && written.contains(name)))
                 };
                 if let Some(name) = term.names.iter().find(|name| !fixed(name)) {
-                    let help = "it may use only `agents`, `roster` and params that keep their value";
+                    let help =
+                        "it may use only `agents`, `roster`, `budget` and params that keep their value";
                     self.found.problems.add(
                         term.span(),
                         Code::NotConstant,

@@ -8,7 +8,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::params::Values;
-use super::{Assertion, BUILT_IN_NAMES, Each, FanOut, Name, Param, Roster, Stage, SystemPrompts, Workflow};
+use super::{
+    Assertion, BUILT_IN_NAMES, Each, FanOut, Name, Param, Roster, Stage, SystemPrompts, Workflow, budget,
+};
 use crate::diagnostic::{Code, Problems};
 use crate::template::infer::{Infer, Locals, Surroundings, Variables, loop_type};
 use crate::template::types::{Scale, Type, Words};
@@ -101,8 +103,9 @@ impl<'a> Context<'a> {
     }
 
     /// What params, `require`s and `var`s can see.
-    fn start(&mut self) {
+    fn start(&mut self, workflow: &Workflow) {
         self.built_in.insert("task", Type::text());
+        self.built_in.extend(workflow.reads_the_budget().then(|| (budget::NAME, budget::of_type())));
         self.built_in.extend(BUILT_IN_NAMES.iter().filter_map(|name| Some((*name, Roster::type_of(name)?))));
     }
 
@@ -301,7 +304,7 @@ impl Walk<'_, '_> {
 
     /// The variables that a workflow starts with.
     fn settings(&mut self, workflow: &Workflow, signature: &Signature) -> Variables {
-        self.context.start();
+        self.context.start(workflow);
         let mut variables = Variables::new();
         for (param, given) in workflow.params.iter().zip(signature) {
             let default = param.default.as_ref().map(|default| self.term(default, At(&variables, NO_LOCALS)));
@@ -320,11 +323,11 @@ impl Walk<'_, '_> {
             };
             self.write(&param.name, of, &mut variables);
         }
-        workflow.requires.iter().for_each(|require| self.assertion(require, At(&variables, NO_LOCALS)));
         for (name, value) in &workflow.vars {
             let of = self.term(value, At(&variables, NO_LOCALS));
             self.write(name, of, &mut variables);
         }
+        workflow.requires.iter().for_each(|require| self.assertion(require, At(&variables, NO_LOCALS)));
         for cap in workflow.stages().filter_map(|stage: &Stage| stage.max_visits.as_ref()) {
             if cap
                 .names

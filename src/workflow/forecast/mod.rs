@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use indexmap::IndexMap;
 
 use super::params::Values;
-use super::{Action, EdgeKind, Program, Roster, Stage, StageId, Workflow};
+use super::{Action, EdgeKind, Inputs, Program, Roster, Stage, StageId, Workflow, budget};
 use crate::diagnostic::{Code, Problems, Span};
 use crate::template::{Term, value};
 pub use cost::{Bounds, CostRange, UNBOUNDED};
@@ -60,6 +60,7 @@ struct State {
 struct Forecaster<'a> {
     roster: &'a Roster,
     task: Estimate,
+    budget: Estimate,
     /// The built-in names that the calls around this workflow have replaced.
     handed_down: Known,
     forecast: Forecast,
@@ -71,10 +72,11 @@ struct Forecaster<'a> {
 
 impl Program {
     /// Params missing from `params` take their defaults, or are unknown.
-    pub fn forecast(&self, roster: &Roster, params: &Values, task: Option<&str>) -> Forecast {
+    pub fn forecast(&self, Inputs { roster, task, max_calls, .. }: Inputs, params: &Values) -> Forecast {
         let mut forecaster = Forecaster {
             roster,
             task: task.map_or(Estimate::Unknown, |task| Estimate::of(&task.into())),
+            budget: Estimate::Known(budget::value(max_calls, roster)),
             handed_down: Known::new(),
             forecast: Forecast::default(),
             steps_left: STEP_BUDGET + 8 * self.stages().count(),
@@ -181,6 +183,9 @@ impl Forecaster<'_> {
 
     fn start(&mut self, workflow: &Workflow, arguments: &Known, called_at: &Span) -> State {
         let mut state = State::default();
+        if workflow.paths_read.contains(budget::NAME) {
+            state.known.insert(budget::NAME.into(), self.budget.clone());
+        }
         let help = format!("the workflow `{}` refuses these settings", workflow.name.text);
         for param in &workflow.params {
             let default =
@@ -191,6 +196,10 @@ impl Forecaster<'_> {
             }
             self.write(&mut state, &param.name.text, estimate);
         }
+        for (name, term) in &workflow.vars {
+            let estimate = self.estimate(term, &state);
+            self.write(&mut state, &name.text, estimate);
+        }
         for require in &workflow.requires {
             if self.estimate(&require.condition, &state).truth() == Some(false) {
                 let message = self.estimate(&require.message, &state).known();
@@ -200,10 +209,6 @@ impl Forecaster<'_> {
                     &help,
                 );
             }
-        }
-        for (name, term) in &workflow.vars {
-            let estimate = self.estimate(term, &state);
-            self.write(&mut state, &name.text, estimate);
         }
         let followed = |stage: &&Stage| {
             stage.max_visits.is_some() || workflow.paths_read.contains(&format!("visits.{}", stage.name.text))
