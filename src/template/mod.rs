@@ -6,6 +6,7 @@
 pub mod ast;
 pub mod citations;
 pub mod conversation;
+pub mod diff;
 mod environment;
 mod fault;
 mod filters;

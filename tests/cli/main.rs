@@ -9,6 +9,7 @@ mod config;
 mod context;
 mod defaults;
 mod diagnostics;
+mod diffs;
 mod docs;
 mod eval;
 mod fan_out;

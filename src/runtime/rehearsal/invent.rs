@@ -6,6 +6,7 @@ use super::choices::{Chooser, Place};
 use super::material::{Material, beside};
 use crate::engine::{Ballot, Call, Inquiry, Prompt, Question, Shape};
 use crate::runtime::scenario::{Answer, Pick, ProgramRun, Ruling};
+use crate::template::diff::SAMPLE as DIFF;
 use crate::template::{Value, value};
 use crate::text::one_line;
 
@@ -14,8 +15,6 @@ pub const KNOWN_FILE: &str = "src/limits.py";
 const PLAN: &str = "# A made-up plan\n\n1. Edit `src/limits.py`.\n2. Test it.";
 const WORDS: &str = "made-up words";
 const LINES: &str = "# More made-up words\n\n- Add `src/limit.py`: one, two\n- Add `docs/new.md`";
-const DIFF: &str = "diff --git a/src/limits.py b/src/limits.py\n--- a/src/limits.py\n+++ b/src/limits.py\n\
-    @@ -1,2 +1,2 @@\n import time\n-LIMIT = 1\n+LIMIT = 2";
 const FAILURE: &str = "a made-up failure";
 const SEVERAL: usize = 3;
 /// Past any usual grace, and within the default timeout.

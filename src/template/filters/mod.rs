@@ -12,7 +12,7 @@ use minijinja::Environment;
 use super::infer::Infer;
 use super::infer::filters::{Applied, gives};
 use super::types::Type;
-use super::{Value, citations};
+use super::{Value, citations, diff};
 use implementations as ours;
 
 pub const MANY: usize = usize::MAX;
@@ -97,6 +97,9 @@ static FILTERS: &[Filter] = &[
     Filter { names: "format", args: 0..=MANY, ..TEXT },
     Filter { names: "missing_paths", reads_paths: true, install: by!(citations::missing_paths),
              gives: |_, _| Type::record([("path", Type::text()), ("near", Type::text().list())]).list(), ..TEXT },
+    Filter { names: "diff_files", args: 0..=1, gives: |_, _| diff::file_type().list(), install: by!(diff::files), ..TEXT },
+    Filter { names: "diff_prose", install: by!(diff::prose), ..TEXT },
+    Filter { names: "diff_place", args: 1..=1, gives: |_, _| diff::place_type(), install: by!(diff::place), ..TEXT },
 
     Filter { names: "pprint escape e safe", ..ANY },
     Filter { names: "string", install: by!(ours::to_text), ..ANY },

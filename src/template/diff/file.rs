@@ -1,0 +1,137 @@
+//! One file of a diff.
+
+use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
+
+use super::sections::{Section, damaged};
+
+pub const STATUSES: [&str; 5] = ["added", "deleted", "modified", "renamed", "copied"];
+
+pub struct ChangedFile {
+    pub path: String,
+    /// Of a file that was renamed or copied.
+    pub old_path: Option<String>,
+    pub status: &'static str,
+    /// What it has become, if that is not a plain file as before.
+    pub mode: Option<&'static str>,
+    pub is_binary: bool,
+    pub hunks: Vec<Hunk>,
+}
+
+pub struct Hunk {
+    pub old_start: usize,
+    pub new_start: usize,
+    /// The function that it lies in.
+    pub heading: String,
+    /// Each with its sign: `+`, `-` or a space.
+    pub lines: Vec<(char, String)>,
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(bytes)).into()
+}
+
+/// As bytes, since a quoted name need not be UTF-8.
+fn parse(section: &str) -> Result<FilePatch<'_, [u8]>, String> {
+    let options =
+        if section.starts_with("diff --git ") { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
+    let parsed = PatchSet::parse_bytes(section.as_bytes(), options).next().ok_or("it names no file")?;
+    parsed.map_err(|error| error.to_string())
+}
+
+/// The path that two names share after their prefixes, whatever those are.
+fn without_prefix(old: &str, new: &str) -> String {
+    let same = old.chars().rev().zip(new.chars().rev()).take_while(|(old, new)| old == new);
+    let shared = &new[new.len() - same.map(|(c, _)| c.len_utf8()).sum::<usize>()..];
+    match shared.split_once(['/', ':']) {
+        _ if old == new => new,
+        Some((_, path)) => path,
+        None => new.strip_prefix("b/").filter(|_| old.starts_with("a/")).unwrap_or(new),
+    }
+    .into()
+}
+
+/// The library needs a slash after each prefix to tell apart the names in git's first line.
+fn with_usual_prefixes(section: &str) -> Option<String> {
+    let (names, rest) = section.strip_prefix("diff --git ")?.split_once('\n')?;
+    let mut halves = names.match_indices(' ').map(|(at, _)| (&names[..at], &names[at + 1..]));
+    let path = halves
+        .find_map(|(old, new)| {
+            old.split_once(':').zip(new.split_once(':')).filter(|(old, new)| old.1 == new.1)
+        })?
+        .0
+        .1;
+    Some(format!("diff --git a/{path} b/{path}\n{rest}"))
+}
+
+/// A new or deleted file has only one name below, but both in git's first line.
+fn only_path(section: &str, name: &str) -> String {
+    let first_line = section.split_inclusive('\n').next().filter(|line| line.starts_with("diff --git "));
+    match first_line.and_then(|line| parse(line).ok()).as_ref().map(FilePatch::operation) {
+        Some(FileOperation::Modify { original, modified }) => {
+            without_prefix(&text(original), &text(modified))
+        }
+        _ => name.strip_prefix("a/").or(name.strip_prefix("b/")).unwrap_or(name).into(),
+    }
+}
+
+/// For what `git diff --text` makes of an image. A stray control character does not hide source code.
+fn looks_binary(section: &str) -> bool {
+    let controls = section.bytes().filter(|byte| *byte < b' ' && !b"\t\n\r\x0c\x1b".contains(byte)).count();
+    controls >= 8 && controls * 50 > section.chars().count()
+}
+
+impl ChangedFile {
+    pub fn read(Section { line, text: section }: &Section) -> Result<Self, String> {
+        if let Some(names) =
+            section.strip_prefix("Binary files ").and_then(|rest| rest.strip_suffix(" differ\n"))
+        {
+            let (old, new) = names.split_once(" and ").unwrap_or((names, names));
+            let path = without_prefix(old, new);
+            return Ok(Self {
+                path,
+                old_path: None,
+                status: "modified",
+                mode: None,
+                is_binary: true,
+                hunks: Vec::new(),
+            });
+        }
+        let mended = with_usual_prefixes(section);
+        let section = mended.as_ref().unwrap_or(section);
+        let patch = parse(section).map_err(|why| damaged(*line, why))?;
+        let (status, path, old_path) = match patch.operation() {
+            FileOperation::Create(name) => ("added", only_path(section, &text(name)), None),
+            FileOperation::Delete(name) => ("deleted", only_path(section, &text(name)), None),
+            FileOperation::Modify { original, modified } => {
+                ("modified", without_prefix(&text(original), &text(modified)), None)
+            }
+            FileOperation::Rename { from, to } => ("renamed", text(to), Some(text(from))),
+            FileOperation::Copy { from, to } => ("copied", text(to), Some(text(from))),
+        };
+        let mode = patch.new_mode().and_then(|mode| match mode {
+            FileMode::Regular => patch.old_mode().map(|_| "no longer executable"),
+            FileMode::Executable => Some("executable"),
+            FileMode::Symlink => Some("a symbolic link"),
+            FileMode::Gitlink => Some("a submodule"),
+        });
+        let readable = patch.patch().as_text().filter(|_| !looks_binary(section));
+        let hunks = readable.iter().flat_map(|patch| patch.hunks()).map(Hunk::from).collect();
+        Ok(Self { path, old_path, status, mode, is_binary: readable.is_none(), hunks })
+    }
+}
+
+impl From<&diffy::Hunk<'_, [u8]>> for Hunk {
+    fn from(hunk: &diffy::Hunk<'_, [u8]>) -> Self {
+        let line = |line: &diffy::Line<[u8]>| match line {
+            diffy::Line::Context(line) => (' ', text(line)),
+            diffy::Line::Delete(line) => ('-', text(line)),
+            diffy::Line::Insert(line) => ('+', text(line)),
+        };
+        Self {
+            old_start: hunk.old_range().start(),
+            new_start: hunk.new_range().start(),
+            heading: hunk.function_context().map(text).unwrap_or_default(),
+            lines: hunk.lines().iter().map(line).collect(),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Unified diffs, as git and `diff -u` write them.
+
+mod file;
+mod parts;
+mod place;
+mod sections;
+
+use std::borrow::Cow;
+
+use minijinja::Error;
+
+use super::environment::fault;
+use super::types::{Type, Words};
+use super::{Value, value};
+use file::ChangedFile;
+pub use place::{place, place_type};
+
+/// What rehearsal and scenarios review when they are given no task.
+pub const SAMPLE: &str = "diff --git a/src/limits.py b/src/limits.py\n--- a/src/limits.py\n+++ b/src/limits.py\n\
+    @@ -1,2 +1,2 @@\n import time\n-LIMIT = 1\n+LIMIT = 2";
+
+/// A part must have room for a path, a hunk's header and some code.
+const SMALLEST_PART: usize = 1000;
+
+/// `git diff --color` starts lines with an escape, which no line of a plain diff can.
+fn without_colour(text: &str) -> Cow<'_, str> {
+    let is_coloured = text.starts_with('\u{1b}') || text.contains("\n\u{1b}[");
+    if !is_coloured {
+        return text.into();
+    }
+    let mut pieces = text.split("\u{1b}[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m') {
+            Some(rest) => plain += rest,
+            None => plain.extend(["\u{1b}[", piece]),
+        }
+    }
+    plain.into()
+}
+
+fn read(text: &str) -> Result<Vec<ChangedFile>, String> {
+    sections::split(&without_colour(text))?.files.iter().map(ChangedFile::read).collect()
+}
+
+/// With `part_size`, a file whose text is longer comes as several records.
+pub fn files(text: &str, part_size: Option<usize>) -> Result<Vec<Value>, Error> {
+    let size = part_size.unwrap_or(usize::MAX);
+    if size < SMALLEST_PART {
+        return Err(fault(format!("a part needs at least {SMALLEST_PART} bytes, not {size}")));
+    }
+    let files = read(text).map_err(fault)?;
+    Ok(files.iter().flat_map(|file| parts::of(file, size)).map(value::from).collect())
+}
+
+/// What stands around the diff, such as a commit's message.
+pub fn prose(text: &str) -> Result<String, Error> {
+    Ok(sections::split(&without_colour(text)).map_err(fault)?.prose.trim().into())
+}
+
+pub fn file_type() -> Type {
+    let status = Words { listed: file::STATUSES.map(String::from).into(), ..Words::none() }.declared();
+    let hunk = [
+        ("start", Type::WHOLE),
+        ("end", Type::WHOLE),
+        ("old_start", Type::WHOLE),
+        ("added", Type::WHOLE.list()),
+    ];
+    Type::record([
+        ("path", Type::text()),
+        ("old_path", Type::text().optional()),
+        ("status", Type::Text(status)),
+        ("binary", Type::Bool),
+        ("hunks", Type::record(hunk).list()),
+        ("text", Type::text()),
+        ("part", Type::WHOLE),
+        ("parts", Type::WHOLE),
+    ])
+}

@@ -1,0 +1,118 @@
+//! A changed file as a reviewer reads it: with line numbers, and in parts if it is long.
+
+use serde::Serialize;
+
+use super::file::{ChangedFile, Hunk};
+use crate::text::{head, one_line};
+
+/// For "(part 10 of 12)", a hunk's header and a line's number.
+const OVERHEAD: usize = 450;
+
+#[derive(Serialize)]
+pub struct Part<'a> {
+    path: &'a str,
+    old_path: Option<&'a str>,
+    status: &'a str,
+    binary: bool,
+    hunks: Vec<Lines>,
+    text: String,
+    part: usize,
+    parts: usize,
+}
+
+/// What a part has of a hunk. `start` and `end` are lines of the new file; `end` is below `start` if it has none.
+#[derive(Serialize)]
+struct Lines {
+    start: usize,
+    end: usize,
+    old_start: usize,
+    added: Vec<usize>,
+}
+
+#[derive(Default)]
+struct Body {
+    hunks: Vec<Lines>,
+    text: String,
+}
+
+struct Cutter {
+    room: usize,
+    full: Vec<Body>,
+    body: Body,
+}
+
+pub fn of(file: &ChangedFile, size: usize) -> Vec<Part<'_>> {
+    let heading = heading(file);
+    let room = size.saturating_sub(heading.len() + OVERHEAD).max(100);
+    let mut cutter = Cutter { room, full: Vec::new(), body: Body::default() };
+    file.hunks.iter().for_each(|hunk| cutter.hunk(hunk));
+    cutter.full.push(cutter.body);
+    let parts = cutter.full.len();
+    let part = |(Body { hunks, text }, part): (Body, usize)| Part {
+        path: &file.path,
+        old_path: file.old_path.as_deref(),
+        status: file.status,
+        binary: file.is_binary,
+        hunks,
+        text: match parts {
+            1 => format!("{heading})\n{text}"),
+            _ => format!("{heading}, part {part} of {parts})\n{text}"),
+        },
+        part,
+        parts,
+    };
+    cutter.full.into_iter().zip(1..).map(part).collect()
+}
+
+/// It lacks its closing bracket.
+fn heading(file: &ChangedFile) -> String {
+    let from = file.old_path.as_ref().map(|old| format!(" from {}", visible(old))).unwrap_or_default();
+    let remarks =
+        file.mode.into_iter().chain(file.is_binary.then_some("binary")).map(|remark| format!(", {remark}"));
+    format!("=== {} ({}{from}{}", visible(&file.path), file.status, remarks.collect::<String>())
+}
+
+/// A lone carriage return could make code look like another line, or hide it.
+fn visible(text: &str) -> String {
+    let picture =
+        |c: char| if c < ' ' && c != '\t' { char::from_u32(0x2400 + c as u32).unwrap_or(c) } else { c };
+    text.chars().map(picture).collect()
+}
+
+impl Cutter {
+    fn hunk(&mut self, hunk: &Hunk) {
+        let (mut old, mut new, mut is_open) = (hunk.old_start, hunk.new_start, false);
+        for (sign, line) in &hunk.lines {
+            let number = if *sign == '-' { String::new() } else { new.to_string() };
+            let line = visible(line);
+            let mut rest = line.as_str();
+            loop {
+                let piece = rest.split_at(rest.floor_char_boundary(self.room));
+                if self.body.text.len() + piece.0.len() > self.room && !self.body.text.is_empty() {
+                    self.full.push(std::mem::take(&mut self.body));
+                    is_open = false;
+                }
+                if !std::mem::replace(&mut is_open, true) {
+                    self.body.text +=
+                        &format!("{}\n", format!("@@ {}", head(&one_line(&hunk.heading, 80), 80)).trim_end());
+                    self.body.hunks.push(Lines {
+                        start: new,
+                        end: new.saturating_sub(1),
+                        old_start: old,
+                        added: Vec::new(),
+                    });
+                }
+                self.body.text += &format!("{number:>4} {sign}{}\n", piece.0);
+                if let Some(lines) = self.body.hunks.last_mut().filter(|_| *sign != '-') {
+                    lines.end = new;
+                    lines.added.extend((*sign == '+').then_some(new));
+                }
+                rest = piece.1;
+                if rest.is_empty() {
+                    break;
+                }
+            }
+            (old, new) = (old + usize::from(*sign != '+'), new + usize::from(*sign != '-'));
+        }
+    }
+}

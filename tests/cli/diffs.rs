@@ -1,0 +1,143 @@
+//! The filters that read diffs, on what git really writes.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::*;
+
+fn evaluate(s: &Sandbox, expression: &str, diff: &str) -> Ran {
+    s.write(
+        "../flow.kdl",
+        format!("workflow flow {{ finish done {{ result value=\"{{{{ {expression} }}}}\" }} }}"),
+    );
+    s.piped("run --workflow ../flow.kdl --json --no-rounds", diff.as_bytes())
+}
+
+fn value(s: &Sandbox, expression: &str, diff: &str) -> Json {
+    evaluate(s, expression, diff).exits(0).json()["value"].clone()
+}
+
+fn numbered(lines: std::ops::RangeInclusive<usize>) -> String {
+    lines.map(|n| format!("line {n}\n")).collect()
+}
+
+/// A change of every kind, staged.
+fn changed() -> Sandbox {
+    let s = Sandbox::new();
+    s.write("a/long.txt", numbered(1..=40) + "\n\n");
+    s.write("old name.txt", numbered(100..=120));
+    s.write("gone.txt", "-- a comment\nbye");
+    s.commit(".");
+    s.write(
+        "a/long.txt",
+        numbered(1..=40).replace("line 20\n", "++ twenty\n").replace("line 40\n", "forty\n") + "\n\n",
+    );
+    s.git(&["mv", "old name.txt", "b.txt"]);
+    s.git(&["rm", "-q", "gone.txt"]);
+    s.write("b/größe \"x\".txt", "new\n");
+    s.write("empty file", "");
+    s.write("logo.png", b"\x89PNG\r\n\x1a\n\0\0\0\x01\0\0\0\x02\0\0");
+    s.git(&["add", "-A"]);
+    s
+}
+
+#[test]
+fn every_way_to_write_a_diff_gives_the_same_files() {
+    let s = changed();
+    let expression =
+        "task | diff_files | map(attribute='path') | zip(task | diff_files | map(attribute='status'))";
+    let expected = json!([
+        ["a/long.txt", "modified"],
+        ["b.txt", "renamed"],
+        ["b/größe \"x\".txt", "added"],
+        ["empty file", "added"],
+        ["gone.txt", "deleted"],
+        ["logo.png", "added"]
+    ]);
+    for flags in [
+        "diff",
+        "diff --no-prefix",
+        "diff --color=always",
+        "diff --binary --stat -p",
+        "diff -U0",
+        "diff --src-prefix=before/ --dst-prefix=after/",
+        "diff --src-prefix=OLD: --dst-prefix=NEW:",
+        "-c diff.mnemonicPrefix=true -c core.quotePath=false -c diff.suppressBlankEmpty=true diff",
+    ] {
+        let diff = s.git(&format!("{flags} --cached").split(' ').collect::<Vec<_>>());
+        assert_eq!(value(&s, expression, &diff), expected, "{flags}");
+        assert_eq!(value(&s, expression, &diff.replace('\n', "\r\n")), expected, "{flags} with CRLF");
+    }
+    s.commit(".");
+    for command in [&["format-patch", "-1", "--stdout"][..], &["show"]] {
+        assert_eq!(value(&s, expression, &s.git(command)), expected, "{command:?}");
+        has(value(&s, "task | diff_prose", &s.git(command)).as_str().unwrap(), "Change");
+    }
+}
+
+#[test]
+fn lines_have_their_numbers_even_if_the_end_was_trimmed() {
+    let s = changed();
+    let file = value(&s, "task | diff_files | first", s.git(&["diff", "--cached", "a"]).trim_end());
+    assert_eq!(file["hunks"][0], json!({"start": 17, "end": 23, "old_start": 17, "added": [20]}));
+    assert_eq!(file["hunks"][1]["end"], 42);
+    has(file["text"].as_str().unwrap(), "  19  line 19\n     -line 20\n  20 +++ twenty\n");
+}
+
+#[test]
+fn a_long_file_comes_in_parts_that_lose_nothing() {
+    let s = Sandbox::new();
+    s.write("big.txt", numbered(1..=500) + &"é".repeat(3000));
+    s.git(&["add", "-A"]);
+    let parts = value(&s, "task | diff_files(1000)", &s.git(&["diff", "--cached", "big.txt"]));
+    let texts: Vec<_> = parts.as_array().unwrap().iter().map(|part| part["text"].as_str().unwrap()).collect();
+    assert!(texts.iter().all(|text| text.len() <= 1000 && text.starts_with("=== big.txt (added, part ")));
+    (1..=500).for_each(|n| has(&texts.concat(), &format!(" {n} +line {n}\n")));
+    assert_eq!(texts.concat().matches('é').count(), 3000);
+}
+
+#[test]
+fn a_damaged_diff_is_never_read_in_part() {
+    let (s, start) = (Sandbox::new(), "--- a/x\n+++ b/x\n");
+    for (diff, why) in [
+        (format!("{start}@@ -1 +1 @@\n-a\n+b\n+unseen\n"), "line 6: this line is beyond"),
+        (format!("{start}@@ -1 +1,3 @@\n-a\n+b\n"), "shorter than its header says"),
+        (format!("{start}+no hunk\n"), "a hunk must begin here"),
+        (format!("{start}@@ -1 +1 @@\n-a\n+b\nwords\n@@ -5 +5 @@\n-c\n+d\n"), "belongs to no file"),
+        ("diff --cc x\n".into(), "combined diff"),
+    ] {
+        let ran = evaluate(&s, "task | diff_files", &diff);
+        assert_ne!(ran.says(why).code, 0);
+    }
+}
+
+#[test]
+fn a_quoted_diff_is_prose_unless_a_bare_one_follows_or_there_is_none() {
+    let s = Sandbox::new();
+    let [one, two] = ["one", "two"].map(|name| format!("--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-a\n+b\n"));
+    for (task, paths) in [
+        (format!("{one}\n```diff\n{two}```"), json!(["one"])),
+        (format!("```\n{one}```\n{two}"), json!(["one", "two"])),
+        (format!("```diff\n{two}```"), json!(["two"])),
+        (format!("{one}```\n{two}"), json!(["one", "two"])),
+    ] {
+        assert_eq!(value(&s, "task | diff_files | map(attribute='path')", &task), paths, "{task}");
+    }
+}
+
+#[test]
+fn a_place_is_moved_into_the_diff() {
+    let s = changed();
+    let diff = s.git(&["diff", "--cached"]);
+    for (words, file, line, exact) in [
+        ("a/long.txt:20", "a/long.txt", 20, true),
+        ("in `./a/long.txt`, utf8(), lines 18-19", "a/long.txt", 18, true),
+        ("long.txt#L38.", "a/long.txt", 38, true),
+        ("a/long.txt:25", "a/long.txt", 23, false),
+        ("a/long.txt", "a/long.txt", 20, false),
+        ("gone.txt:2", "gone.txt", 1, false),
+        ("other/long.txt:18", "a/long.txt", 20, false),
+    ] {
+        let place = value(&s, &format!("'{words}' | diff_place(task | diff_files)"), &diff);
+        assert_eq!(place, json!({"file": file, "line": line, "exact": exact}), "{words}");
+    }
+}
