@@ -59,7 +59,12 @@ impl Rehearsed {
         earlier: &[Finding],
     ) -> Option<Self> {
         let selection = Selection::new(program.clone(), settings.clone(), roster);
-        let job = scenario::job(&selection, "Add a made-up feature", &Scenario::default()).ok()?;
+        let job = scenario::job(
+            &selection,
+            program.root.task.or_sample("Add a made-up feature"),
+            &Scenario::default(),
+        )
+        .ok()?;
         Some(Self { rehearsal: on_large_stack(|| rehearse(&job.setup, false, earlier)), job })
     }
 

@@ -59,7 +59,8 @@ pub fn scripted(
 ) -> Result<Rendered, Refusal> {
     let (improvises, mut scenario) = (scenario.is_none(), scenario.unwrap_or_default());
     selection.roster.judge = None;
-    let job = scenario::job(&selection, scenario.task.as_deref().unwrap_or("(the task)"), &scenario)?;
+    let task = scenario.task.as_deref().unwrap_or(selection.program.root.task.or_sample("(the task)"));
+    let job = scenario::job(&selection, task, &scenario)?;
     let mut play = |high| {
         scenario.improvise = improvises.then_some(high);
         let mut session = Session::in_memory(job.clone());

@@ -31,8 +31,8 @@ use crate::runtime::services::Services;
 use crate::runtime::session::Session;
 use crate::runtime::workplace::Workplace;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
-use crate::workflow::builtin;
 use crate::workflow::forecast::Forecast;
+use crate::workflow::{TaskKind, builtin};
 
 /// All that a new run is given.
 pub struct NewRun {
@@ -123,7 +123,9 @@ impl NewRun {
         let Self { workspace, selection, task, settings } = &self;
         let Workspace { layer, repository, .. } = &**workspace;
         let allow_any = settings.allow_any_task.or(layer.config.allow_any_task) == Some(true);
-        task::check(&task.text, selection.program.root.needs_task, allow_any)?;
+        let kind = selection.program.root.task;
+        let text = task.text_for(kind)?;
+        task::check(&text, kind != TaskKind::Optional, allow_any)?;
         settings.attempt.check_answers(&selection.program)?;
         let destination = settings.destination(workspace)?;
         let output = settings.attempt.output_file(repository, || {
@@ -135,7 +137,7 @@ impl NewRun {
         let needs_rehearsal = matches!(origin, Origin::Fresh | Origin::Rerun(_));
         let purse = if let Origin::Evaluation(purse) = &origin { Some(purse.clone()) } else { None };
         let context = Context::gather(layer, &settings.attempt.context, task.is_recorded, repository)?;
-        let header = self.header(origin, output.as_ref(), &context)?;
+        let header = self.header(origin, &text, output.as_ref(), &context)?;
         let job = Job::new(selection.program.clone(), header, PathMemo::default())?;
         let (forecast, budget) = (job.vet()?, Budget { max_calls: job.header.options.max_calls });
         if must_fit_budget {
@@ -164,11 +166,17 @@ impl NewRun {
         Ok(Vetted { job, forecast, handover, destination, context, files, warnings, purse })
     }
 
-    fn header(&self, origin: Origin, output: Option<&PathBuf>, context: &Context) -> Result<Header, String> {
-        let Self { workspace, selection, task, settings } = self;
+    fn header(
+        &self,
+        origin: Origin,
+        task: &str,
+        output: Option<&PathBuf>,
+        context: &Context,
+    ) -> Result<Header, String> {
+        let Self { workspace, selection, settings, .. } = self;
         let Workspace { layer, repository, secrets, environment, .. } = &**workspace;
         let (config, mut header) =
-            (&layer.config, plain_header(selection, &secrets.redact(&context.join(&task.text)?)));
+            (&layer.config, plain_header(selection, &secrets.redact(&context.join(task)?)));
         header.settings.values_mut().for_each(|value| secrets.scrub(value));
         let judge_model = settings.judge_model.clone().or(config.judge_model.clone());
         let portable = |path: &PathBuf| repository.portable(path);

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use super::run::RunFlags;
 use super::{Exit, attempt, handover, stdin};
 use crate::app::locate::{self, Latest, Located};
+use crate::app::settings::task::Task;
 use crate::app::{Host, Planned};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
 use crate::platform::Environment;
+use crate::workflow::TaskKind;
 
 #[derive(clap::Args)]
 #[command(override_usage = "jev-planner revise [OPTIONS] [RUN] <WISH>...")]
@@ -29,11 +31,7 @@ pub struct VerifyArgs {
 }
 
 /// The run, a host, and the text that was typed, named or piped in.
-fn prepare(
-    run: Option<&Path>,
-    words: &[String],
-    flags: &RunFlags,
-) -> Result<(Located, Host, String), Refusal> {
+fn prepare(run: Option<&Path>, words: &[String], flags: &RunFlags) -> Result<(Located, Host, Task), Refusal> {
     if flags.workflow.mode.is_some() {
         return Err("--mode does not apply to a finished plan; `rerun --mode` plans it again".into());
     }
@@ -41,7 +39,7 @@ fn prepare(
     let host = flags.attempt.host(&located.workspace)?;
     let text = match words.is_empty() && flags.file.is_empty() {
         true => stdin::read()?,
-        false => flags.task(words, &located.workspace, &host.cancel)?.text,
+        false => flags.task(words, &located.workspace, &host.cancel)?,
     };
     Ok((located, host, text))
 }
@@ -60,6 +58,7 @@ pub fn revise(ReviseArgs { mut words, flags }: ReviseArgs) -> Exit {
     let names_a_run = words.first().is_some_and(|word| is_meant_as_a_run(word, &flags));
     let run = names_a_run.then(|| PathBuf::from(words.remove(0)));
     let (located, host, wish) = prepare(run.as_deref(), &words, &flags)?;
+    let wish = wish.text_for(TaskKind::Required)?;
     let (verbosity, settings) = (flags.attempt.verbosity(&located.workspace), flags.settings()?);
     let planned = Planned::open(located)?;
     let before = planned.plan.clone();
@@ -82,6 +81,7 @@ fn changes(before: &str, after: &str) -> String {
 
 pub fn verify(VerifyArgs { run, flags }: VerifyArgs) -> Exit {
     let (located, host, change) = prepare(run.as_deref(), &[], &flags)?;
+    let change = change.text_for(TaskKind::Diff)?;
     let (verbosity, settings) = (flags.attempt.verbosity(&located.workspace), flags.settings()?);
     let planned = Planned::open(located)?;
     attempt::drive(host, verbosity, |host| planned.verify(&change, flags.workflow, settings, host))

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use super::run::RunFlags;
 use super::{Exit, attempt, stdin};
 use crate::app::locate::{self, Latest};
-use crate::app::settings::task::Task;
 use crate::app::{self, RerunSettings};
 use crate::display::progress::{Verbosity, note};
 use crate::platform::Environment;
@@ -38,7 +37,7 @@ pub fn main(Args { run, from, offline, allow_stale, flags }: Args) -> Exit {
     let task = match flags.file.is_empty() {
         false => Some(flags.task(&[], &located.workspace, &host.cancel)?),
         true if stdin::has_data(&host.cancel, TOO_LATE) => {
-            Some(Task::new(&stdin::read()?)).filter(|task| !task.text.is_empty())
+            Some(stdin::read()?).filter(|task| !task.text.is_empty())
         }
         true => None,
     };

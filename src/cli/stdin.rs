@@ -4,19 +4,15 @@ use std::io::{BufRead, IsTerminal};
 use std::sync::mpsc;
 use std::time::Duration;
 
+use crate::app::settings::task::Task;
 use crate::platform::CancelHandle;
-use crate::text::{self, LARGEST_TEXT};
 
 const TIME_TO_BEGIN: Duration = Duration::from_secs(1);
 
 /// Empty for a terminal.
-pub fn read() -> Result<String, String> {
+pub fn read() -> Result<Task, String> {
     let stdin = std::io::stdin();
-    if stdin.is_terminal() {
-        return Ok(String::new());
-    }
-    text::read(stdin.lock(), LARGEST_TEXT)
-        .map_err(|error| format!("cannot read the task from stdin: {error}"))
+    if stdin.is_terminal() { Ok(Task::default()) } else { Task::read_from(Ok(stdin.lock()), "stdin") }
 }
 
 /// Waits a moment to see whether something is piped in. If that comes only later, the run is stopped with

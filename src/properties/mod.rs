@@ -57,8 +57,8 @@ fn setup(program: &Arc<Program>, rng: &mut Rng) -> Option<Setup> {
 
 const MAX_CALLS: u64 = 100;
 
-fn task(_: &Program) -> &'static str {
-    "A task"
+fn task(program: &Program) -> &'static str {
+    program.root.task.or_sample("A task")
 }
 
 /// For any task.

@@ -46,7 +46,7 @@ pub fn is_shared_setting(name: &str) -> bool {
 rules! {
     WORKFLOW "workflow" "A graph of stages. The first is the entry." {
         args: &[NAME],
-        props: &[&[may("language", Number), may("task", OneOf(&["required", "optional"]))]],
+        props: &[&[may("language", Number), may("task", OneOf(&["required", "optional", "diff"]))]],
         children: &[&[&DESCRIPTION, &VAR], &SETTINGS, &STAGES],
         once: true
     }

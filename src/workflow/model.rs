@@ -8,7 +8,7 @@ use petgraph::visit::EdgeRef;
 
 use super::budget;
 use crate::diagnostic::Span;
-use crate::template::{Fault, FaultKind, Literal, Term};
+use crate::template::{Fault, FaultKind, Literal, Term, diff};
 
 pub type StageId = NodeIndex;
 
@@ -35,7 +35,7 @@ pub type Bindings = Vec<(Name, Term)>;
 pub struct Workflow {
     pub name: Name,
     pub description: String,
-    pub needs_task: bool,
+    pub task: TaskKind,
     pub params: Vec<Param>,
     pub requires: Vec<Assertion>,
     pub vars: Bindings,
@@ -54,6 +54,14 @@ pub struct Workflow {
     pub literals: Vec<Literal>,
     /// What the type checker found, where that holds whoever the agents are.
     pub(super) checked: std::sync::Mutex<Vec<super::check::Checked>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TaskKind {
+    Required,
+    Optional,
+    /// It must hold a diff, whose bytes need not be UTF-8.
+    Diff,
 }
 
 #[derive(Debug)]
@@ -313,6 +321,13 @@ pub struct Finish {
     pub from: Option<Term>,
     /// `output`, `exit` and `summary`, where given, and then the results.
     pub fields: Bindings,
+}
+
+impl TaskKind {
+    /// `words`, or what must take their place in a run that is only made up.
+    pub fn or_sample(self, words: &str) -> &str {
+        if self == Self::Diff { diff::SAMPLE } else { words }
+    }
 }
 
 impl Workflow {

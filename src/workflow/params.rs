@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use minijinja::value::ValueKind;
 
-use super::{Assertion, Name, Param, Workflow};
-use crate::template::{Names, Value, value};
+use super::{Assertion, Name, Param, TaskKind, Workflow};
+use crate::template::{Names, Value, diff, value};
 use crate::text::{quoted, suggest};
 
 pub type Values = IndexMap<String, Value>;
@@ -98,8 +98,15 @@ impl Workflow {
         Ok(values)
     }
 
+    pub fn check_task(&self, task: Option<Value>) -> Result<(), String> {
+        let Some(task) = task.filter(|_| self.task == TaskKind::Diff) else { return Ok(()) };
+        diff::check(task.as_str().unwrap_or_default())
+            .map_err(|why| format!("the workflow `{}` needs a diff as its task, but {why}", self.name.text))
+    }
+
     /// Every param's value, from those given and the defaults, once the `require`s hold.
     pub fn bind(&self, given: &Values, built_in: Names) -> Result<Values, String> {
+        self.check_task(built_in("task"))?;
         let mut values = Values::new();
         for param in &self.params {
             let name = &param.name.text;

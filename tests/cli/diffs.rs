@@ -141,3 +141,20 @@ fn a_place_is_moved_into_the_diff() {
         assert_eq!(place, json!({"file": file, "line": line, "exact": exact}), "{words}");
     }
 }
+
+#[test]
+fn only_a_workflow_for_diffs_takes_other_bytes_and_it_takes_nothing_else() {
+    let s = Sandbox::new();
+    let diff = b"--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+caf\xe9 # \revil()\n";
+    s.piped("--mode solo", diff).exits(2).says("not UTF-8");
+    s.write(
+        "flow.kdl",
+        r#"workflow flow task=diff { finish done output="{{ (task | diff_files)[0].text }}" }"#,
+    );
+    has(&s.piped("-w flow.kdl", diff).exits(0).stdout, "1 +caf\u{fffd} # \u{240d}evil()");
+    s.refused("-w flow.kdl TASK", "needs a diff as its task");
+    s.flow(r#"ask a text=x; call inner workflow="builtin:pr-review"; finish done"#, "")
+        .exits(2)
+        .says("needs a diff");
+    assert_eq!(s.spent().0, 0);
+}

@@ -2,6 +2,7 @@ name: a severe finding that holds up blocks the change
 task: |
   --- a/api.py
   +++ b/api.py
+  @@ -0,0 +1 @@
   +db.execute(f"select * from users where name = '{name}'")
 answers:
   security:

@@ -1,10 +1,12 @@
 //! Where the task comes from, and the guard against paying to plan a placeholder.
 
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::workspace::Workspace;
 use crate::diagnostic::refusal::Refusal;
-use crate::text::{self, LARGEST_TEXT};
+use crate::text::{self, LARGEST_TEXT, Lossy};
+use crate::workflow::TaskKind;
 
 #[derive(Default)]
 pub struct Task {
@@ -13,10 +15,12 @@ pub struct Task {
     pub files: Vec<PathBuf>,
     /// It is an earlier run's, with the texts of that run's context in it.
     pub is_recorded: bool,
+    /// Why it will do only as a diff.
+    flaw: Option<String>,
 }
 
 /// Reads all of stdin, or nothing if that is a terminal.
-pub type ReadStdin<'a> = &'a dyn Fn() -> Result<String, String>;
+pub type ReadStdin<'a> = &'a dyn Fn() -> Result<Task, String>;
 
 impl Task {
     pub fn new(text: &str) -> Self {
@@ -27,11 +31,29 @@ impl Task {
         Self { is_recorded: true, ..Self::new(text) }
     }
 
+    /// `name` is for messages.
+    pub fn read_from(source: io::Result<impl Read>, name: &str) -> Result<Self, String> {
+        let unreadable = |why: &dyn std::fmt::Display| format!("cannot read the task from {name}: {why}");
+        let read = source.and_then(|source| text::read_lossily(source, LARGEST_TEXT));
+        let Lossy { text, is_text } = read.map_err(|error| unreadable(&error))?;
+        Ok(Self {
+            flaw: (!is_text).then(|| unreadable(&text::NOT_TEXT)),
+            ..Self::new(&text.replace("\r\n", "\n"))
+        })
+    }
+
     fn read(path: &Path) -> Result<Self, String> {
-        let text = text::read_file(path, LARGEST_TEXT).map_err(|error| {
-            format!("cannot read the task from {}: {error}", crate::platform::paths::shown(path))
-        })?;
-        Ok(Self { files: vec![path.into()], ..Self::new(&text) })
+        let task = Self::read_from(std::fs::File::open(path), &crate::platform::paths::shown(path))?;
+        Ok(Self { files: vec![path.into()], ..task })
+    }
+
+    /// A diff may hold any bytes, and a lone carriage return ends none of its lines.
+    pub fn text_for(&self, kind: TaskKind) -> Result<String, String> {
+        match &self.flaw {
+            _ if kind == TaskKind::Diff || self.is_recorded => Ok(self.text.clone()),
+            Some(flaw) => Err(flaw.clone()),
+            None => Ok(text::unix_lines(&self.text)),
+        }
     }
 }
 
@@ -44,11 +66,7 @@ pub fn typed(
 ) -> Result<Task, String> {
     let mut parts = vec![Task::new(&text::unix_lines(&words.join(" ")))];
     for path in files {
-        let part = if is_stdin(path) {
-            Task::new(&stdin()?)
-        } else {
-            Task::read(&workspace.environment.typed(path))?
-        };
+        let part = if is_stdin(path) { stdin()? } else { Task::read(&workspace.environment.typed(path))? };
         // An empty diff beside the words would leave nothing to review, and nobody would notice.
         if part.text.is_empty() && (files.len() > 1 || !words.is_empty()) {
             return Err(format!("`--file {}` is empty", path.display()));
@@ -60,7 +78,8 @@ pub fn typed(
     if text.len() > LARGEST_TEXT + 2 {
         return Err("the parts of the task are together larger than the limit of 16 MiB".into());
     }
-    Ok(Task { files: parts.into_iter().flat_map(|part| part.files).collect(), ..Task::new(&text) })
+    let flaw = parts.iter().find_map(|part| part.flaw.clone());
+    Ok(Task { flaw, files: parts.into_iter().flat_map(|part| part.files).collect(), ..Task::new(&text) })
 }
 
 pub fn is_stdin(path: &Path) -> bool {
@@ -72,11 +91,11 @@ pub fn untyped(stdin: ReadStdin, workspace: &Workspace) -> Result<Task, Refusal>
     let Workspace { layer, repository, .. } = workspace;
     let is_configured = layer.config.task.is_some() || layer.config.task_file.is_some();
     Ok(match (stdin()?, &layer.config.task_file) {
-        (piped, _) if is_configured && !piped.trim().is_empty() => {
+        (piped, _) if is_configured && !piped.text.is_empty() => {
             return Err("a task came on stdin while the config has one too; pass --no-config, or `--file -` to use stdin".into());
         }
         (_, Some(path)) => Task::read(&layer.path("taskFile", path, |path| repository.readable(path))?)?,
-        (piped, None) => Task::new(layer.config.task.as_ref().unwrap_or(&piped)),
+        (piped, None) => layer.config.task.as_deref().map_or(piped, Task::new),
     })
 }
 

@@ -15,8 +15,8 @@ use crate::runtime::scenario::{Scenario, ScenarioFile};
 use crate::runtime::scripted;
 use crate::runtime::session::Session;
 use crate::text::{as_typed, one_line};
-use crate::workflow::Program;
 use crate::workflow::sources::Compiler;
+use crate::workflow::{Program, TaskKind};
 
 pub struct Suite<'a> {
     sources: &'a DiskSources,
@@ -99,8 +99,10 @@ impl<'a> Suite<'a> {
         file.check(scenario, &program, &roster).map_err(Refusal::from)?;
 
         let settings = scenario.set.iter().map(|(name, value)| (name.clone(), as_typed(value))).collect();
-        let task =
-            scenario.task.as_deref().unwrap_or(if program.root.needs_task { "A scripted task" } else { "" });
+        let task = scenario.task.as_deref().unwrap_or(match program.root.task {
+            TaskKind::Optional => "",
+            kind => kind.or_sample("A scripted task"),
+        });
         let job = scenario::job(&Selection::new(program, settings, roster), task.trim(), scenario).and_then(
             |job| {
                 let key = format!("{:?}", (name, &scenario.agents, &scenario.set, task));

@@ -9,12 +9,23 @@ use crate::runtime::scenario::{Answer, Pick, ProgramRun, Ruling};
 use crate::template::diff::SAMPLE as DIFF;
 use crate::template::{Value, value};
 use crate::text::one_line;
+use crate::workflow::TaskKind;
 
 /// The one file of the made-up repository.
 pub const KNOWN_FILE: &str = "src/limits.py";
 const PLAN: &str = "# A made-up plan\n\n1. Edit `src/limits.py`.\n2. Test it.";
 const WORDS: &str = "made-up words";
 const LINES: &str = "# More made-up words\n\n- Add `src/limit.py`: one, two\n- Add `docs/new.md`";
+const LOCKFILE: &str = "--- a/Cargo.lock\n+++ b/Cargo.lock\n@@ -1 +1 @@\n-version = 3\n+version = 4\n";
+const BINARY: &str = "diff --git a/tool b/tool\nBinary files a/tool and b/tool differ\n";
+const RENAME: &str = "diff --git a/old.py b/new.py\nrename from old.py\nrename to new.py\n";
+const DIFFS: [(&str, &[&str]); 5] = [
+    ("a plain diff", &[DIFF]),
+    ("a diff of a lockfile alone", &[LOCKFILE]),
+    ("a diff of a binary file alone", &[BINARY]),
+    ("a diff that only renames a file", &[RENAME]),
+    ("a diff of several files, after some words", &["Raise the limit\n\n", LOCKFILE, BINARY, RENAME, DIFF]),
+];
 const FAILURE: &str = "a made-up failure";
 const SEVERAL: usize = 3;
 /// Past any usual grace, and within the default timeout.
@@ -109,9 +120,13 @@ impl<'a> Inventor<'a> {
         self.one_of(part, &options, |number| format!("{verb} {number}"))
     }
 
-    pub fn task(&mut self, may_be_empty: bool) -> String {
+    pub fn task(&mut self, kind: TaskKind) -> String {
         let usual = ["Add a made-up feature", DIFF, ""];
-        self.text("task", "is", &usual[..if may_be_empty { 3 } else { 2 }])
+        match kind {
+            TaskKind::Required => self.text("task", "is", &usual[..2]),
+            TaskKind::Optional => self.text("task", "is", &usual),
+            TaskKind::Diff => self.one_of("task", &DIFFS, |(story, _)| format!("is {story}")).1.concat(),
+        }
     }
 
     pub fn file(&mut self) -> String {

@@ -43,6 +43,14 @@ fn read(text: &str) -> Result<Vec<ChangedFile>, String> {
     sections::split(&without_colour(text))?.files.iter().map(ChangedFile::read).collect()
 }
 
+/// Why this text cannot be reviewed as a diff.
+pub fn check(text: &str) -> Result<(), String> {
+    match read(text)?.is_empty() {
+        true => Err("this holds none; pipe one in, as in `git diff main | jev-planner …`".into()),
+        false => Ok(()),
+    }
+}
+
 /// With `part_size`, a file whose text is longer comes as several records.
 pub fn files(text: &str, part_size: Option<usize>) -> Result<Vec<Value>, Error> {
     let size = part_size.unwrap_or(usize::MAX);

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::sources::{Compiler, Frozen, Wanted};
-use super::{Action, Name, Stage, SystemPrompts, Workflow, grammar, graph};
+use super::{Action, Name, Stage, SystemPrompts, TaskKind, Workflow, grammar, graph};
 use crate::diagnostic::{Code, Problems, Source, Span};
 use crate::syntax::Node;
 use crate::template::Literal;
@@ -187,7 +187,11 @@ impl<'a> Builder<'a> {
                 .and_then(|node| node.arg_text(0))
                 .unwrap_or_default()
                 .into(),
-            needs_task: node.text("task") != Some("optional"),
+            task: match node.text("task") {
+                Some("optional") => TaskKind::Optional,
+                Some("diff") => TaskKind::Diff,
+                _ => TaskKind::Required,
+            },
             params: settings.params,
             requires: settings.requires,
             vars: settings.vars,
@@ -238,7 +242,7 @@ fn broken(at: &Span) -> Arc<Workflow> {
     Arc::new(Workflow {
         name: Name { text: String::new(), span: at.clone() },
         description: String::new(),
-        needs_task: false,
+        task: TaskKind::Optional,
         params: Vec::new(),
         requires: Vec::new(),
         vars: Vec::new(),

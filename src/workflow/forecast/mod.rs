@@ -187,6 +187,9 @@ impl Forecaster<'_> {
             state.known.insert(budget::NAME.into(), self.budget.clone());
         }
         let help = format!("the workflow `{}` refuses these settings", workflow.name.text);
+        if let Err(reason) = workflow.check_task(self.find("task", &state).known()) {
+            self.refuse(called_at, reason, "give it a diff");
+        }
         for param in &workflow.params {
             let default =
                 || param.default.as_ref().map_or(Estimate::Unknown, |default| self.estimate(default, &state));
