@@ -63,6 +63,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// GitHub's runner obeys a line of a log that starts with `::` or holds `##[`.
+pub fn no_commands(text: &str) -> String {
+    let line = |line: &str| match line.trim_start().starts_with("::") {
+        true => line.replacen("::", ": :", 1),
+        false => line.into(),
+    };
+    text.split_inclusive('\n').map(line).collect::<String>().replace("##[", "## [")
+}
+
 pub const ODD_SPACE: &str =
     "this is a no-break or other special space, as pasted from a web page; type a plain one";
 

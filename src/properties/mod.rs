@@ -4,6 +4,7 @@ mod differential;
 mod fuzz;
 mod generate;
 mod rehearsal;
+mod review;
 mod statistics;
 
 use std::cell::Cell;

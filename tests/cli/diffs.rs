@@ -158,3 +158,24 @@ fn only_a_workflow_for_diffs_takes_other_bytes_and_it_takes_nothing_else() {
         .says("needs a diff");
     assert_eq!(s.spent().0, 0);
 }
+
+#[test]
+fn globs_and_regular_expressions() {
+    let s = Sandbox::new();
+    let paths = "['a.lock', 'x/b.lock', 'src/c.rs', 'src/d/e.rs']";
+    for (test, matched) in [
+        ("'glob', '*.lock'", json!(["a.lock", "x/b.lock"])),
+        ("'glob', ['src/*.rs', '/a.*']", json!(["a.lock", "src/c.rs"])),
+        ("'glob', 'src/'", json!(["src/c.rs", "src/d/e.rs"])),
+        ("'matching', '/[de]/|^a'", json!(["a.lock", "src/d/e.rs"])),
+    ] {
+        assert_eq!(value(&s, &format!("{paths} | select({test})"), "a task"), matched, "{test}");
+    }
+    for (test, why) in [
+        ("task is matching('(')", "unclosed group"),
+        ("task is glob(['[a'])", "no glob"),
+        ("1 is glob('1')", "must be text"),
+    ] {
+        evaluate(&s, test, "a task").exits(2).says(why);
+    }
+}

@@ -2,6 +2,9 @@
 
 mod edits;
 mod implementations;
+mod inert;
+mod pack;
+mod patterns;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
@@ -14,6 +17,7 @@ use super::infer::filters::{Applied, gives};
 use super::types::Type;
 use super::{Value, citations, diff};
 use implementations as ours;
+pub use patterns::Pattern;
 
 pub const MANY: usize = usize::MAX;
 
@@ -86,8 +90,9 @@ macro_rules! by {
 static FILTERS: &[Filter] = &[
     Filter { names: "lower upper", gives: gives::changed_words, ..TEXT },
     Filter { names: "trim", args: 0..=1, gives: gives::changed_words, ..TEXT },
-    Filter { names: "title capitalize", ..TEXT },
+    Filter { names: "title capitalize urlencode", ..TEXT },
     Filter { names: "fold", install: by!(ours::fold), ..TEXT },
+    Filter { names: "inert", install: by!(inert::inert), ..TEXT },
     Filter { names: "replace", args: 2..=2, ..TEXT },
     Filter { names: "edited", args: 1..=1, install: by!(edits::edited), ..TEXT },
     Filter { names: "misfits", args: 1..=1, gives: |_, _| Type::text().list(), install: by!(edits::misfits), ..TEXT },
@@ -140,6 +145,8 @@ static FILTERS: &[Filter] = &[
              gives: gives::groups, ..LIST },
     Filter { names: "chain", args: 1..=MANY, gives: gives::chained, ..LIST },
     Filter { names: "zip", args: 1..=MANY, gives: gives::zipped, ..LIST },
+    Filter { names: "pack", args: 1..=2, fields: FieldArgs::At(1), gives: gives::lists_of_items,
+             install: by!(pack::pack), ..LIST },
     Filter { names: "batch slice", args: 1..=2, gives: gives::lists_of_items, ..LIST },
 
     Filter { names: "items", ..MAP },
@@ -166,6 +173,8 @@ pub fn register(env: &mut Environment) {
     }
     env.add_test("defined", |value: &Value| !ours::is_absent(value));
     env.add_test("undefined", ours::is_absent);
+    env.add_test("glob", |text: &Value, patterns: &Value| Pattern::Glob.test(text, patterns));
+    env.add_test("matching", |text: &Value, patterns: &Value| Pattern::Regex.test(text, patterns));
     env.add_test("seen", super::conversation::is_seen);
     env.add_test("plan_shaped", super::markdown::is_plan_shaped);
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::Infer;
 use super::doubts::Side;
 use crate::diagnostic::Code;
-use crate::template::ast::{Apply, Op};
+use crate::template::ast::{Apply, Expr, Kind, Op};
+use crate::template::filters::Pattern;
 use crate::template::guards::ORDER_TESTS;
 use crate::template::types::{Scale, Type, Words, is_agent_name_part};
 use crate::text::nearest;
@@ -13,7 +14,7 @@ use crate::text::nearest;
 const PLAIN_TESTS: &str = "defined undefined none boolean odd even number integer int float string sequence iterable \
     mapping lower upper true false plan_shaped seen";
 const TYPE_TESTS: &str = "boolean number integer int float string sequence iterable mapping";
-const BINARY_TESTS: &str = "eq equalto == ne != in divisibleby startingwith endingwith";
+const BINARY_TESTS: &str = "eq equalto == ne != in divisibleby startingwith endingwith glob matching";
 
 impl Infer<'_> {
     pub(super) fn comparison(&mut self, op: Op, [(left, left_at), (right, right_at)]: [Side; 2]) {
@@ -116,6 +117,21 @@ impl Infer<'_> {
         }
     }
 
+    fn pattern_test(&mut self, pattern: Pattern, (of, at): Side, (given, written): (&Type, &Expr)) {
+        for (of, at) in [(of.clone(), at), (given.item().unwrap_or(given.clone()), &written.range)] {
+            if self.not_none(&of, at).join(&Type::text()).is_none() {
+                self.mismatch(at, "text", &of);
+            }
+        }
+        let literals =
+            if let Kind::List(items) = &written.kind { &items[..] } else { std::slice::from_ref(written) };
+        for literal in literals {
+            if let Some(Err(reason)) = literal.literal_text().map(|text| pattern.compile(vec![text.into()])) {
+                self.report(&literal.range, Code::BadValue, reason, "mend the pattern");
+            }
+        }
+    }
+
     pub(super) fn test(&mut self, of: &Type, at: &Range<usize>, apply: &Apply) {
         let name = apply.name.text.as_str();
         self.type_tests += usize::from(TYPE_TESTS.split(' ').any(|test| test == name));
@@ -137,6 +153,8 @@ impl Infer<'_> {
             self.report(&apply.name.range, Code::Arguments, message, "write `x is none` or `x is eq(1)`");
         } else if matches!(name, "true" | "false") {
             self.comparison(Op::Equality("=="), [(of, at), (&Type::Bool, &apply.name.range)]);
+        } else if let Some(pattern) = Pattern::of_test(name) {
+            self.pattern_test(pattern, (of, at), (&args[0], &apply.args[0]));
         } else if let Some(other) = args.first() {
             let op = match name {
                 "in" => Op::In,
