@@ -41,7 +41,7 @@ pub struct Complaint {
     pub whole: bool,
 }
 
-fn first_problem(checks: &[Assertion], answer: &Value, scope: &Scope) -> Result<Option<String>, Failure> {
+pub fn first_problem(checks: &[Assertion], answer: &Value, scope: &Scope) -> Result<Option<String>, Failure> {
     for check in checks {
         let scope = scope.clone().with("answer", answer.clone());
         if !scope.holds(&check.condition)? {

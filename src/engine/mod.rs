@@ -9,6 +9,7 @@ mod ballot;
 mod block;
 mod call;
 mod exchange;
+mod exec;
 mod expected;
 mod fan_out;
 mod flow;

@@ -50,6 +50,8 @@ pub struct Invocation {
     pub args: Vec<String>,
     pub stdin: String,
     pub keys: Vec<String>,
+    /// What it must print as JSON.
+    pub shape: Option<Arc<super::shape::Shape>>,
     pub timeout: Option<f64>,
 }
 

@@ -1,10 +1,10 @@
-//! The work of each kind of stage, apart from `ask` and `judge`.
+//! The work of each kind of stage, apart from those with a file of their own.
 
 use super::frame::{Frame, Scope, Thread};
 use super::world::{Machine, Strands, Visit};
-use super::{Decision, Failure, Inquiry, Invocation, Outcome, ProgramExit, Request};
+use super::{Decision, Failure, Inquiry, Outcome, Request};
 use crate::template::{Term, Value, value};
-use crate::workflow::{Action, Exec, Human, Let, LetValue, Stage};
+use crate::workflow::{Action, Human, Let, LetValue, Stage};
 
 impl Machine {
     /// True if the stage's `accept` passed an answer.
@@ -65,35 +65,6 @@ impl Machine {
         match self.call(&id, Request::Read { path: path.clone() }).await {
             Outcome::File(text) => Ok(text.into()),
             other => Err(self.unanswered(scope.visit, &id, &format!("reading `{path}`"), other)),
-        }
-    }
-
-    async fn exec(&self, exec: &Exec, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (id, program) = (scope.visit.id.call("exec"), scope.text(&exec.program)?);
-        let mut args = Vec::new();
-        for term in &exec.args {
-            args.extend(value::arguments(&scope.eval(term)?));
-        }
-        let stdin = exec.stdin.as_ref().map(|stdin| scope.text(stdin)).transpose()?.unwrap_or_default();
-        let timeout = scope.timeout(exec.timeout.as_ref())?;
-        let invocation =
-            Invocation { program: program.clone(), args, stdin, keys: exec.keys.clone(), timeout };
-        let must_succeed = self.setup.rules.unread_code_fails
-            && scope.frame.workflow.unread_codes.contains(&scope.visit.stage);
-        match self.call(&id, Request::Exec(invocation)).await {
-            Outcome::Exit(exit) if exit.code != 0 && must_succeed => {
-                let said = if exit.stderr.trim().is_empty() { &exit.stdout } else { &exit.stderr };
-                let reason =
-                    format!("`{program}` exited with {}: {}", exit.code, crate::text::last_words(said));
-                Err(self.unusable(scope.visit, &id, reason))
-            }
-            Outcome::Exit(ProgramExit { code, stdout, stderr, truncated }) => Ok(Value::from_pairs([
-                ("code", Value::from(code)),
-                ("stdout", stdout.into()),
-                ("stderr", stderr.into()),
-                ("truncated", truncated.into()),
-            ])),
-            other => Err(self.unanswered(scope.visit, &id, &format!("`{program}`"), other)),
         }
     }
 

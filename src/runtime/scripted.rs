@@ -109,9 +109,12 @@ impl<'a> Player<'a> {
                 let step = self.next(&scenario.verdicts, call, Some).unwrap_or(&plain);
                 step.outcome(ballot, f64::from(scenario.improvise == Some(true)))
             }
-            Request::Exec(_) => {
-                let made_up =
-                    scenario.improvise.map(|high| ProgramRun { code: high.into(), ..ProgramRun::default() });
+            Request::Exec(invocation) => {
+                let made_up = scenario.improvise.map(|high| ProgramRun {
+                    code: high.into(),
+                    stdout: invocation.shape.iter().map(|shape| shape.sample(high).to_string()).collect(),
+                    ..ProgramRun::default()
+                });
                 let step = self
                     .next(&scenario.programs, call, Some)
                     .or(made_up.as_ref())

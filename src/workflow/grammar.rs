@@ -30,7 +30,8 @@ static SETTINGS: [&Rule; 3] = [&PARAM, &REQUIRE, &INCLUDE];
 static STAGES: [&Rule; 9] = [&ASK, &JUDGE, &SET, &PARALLEL, &CALL, &READ, &EXEC, &HUMAN, &FINISH];
 static EDGES: [&Rule; 2] = [&THEN, &CATCH];
 static EFFECTS: [&Rule; 2] = [&SAVE, &SAY];
-static FIELDS: [&Rule; 5] = [&TEXT_FIELD, &NUMBER_FIELD, &BOOL_FIELD, &ONE_OF_FIELD, &LIST_FIELD];
+static FIELDS: [&Rule; 6] =
+    [&TEXT_FIELD, &NUMBER_FIELD, &BOOL_FIELD, &ONE_OF_FIELD, &LIST_FIELD, &RECORD_FIELD];
 
 pub static FILE: Rule = Rule { about: "a workflow file", children: &[&[&WORKFLOW]], ..LEAF };
 pub static FRAGMENT: Rule = Rule { about: "an included file", children: &[&SETTINGS], ..LEAF };
@@ -86,7 +87,7 @@ rules! {
     ACCEPT "accept" "Tries each answer as it arrives; the first that passes ends the stage." {
         props: &[&[must("when", Text), must("then", Text), INTO]], children: &[&STAGES], once: true
     }
-    RETURNS "returns" "The fields of a structured answer." { children: &[&FIELDS, &[&CHECK]], once: true }
+    RETURNS "returns" "The fields of a structured answer, or of a program's JSON." { children: &[&FIELDS, &[&CHECK]], once: true }
     CHECK "check" "Tests the `answer`; the message goes into the repair request." { args: ASSERTION }
     TEXT_FIELD "text" "A text field." { args: &[NAME], props: &[FIELD] }
     NUMBER_FIELD "number" "A number field." { args: &[NAME], props: &[FIELD] }
@@ -97,6 +98,7 @@ rules! {
     LIST_FIELD "list" "A list of records, or with `of=` of plain values." {
         args: &[NAME], props: &[FIELD, &[may("of", OneOf(&["text", "number", "bool"]))]], children: &[&FIELDS]
     }
+    RECORD_FIELD "record" "A field with fields of its own." { args: &[NAME], props: &[FIELD], children: &[&FIELDS] }
 
     JUDGE "judge" "Asks the judge typed questions about a state, in one call." {
         args: &[NAME],
@@ -145,7 +147,7 @@ rules! {
         args: &[NAME, must("program", Text), may("argument", Any)],
         more_args: true,
         props: &[STAGE, &[INTO, may("stdin", Text), may("timeout", Any), may("any-code", Flag)]],
-        children: &[&[&KEY], &EDGES, &EFFECTS]
+        children: &[&[&KEY, &RETURNS], &EDGES, &EFFECTS]
     }
     KEY "key" "Gives the program a provider's key." { args: &[must("variable", Text)], more_args: true }
     HUMAN "human" "Shows a text and asks the person to pick an option." {

@@ -301,6 +301,8 @@ pub struct Exec {
     /// The variables of the providers' keys that it is given.
     pub keys: Vec<String>,
     pub takes_any_code: bool,
+    /// What its stdout holds as JSON.
+    pub returns: Option<Returns>,
     pub timeout: Option<Term>,
 }
 
@@ -433,6 +435,10 @@ impl Ask {
     pub fn may_repair(&self) -> bool {
         self.returns.is_some() || !self.checks.is_empty()
     }
+}
+
+impl Exec {
+    pub const FIELDS: [&str; 4] = ["code", "stdout", "stderr", "truncated"];
 }
 
 impl Effect {

@@ -378,3 +378,31 @@ fn a_call_hands_down_another_task_and_other_agents() {
     }
     assert_eq!(s.spent().0, 5);
 }
+
+#[test]
+fn a_programs_json_is_read_into_its_declared_fields() {
+    let s = Sandbox::new();
+    let stages = r#"exec lint "lint" any-code=#true into=lint {
+            returns { list problems { text file_path; record at { number row } } }
+        }
+        finish done output="rows {{ lint.problems | map(attribute='at.row') }}""#;
+    let one = r#"{"filePath": "a", "at": {"row": 7}, "more": 1}"#;
+    for (script, outcome) in [
+        (format!("echo '[{one}]'; exit 1"), Ok("rows [7]")),
+        (format!("echo '{one}'"), Ok("rows [7]")),
+        (format!("echo '{one}'; echo '{one}'"), Ok("rows [7,7]")),
+        (r#"echo '{"problems": []}'"#.into(), Ok("rows []")),
+        ("true".into(), Ok("rows []")),
+        ("echo 'bad config' >&2; exit 2".into(), Err("exited with 2: bad config")),
+        ("echo 'All good'".into(), Err("it is no JSON")),
+        (r#"echo '{"error": "crashed"}'"#.into(), Err("`problems[0].file_path` is missing")),
+    ] {
+        s.program("lint", &script);
+        match (s.flow(stages, "--allow-exec"), outcome) {
+            (ran, Ok(output)) => has(&ran.exits(0).stdout, output),
+            (ran, Err(why)) => drop(ran.exits(1).says(why)),
+        }
+    }
+    s.flow(&stages.replace("lint.problems |", "[lint.problems[0]] |"), "--allow-exec")
+        .says("returns no `problems`");
+}

@@ -242,8 +242,12 @@ impl<'a> Inventor<'a> {
     }
 
     /// `must_succeed` if a non-zero code would only fail the stage.
-    pub fn program_run(&mut self, must_succeed: bool) -> ProgramRun {
-        let (fail, stdout) = (self.failure(), self.text("stdout", "prints", &[WORDS, "", DIFF]));
+    pub fn program_run(&mut self, must_succeed: bool, shape: Option<&Shape>) -> ProgramRun {
+        let fail = self.failure();
+        let stdout = match shape {
+            Some(shape) => self.value(shape, "", None).to_string(),
+            None => self.text("stdout", "prints", &[WORDS, "", DIFF]),
+        };
         let mut codes = vec![0, 1, 2];
         codes.extend(beside(self.literals_for("code"), 255.0, 1.0).into_iter().map(|code| code as i32));
         let code = self.one_of("code", &codes[..if must_succeed { 1 } else { codes.len() }], |code| {

@@ -143,10 +143,10 @@ impl Player<'_> {
             Request::Judge(ballot) => {
                 scenario.verdicts.entry(stage).or_default().add(inventor.ruling(ballot)).outcome(ballot, 0.0)
             }
-            Request::Exec(_) => {
+            Request::Exec(invocation) => {
                 let workflows = &self.setup.program.workflows;
-                let step = inventor
-                    .program_run(workflows.iter().any(|workflow| workflow.unread_codes.contains(&stage)));
+                let must_succeed = workflows.iter().any(|workflow| workflow.unread_codes.contains(&stage));
+                let step = inventor.program_run(must_succeed, invocation.shape.as_deref());
                 Ok(scenario.programs.entry(stage).or_default().add(step).outcome())
             }
             Request::Human(inquiry) => {

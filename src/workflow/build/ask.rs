@@ -11,7 +11,7 @@ impl Builder<'_> {
         Ask {
             prompt: self.prompt_of(node),
             audience: self.audience(node),
-            returns: node.child("returns").map(|returns| self.returns(returns)),
+            returns: node.child("returns").map(|returns| self.returns(returns, &["prose", "raw"])),
             checks: node.all("check").map(|check| self.assertion(check)).collect(),
             review_effort: node.prop("effort").is_some(),
             fresh_session: node.prop("session").is_some(),
@@ -61,9 +61,12 @@ impl Builder<'_> {
         Panel { agents: self.prop(node, "agents"), quorum, accept }
     }
 
-    fn returns(&mut self, node: &Node) -> Returns {
-        for field in node.children.iter().filter(|field| matches!(field.arg_text(0), Some("prose" | "raw"))) {
-            let help = "every structured answer has `prose` and `raw` already; pick another name";
+    /// `taken` are the fields that the stage gives in any case.
+    pub(super) fn returns(&mut self, node: &Node, taken: &[&str]) -> Returns {
+        for field in
+            node.children.iter().filter(|field| field.arg_text(0).is_some_and(|name| taken.contains(&name)))
+        {
+            let help = format!("this stage gives {} already; pick another name", crate::text::quoted(taken));
             self.found.problems.add(&field.args[0].span, Code::BadName, "this field name is taken", help);
         }
         Returns {
@@ -95,12 +98,13 @@ impl Builder<'_> {
     }
 
     fn shape(&mut self, kind: &str, node: &Node) -> FieldShape {
-        match (kind, node.text("of").filter(|of| *of != "list")) {
+        match (kind, node.text("of").filter(|of| !["list", "record"].contains(of))) {
             ("number", _) => FieldShape::Number,
             ("bool", _) => FieldShape::Bool,
             ("one-of", _) => {
                 FieldShape::OneOf(node.args.iter().skip(1).map(|option| self.term(option)).collect())
             }
+            ("record", _) => FieldShape::Record(self.fields(node)),
             ("list", None) => FieldShape::List(FieldShape::Record(self.fields(node)).into()),
             ("list", Some(of)) => {
                 if let Some(field) = node.children.first() {

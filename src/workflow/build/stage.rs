@@ -116,6 +116,7 @@ impl Builder<'_> {
                 stdin: self.prop(node, "stdin"),
                 keys: node.all("key").flat_map(|key| &key.args).map(|name| name.word().to_owned()).collect(),
                 timeout: self.prop(node, "timeout"),
+                returns: node.child("returns").map(|returns| self.returns(returns, &Exec::FIELDS)),
                 takes_any_code: node.flag("any-code") == Some(true),
             })),
             "human" => Action::Human(self.human(node)),

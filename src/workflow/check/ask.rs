@@ -4,7 +4,7 @@ use super::{At, NO_LOCALS, Walk};
 use crate::template::Term;
 use crate::template::infer::Variables;
 use crate::template::types::{Type, Words};
-use crate::workflow::{Accept, Ask, Audience, Field, FieldShape, Stage};
+use crate::workflow::{Accept, Ask, Audience, Field, FieldShape, Returns, Stage};
 
 impl Walk<'_, '_> {
     /// What `into` gets, and what the `accept` edge starts with.
@@ -57,10 +57,17 @@ impl Walk<'_, '_> {
         let with_text = [&locals[..], &[("answer".into(), Type::text())]].concat();
         ask.checks.iter().for_each(|check| self.assertion(check, At(at.0, &with_text)));
         let Some(returns) = &ask.returns else { return Type::text() };
-        let mut fields = self.fields(&returns.fields, At(at.0, &locals));
-        fields.extend(["prose", "raw"].map(|name| (name.to_owned(), Type::text())));
-        let answer = Type::record(fields);
-        locals.push(("answer".into(), answer.clone()));
+        self.returned(
+            returns,
+            ["prose", "raw"].map(|name| (name.to_owned(), Type::text())).into(),
+            At(at.0, &locals),
+        )
+    }
+
+    /// The record of the declared fields and of those that the stage always gives.
+    pub(super) fn returned(&mut self, returns: &Returns, always: Vec<(String, Type)>, at: At) -> Type {
+        let answer = Type::record([self.fields(&returns.fields, at), always].concat());
+        let locals = [&at.1[..], &[("answer".into(), answer.clone())]].concat();
         returns.checks.iter().for_each(|check| self.assertion(check, At(at.0, &locals)));
         answer
     }

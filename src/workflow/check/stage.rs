@@ -170,12 +170,16 @@ impl Walk<'_, '_> {
             self.term(stdin, at);
         }
         exec.timeout.iter().for_each(|timeout| self.amount(timeout, &Type::NUMBER, 0.001, at));
-        Type::record([
-            ("code", Type::WHOLE),
-            ("stdout", Type::text()),
-            ("stderr", Type::text()),
-            ("truncated", Type::Bool),
-        ])
+        let always = Exec::FIELDS.map(String::from).into_iter().zip([
+            Type::WHOLE,
+            Type::text(),
+            Type::text(),
+            Type::Bool,
+        ]);
+        match &exec.returns {
+            Some(returns) => self.returned(returns, always.collect(), at),
+            None => Type::record(always),
+        }
     }
 
     fn call(&mut self, stage: &Stage, call: &WorkflowCall, known: &mut Variables) -> Type {
