@@ -54,13 +54,12 @@ fn without_prefix(old: &str, new: &str) -> String {
 fn with_usual_prefixes(section: &str) -> Option<String> {
     let (names, rest) = section.strip_prefix("diff --git ")?.split_once('\n')?;
     let mut halves = names.match_indices(' ').map(|(at, _)| (&names[..at], &names[at + 1..]));
-    let path = halves
-        .find_map(|(old, new)| {
-            old.split_once(':').zip(new.split_once(':')).filter(|(old, new)| old.1 == new.1)
-        })?
-        .0
-        .1;
-    Some(format!("diff --git a/{path} b/{path}\n{rest}"))
+    let (prefix, path) = halves.find_map(|(old, new)| {
+        let (old, new) = old.split_once(':').zip(new.split_once(':'))?;
+        (old.1 == new.1 && old.0 != new.0 && !old.0.contains('/')).then_some(old)
+    })?;
+    let quote = if prefix.starts_with('"') { "\"" } else { "" };
+    Some(format!("diff --git {quote}a/{path} {quote}b/{path}\n{rest}"))
 }
 
 /// A new or deleted file has only one name below, but both in git's first line.
