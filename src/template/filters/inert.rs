@@ -27,9 +27,7 @@ fn prose_line(line: &str) -> String {
         Some(item) => ("- ", item.trim_start()),
         None => ("", line.trim()),
     };
-    let mut out =
-        format!("{bullet}{}", if line.starts_with(['-', '+', '=', ':', '|', '>']) { "\\" } else { "" });
-    let mut rest = line;
+    let (mut out, mut rest) = (String::new(), line);
     while let Some((before, (code, after))) =
         rest.split_once('`').and_then(|(before, open)| Some((before, open.split_once('`')?)))
     {
@@ -38,7 +36,7 @@ fn prose_line(line: &str) -> String {
         rest = after;
     }
     rest.split_inclusive(' ').for_each(|word| push_word(word, &mut out));
-    out
+    format!("{bullet}{}{out}", if out.starts_with(['-', '+', '=', ':', '|', '>']) { "\\" } else { "" })
 }
 
 fn push_code(code: &str, out: &mut String) {
