@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use crate::record::Update;
 use crate::record::entry::Received;
-use crate::record::note::{Note, RoundTiming, StoredReading, write_reading};
+use crate::record::note::{Gate, Note, RoundTiming, StoredReading, write_reading};
 
 /// One thing that happened in a run. `--events` writes these as JSON lines.
 #[derive(Clone, Debug, Serialize)]
@@ -111,14 +111,16 @@ impl Progress {
             Note::Repair { agent, problem } => Self::Repair { agent, problem },
             Note::Structured { call, fields } => Self::Structured { call, fields },
             Note::Verdict { visit, answers } => Self::Verdict { stage: visit, answers },
-            Note::Gate { visit, readings, to, .. } => {
+            Note::Gate(Gate { visit, readings, to, .. }) => {
                 Self::Gate { stage: visit, readings: readings.into_iter().map(reading).collect(), to }
             }
             Note::Edge { workflow, index } => Self::Edge { workflow, index },
             Note::Saved { path, text } => Self::Saved { path, text: format!("{}\n", &*text) },
             Note::Say { text } => Self::Say { text },
             Note::Warning { text } => Self::Warning { text },
-            Note::Cancelled { .. } | Note::Failed { .. } | Note::Finished(_) => return None,
+            Note::Sifted { .. } | Note::Cancelled { .. } | Note::Failed { .. } | Note::Finished(_) => {
+                return None;
+            }
         })
     }
 }

@@ -138,9 +138,8 @@ impl ProgressView {
         Some(match note {
             Note::Round { title, .. } => (Normal, format!("{}…", one_line(title, 200))),
             Note::Say { text } => (Normal, text.clone()),
-            Note::Gate { readings, to, .. } => {
-                let readings: Vec<_> = readings.iter().map(ToString::to_string).collect();
-                let line = format!("{} → {}", readings.join(", "), to.as_deref().unwrap_or("not accepted"));
+            Note::Gate(gate) if gate.because.as_deref() != Some("") => {
+                let line = format!("{} → {}", gate.reason(), gate.to.as_deref().unwrap_or("not accepted"));
                 (Normal, line.trim_start().into())
             }
             Note::Grace { ms } if self.live.is_none() => {

@@ -196,7 +196,8 @@ impl Machine {
                 Happened::GraceEnded => tally.grace_ended = true,
                 Happened::Tried(agent, Ok(Trial { frame, passed, comparisons })) => {
                     let to = accepts_to.filter(|_| passed).map(str::to_owned);
-                    self.tell(Notice::Gate { visit: visit.id.trial(&agent), comparisons, to });
+                    let (visit, capped) = (visit.id.trial(&agent), IndexMap::new());
+                    self.tell(Notice::Gate { visit, comparisons, to, because: None, capped });
                     if passed {
                         calls.stop().iter().for_each(|agent| self.world().drop_agent(agent));
                         return Ok((self.in_roster_order(&tally.answers), Some((agent, frame))));

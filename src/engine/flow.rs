@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 
 use super::frame::{Frame, Scope, Thread};
+use super::gate::Way;
 use super::world::{Machine, Visit};
 use super::{Ending, Failure, FailureKind, Notice, VisitId, gate};
 use crate::template::{Value, value};
@@ -63,14 +64,18 @@ impl Machine {
         loop {
             let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
             let number = frame.visits[&stage.name.text] + 1;
-            let is_open = |route: &&Route| {
+            let used_up = |route: &Route| {
                 let visits =
                     if route.to == id { number } else { frame.visits[&workflow.graph[route.to].name.text] };
-                caps.get(&route.to).is_none_or(|cap| visits < *cap)
+                caps.get(&route.to).copied().filter(|cap| visits >= *cap)
             };
-            let routes: Vec<_> = routes.iter().filter(is_open).collect();
-            let [accept, catch] = [EdgeKind::Accept, EdgeKind::Catch]
-                .map(|kind| routes.iter().find(|route| route.edge.kind == kind));
+            let ways: Vec<_> =
+                routes.iter().map(|route| Way { route: *route, used_up: used_up(route) }).collect();
+            let [accept, catch] = [EdgeKind::Accept, EdgeKind::Catch].map(|kind| {
+                ways.iter()
+                    .find(|way| way.route.edge.kind == kind && way.used_up.is_none())
+                    .map(|way| way.route)
+            });
             let before = catch.map(|_| frame.variables.clone());
             let mut visit = caller.enter(stage, number);
             let accepts_to = accept.map(|route| workflow.graph[route.to].name.text.as_str());
@@ -94,7 +99,7 @@ impl Machine {
                     }
                     match accept.filter(|_| accepted) {
                         Some(route) => route,
-                        None => self.choose(&routes, &scope)?,
+                        None => gate::choose(&ways, &scope)?,
                     }
                 }
             };
@@ -193,22 +198,6 @@ impl Machine {
             }
         }
         Ok(())
-    }
-
-    fn choose<'r>(&self, routes: &'r [&'r Route<'r>], scope: &Scope) -> Result<&'r &'r Route<'r>, Failure> {
-        let mut comparisons = Vec::new();
-        for route in routes.iter().filter(|route| route.edge.kind == EdgeKind::Then) {
-            let holds = scope.allows(route.edge.when.as_deref())?;
-            route.edge.when.iter().for_each(|when| gate::read(when, scope, &mut comparisons));
-            if holds {
-                if !comparisons.is_empty() {
-                    let to = Some(scope.frame.workflow.graph[route.to].name.text.clone());
-                    self.tell(Notice::Gate { visit: scope.visit.id.clone(), comparisons, to });
-                }
-                return Ok(route);
-            }
-        }
-        unreachable!("the compiler has proved that a stage's last edge can always be taken")
     }
 
     fn finish(&self, stage: &Stage, finish: &Finish, scope: &Scope) -> Result<Record, Failure> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use minijinja::value::ValueKind;
 
 use super::world::{Machine, Visit};
-use super::{Failure, Turn};
+use super::{Failure, Notice, Turn, gate};
 use crate::template::{Fault, Names, Term, Value, value};
 use crate::workflow::{Bindings, Each, Name, Stage, Workflow};
 
@@ -144,11 +144,15 @@ impl<'a> Scope<'a> {
                 }
             })?;
         if each.filter.is_some() || each.order.is_some() {
-            let mut kept = Vec::new();
+            let (mut kept, mut comparisons) = (Vec::new(), Vec::new());
             for (scope, item) in self.bound(each, items) {
+                comparisons.extend(gate::read_filter(each, &item, &scope));
                 if scope.allows(each.filter.as_ref())? {
                     kept.push((each.order.as_ref().map(|order| scope.eval(order)).transpose()?, item));
                 }
+            }
+            if !comparisons.is_empty() {
+                self.machine.tell(Notice::Sifted { comparisons });
             }
             kept.sort_by(|(a, _), (b, _)| a.cmp(b));
             if let Some(order) = &each.order {

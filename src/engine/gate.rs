@@ -1,15 +1,73 @@
-//! What a gate compared, for those who watch.
+//! Choosing an edge, and telling those who watch what was compared.
+
+use indexmap::IndexMap;
 
 use super::frame::Scope;
-use super::{Comparison, Relation};
+use super::{Comparison, Failure, Notice, Relation};
 use crate::template::ast::{Expr, Kind, Op};
 use crate::template::{Term, Value, value};
+use crate::text::one_line;
+use crate::workflow::{Each, EdgeKind, Route};
+
+pub struct Way<'w> {
+    pub route: Route<'w>,
+    /// The cap of the stage that it leads to, if that has no visits left.
+    pub used_up: Option<u64>,
+}
+
+pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure> {
+    let ways: Vec<_> = ways.iter().filter(|way| way.route.edge.kind == EdgeKind::Then).collect();
+    let (mut comparisons, mut capped) = (Vec::new(), IndexMap::new());
+    for (place, Way { route, used_up }) in ways.iter().enumerate() {
+        let (when, to) = (route.edge.when.as_deref(), &scope.frame.workflow.graph[route.to].name.text);
+        if let Some(cap) = used_up {
+            if scope.machine.setup.explains_gates && cap_decides(when, *cap, &ways[place + 1..], scope) {
+                when.iter().for_each(|when| read(when, scope, &mut comparisons));
+                capped.insert(to.clone(), *cap);
+            }
+            continue;
+        }
+        let holds = scope.allows(when)?;
+        when.iter().for_each(|when| read(when, scope, &mut comparisons));
+        if holds {
+            let because = route.edge.because.as_ref().map(|because| scope.text(because)).transpose()?;
+            if !comparisons.is_empty() || !capped.is_empty() || because.is_some() {
+                let (visit, to) = (scope.visit.id.clone(), Some(to.clone()));
+                scope.machine.tell(Notice::Gate { visit, comparisons, to, because, capped });
+            }
+            return Ok(*route);
+        }
+    }
+    unreachable!("the compiler has proved that a stage's last edge can always be taken")
+}
+
+/// It does not if the same condition leads elsewhere next, or if the stage is simply switched off.
+fn cap_decides(when: Option<&Term>, cap: u64, later: &[&Way], scope: &Scope) -> bool {
+    let Some(when) = when else { return cap > 0 };
+    let is_repeated =
+        later.iter().flat_map(|way| &way.route.edge.when).any(|other| other.written() == when.written());
+    !is_repeated && scope.holds(when).unwrap_or(false)
+}
 
 /// Adds the comparisons that decided `gate`, except those among settings, which were known all along.
 pub fn read(gate: &Term, scope: &Scope, comparisons: &mut Vec<Comparison>) {
     if let Some(expr) = gate.expr().filter(|_| scope.machine.setup.explains_gates) {
         Reader { gate, scope, comparisons }.walk(expr);
     }
+}
+
+/// What a `where` compares an item with, if that is one of the judge's answers to a question.
+pub fn read_filter(each: &Each, item: &Value, scope: &Scope) -> Vec<Comparison> {
+    let number =
+        value::field(item, "noul").or(value::field(item, "score")).map(|number| value::json(&number));
+    let question = each.over.expr().and_then(Expr::path).and_then(|path| path.last().copied());
+    let (Some(filter), Some(number), Some(question)) = (&each.filter, number, question) else {
+        return Vec::new();
+    };
+    let mut comparisons = Vec::new();
+    read(filter, scope, &mut comparisons);
+    comparisons.retain(|comparison| comparison.value == number);
+    comparisons.into_iter().map(|comparison| Comparison { name: question.into(), ..comparison }).collect()
 }
 
 struct Reader<'a> {
@@ -48,12 +106,9 @@ impl Reader<'_> {
             }
             _ => {
                 let value = value::json(&self.eval(expr)?);
-                Comparison {
-                    name: self.name(expr),
-                    value: value.clone(),
-                    relation: Relation::Equal,
-                    bar: value,
-                }
+                let fact = value.as_bool().and_then(|holds| self.fact(expr, holds));
+                let (name, value) = fact.map_or((self.name(expr), value), |fact| (fact, true.into()));
+                Comparison { name, value: value.clone(), relation: Relation::Equal, bar: value }
             }
         };
         let is_param = |name: &str| self.scope.frame.workflow.param(name).is_some();
@@ -72,11 +127,33 @@ impl Reader<'_> {
         Some(())
     }
 
+    fn written(&self, expr: &Expr) -> String {
+        one_line(self.gate.origin.snippet(&expr.range), 60)
+    }
+
+    /// An `in` or a test as a true sentence. Its own text may hold a `not` that has been taken off.
+    fn fact(&self, expr: &Expr, holds: bool) -> Option<String> {
+        let verb = if holds { "is" } else { "is not" };
+        match &expr.kind {
+            Kind::Binary(Op::In, member, all) => {
+                Some(format!("{} {verb} in {}", self.written(member), self.written(all)))
+            }
+            Kind::Test(subject, test) => {
+                let args: String = test.args.iter().map(|arg| format!(" {}", self.written(arg))).collect();
+                Some(format!("{} {verb} {}{args}", self.written(subject), test.name.text))
+            }
+            _ => None,
+        }
+    }
+
     /// `verdict.gaps.noul` is known by its question.
     fn name(&self, expr: &Expr) -> String {
-        match expr.path().as_deref() {
-            Some([.., question, "noul" | "score" | "choice"]) => (*question).into(),
-            _ => crate::text::one_line(self.gate.origin.snippet(&expr.range), 60),
+        match (expr.path().as_deref(), &expr.kind) {
+            (Some([.., question, "noul" | "score" | "choice"]), _) => (*question).into(),
+            (_, Kind::Filter(subject, filter)) if ["length", "count"].contains(&&*filter.name.text) => {
+                format!("length of {}:", self.written(subject))
+            }
+            _ => self.written(expr),
         }
     }
 }

@@ -51,6 +51,13 @@ pub enum Notice {
         visit: VisitId,
         comparisons: Vec<Comparison>,
         to: Option<String>,
+        because: Option<String>,
+        /// The stages that it would have gone to, each with the cap that stood in the way.
+        capped: IndexMap<String, u64>,
+    },
+    /// What a `where` held the judge's answers against.
+    Sifted {
+        comparisons: Vec<Comparison>,
     },
     Edge {
         workflow: String,
@@ -114,12 +121,19 @@ impl Notice {
             Self::Saved { text, .. } | Self::Say { text } | Self::Warning { text } => text.len(),
             Self::Round { title, .. } | Self::RoundEnded { title, .. } => title.len(),
             Self::Structured { fields: json, .. } | Self::Verdict { answers: json, .. } => size_of_json(json),
-            Self::Gate { comparisons, .. } => comparisons
-                .iter()
-                .map(|compared| size_of_json(&compared.value) + size_of_json(&compared.bar))
-                .sum(),
+            Self::Gate { comparisons, because, .. } => {
+                comparisons.iter().map(Comparison::size).sum::<usize>()
+                    + because.as_ref().map_or(0, String::len)
+            }
+            Self::Sifted { comparisons } => comparisons.iter().map(Comparison::size).sum(),
             _ => 0,
         }
+    }
+}
+
+impl Comparison {
+    fn size(&self) -> usize {
+        size_of_json(&self.value) + size_of_json(&self.bar)
     }
 }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::Text;
+use crate::text::{as_typed, one_line, plural};
 
 /// `visit` is an id such as `review#2/revise#1`, and `depth` counts the stages around that one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,11 +48,10 @@ pub enum Note {
         visit: String,
         answers: Json,
     },
-    Gate {
-        visit: String,
-        depth: usize,
+    Gate(Gate),
+    /// What a `where` held the judge's answers against. Each is named after its question.
+    Sifted {
         readings: Vec<StoredReading>,
-        to: Option<String>,
     },
     Edge {
         workflow: String,
@@ -107,6 +107,20 @@ pub struct Conclusion {
     pub agent_calls: u64,
     pub judge_calls: u64,
     pub dropped: Vec<String>,
+}
+
+/// `to` is none if `accept` turned an answer down.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Gate {
+    pub visit: String,
+    pub depth: usize,
+    pub readings: Vec<StoredReading>,
+    pub to: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub because: Option<String>,
+    /// The stages that it would have gone to, each with the cap that stood in the way.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub capped: IndexMap<String, u64>,
 }
 
 /// One comparison of a gate, as it came out.
@@ -197,6 +211,22 @@ impl StoredRelation {
     }
 }
 
+impl Gate {
+    /// Why it went where it did. Empty if the author wants nothing said.
+    pub fn reason(&self) -> String {
+        let compared = || self.readings.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        let mut reason = self.because.as_ref().map_or_else(compared, |because| one_line(because, 300));
+        for (stage, cap) in &self.capped {
+            let limit = match cap {
+                0 => format!("{stage} is allowed no visit"),
+                _ => format!("{stage} has had its {}", plural(cap, "visit")),
+            };
+            reason += &if reason.is_empty() { limit } else { format!(", but {limit}") };
+        }
+        reason
+    }
+}
+
 impl fmt::Display for StoredReading {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_reading(f, &self.name, &self.value, self.relation.symbol(), &self.bar)
@@ -210,8 +240,10 @@ pub fn write_reading(
     symbol: &str,
     bar: &Json,
 ) -> fmt::Result {
-    let shown = |json: &Json| crate::text::one_line(&crate::text::as_typed(json), 40);
+    let shown = |json: &Json| one_line(&as_typed(json), 40);
     match symbol == StoredRelation::Equal.symbol() {
+        true if *bar == true && name.contains(" is ") => f.write_str(name),
+        true if name.ends_with(':') => write!(f, "{name} {}", shown(bar)),
         true => write!(f, "{name} = {}", shown(bar)),
         false => write!(f, "{name} {} {symbol} {}", shown(value), shown(bar)),
     }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Text;
 use super::entry::{Entry, Received, Sent, Spent, Started, StoredCause, StoredJudgment};
 use super::graph::Graph;
-use super::note::{Conclusion, Note, RoundTiming, StageKind, StoredReading, StoredRelation, Timings};
+use super::note::{Conclusion, Gate, Note, RoundTiming, StageKind, StoredReading, StoredRelation, Timings};
 use crate::engine::*;
 use crate::template::value;
 use crate::workflow::ActionKind;
@@ -218,9 +218,19 @@ impl From<Notice> for Note {
             Notice::Repair { agent, problem } => Self::Repair { agent, problem },
             Notice::Structured { call, fields } => Self::Structured { call: call.to_string(), fields },
             Notice::Verdict { visit, answers } => Self::Verdict { visit: visit.to_string(), answers },
-            Notice::Gate { visit, comparisons, to } => {
+            Notice::Gate { visit, comparisons, to, because, capped } => {
                 let readings = comparisons.into_iter().map(StoredReading::from).collect();
-                Self::Gate { depth: depth(&visit), visit: visit.to_string(), readings, to }
+                Self::Gate(Gate {
+                    depth: depth(&visit),
+                    visit: visit.to_string(),
+                    readings,
+                    to,
+                    because,
+                    capped,
+                })
+            }
+            Notice::Sifted { comparisons } => {
+                Self::Sifted { readings: comparisons.into_iter().map(StoredReading::from).collect() }
             }
             Notice::Edge { workflow, index } => Self::Edge { workflow, index },
             Notice::Saved { path, text } => Self::Saved { path, text: Text::new(text) },

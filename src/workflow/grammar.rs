@@ -64,7 +64,9 @@ rules! {
     REQUIRE "require" "Refuses a run before any call." { args: ASSERTION }
     INCLUDE "include" "Shares the params and requires of another file." { args: &[must("path", Text)] }
 
-    THEN "then" "An edge. The first that holds is taken." { args: &[must("stage", Text)], props: &[&[WHEN]] }
+    THEN "then" "An edge. The first that holds is taken." {
+        args: &[must("stage", Text)], props: &[&[WHEN, may("because", Text)]]
+    }
     CATCH "catch" "The edge taken when the stage fails. It binds `error`." {
         args: &[must("stage", Text)], once: true
     }

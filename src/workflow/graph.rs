@@ -25,7 +25,7 @@ pub fn connect(stages: Vec<(Stage, Exits)>, problems: &mut Problems) -> DiGraph<
         let implicit = goes_on && !exits.iter().any(|(_, edge)| edge.kind == EdgeKind::Then);
         match names.get(from.index() + 1) {
             Some(next) if implicit => {
-                let edge = Edge { kind: EdgeKind::Then, when: None, span: name.span.clone() };
+                let edge = Edge { kind: EdgeKind::Then, when: None, because: None, span: name.span.clone() };
                 let at = exits.iter().take_while(|(_, edge)| edge.kind == EdgeKind::Accept).count();
                 exits.insert(at, (Name { text: next.clone(), span: name.span.clone() }, edge));
             }

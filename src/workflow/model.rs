@@ -85,6 +85,8 @@ pub struct Assertion {
 pub struct Edge {
     pub kind: EdgeKind,
     pub when: Option<Arc<Term>>,
+    /// Why it was taken, in the author's words.
+    pub because: Option<Box<Term>>,
     pub span: Span,
 }
 

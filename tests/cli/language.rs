@@ -406,3 +406,30 @@ fn a_programs_json_is_read_into_its_declared_fields() {
     s.flow(&stages.replace("lint.problems |", "[lint.problems[0]] |"), "--allow-exec")
         .says("returns no `problems`");
 }
+
+#[test]
+fn a_gate_says_what_is_true() {
+    let s = Sandbox::new();
+    for (edge, line) in [
+        (r#"when="'zebra' not in task""#, "] 'zebra' is not in task → a"),
+        (r#"when="'rate' not in task""#, "] 'rate' is in task → b"),
+        (r#"when="not (task is startingwith('Add'))""#, "] task is startingwith 'Add' → b"),
+        (r#"when="agents | length > 1""#, "] length of agents: 2 > 1 → a"),
+        (r#"when="agents | length > 1" because="{{ agents[1] }} is here too""#, "] claude is here too → a"),
+    ] {
+        s.flow(&format!("set route {{ then a {edge}; then b }}; finish a; finish b"), "").exits(0).says(line);
+    }
+    s.flow(r#"set route { then a because="{{ tsak }}" }; finish a"#, "")
+        .exits(2)
+        .says("did you mean `task`?");
+}
+
+#[test]
+fn a_cap_that_overrules_the_judge_is_named() {
+    let s = Sandbox::new();
+    s.server.rules(serde_json::json!({"needs_another_pass": 0.9}));
+    let line = "needs_another_pass 0.9 ≥ 0.65, but review has had its 1 visit";
+    lacks(&s.ok("--review-rounds 1 TASK").says(line).stderr, "argue");
+    has(&s.read(s.runs()[0].join("report.html")), line);
+    s.ok("--review-rounds 0 TASK").says("but review is allowed no visit → conclude");
+}

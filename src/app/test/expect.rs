@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use crate::app::{FAILED, REFUSED};
 use crate::record::RunRecord;
 use crate::record::entry::{Sent, State};
-use crate::record::note::Note;
+use crate::record::note::{Gate, Note};
 use crate::runtime::scenario::{Expect, ExpectedPrompt};
 use crate::text::one_line;
 
@@ -72,7 +72,7 @@ fn divergence(expected: &[String], record: &RunRecord) -> Option<String> {
     for note in record.notes() {
         match note {
             Note::Stage { depth: 0, name, .. } => path.push((name.as_str(), gate.take())),
-            Note::Gate { depth: 0, readings, to: Some(_), .. } => gate = Some(readings),
+            Note::Gate(Gate { depth: 0, readings, to: Some(_), .. }) => gate = Some(readings),
             _ => {}
         }
     }

@@ -191,11 +191,11 @@ fn verdicts(record: &RunRecord) -> Vec<Json> {
             (Note::Verdict { visit: stage, answers }, _) => {
                 found.push(Judged { stage, answers, readings: Vec::new(), gates: Vec::new() })
             }
-            (Note::Gate { readings, to, .. }, Some(judged)) => {
-                judged.readings.extend(readings);
-                let readings: Vec<_> = readings.iter().map(ToString::to_string).collect();
-                judged.gates.push(json!({"readings": readings, "to": to}));
+            (Note::Gate(gate), Some(judged)) if gate.because.as_deref() != Some("") => {
+                judged.readings.extend(&gate.readings);
+                judged.gates.push(json!({"reason": gate.reason(), "to": gate.to}));
             }
+            (Note::Sifted { readings }, Some(judged)) => judged.readings.extend(readings),
             _ => {}
         }
     }
@@ -222,7 +222,10 @@ fn question(id: &str, asked: &Json, readings: &[&StoredReading]) -> Json {
     };
     let bar = |label: String, number: &Json, chosen: bool| {
         let read_it = |reading: &&&StoredReading| {
-            reading.value == *number && (reading.name == id || reading.name.contains(&format!(".{id}.")))
+            reading.value == *number
+                && (reading.name == id
+                    || id.rsplit_once('_').is_some_and(|(name, _)| name == reading.name)
+                    || reading.name.contains(&format!(".{id}.")))
         };
         let marks = readings
             .iter()

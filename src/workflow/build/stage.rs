@@ -59,14 +59,19 @@ impl Builder<'_> {
     fn exits(&mut self, node: &Node, stage: &Stage) -> Exits {
         let exit = |target: Option<&Literal>, kind, when| {
             let target = Name { text: target?.value.as_string()?.into(), span: target?.span.clone() };
-            Some((target.clone(), Edge { kind, when, span: target.span }))
+            Some((target.clone(), Edge { kind, when, because: None, span: target.span }))
         };
         let mut exits = Exits::new();
         if let Some((accept, written)) = stage.accept().zip(node.child("accept")) {
             exits.extend(exit(written.prop("then"), EdgeKind::Accept, Some(accept.when.clone())));
         }
         for then in node.all("then") {
-            exits.extend(exit(then.args.first(), EdgeKind::Then, self.condition(then, "when").map(Arc::new)));
+            let (when, because) =
+                (self.condition(then, "when").map(Arc::new), self.prop(then, "because").map(Box::new));
+            exits.extend(
+                exit(then.args.first(), EdgeKind::Then, when)
+                    .map(|(to, edge)| (to, Edge { because, ..edge })),
+            );
         }
         exits.extend(node.child("catch").and_then(|catch| exit(catch.args.first(), EdgeKind::Catch, None)));
         exits

@@ -93,6 +93,9 @@ impl Walk<'_, '_> {
             let [holding, failing] = gate.unwrap_or_default();
             let mut taken = if thens.peek().is_some() { known.clone() } else { std::mem::take(&mut known) };
             taken.extend(holding);
+            if let Some(because) = &route.edge.because {
+                self.term(because, At(&taken, NO_LOCALS));
+            }
             exits.push((route.to, taken));
             // An edge into a capped stage can be passed over even when it holds.
             if workflow.graph[route.to].max_visits.is_none() {
