@@ -47,6 +47,8 @@ pub struct ProgressView {
     is_animated: bool,
     roster: StoredRoster,
     live: Option<Live>,
+    /// The title of a round that has made no call yet, and may make none.
+    unannounced_round: Option<String>,
     /// While the view is made, or hidden once that has been said.
     copying: Option<ProgressBar>,
 }
@@ -64,7 +66,14 @@ impl ProgressView {
     pub fn new(verbosity: Verbosity, is_dumb_terminal: bool) -> Self {
         let is_animated =
             verbosity > Verbosity::Quiet && console::Term::stderr().is_term() && !is_dumb_terminal;
-        Self { verbosity, is_animated, roster: StoredRoster::default(), live: None, copying: None }
+        Self {
+            verbosity,
+            is_animated,
+            roster: StoredRoster::default(),
+            live: None,
+            unannounced_round: None,
+            copying: None,
+        }
     }
 
     pub fn show(&mut self, update: Update) {
@@ -80,6 +89,15 @@ impl ProgressView {
                 self.roster = header.roster.clone();
                 self.live = (self.is_animated && !header.options.scripted).then(|| Live::new(&self.roster));
             }
+            Update::Note(Note::Round { title, .. }) => self.unannounced_round = Some(one_line(title, 200)),
+            Update::CallStarted(_) => {
+                if let Some(title) =
+                    self.unannounced_round.take().filter(|_| self.verbosity > Verbosity::Quiet)
+                {
+                    self.above_the_bars(|| note(&format!("{title}…")));
+                }
+            }
+            Update::Note(Note::RoundEnded { .. }) if self.unannounced_round.take().is_some() => {}
             Update::Ended { .. } => self.live = None,
             Update::Note(Note::Warning { text }) => self.above_the_bars(|| warn(text)),
             Update::Activity { agent, text, .. } if self.verbosity == Verbosity::Verbose => {
@@ -136,7 +154,6 @@ impl ProgressView {
     fn note_line(&self, note: &Note) -> Option<(Verbosity, String)> {
         use Verbosity::{Normal, Verbose};
         Some(match note {
-            Note::Round { title, .. } => (Normal, format!("{}…", one_line(title, 200))),
             Note::Say { text } => (Normal, text.clone()),
             Note::Gate(gate) if gate.because.as_deref() != Some("") => {
                 let line = format!("{} → {}", gate.reason(), gate.to.as_deref().unwrap_or("not accepted"));

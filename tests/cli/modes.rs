@@ -141,3 +141,10 @@ fn the_shipped_scenario_needs_no_account_and_says_that_it_is_scripted() {
     assert_eq!(s.spent(), (0, 0));
     s.refused("rerun", "scripted");
 }
+
+#[test]
+fn a_round_that_makes_no_call_is_not_announced() {
+    let s = Sandbox::new();
+    s.server.rules(json!({"stands_alone": 0.9}));
+    lacks(&s.ok("--mode fast --verbose TASK").says("Drafts…").stderr, "Final plan");
+}
