@@ -179,8 +179,10 @@ impl ProgressView {
 
     fn round_line(&self, title: &str, timing: &RoundTiming) -> String {
         let agents = timing.agents.iter().map(|(name, ms)| (self.roster.label(name), *ms));
+        let judge =
+            self.roster.judge.as_ref().map_or("Jev".into(), |judge| format!("{} as judge", judge.label));
         let parts: Vec<_> = agents
-            .chain(timing.judge_ms.map(|ms| ("Jev", ms)))
+            .chain(timing.judge_ms.map(|ms| (&*judge, ms)))
             .map(|(who, ms)| format!("{who} {}", duration(ms)))
             .collect();
         let parts = if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) };
@@ -198,9 +200,10 @@ fn call_line(call: &CallRecord) -> Option<(Verbosity, String)> {
             (Verbosity::Normal, format!("{who} cannot continue its conversation, and starts afresh{why}"))
         }
         CallEnd::Reused => (Verbosity::Verbose, format!("{who}'s earlier answer is reused")),
-        CallEnd::Answered if call.kind() == CallKind::Ask || call.started.item.is_some() => {
-            (Verbosity::Normal, format!("{who} answered in {took}"))
-        }
+        CallEnd::Answered if call.kind() == CallKind::Ask || call.started.item.is_some() => (
+            Verbosity::Normal,
+            format!("{who} {} in {took}", if call.is_verdict { "judged" } else { "answered" }),
+        ),
         CallEnd::Answered | CallEnd::Stopped => return None,
     };
     Some((verbosity, call.started.item.as_ref().map_or(line.clone(), |item| format!("{line} ({item})"))))

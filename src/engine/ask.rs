@@ -91,6 +91,7 @@ impl Machine {
                 .cloned(),
             timeout: scope.timeout(ask.timeout.as_ref())?,
             keep: thread.is_some(),
+            is_verdict: false,
             history: thread.and_then(|thread| thread.conversations.remove(&member.name)).unwrap_or_default(),
             prompt: &ask.prompt,
             expected: Expected::declared(ask, &scope)?,

@@ -15,6 +15,7 @@ pub struct Exchange<'a> {
     pub effort: Option<String>,
     pub timeout: Option<f64>,
     pub keep: bool,
+    pub is_verdict: bool,
     pub history: Vec<Turn>,
     pub prompt: &'a Term,
     pub expected: Expected<'a>,
@@ -156,7 +157,8 @@ impl Machine {
                             format!("{} failed: its answer {what}", member.label),
                         ));
                     }
-                    self.world().spend(visit, Some(&member.name), began);
+                    let is_judging = exchange.is_verdict && self.setup.rules.books_verdicts_apart;
+                    self.world().spend(visit, (!is_judging).then_some(&member.name), began);
                     if *keep && !reply.session.is_null() {
                         history.push(Turn { prompt: text, reply });
                     } else {

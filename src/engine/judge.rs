@@ -134,6 +134,7 @@ impl Machine {
             effort: member.review_effort.clone().or(member.effort.clone()),
             timeout: None,
             keep: false,
+            is_verdict: true,
             history: Vec::new(),
             prompt: &self.setup.program.system.judge,
             expected: Expected {

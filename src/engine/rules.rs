@@ -17,6 +17,8 @@ pub struct Rules {
     pub failure_erases_entry: bool,
     /// Equating unlike values is a fault, and so is dividing by zero.
     pub guards_unlike_values: bool,
+    /// An agent's time for a verdict is the judge's, and not its own.
+    pub books_verdicts_apart: bool,
 }
 
 impl Rules {
@@ -26,5 +28,6 @@ impl Rules {
         unread_code_fails: true,
         failure_erases_entry: true,
         guards_unlike_values: true,
+        books_verdicts_apart: true,
     };
 }

@@ -9,7 +9,7 @@ use super::entry::{Entry, Received, Sent, Started, State};
 use super::files::Fingerprints;
 use super::graph::Graph;
 use super::header::Header;
-use super::note::{Conclusion, Note};
+use super::note::{Conclusion, Note, StageKind};
 use crate::engine::CallKind;
 
 pub struct RunRecord {
@@ -43,6 +43,8 @@ pub struct RunRecord {
     latest: HashMap<String, usize>,
     /// The places of the calls that have not ended.
     open: BTreeSet<usize>,
+    /// Those of `judge` stages.
+    judging_visits: BTreeSet<String>,
 }
 
 /// One making of a call.
@@ -58,6 +60,8 @@ pub struct CallRecord {
     pub input: usize,
     /// It failed the run, and a resume makes the call again.
     pub is_fatal: bool,
+    /// It asks Jev or an agent for a verdict.
+    pub is_verdict: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -194,6 +198,7 @@ impl RunRecord {
             inputs: 0,
             latest: HashMap::new(),
             open: BTreeSet::new(),
+            judging_visits: BTreeSet::new(),
         }
     }
 
@@ -252,7 +257,9 @@ impl RunRecord {
             Sent::Human { .. } => "You".into(),
             other => other.kind().name().into(),
         };
-        let call = CallRecord { started, who, ended: None, outcome: None, input: 0, is_fatal: false };
+        let is_verdict = self.judging_visits.contains(&started.visit);
+        let call =
+            CallRecord { is_verdict, started, who, ended: None, outcome: None, input: 0, is_fatal: false };
         self.paid_agent_calls += u64::from(call.is_paid() && call.kind() == CallKind::Ask);
         self.paid_verdicts += u64::from(call.is_paid() && call.kind() == CallKind::Judge);
         self.is_view_behind |= call.may_change_files();
@@ -290,6 +297,9 @@ impl RunRecord {
 
     fn note(&mut self, at: u64, note: Note, tell: Tell) {
         self.now = self.now.max(at);
+        if let Note::Stage { visit, kind: StageKind::Judge, .. } = &note {
+            self.judging_visits.insert(visit.clone());
+        }
         let place = |call: &String| self.latest.get(call).copied();
         match &note {
             Note::Cancelled { call } => {

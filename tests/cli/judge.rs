@@ -160,3 +160,13 @@ fn an_agent_can_judge_with_no_key() {
     has(&s.logged("claude.1", "args"), "--no-session-persistence");
     assert_eq!(s.logged("claude.1", "prompt").matches("</state>").count(), 1);
 }
+
+#[test]
+fn an_agents_time_as_judge_is_not_booked_as_its_reply() {
+    let s = Sandbox::new();
+    s.answer("claude.1", "```json\n{\"probabilities\": {\"ok\": 0.9}}\n```");
+    let stages = r#"judge j into=v round="R" { state task; noul ok "Is it?" }; finish done"#;
+    let ran = s.flow(stages, "--judge claude --json").exits(0).says("Claude judged in");
+    let round = &ran.json()["timings"]["rounds"][0];
+    assert!(round["judgeMs"].is_number() && round["agents"] == json!({}), "{round}");
+}

@@ -28,6 +28,7 @@ const RULES: Rules = Rules {
     unread_code_fails: false,
     failure_erases_entry: false,
     guards_unlike_values: false,
+    books_verdicts_apart: false,
 };
 
 #[derive(Deserialize)]
