@@ -42,7 +42,8 @@ pub struct Delivery {
 
 pub fn printed(result: &RunResult, json: bool) -> String {
     match json {
-        true => format!("{:#}\n", serde_json::json!(result)),
+        // The same JSON, in which a CI runner finds no command.
+        true => format!("{:#}\n", serde_json::json!(result)).replace("##[", "##\\u005b"),
         false if result.output.is_empty() => String::new(),
         false => format!("{}\n", result.output.trim_end_matches('\n')),
     }

@@ -14,7 +14,7 @@ use crate::record::entry::Received;
 use crate::record::header::StoredRoster;
 use crate::record::note::{Note, RoundTiming};
 use crate::record::{CallEnd, CallRecord, Update};
-use crate::text::{duration, one_line, printable};
+use crate::text::{duration, no_commands, one_line, printable};
 
 const PREFIX: &str = "[jev-planner]";
 
@@ -27,7 +27,7 @@ pub enum Verbosity {
 
 /// Prints a line of ours on stderr. With stderr closed there is nobody to tell.
 fn say(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{} {line}", style(PREFIX).for_stderr().dim());
+    let _ = writeln!(std::io::stderr(), "{} {}", style(PREFIX).for_stderr().dim(), no_commands(line));
 }
 
 pub fn note(text: &str) {
@@ -103,7 +103,7 @@ impl ProgressView {
             Update::Activity { agent, text, .. } if self.verbosity == Verbosity::Verbose => {
                 self.above_the_bars(|| {
                     let name = style(format!("[{agent}]")).for_stderr().cyan();
-                    let _ = writeln!(std::io::stderr(), "{name} {text}");
+                    let _ = writeln!(std::io::stderr(), "{name} {}", no_commands(text));
                 });
             }
             _ => {

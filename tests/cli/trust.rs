@@ -199,3 +199,20 @@ fn a_workflow_cannot_call_the_judge_without_end() {
         .says("--max-calls 202");
     assert_eq!(s.spent(), (0, 100));
 }
+
+#[test]
+fn neither_progress_nor_json_can_command_a_ci_runner() {
+    let (s, forged) = (Sandbox::new(), "a\n  ::stop-commands::x\nb ##[error]c");
+    s.answer("claude.1", forged);
+    let ran = s.flow(
+        r#"ask a agent=claude text=x into=t { say "{{ t }}" }; finish done output="{{ t }}""#,
+        "--json",
+    );
+    assert_eq!(ran.json()["output"], forged);
+    for log in [&ran.stdout, &ran.stderr] {
+        assert!(
+            !log.contains("##[") && !log.lines().any(|line| line.trim_start().starts_with("::")),
+            "{log}"
+        );
+    }
+}
