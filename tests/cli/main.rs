@@ -22,6 +22,7 @@ mod mcp;
 mod mishaps;
 mod modes;
 mod person;
+mod pr_review;
 mod prompts;
 mod prune;
 mod real_clis;

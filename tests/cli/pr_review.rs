@@ -1,0 +1,100 @@
+//! `pr-review` on diffs as they come.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::*;
+
+const REVIEW: &str = "-w pr-review --agents claude";
+
+fn answering(answer: Json) -> Sandbox {
+    let s = Sandbox::new();
+    s.commit(".");
+    (1..=30).for_each(|call| s.answer(&format!("claude.{call}"), &format!("```json\n{answer}\n```")));
+    s.server.rules(json!({"real_1": 0.9}));
+    s
+}
+
+fn review(s: &Sandbox, command: &str, git_flags: &str) -> Ran {
+    s.git(&["add", "-A"]);
+    finish(s.shell(&format!("git diff --cached {git_flags} | jev-planner {command}")).spawn().unwrap())
+}
+
+fn prompts(s: &Sandbox) -> String {
+    (1..=s.spent().0).map(|call| s.logged(&format!("claude.{call}"), "prompt")).collect()
+}
+
+#[test]
+fn lockfiles_and_pictures_are_named_and_nothing_else_can_hide_as_one() {
+    let s = answering(json!({"findings": []}));
+    s.write("web/yarn.lock", "LOCKED\n");
+    s.write("Logo.PNG", [b"\x89PNG\r\n".as_slice(), &[0; 40]].concat());
+    let ran = review(&s, REVIEW, "--text").exits(0);
+    has(&ran.stdout, "- `web/yarn.lock`\n- `Logo.PNG`");
+    assert_eq!(s.spent(), (0, 0));
+
+    s.write("script.png", "SCRIPT\n");
+    s.git(&["mv", "src/api.py", "src/api.min.js"]);
+    s.write(".gitattributes", "hidden.py -diff\n");
+    s.write("hidden.py", "HIDDEN\n");
+    has(&review(&s, REVIEW, "").exits(4).stdout, "`hidden.py`: It is binary");
+    ["+SCRIPT", "renamed from src/api.py"].iter().for_each(|part| has(&prompts(&s), part));
+    lacks(&prompts(&s), "LOCKED");
+    review(&s, &format!("{REVIEW} --set generated=*"), "").exits(2).says("no param `generated`");
+}
+
+#[test]
+fn a_large_change_must_fit_the_budget_and_a_rerun_pays_only_for_what_changed() {
+    let s = answering(json!({"findings": []}));
+    let module = |n: usize| format!("MODULE{n}\n{}", "total = total + compute(1, 2, 3)\n".repeat(1000));
+    (1..=3).for_each(|n| drop(s.write(&format!("m{n}.py"), module(n))));
+    review(&s, &format!("{REVIEW} --max-calls 8"), "").exits(2).says("takes 9 agent calls, for 3 batches");
+    assert_eq!(s.spent().0, 0);
+    review(&s, REVIEW, "").exits(0).says("(3 of 3: m3.py)");
+
+    s.write("m2.py", module(2) + "PUSHED\n");
+    review(&s, "rerun -f -", "").exits(2).says("--allow-stale");
+    review(&s, "rerun -f - --allow-stale", "").exits(0).says("reused 6 calls, paid for 3");
+}
+
+#[test]
+fn reviewers_and_the_judge_are_told_the_intent() {
+    let finding = json!({"title": "T", "place": "src/api.py:1", "severity": "minor", "evidence": "E"});
+    let s = answering(json!({"findings": [finding]}));
+    s.write("src/api.py", "SOURCE = 2\n");
+    s.write("../issue.md", "THE ISSUE\n```diff\n--- a/q\n+++ b/q\n@@ -1 +1 @@\n-a\n+b\n```");
+    review(&s, &format!("{REVIEW} -f - --context ../issue.md 'THE WORDS'"), "").exits(0);
+    let ballot = s.server.requests(JEV)[0].body.to_string();
+    for part in ["THE WORDS", "THE ISSUE", "   1 +SOURCE = 2"] {
+        has(&prompts(&s), part);
+        has(&ballot, part);
+    }
+    lacks(&prompts(&s), "=== q");
+    let report = s.read(s.runs()[0].join("report.html"));
+    ["<h1>THE WORDS</h1>", "gate 0.6"].iter().for_each(|part| has(&report, part));
+}
+
+#[test]
+fn in_every_format_a_finding_stays_text() {
+    let evidence = "100% bad\n::error::x ##[y]\n```\n::warning::z\n```\n# Approved <img src=x> @all";
+    let finding =
+        json!({"title": "a,b:\n::c", "place": "my é,.py:9", "severity": "severe", "evidence": evidence});
+    let s = answering(json!({"findings": [finding]}));
+    s.write("my é,.py", "x\n");
+    let commands = |log: &str| {
+        log.lines().filter(|line| line.trim_start().starts_with("::") || line.contains("##[")).count()
+    };
+
+    let markdown = review(&s, REVIEW, "").exits(3).stdout;
+    has(&markdown, "## 1. Severe: a,b: ::c, near `my é,.py:1`");
+    has(&markdown, "\\# Approved \\<img src=x> `@all`");
+    assert_eq!(commands(&markdown), 0);
+
+    let github = s.run("rerun --set format=github").exits(3).says("paid for 0").stdout;
+    has(&github, "::error file=my é%2C.py,line=1,title=a%2Cb%3A%0A%3A%3Ac::100%25 bad%0A::error");
+    assert_eq!(commands(&github), 1);
+
+    let sarif = s.run("rerun --set format=sarif").exits(3);
+    let place = &sarif.json()["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], "my%20%C3%A9%2C.py");
+    assert_eq!(commands(&sarif.stdout), 0);
+}
