@@ -1,0 +1,69 @@
+//! The judge's answers, and the gates that read them.
+
+use serde_json::{Value as Json, json};
+
+use super::{MOST_CALLS, clip};
+use crate::record::RunRecord;
+use crate::record::note::{Note, StoredReading};
+
+/// Each verdict, with the gates that were decided before the next one.
+pub fn of(record: &RunRecord) -> Vec<Json> {
+    let mut found = Vec::<Judged>::new();
+    for note in record.notes() {
+        match (note, found.last_mut()) {
+            (Note::Verdict { visit: stage, answers }, _) => {
+                found.push(Judged { stage, answers, readings: Vec::new(), gates: Vec::new() })
+            }
+            (Note::Gate(gate), Some(judged)) if gate.because.as_deref() != Some("") => {
+                judged.readings.extend(&gate.readings);
+                judged.gates.push(json!({"reason": gate.reason(), "to": gate.to}));
+            }
+            (Note::Sifted { readings }, Some(judged)) => judged.readings.extend(readings),
+            _ => {}
+        }
+    }
+    let verdict = |Judged { stage, answers, readings, gates }: &Judged| {
+        let questions =
+            answers.as_object().into_iter().flatten().map(|(id, asked)| question(id, asked, readings));
+        json!({"stage": stage, "questions": questions.collect::<Json>(), "gates": gates})
+    };
+    found.iter().take(MOST_CALLS).map(verdict).collect()
+}
+
+struct Judged<'a> {
+    stage: &'a str,
+    answers: &'a Json,
+    readings: Vec<&'a StoredReading>,
+    gates: Vec<Json>,
+}
+
+fn question(id: &str, asked: &Json, readings: &[&StoredReading]) -> Json {
+    let (question, answer) = (&asked["question"], &asked["answer"]);
+    let top = question["criteria"].as_array().map_or(1.0, |levels| levels.len() as f64 - 1.0);
+    let percent = |number: &Json| {
+        number.as_f64().map(|number| format!("{:.1}", (number / top * 100.0).clamp(0.0, 100.0)))
+    };
+    let bar = |label: String, number: &Json, chosen: bool| {
+        let read_it = |reading: &&&StoredReading| {
+            reading.value == *number
+                && (reading.name == id
+                    || id.rsplit_once('_').is_some_and(|(name, _)| name == reading.name)
+                    || reading.name.contains(&format!(".{id}.")))
+        };
+        let marks = readings
+            .iter()
+            .filter(read_it)
+            .filter_map(|reading| Some(json!({"at": percent(&reading.bar)?, "bar": reading.bar})));
+        let (marks, percent) = (marks.collect::<Json>(), percent(number));
+        json!({"label": label, "value": number, "percent": percent, "chosen": chosen, "marks": marks})
+    };
+    let bars: Vec<_> = match answer["probabilities"].as_object() {
+        Some(options) => options
+            .iter()
+            .map(|(option, probability)| bar(option.clone(), probability, answer["choice"] == *option))
+            .collect(),
+        None if answer["noul"].is_number() => vec![bar("yes".into(), &answer["noul"], true)],
+        None => vec![bar(format!("0 to {top}"), &answer["score"], true)],
+    };
+    json!({"id": id, "text": clip(question["instructions"].as_str().unwrap_or_default(), 4000), "bars": bars})
+}
