@@ -58,6 +58,8 @@ pub struct CallRecord {
     pub outcome: Option<Received>,
     /// Its outcome's number among the engine's inputs.
     pub input: usize,
+    /// How many inputs the engine had had when it started. The last of them led to it.
+    pub follows: usize,
     /// It failed the run, and a resume makes the call again.
     pub is_fatal: bool,
     /// It asks Jev or an agent for a verdict.
@@ -258,8 +260,16 @@ impl RunRecord {
             other => other.kind().name().into(),
         };
         let is_verdict = self.judging_visits.contains(&started.visit);
-        let call =
-            CallRecord { is_verdict, started, who, ended: None, outcome: None, input: 0, is_fatal: false };
+        let call = CallRecord {
+            follows: self.inputs,
+            is_verdict,
+            started,
+            who,
+            ended: None,
+            outcome: None,
+            input: 0,
+            is_fatal: false,
+        };
         self.paid_agent_calls += u64::from(call.is_paid() && call.kind() == CallKind::Ask);
         self.paid_verdicts += u64::from(call.is_paid() && call.kind() == CallKind::Judge);
         self.is_view_behind |= call.may_change_files();

@@ -29,7 +29,7 @@ fn it_tells_the_whole_run_and_is_rebuilt_from_the_journal_alone() {
         "<h1>Title</h1>",
         "apii.py</code> <span class=\"soft\">near src",
         "class=\"taken\"",
-        "waited for",
+        ", critical",
         "gate 0.65",
         "<del>",
         "debate.objections + debate.replies",
@@ -97,4 +97,48 @@ fn in_a_browser_it_runs_nothing_fetches_nothing_and_fits_a_phone() {
     let dom = chromium.arg(s.write("probe.html", probe)).output().unwrap().stdout;
     has(&String::from_utf8_lossy(&dom), "overflow 0; title claim_checks: ");
     assert!(s.server.requests("/fetched").is_empty());
+}
+
+/// The report of a scripted run.
+fn scripted(s: &Sandbox, scenario: &str) -> String {
+    s.write("scenario.yaml", format!("task: Add a limit\n{scenario}"));
+    s.run("--scenario scenario.yaml");
+    s.read(s.runs().pop().unwrap().join("report.html"))
+}
+
+/// Each row of the timeline, without its markup.
+fn timeline(html: &str) -> Vec<String> {
+    let words = |row: &str| {
+        let pieces =
+            row.split("</a>").next().unwrap().split('<').filter_map(|piece| Some(piece.split_once('>')?.1));
+        pieces.collect::<Vec<_>>().join(" ").split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    html.split("<a class=\"lane\"").skip(1).map(words).collect()
+}
+
+#[test]
+fn the_timeline_marks_all_that_the_run_waited_for() {
+    let html = scripted(
+        &Sandbox::new(),
+        r##"
+workflow: balanced
+agents: [codex, claude, deepseek]
+answers:
+  draft:
+    codex: {after: 25}
+    claude: [{after: 300, text: Hello, checked: true}, {after: 5}]
+    deepseek: {after: 590}
+  merge: {"*": {after: 360}}
+verdicts: {assess: {after: 2}}"##,
+    );
+    let expected = [
+        "Codex draft 25s",
+        "Claude draft 5m00s, critical",
+        "DeepSeek draft 6m35s, stopped",
+        "Claude draft, repair 5.0s, critical",
+        "Grace draft 1m30s, critical",
+        "Jev assess › weigh 2.0s, critical",
+        "Codex conclude › merge 6m00s, critical",
+    ];
+    assert_eq!(timeline(&html), expected);
 }

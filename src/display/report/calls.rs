@@ -1,42 +1,65 @@
 //! Each call's bar on the timeline, and its texts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value as Json, json};
 
 use super::{LONGEST_TEXT, MOST_CALLS, clip, dollars};
 use crate::engine::CallKind;
 use crate::record::entry::{Received, Sent};
-use crate::record::{CallEnd, CallRecord, RunRecord};
+use crate::record::{CallRecord, RunRecord};
 use crate::text::duration;
 
 /// Of all prompts and answers together.
 const ALL_TEXTS: usize = 10_000_000;
 
+/// The calls that the run's length comes from: the last to end, the one that it had to wait for, and so on.
+fn critical_path(record: &RunRecord) -> HashSet<usize> {
+    let calls = || record.calls.iter().enumerate();
+    let by_input: HashMap<_, _> =
+        calls().filter(|(_, call)| call.outcome.is_some()).map(|(place, call)| (call.input, place)).collect();
+    let was_awaited = |call: &CallRecord| call.outcome.is_some() || record.conclusion.is_none();
+    let last = calls().filter(|(_, call)| was_awaited(call)).max_by_key(|(_, call)| (call.ended, call.input));
+    // An input with no call of its own, such as an abandoned conversation, took no time.
+    let before = |place: &usize| {
+        (1..=record.calls[*place].follows).rev().find_map(|input| by_input.get(&input).copied())
+    };
+    std::iter::successors(last.map(|(place, _)| place), before).collect()
+}
+
+/// Enough to tell it from the calls beside it.
+fn label(call: &CallRecord) -> String {
+    let stages = &call.started.stages;
+    let item = call.started.item.as_ref().map(|item| format!(" ({item})")).unwrap_or_default();
+    let repair = if call.started.repair { ", repair" } else { "" };
+    format!("{}{repair}{item}", stages[stages.len().saturating_sub(2)..].join(" › "))
+}
+
 pub fn rows(record: &RunRecord) -> Vec<Json> {
-    let is_shown = |call: &&CallRecord| !matches!(call.kind(), CallKind::Timer | CallKind::Read);
-    let shown: Vec<_> = record.calls.iter().filter(is_shown).take(MOST_CALLS).collect();
-    let end = |call: &CallRecord| call.ended.unwrap_or(call.started.at);
-    // By stage visit: how many calls it made, and when the last of them ended.
-    let mut visits = HashMap::<&str, (usize, u64)>::new();
-    for call in &shown {
-        let (count, last) = visits.entry(&call.started.visit).or_default();
-        (*count, *last) = (*count + 1, end(call).max(*last));
-    }
+    let is_shown = |(_, call): &(usize, &CallRecord)| match call.kind() {
+        CallKind::Read => false,
+        CallKind::Timer => call.duration() > 0,
+        _ => true,
+    };
+    let shown: Vec<_> = record.calls.iter().enumerate().filter(is_shown).take(MOST_CALLS).collect();
+    let critical = critical_path(record);
     let limit = LONGEST_TEXT.min(ALL_TEXTS / (2 * shown.len().max(1)));
     let share = |ms: u64| format!("{:.2}", ms as f64 * 100.0 / record.now.max(1) as f64);
-    let row = |call: &&CallRecord| {
-        let ((count, last), took) = (visits[&*call.started.visit], call.duration());
+    let row = |(place, call): &(usize, &CallRecord)| {
+        let (took, is_grace) = (call.duration(), call.kind() == CallKind::Timer);
+        let is_open_question = call.kind() == CallKind::Human && call.outcome.is_none();
         let usage =
             call.outcome.as_ref().and_then(Received::usage).filter(|_| call.is_paid()).unwrap_or_default();
         let messages =
             if let Some(Received::Answer { messages, .. }) = &call.outcome { &messages[..] } else { &[] };
         let messages: Vec<&str> = messages.iter().map(|message| &**message).collect();
         json!({
-            "id": call.id(), "stage": call.stage(), "who": call.who,
-            "kind": call.kind().name(), "how": call.end().name(), "stale": record.stale_calls.contains(call.id()),
+            "id": call.id(), "label": label(call), "who": if is_grace { "Grace" } else { &call.who },
+            "kind": if call.is_verdict { "judge" } else { call.kind().name() },
+            "how": if is_open_question { "unanswered" } else { call.end().name() },
+            "stale": record.stale_calls.contains(call.id()),
             "left": share(call.started.at), "width": share(took), "took": duration(took),
-            "awaited": count > 1 && took > 0 && end(call) == last && call.end() == CallEnd::Answered,
+            "critical": critical.contains(place),
             "continues": matches!(call.started.sent, Sent::Ask { continues: Some(_), .. }),
             "tokens_in": usage.input_tokens, "tokens_out": usage.output_tokens, "cost": usage.usd.map(dollars),
             "sent": clip(&sent_text(&call.started.sent), limit),
