@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
 use super::entry::{Received, Sent, Spent, State};
-use super::note::{Conclusion, Timings};
+use super::note::{Conclusion, Note, Timings};
 use super::{CallEnd, RunRecord};
 use crate::engine::Usage;
 
@@ -108,6 +108,14 @@ impl RunRecord {
 
     pub fn text_result(&self, key: &str) -> Option<&str> {
         self.conclusion.as_ref()?.results.get(key)?.as_str()
+    }
+
+    /// The stage of the last failure, and the call that a resume makes again.
+    pub fn failure(&self) -> Option<(&str, Option<&str>)> {
+        self.story.iter().rev().find_map(|note| match note {
+            Note::Failed { stage, call, .. } => Some((stage.as_str(), call.as_deref())),
+            _ => None,
+        })
     }
 
     /// What a run that waits for a person asks.

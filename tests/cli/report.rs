@@ -57,16 +57,83 @@ fn it_tells_the_whole_run_and_is_rebuilt_from_the_journal_alone() {
     assert!(tree(&s.runs()[0]) == whole);
 }
 
+fn first_report(s: &Sandbox) -> String {
+    s.read(s.runs()[0].join("report.html"))
+}
+
 #[test]
-fn a_failed_run_has_one_too() {
+fn a_failed_run_says_what_is_kept_and_how_to_go_on_and_a_resumed_one_has_both_attempts() {
     let s = Sandbox::new();
-    s.step("codex.1", "fail 'usage limit'");
-    s.run("TASK").exits(1);
+    s.step("codex.2", "fail 'usage limit'");
+    s.run("--finalizer codex TASK").exits(1);
+    let command = format!("jev-planner resume {}", s.runs()[0].file_name().unwrap().display());
     for _ in ["as the run wrote it", "rebuilt"] {
-        let html = s.read(s.runs()[0].join("report.html"));
-        ["badge failed", "usage limit", "Plan of claude"].iter().for_each(|part| has(&html, part));
+        for part in [
+            "badge failed",
+            "usage limit",
+            "Kept: 3 answers",
+            &command,
+            "conclude (failed)",
+            "merge (failed)",
+        ] {
+            has(&first_report(&s), part);
+        }
         s.ok("report");
     }
+
+    finish(s.shell(&command).spawn().unwrap()).exits(0);
+    let html = first_report(&s);
+    [
+        "badge finished",
+        "final&#x2f;plan.md</a>",
+        "<pre class=\"copy\"># Plan of codex",
+        "finalizer = <b>codex",
+    ]
+    .iter()
+    .for_each(|part| has(&html, part));
+    ["(failed)", "Kept:"].iter().for_each(|part| lacks(&html, part));
+    let merges: Vec<_> = timeline(&html).into_iter().filter(|row| row.contains("merge")).collect();
+    assert!(
+        merges.len() == 2 && merges[0].ends_with("failed") && merges[1].ends_with("critical"),
+        "{merges:?}"
+    );
+}
+
+#[test]
+fn a_waiting_run_shows_its_question_and_a_verdict_is_not_green() {
+    let s = Sandbox::new();
+    s.flow(r#"human approve text="Ship **it**?" { option no "Hold it back" }; finish held exit=3"#, "")
+        .exits(1);
+    for part in [
+        "badge waiting",
+        "<strong>it</strong>",
+        "Hold it back",
+        "--answer approve=OPTION",
+        "approve (waiting)",
+    ] {
+        has(&first_report(&s), part);
+    }
+    s.run("resume --answer approve=no").exits(3);
+    has(&first_report(&s), "badge flagged\">finished: held, exit 3");
+}
+
+#[test]
+fn a_mistake_in_the_workflow_leads_to_rerun() {
+    let s = Sandbox::new();
+    s.flow(r#"ask a agent=claude text=x into=t; finish done output="{{ t | int }}""#, "").exits(1);
+    ["Mend the workflow", "jev-planner rerun 2", "done (failed)"]
+        .iter()
+        .for_each(|part| has(&first_report(&s), part));
+}
+
+#[test]
+fn tokens_and_cost_are_summed_over_the_calls_that_report_them() {
+    let s = Sandbox::new();
+    let usage = s.ok("--mode solo --agents claude --json TASK").json()["cost"]["usage"].clone();
+    let html = first_report(&s);
+    has(&html, &format!("Tokens in</span><b>{}</b>", usage["inputTokens"].as_u64().unwrap()));
+    has(&html, &format!("{} out, $1.0000", usage["outputTokens"].as_u64().unwrap()));
+    has(&html, "Cost</span><b>$1.0000</b>");
 }
 
 #[test]

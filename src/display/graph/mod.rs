@@ -21,6 +21,8 @@ pub enum GraphFormat {
 pub struct Walked {
     pub visits: HashMap<String, usize>,
     pub edges: HashSet<usize>,
+    /// The stages that did not end well, each with a word for how.
+    pub halted: HashMap<String, &'static str>,
 }
 
 pub fn draw(graph: &Graph, format: GraphFormat) -> String {

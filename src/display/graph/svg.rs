@@ -26,6 +26,7 @@ fill:var(--ink,#1f2328);white-space:pre}\
 .flow path{fill:none;stroke:var(--edge,#818b98);stroke-width:1.4;stroke-linejoin:round}\
 .flow .rule{stroke-width:.4}.flow .catch{stroke-dasharray:5 4}.flow .unused{opacity:.5}\
 .flow rect.taken,.flow path.taken{stroke:var(--hot,#0969da);stroke-width:2.4}\
+.flow rect.failed{stroke:#e5484d;stroke-width:3}.flow rect.halted{stroke:var(--cap,#9a6700);stroke-width:3}\
 .flow text.taken{fill:var(--hot,#0969da)}";
 
 /// An edge that leaves its stage by the side.
@@ -96,7 +97,9 @@ impl Canvas {
         self.y += 4;
         let times =
             visits.filter(|visits| *visits > 1).map(|visits| format!(" ×{visits}")).unwrap_or_default();
-        self.write(&mut inside, "name", &format!("{}{times}", stage.name));
+        let halt = walked.and_then(|walked| walked.halted.get(&stage.name)).copied();
+        let how = halt.map(|how| format!(" ({how})")).unwrap_or_default();
+        self.write(&mut inside, "name", &format!("{}{times}{how}", stage.name));
         self.write(&mut inside, "soft", &stage.summary);
         if let Some(cap) = &stage.cap {
             self.write(&mut inside, "cap", cap);
@@ -136,6 +139,8 @@ impl Canvas {
         let (group, frame) = match visits {
             None => ("", ""),
             Some(0) => ("unused", ""),
+            Some(_) if halt == Some("failed") => ("", "failed"),
+            Some(_) if halt.is_some() => ("", "halted"),
             Some(_) => ("", "taken"),
         };
         let (height, corner) = (self.y - top, if stage.kind == StageKind::Finish { 18 } else { 5 });

@@ -2,6 +2,7 @@
 
 mod calls;
 mod changes;
+mod ending;
 pub(super) mod markdown;
 mod path;
 mod tables;
@@ -12,11 +13,11 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use crate::engine::CallKind;
-use crate::record::entry::{Spent, State};
+use crate::record::entry::Spent;
 use crate::record::note::Note;
 use crate::record::{RunRecord, folder};
 use crate::template::value;
-use crate::text::{duration, head, one_line, plural, some_of};
+use crate::text::{as_typed, duration, head, one_line, plural, some_of};
 
 pub const FILE_NAME: &str = "report.html";
 /// Of one prompt or answer; the journal has the rest.
@@ -26,7 +27,8 @@ const MOST_CALLS: usize = 2000;
 pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
     let mut env = minijinja::Environment::new();
     env.add_filter("markdown", |text: &str| minijinja::Value::from_safe_string(markdown::html(text)));
-    let html = env.render_named_str(FILE_NAME, include_str!("report.html"), value::from(page(record)));
+    let html =
+        env.render_named_str(FILE_NAME, include_str!("report.html"), value::from(page(record, run_folder)));
     let html = html.map_err(|error| format!("cannot write {FILE_NAME}: {error}"))?;
     folder::save(run_folder, FILE_NAME, &html).map_err(|error| error.to_string())
 }
@@ -40,17 +42,12 @@ pub(super) fn clip(text: &str, limit: usize) -> String {
     }
 }
 
-fn page(record: &RunRecord) -> Json {
+fn page(record: &RunRecord, run_folder: &Path) -> Json {
     let (header, ending, usages) = (&record.header, record.conclusion.as_ref(), record.usages());
     let hosted_judge =
         if record.calls.iter().any(|call| call.kind() == CallKind::Judge) { "Jev" } else { "nobody" };
     let warnings =
         record.notes().filter_map(|note| if let Note::Warning { text } = note { Some(text) } else { None });
-    let (state, reason) = match (ending, record.state) {
-        (Some(_), _) => (State::Finished, None),
-        (_, Some(state)) => (state, record.reason.as_deref()),
-        _ => (State::Interrupted, Some("the run was killed, or is still going")),
-    };
     let stale = (!record.stale_calls.is_empty())
         .then(|| json!({"answers": plural(record.stale_calls.len(), "answer"), "files": some_of(&record.stale_files)}));
     json!({
@@ -60,12 +57,9 @@ fn page(record: &RunRecord) -> Json {
         "workflow": header.workflow,
         "started": header.started.replace('T', " ").replace('Z', " UTC"),
         "scripted": header.options.scripted,
-        "state": state.name(),
-        "reason": reason,
+        "ending": ending::of(record, run_folder),
         "stale": stale,
-        "outcome": ending.map(|ending| format!("{}, exit {}", ending.outcome, ending.exit)),
-        "summary": ending.and_then(|ending| ending.summary.as_ref()),
-        "output": ending.map(|ending| clip(&ending.output, 10 * LONGEST_TEXT)),
+        "params": params(record),
         "missing": record.missing.iter().map(|(path, near)| json!({"path": path, "near": near})).collect::<Json>(),
         "warnings": warnings.take(100).collect::<Vec<_>>(),
         "facts": [
@@ -84,6 +78,11 @@ fn page(record: &RunRecord) -> Json {
         "structured": structured(record),
         "results": ending.map(|ending| tables::joined(&ending.results)).unwrap_or_default(),
     })
+}
+
+fn params(record: &RunRecord) -> Vec<Json> {
+    let param = |(name, value): (&String, &Json)| json!({"name": name, "value": one_line(&as_typed(value), 200), "is_set": record.header.settings.contains_key(name)});
+    record.params.iter().map(param).collect()
 }
 
 fn dollars(usd: f64) -> String {
