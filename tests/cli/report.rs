@@ -209,3 +209,22 @@ verdicts: {assess: {after: 2}}"##,
     ];
     assert_eq!(timeline(&html), expected);
 }
+
+#[test]
+fn drafts_are_compared_with_the_final_plan_and_unrelated_answers_with_nothing() {
+    let s = Sandbox::new();
+    let plans = r#"answers: {draft: {codex: "if a:\n    b\n    c", claude: "Other"}, merge: {"*": "if a:\n    b\nc"}}"#;
+    let html = scripted(&s, &format!("workflow: balanced\n{plans}"));
+    for part in [
+        "<b>codex.md</b>, round1 → the final plan",
+        "only its spacing",
+        "\n<del>····</del>c",
+        "<b>claude.md</b>",
+    ] {
+        has(&html, part);
+    }
+    s.answer("claude.1", "The locks are sound.");
+    s.answer("claude.2", "Nothing covers an empty list.");
+    s.flow("ask a agent=claude text=x; ask b agent=claude text=y; finish done", "").exits(0);
+    lacks(&s.read(s.runs()[1].join("report.html")), "What changed");
+}

@@ -1,4 +1,4 @@
-//! What changed from one round to the next.
+//! What changed from one version of a text to the next, and from the drafts to the final plan.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -16,66 +16,153 @@ use crate::text::head;
 /// Characters kept on each side of a change.
 const CONTEXT: usize = 160;
 const MOST_CHANGES: usize = 100;
+/// Two texts that keep this share of their words are versions of one, whatever they are called.
+const ALIKE: f64 = 0.4;
 
-/// Whose text it is, where it stands, and the text.
-type Version<'a> = (&'a str, &'a str, &'a str);
-
-/// Compares texts saved under one name in several rounds or, if there are none, each agent's answers.
-pub fn between_rounds(record: &RunRecord) -> Vec<Json> {
-    let saved = record.notes().filter_map(|note| {
-        let Note::Saved { path, text } = note else { return None };
-        path.split_once('/')
-            .filter(|(_, name)| !name.ends_with(".json"))
-            .map(|(round, name)| (name, round, &**text))
-    });
-    let answers = record.calls.iter().filter_map(|call| {
-        let Some(Received::Answer { text, .. }) = &call.outcome else { return None };
-        Some((call.who.as_str(), call.stage(), &**text))
-    });
-    Some(compare(saved)).filter(|changes| !changes.is_empty()).unwrap_or_else(|| compare(answers))
+#[derive(Clone, Copy)]
+struct Version<'a> {
+    /// A file's name, or whose answer it is.
+    name: &'a str,
+    /// Its round or stage.
+    place: &'a str,
+    text: &'a str,
 }
 
-fn compare<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Json> {
+struct Pair<'a> {
+    old: Version<'a>,
+    new: Version<'a>,
+    /// Otherwise they are shown only if they are alike.
+    is_related: bool,
+}
+
+pub fn of(record: &RunRecord) -> Vec<Json> {
+    let saved = saved(record);
+    let mut pairs = successive(saved.iter().map(|version| (*version, ())));
+    let drafts = if saved.is_empty() {
+        let answers = answers(record);
+        pairs = successive(answers.iter().cloned());
+        first_of_their_kind(answers.into_iter().map(|(version, _)| version))
+    } else {
+        first_of_their_kind(saved.into_iter())
+    };
+    if let Some(output) = record.conclusion.as_ref().map(|conclusion| &*conclusion.output) {
+        let is_related = record.text_result("plan") == Some(output);
+        let new = Version {
+            name: "",
+            place: if is_related { "the final plan" } else { "the output" },
+            text: output,
+        };
+        // One that is saved as the output is no draft of it.
+        let is_the_output = |draft: &Version| drafts.len() == 1 && draft.text.ends_with(output.trim_end());
+        let to_final = drafts.iter().filter(|draft| !is_the_output(draft)).map(|old| Pair {
+            old: *old,
+            new,
+            is_related,
+        });
+        pairs.splice(..0, to_final.collect::<Vec<_>>());
+    }
     // Past this the comparisons are coarser, so that a report never holds up a result.
     let deadline = Instant::now() + Duration::from_secs(1);
-    let mut latest = HashMap::new();
-    let changes = versions.filter_map(|(name, place, text)| {
-        let (earlier_place, earlier) = latest.insert(name, (place, text))?;
-        let diff = TextDiff::configure()
-            .deadline(deadline)
-            .diff_words(head(earlier, LONGEST_TEXT / 4), head(text, LONGEST_TEXT / 4));
-        let mut runs = Vec::<(ChangeTag, String)>::new();
-        let (mut added, mut removed) = (0, 0);
-        for change in diff.iter_all_changes() {
-            let is_word = usize::from(!change.value().trim().is_empty());
-            match change.tag() {
-                ChangeTag::Insert => added += is_word,
-                ChangeTag::Delete => removed += is_word,
-                ChangeTag::Equal => {}
-            }
-            match runs.last_mut().filter(|(tag, _)| *tag == change.tag()) {
-                Some((_, run)) => *run += change.value(),
-                None => runs.push((change.tag(), change.value().into())),
-            }
-        }
-        let partial = earlier.chars().count().max(text.chars().count()) > LONGEST_TEXT / 4;
-        Some(json!({
-            "name": name, "from": earlier_place, "to": place,
-            "added": added, "removed": removed, "partial": partial, "html": marked(runs),
-        }))
+    pairs.iter().take(MOST_CHANGES).filter_map(|pair| compare(pair, deadline)).collect()
+}
+
+fn saved(record: &RunRecord) -> Vec<Version<'_>> {
+    let saved = record.notes().filter_map(|note| {
+        let Note::Saved { path, text } = note else { return None };
+        path.split_once('/').map(|(place, name)| Version { name, place, text })
     });
-    changes.take(MOST_CHANGES).collect()
+    saved.filter(|version| !version.name.ends_with(".json")).collect()
+}
+
+/// What an answer is about: the stages around its call, and its item.
+type Subject<'a> = (&'a [String], Option<&'a str>);
+
+fn answers(record: &RunRecord) -> Vec<(Version<'_>, Subject<'_>)> {
+    let answers =
+        record.calls.iter().filter(|call| call.has_answer() && !call.is_verdict).filter_map(|call| {
+            let Some(Received::Answer { text, .. }) = &call.outcome else { return None };
+            let subject = (&call.started.stages[..], call.started.item.as_deref());
+            Some((Version { name: &call.who, place: call.stage(), text }, subject))
+        });
+    answers.collect()
+}
+
+/// Each version with the one before it of that name. They are related if they have the same subject.
+fn successive<'a, S: PartialEq + Copy>(versions: impl Iterator<Item = (Version<'a>, S)>) -> Vec<Pair<'a>> {
+    let mut latest = HashMap::new();
+    let pairs = versions.filter_map(|(new, subject)| {
+        let (old, earlier_subject) = latest.insert(new.name, (new, subject))?;
+        Some(Pair { old, new, is_related: subject == earlier_subject })
+    });
+    pairs.collect()
+}
+
+/// Those of the first round or stage.
+fn first_of_their_kind<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Version<'a>> {
+    let mut versions = versions.peekable();
+    let first = versions.peek().map(|version| version.place);
+    versions.take_while(|version| Some(version.place) == first).collect()
+}
+
+fn compare(Pair { old, new, is_related }: &Pair, deadline: Instant) -> Option<Json> {
+    let [old_text, new_text] = [old, new].map(|version| head(version.text.trim_end(), LONGEST_TEXT / 4));
+    let diff = TextDiff::configure().deadline(deadline).diff_words(old_text, new_text);
+    let mut runs = Vec::<(ChangeTag, String)>::new();
+    let (mut added, mut removed, mut kept) = (0, 0, 0);
+    for change in diff.iter_all_changes() {
+        let count = match change.tag() {
+            ChangeTag::Insert => &mut added,
+            ChangeTag::Delete => &mut removed,
+            ChangeTag::Equal => &mut kept,
+        };
+        *count += u32::from(!change.value().trim().is_empty());
+        match runs.last_mut().filter(|(tag, _)| *tag == change.tag()) {
+            Some((_, run)) => *run += change.value(),
+            None => runs.push((change.tag(), change.value().into())),
+        }
+    }
+    let is_alike = f64::from(kept) >= ALIKE * f64::from(kept + added.max(removed)) && old.place != new.place;
+    let extent = match added + removed {
+        0 if old_text == new_text => "unchanged".into(),
+        0 => "only its spacing".into(),
+        _ => format!("+{added} −{removed} words"),
+    };
+    let partial = old_text.len() < old.text.trim_end().len() || new_text.len() < new.text.trim_end().len();
+    (*is_related || is_alike).then(|| {
+        json!({"name": old.name, "from": old.place, "to": new.place, "extent": extent, "partial": partial, "html": marked(runs)})
+    })
+}
+
+fn tagged(tag: &str, text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("<{tag}>{}</{tag}>", escape(text)) }
+}
+
+/// A change of white space alone. Indentation can change what code means, so it is shown with marks.
+fn spacing(old: &str, new: &str) -> String {
+    let indent =
+        |text: &str| text.rsplit_once('\n').map(|(_, indent)| indent.replace(' ', "·").replace('\t', "→"));
+    match (indent(old), indent(new)) {
+        (Some(before), Some(after)) if before != after => {
+            format!(
+                "{}{}{}",
+                escape(new.trim_end_matches([' ', '\t'])),
+                tagged("del", &before),
+                tagged("ins", &after)
+            )
+        }
+        _ => escape(new),
+    }
 }
 
 /// Changes with only a space between them read better as one.
 fn marked(runs: Vec<(ChangeTag, String)>) -> String {
     let (mut html, mut old, mut new) = (String::new(), String::new(), String::new());
     let flush = |old: &mut String, new: &mut String| {
-        let tagged = |tag: &str, text: String| {
-            if text.trim().is_empty() { String::new() } else { format!("<{tag}>{}</{tag}>", escape(&text)) }
-        };
-        let spacing = if new.trim().is_empty() { new.clone() } else { String::new() };
-        tagged("del", std::mem::take(old)) + &tagged("ins", std::mem::take(new)) + &spacing
+        let (old, new) = (std::mem::take(old), std::mem::take(new));
+        if old.trim().is_empty() && new.trim().is_empty() {
+            return spacing(&old, &new);
+        }
+        tagged("del", &old) + &tagged("ins", &new)
     };
     for (tag, text) in runs {
         match tag {

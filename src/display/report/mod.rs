@@ -74,7 +74,7 @@ fn page(record: &RunRecord, run_folder: &Path) -> Json {
         "graphs": path::graphs(record),
         "calls": calls::rows(record),
         "verdicts": verdicts::of(record),
-        "changes": changes::between_rounds(record),
+        "changes": changes::of(record),
         "structured": structured(record),
         "results": ending.map(|ending| tables::joined(&ending.results)).unwrap_or_default(),
     })
