@@ -133,5 +133,5 @@ impl Located {
 
 /// For saying which run was taken.
 pub(super) fn described(header: &Header, folder: &Path) -> String {
-    format!("{} ({}: {})", shown(folder), one_line(&header.workflow, 30), one_line(&header.task, 60))
+    format!("{} ({}: {})", shown(folder), one_line(&header.workflow, 30), header.title(60))
 }

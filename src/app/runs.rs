@@ -13,7 +13,6 @@ use crate::platform::paths::shown;
 use crate::record::folder::{SaveError, restore_saves};
 use crate::record::result::{Cost, RunResult};
 use crate::record::{RunRecord, journal, location};
-use crate::text::one_line;
 
 /// It serialises as `runs --json` prints it.
 #[derive(Serialize)]
@@ -69,7 +68,7 @@ pub(super) fn describe(path: &Path) -> ListedRun {
         scripted: record.header.options.scripted,
         total_ms: record.now,
         agent_calls: record.paid_agent_calls,
-        task: one_line(&record.header.task, 500),
+        task: record.header.title(500),
         workflow: record.header.workflow,
         started: record.header.started,
     };

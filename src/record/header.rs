@@ -92,6 +92,11 @@ pub struct StoredSources {
 }
 
 impl Header {
+    /// The task in one line of at most `limit` characters.
+    pub fn title(&self, limit: usize) -> String {
+        crate::text::one_line(crate::template::diff::title(&self.task).as_ref().unwrap_or(&self.task), limit)
+    }
+
     pub fn inputs<'a>(&'a self, roster: &'a Roster) -> Inputs<'a> {
         Inputs { roster, settings: &self.settings, task: Some(&self.task), max_calls: self.options.max_calls }
     }

@@ -10,7 +10,7 @@ fn hostile_run(s: &Sandbox) -> std::path::PathBuf {
     let url = &s.server.url;
     let plan = format!(
         "# Title\n\n<script>document.title='ran'</script><img src='{url}/fetched' onerror='document.title=1'>\n\n\
-         ![chart]({url}/fetched) [click](javascript:alert(1)) </pre></article> Edit `src/apii.py`. {}\n\n{}deep",
+         ![chart]({url}/fetched) [click](javascript:alert(1)) </pre></article> Edit `src/apii.py`, as in [the API](src/api.py). {}\n\n{}deep",
         "long".repeat(100),
         "> ".repeat(5000),
     );
@@ -32,8 +32,9 @@ fn it_tells_the_whole_run_and_is_rebuilt_from_the_journal_alone() {
         ", critical",
         "gate 0.65",
         "<del>",
-        "debate.objections + debate.replies",
-        "debate.disputes + verdict.disputes",
+        "the API (src/api.py)",
+        "Objections with their replies",
+        "Disputes with their verdict",
         "Find what is wrong with each of the other plans",
         "$4.0000 in 4 of 10 calls",
     ] {

@@ -28,7 +28,7 @@ fn critical_path(record: &RunRecord) -> HashSet<usize> {
 }
 
 /// Enough to tell it from the calls beside it.
-fn label(call: &CallRecord) -> String {
+pub fn label(call: &CallRecord) -> String {
     let stages = &call.started.stages;
     let item = call.started.item.as_ref().map(|item| format!(" ({item})")).unwrap_or_default();
     let repair = if call.started.repair { ", repair" } else { "" };

@@ -52,7 +52,7 @@ fn page(record: &RunRecord, run_folder: &Path) -> Json {
         .then(|| json!({"answers": plural(record.stale_calls.len(), "answer"), "files": some_of(&record.stale_files)}));
     json!({
         "style": include_str!("report.css"),
-        "title": one_line(&header.task, 120),
+        "title": header.title(120),
         "task": clip(&header.task, LONGEST_TEXT),
         "workflow": header.workflow,
         "started": header.started.replace('T', " ").replace('Z', " UTC"),
@@ -76,7 +76,7 @@ fn page(record: &RunRecord, run_folder: &Path) -> Json {
         "verdicts": verdicts::of(record),
         "changes": changes::of(record),
         "structured": structured(record),
-        "results": ending.map(|ending| tables::joined(&ending.results)).unwrap_or_default(),
+        "results": ending.map(|ending| tables::joined(&ending.results, &header.roster)).unwrap_or_default(),
     })
 }
 
@@ -105,8 +105,8 @@ fn total(usages: &[Spent], part: impl Fn(&Spent) -> Option<f64>, show: impl Fn(f
 fn structured(record: &RunRecord) -> Vec<Json> {
     let answers = record.notes().filter_map(|note| {
         let Note::Structured { call, fields } = note else { return None };
-        let call = record.latest(call)?;
-        Some(json!({"stage": call.stage(), "who": call.who, "html": tables::html(fields)}))
+        let call = record.latest(call).filter(|call| !call.is_verdict)?;
+        Some(json!({"label": calls::label(call), "who": call.who, "html": tables::html(fields, &record.header.roster)}))
     });
     answers.take(MOST_CALLS).collect()
 }

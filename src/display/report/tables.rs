@@ -4,52 +4,74 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value as Json, json};
 
 use crate::display::escape;
+use crate::record::header::StoredRoster;
 
 /// With more columns than this, each record is a card.
 const MOST_COLUMNS: usize = 5;
 const MOST_ROWS: usize = 500;
 
-pub fn html(json: &Json) -> String {
+/// `repo_path` and `repoPath` as "Repo path".
+fn in_words(name: &str) -> String {
+    let spaced = |c: char| {
+        if c == '_' {
+            " ".into()
+        } else if c.is_uppercase() {
+            format!(" {}", c.to_lowercase())
+        } else {
+            c.to_string()
+        }
+    };
+    let words: String = name.chars().map(spaced).collect();
+    let mut letters = words.trim().chars();
+    escape(&letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>())
+}
+
+/// Agents go by their labels.
+pub fn html(json: &Json, roster: &StoredRoster) -> String {
+    let html = |json| html(json, roster);
     match json {
         Json::Object(fields) => {
             let rows = fields
                 .iter()
-                .map(|(name, field)| format!("<dt>{}</dt><dd>{}</dd>", escape(name), html(field)));
+                .map(|(name, field)| format!("<dt>{}</dt><dd>{}</dd>", in_words(name), html(field)));
             format!("<dl>{}</dl>", rows.collect::<String>())
         }
         Json::Array(items) if items.is_empty() => "<span class=\"soft\">none</span>".into(),
         Json::Array(items) if items.iter().all(Json::is_object) => {
-            table(&items[..items.len().min(MOST_ROWS)])
+            table(&items[..items.len().min(MOST_ROWS)], roster)
         }
         Json::Array(items) => items.iter().take(MOST_ROWS).map(html).collect::<Vec<_>>().join("<br>"),
         Json::Null => String::new(),
-        scalar => escape(&super::clip(&crate::text::as_typed(scalar), 4000)),
+        Json::Bool(flag) => if *flag { "yes" } else { "no" }.into(),
+        scalar => escape(&super::clip(roster.label(&crate::text::as_typed(scalar)), 4000)),
     }
 }
 
-fn table(records: &[Json]) -> String {
+fn table(records: &[Json], roster: &StoredRoster) -> String {
     let columns: IndexSet<_> = records.iter().filter_map(Json::as_object).flat_map(Map::keys).collect();
     let row = |record: &Json| {
-        let cells = columns
-            .iter()
-            .map(|column| format!("<td data-label=\"{}\">{}</td>", escape(column), html(&record[column])));
+        let cells = columns.iter().map(|column| {
+            format!("<td data-label=\"{}\">{}</td>", in_words(column), html(&record[column], roster))
+        });
         format!("<tr>{}</tr>", cells.collect::<String>())
     };
     format!(
         "<table class=\"{}\"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>",
         if columns.len() > MOST_COLUMNS { "records cards" } else { "records" },
-        columns.iter().map(|column| format!("<th>{}</th>", escape(column))).collect::<String>(),
+        columns.iter().map(|column| format!("<th>{}</th>", in_words(column))).collect::<String>(),
         records.iter().map(row).collect::<String>(),
     )
 }
 
 /// The lists of records in a result. Lists about the same `id`s become one table, so that an
 /// objection stands beside its reply, and a dispute beside its ruling.
-pub fn joined(results: &Map<String, Json>) -> Vec<Json> {
+pub fn joined(results: &Map<String, Json>, roster: &StoredRoster) -> Vec<Json> {
     let mut lists = Vec::new();
     results.iter().for_each(|(name, value)| find_lists(name.clone(), value, &mut lists));
     let mut tables = Vec::<(String, Vec<Json>)>::new();
-    for (name, records) in lists {
+    for (path, records) in lists {
+        let (holder, name) = path.rsplit_once('.').unwrap_or_default();
+        let name = if holder.is_empty() { &path } else { name };
         let by_id: IndexMap<_, _> = records
             .iter()
             .filter(|record| !record["id"].is_null())
@@ -60,19 +82,24 @@ pub fn joined(results: &Map<String, Json>) -> Vec<Json> {
                 && table.1.iter().filter(|row| by_id.contains_key(&row["id"])).count() == records.len()
         };
         let Some((title, rows)) = tables.iter_mut().find(covers) else {
-            tables.push((name, records.clone()));
+            tables.push((name.into(), records.clone()));
             continue;
         };
-        *title += &format!(" + {name}");
+        // Of `verdict.disputes` beside the disputes, it is the verdict that is new.
+        let name = if title == name && !holder.is_empty() { holder } else { name };
+        *title += &format!(" with their {name}");
         for row in rows {
             let more = by_id.get(&row["id"]).and_then(|record| record.as_object()).into_iter().flatten();
             for (key, value) in more {
                 let clashes = !row[key].is_null() && row[key] != *value;
-                row[if clashes { format!("{name}.{key}") } else { key.clone() }] = value.clone();
+                row[if clashes { format!("{name}_{key}") } else { key.clone() }] = value.clone();
             }
         }
     }
-    tables.into_iter().map(|(title, rows)| json!({"title": title, "html": html(&rows.into())})).collect()
+    tables
+        .into_iter()
+        .map(|(title, rows)| json!({"title": in_words(&title), "html": html(&rows.into(), roster)}))
+        .collect()
 }
 
 fn find_lists<'a>(path: String, json: &'a Json, found: &mut Vec<(String, &'a Vec<Json>)>) {

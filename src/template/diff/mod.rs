@@ -66,6 +66,24 @@ pub fn prose(text: &str) -> Result<String, Error> {
     Ok(sections::split(&without_colour(text)).map_err(fault)?.prose.trim().into())
 }
 
+/// The words before the diff, or else the files that it changes. None if it is no diff.
+pub fn title(text: &str) -> Option<String> {
+    let text = Some(text)
+        .filter(|text| text.contains("diff --git ") || text.contains("@@ -"))
+        .map(without_colour)?;
+    let found = sections::split(&text).ok()?;
+    let first = found.files.first()?;
+    let is_from_git = ["commit ", "From ", "diff ", "Index: "].iter().any(|start| text.starts_with(start));
+    if first.line > 1 && !is_from_git {
+        return text.lines().next().map(Into::into);
+    }
+    let path = ChangedFile::read(first).ok()?.path;
+    Some(match found.files.len() - 1 {
+        0 => format!("A change to {path}"),
+        others => format!("A change to {path} and {}", crate::text::plural(others, "other file")),
+    })
+}
+
 pub fn file_type() -> Type {
     let status = Words { listed: file::STATUSES.map(String::from).into(), ..Words::none() }.declared();
     let hunk = [
