@@ -87,7 +87,7 @@ fn a_failed_run_says_what_is_kept_and_how_to_go_on_and_a_resumed_one_has_both_at
     [
         "badge finished",
         "final&#x2f;plan.md</a>",
-        "<pre class=\"copy\"># Plan of codex",
+        "<pre class=\"copy\"># Merged by codex",
         "finalizer = <b>codex",
     ]
     .iter()
