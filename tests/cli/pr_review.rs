@@ -70,7 +70,8 @@ fn reviewers_and_the_judge_are_told_the_intent() {
     }
     lacks(&prompts(&s), "=== q");
     let report = s.read(s.runs()[0].join("report.html"));
-    ["<h1>THE WORDS</h1>", "gate 0.6"].iter().for_each(|part| has(&report, part));
+    has(&report, "<h1>THE WORDS</h1>");
+    assert_eq!(report.matches("gate 0.6").count(), 1);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The judge's answers, and the gates that read them.
 
+use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
 use super::{MOST_CALLS, clip};
@@ -50,10 +51,8 @@ fn question(id: &str, asked: &Json, readings: &[&StoredReading]) -> Json {
                     || id.rsplit_once('_').is_some_and(|(name, _)| name == reading.name)
                     || reading.name.contains(&format!(".{id}.")))
         };
-        let marks = readings
-            .iter()
-            .filter(read_it)
-            .filter_map(|reading| Some(json!({"at": percent(&reading.bar)?, "bar": reading.bar})));
+        let thresholds: IndexSet<_> = readings.iter().filter(read_it).map(|reading| &reading.bar).collect();
+        let marks = thresholds.into_iter().filter_map(|bar| Some(json!({"at": percent(bar)?, "bar": bar})));
         let (marks, percent) = (marks.collect::<Json>(), percent(number));
         json!({"label": label, "value": number, "percent": percent, "chosen": chosen, "marks": marks})
     };
