@@ -112,16 +112,42 @@ pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S
         .map(|(_, candidate)| candidate)
 }
 
+/// What to do about a mistake.
+#[derive(Clone, Debug, Default)]
+pub struct Hint {
+    pub text: String,
+    /// The word that a misspelt one was likely meant to be.
+    pub meant: Option<String>,
+}
+
+impl Hint {
+    pub fn did_you_mean(word: &str) -> Self {
+        Self { text: format!("did you mean `{word}`?"), meant: Some(word.into()) }
+    }
+}
+
+impl<T: Into<String>> From<T> for Hint {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), meant: None }
+    }
+}
+
+impl Display for Hint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
 /// "did you mean", or else what there is to choose from.
-pub fn suggest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> String {
+pub fn suggest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Hint {
     const SHOWN: usize = 16;
     let candidates: Vec<S> = candidates.into_iter().collect();
     match nearest(word, &candidates) {
-        Some(near) => format!("did you mean `{}`?", near.as_ref()),
+        Some(near) => Hint::did_you_mean(near.as_ref()),
         None if candidates.is_empty() => "there is none to choose from here".into(),
         None => {
             let more = if candidates.len() > SHOWN { ", …" } else { "" };
-            format!("choose from {}{more}", quoted(candidates.iter().take(SHOWN).map(AsRef::as_ref)))
+            format!("choose from {}{more}", quoted(candidates.iter().take(SHOWN).map(AsRef::as_ref))).into()
         }
     }
 }

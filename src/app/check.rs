@@ -14,7 +14,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems, Source};
 use crate::locked;
 use crate::providers::Registry;
-use crate::text::{nearest, plural};
+use crate::text::{Hint, nearest, plural};
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::UNBOUNDED;
 use crate::workflow::sources::{Compiler, Unreadable};
@@ -175,9 +175,9 @@ impl Check<'_> {
     }
 
     /// Without `--agents`, any name could be an agent's, so only a likely slip is reported.
-    fn unknown_agent(&self, name: &str) -> Option<String> {
+    fn unknown_agent(&self, name: &str) -> Option<Hint> {
         if !self.settings.agents.agents.is_empty() {
-            return self.roster.find(name).err();
+            return self.roster.find(name).err().map(Hint::from);
         }
         let known: Vec<_> = self
             .roster
@@ -189,7 +189,8 @@ impl Check<'_> {
             name.strip_prefix(known.as_str()).is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
         };
         let near = nearest(name, &known).filter(|_| !known.iter().any(is_variant))?;
-        Some(format!("did you mean `{near}`? If the name is right, pass the run's --agents"))
+        let hint = Hint::did_you_mean(near);
+        Some(Hint { text: format!("{hint} If the name is right, pass the run's --agents"), ..hint })
     }
 
     /// What a run with these agents and params would be refused for, and what it could cost.

@@ -9,7 +9,7 @@ use crate::locked;
 use crate::platform::paths::{resolve, shown};
 use crate::platform::secrets::Secrets;
 use crate::repository::{PathError, Repository};
-use crate::text::{self, MIB, suggest};
+use crate::text::{self, Hint, MIB, suggest};
 use crate::workflow::builtin::{self, PREFIX};
 use crate::workflow::sources::{Sources, Unreadable, Wanted};
 
@@ -193,9 +193,9 @@ impl DiskSources {
         if !path.is_file() {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let near = text::nearest(&name, names_like(&path.with_file_name(""), path));
-            let help = near.map_or("a path is relative to the file that holds it".into(), |near| {
-                format!("did you mean `{near}`?")
-            });
+            let help = near
+                .as_deref()
+                .map_or("a path is relative to the file that holds it".into(), Hint::did_you_mean);
             return Err(Unreadable { reason: "there is no such file".into(), help });
         }
         let real = match confining {

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use crate::text::{Hint, suggest};
 pub use code::Code;
 pub use render::Format;
 
@@ -69,7 +70,7 @@ impl Span {
         format!("{}:{line}:{column}", self.source.name)
     }
 
-    pub fn problem(&self, code: Code, message: impl Into<String>, help: impl Into<String>) -> Problem {
+    pub fn problem(&self, code: Code, message: impl Into<String>, help: impl Into<Hint>) -> Problem {
         Problem { code, message: message.into(), help: help.into(), span: self.clone(), scenario: None }
     }
 }
@@ -84,7 +85,7 @@ impl std::fmt::Debug for Span {
 pub struct Problem {
     pub code: Code,
     pub message: String,
-    pub help: String,
+    pub help: Hint,
     pub span: Span,
     /// In YAML, the answers that lead to it.
     pub scenario: Option<String>,
@@ -98,7 +99,7 @@ impl Problems {
     /// More than anyone reads. Suggestions cost time, so reporters stop working them out past this.
     pub const LIMIT: usize = 200;
 
-    pub fn add(&mut self, span: &Span, code: Code, message: impl Into<String>, help: impl Into<String>) {
+    pub fn add(&mut self, span: &Span, code: Code, message: impl Into<String>, help: impl Into<Hint>) {
         self.0.push(span.problem(code, message, help));
     }
 
@@ -111,7 +112,7 @@ impl Problems {
         word: &str,
         known: impl IntoIterator<Item = S>,
     ) {
-        let help = if self.is_full() { String::new() } else { crate::text::suggest(word, known) };
+        let help = if self.is_full() { Hint::default() } else { suggest(word, known) };
         self.add(span, code, message, help);
     }
 

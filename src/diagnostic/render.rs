@@ -39,7 +39,7 @@ impl Problems {
 impl Problem {
     /// For a log.
     pub fn line(&self) -> String {
-        format!("{}: {}; {}", self.span.place(), one_line(&self.message, 400), one_line(&self.help, 300))
+        format!("{}: {}; {}", self.span.place(), one_line(&self.message, 400), one_line(&self.help.text, 300))
     }
 
     fn severity(&self) -> &'static str {
@@ -53,7 +53,7 @@ impl Problem {
     fn json(&self) -> serde_json::Value {
         let [(line, column), (end_line, end_column)] = self.corners();
         json!({
-            "severity": self.severity(), "code": self.code.name(), "message": self.message, "help": self.help,
+            "severity": self.severity(), "code": self.code.name(), "message": self.message, "help": self.help.text,
             "file": self.span.source.name, "line": line, "column": column,
             "endLine": end_line, "endColumn": end_column,
         })
@@ -83,7 +83,8 @@ impl Problem {
         let severity = if self.code.is_warning() { Severity::Warning } else { Severity::Error };
         let mut diagnostic =
             MietteDiagnostic::new(message).with_code(self.code.name()).with_severity(severity);
-        diagnostic.help = Some(printable(head(&self.help, 600)).into_owned()).filter(|help| !help.is_empty());
+        diagnostic.help =
+            Some(printable(head(&self.help.text, 600)).into_owned()).filter(|help| !help.is_empty());
         if showable {
             let first_line = self.span.text().lines().next().unwrap_or_default();
             diagnostic.labels = Some(vec![LabeledSpan::underline((self.span.range.start, first_line.len()))]);

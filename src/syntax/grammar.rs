@@ -6,7 +6,7 @@ use kdl::KdlValue;
 
 use super::{Literal, Node};
 use crate::diagnostic::{Code, Problems};
-use crate::text::quoted;
+use crate::text::{quoted, suggest};
 
 #[derive(Clone, Copy)]
 pub enum Accepts {
@@ -192,12 +192,10 @@ impl Slot {
             | (Accepts::Flag, KdlValue::Bool(_)) => return,
             (Accepts::OneOf(words), KdlValue::String(word)) if words.contains(&word.as_str()) => return,
             (Accepts::OneOf([only]), _) => {
-                (format!("`{only}`, or be left out"), format!("write {}={only}", self.name))
+                (format!("`{only}`, or be left out"), format!("write {}={only}", self.name).into())
             }
-            (Accepts::OneOf(words), _) => {
-                (format!("one of {}", quoted(words)), crate::text::suggest(entry.span.text(), words))
-            }
-            (Accepts::Text, _) => ("text".into(), format!("write \"{}\"", entry.span.text())),
+            (Accepts::OneOf(words), _) => (format!("one of {}", quoted(words)), suggest(entry.word(), words)),
+            (Accepts::Text, _) => ("text".into(), format!("write \"{}\"", entry.span.text()).into()),
             (Accepts::Number, _) => ("a number".into(), "write it without quotes, such as `0.5`".into()),
             (Accepts::Flag, _) => ("a boolean".into(), "write `#true` or `#false`".into()),
         };

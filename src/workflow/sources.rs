@@ -7,6 +7,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Problems, Source};
 use crate::locked;
 use crate::syntax::{self, Node};
+use crate::text::Hint;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Wanted {
@@ -16,7 +17,7 @@ pub enum Wanted {
 
 pub struct Unreadable {
     pub reason: String,
-    pub help: String,
+    pub help: Hint,
 }
 
 impl std::fmt::Display for Unreadable {
@@ -54,7 +55,7 @@ impl Sources for Frozen {
     fn open(&self, holder: &str, reference: &str, _: Wanted) -> Result<Arc<Source>, Unreadable> {
         let name = self.links.get(holder).and_then(|links| links.get(reference));
         let source = name.and_then(|name| Some(Source::new(name, self.texts.get(name)?)));
-        source.ok_or(Unreadable { reason: "the journal does not hold it".into(), help: String::new() })
+        source.ok_or(Unreadable { reason: "the journal does not hold it".into(), help: Hint::default() })
     }
 }
 

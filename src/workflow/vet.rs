@@ -76,7 +76,8 @@ impl Program {
 
     /// As `examine`, for a run with exactly these agents.
     pub fn vet(&self, inputs: Inputs, params: &Values) -> Result<Forecast, Refusal> {
-        let mut forecast = self.examine(inputs, params, &|name| inputs.roster.find(name).err());
+        let mut forecast =
+            self.examine(inputs, params, &|name| inputs.roster.find(name).err().map(Into::into));
         Ok(std::mem::take(&mut forecast.refusals).or(forecast)?)
     }
 }

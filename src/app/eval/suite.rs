@@ -262,7 +262,7 @@ impl Reader<'_> {
                 self.refuse(
                     variant_name,
                     format!("there is no variant `{variant_name}`"),
-                    &suggest(variant_name, names()),
+                    &suggest(variant_name, names()).text,
                 )
             };
             let variant =

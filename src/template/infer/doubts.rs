@@ -6,7 +6,7 @@ use super::Infer;
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Expr, Op};
 use crate::template::types::{Scale, Type, Words};
-use crate::text::suggest;
+use crate::text::{Hint, suggest};
 
 pub(super) type Side<'a> = (&'a Type, &'a Range<usize>);
 
@@ -18,7 +18,7 @@ pub(super) fn lost(name: &str) -> String {
 }
 
 impl Infer<'_> {
-    fn foregone(&mut self, at: &Range<usize>, holds: bool, why: &str, help: impl Into<String>) {
+    fn foregone(&mut self, at: &Range<usize>, holds: bool, why: &str, help: impl Into<Hint>) {
         let message = format!("this {} holds: {why}", if holds { "always" } else { "never" });
         self.report(at, Code::Foregone, message, help);
     }

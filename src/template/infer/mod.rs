@@ -15,6 +15,7 @@ use super::ast::{Expr, Kind, Macro, Op, Stmt};
 use super::types::{Type, Words};
 use super::{Body, Origin, Term};
 use crate::diagnostic::{Code, Problems};
+use crate::text::Hint;
 
 /// The variables that every path has written, and what is known of them.
 pub type Variables = HashMap<String, Type>;
@@ -29,7 +30,7 @@ pub trait Surroundings {
     /// A stage that writes the variable on some path.
     fn writer(&self, name: &str) -> Option<&str>;
     /// A hint, if no agent has this name.
-    fn unknown_agent(&self, name: &str) -> Option<String>;
+    fn unknown_agent(&self, name: &str) -> Option<Hint>;
     /// Whether the workflow reads a field or key of this name.
     fn is_looked_up(&self, name: &str) -> bool;
 }
@@ -74,7 +75,7 @@ impl Surroundings for Nothing {
         None
     }
 
-    fn unknown_agent(&self, _: &str) -> Option<String> {
+    fn unknown_agent(&self, _: &str) -> Option<Hint> {
         None
     }
 
@@ -217,7 +218,7 @@ impl<'a> Infer<'a> {
         );
     }
 
-    fn report(&mut self, at: &Range<usize>, code: Code, message: String, help: impl Into<String>) -> Type {
+    fn report(&mut self, at: &Range<usize>, code: Code, message: String, help: impl Into<Hint>) -> Type {
         self.problems.add(&self.origin.locate(at), code, message, help);
         Type::Any
     }

@@ -15,9 +15,10 @@ use crate::diagnostic::{Code, Problems};
 use crate::template::infer::{Infer, Locals, Surroundings, Variables, loop_type};
 use crate::template::types::{Scale, Type, Words};
 use crate::template::{Term, value};
+use crate::text::Hint;
 
 /// Gives a hint for a name that cannot be an agent's.
-pub type AgentCheck<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
+pub type AgentCheck<'a> = &'a (dyn Fn(&str) -> Option<Hint> + Sync);
 
 /// The types of a call's arguments, by the called workflow's params.
 type Signature = Vec<Option<Type>>;
@@ -151,7 +152,7 @@ impl Surroundings for Context<'_> {
         self.writers.get(name).map(String::as_str)
     }
 
-    fn unknown_agent(&self, name: &str) -> Option<String> {
+    fn unknown_agent(&self, name: &str) -> Option<Hint> {
         (self.agents)(name)
     }
 
@@ -194,7 +195,7 @@ impl Walk<'_, '_> {
     }
 
     fn mismatch(&mut self, term: &Term, wanted: &str, found: &Type) -> Type {
-        let (code, help) = match (found, term.constant().and_then(|value| value.as_str())) {
+        let (code, help): (_, String) = match (found, term.constant().and_then(|value| value.as_str())) {
             (Type::Optional(_), _) => {
                 (Code::MaybeNone, "test it with `is not none` first, or add `| default(…)`".into())
             }
