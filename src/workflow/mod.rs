@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Code, Problems, Source};
 use crate::syntax::{Node, on_large_stack};
+use crate::template::infer::watcher::Watcher;
 use crate::template::{Term, citations};
 pub use check::AgentCheck;
 pub use model::*;
@@ -52,6 +53,14 @@ pub struct Analysis {
 }
 
 impl Analysis {
+    pub fn workflows(&self) -> &[Arc<Workflow>] {
+        &self.model.workflows
+    }
+
+    pub fn files(&self) -> &Frozen {
+        &self.model.files
+    }
+
     /// The engine takes only a `Program`, and there is none while there are errors.
     pub fn into_program(self) -> Result<Program, Problems> {
         // Warnings next to errors are mostly their echo.
@@ -62,7 +71,8 @@ impl Analysis {
 }
 
 impl Compiler<'_> {
-    fn build(&self, entry: &Arc<Source>) -> Analysis {
+    /// Without the type checks.
+    pub fn build(&self, entry: &Arc<Source>) -> Analysis {
         let (root, system, found) = on_large_stack(|| build::build(entry, self));
         let build::Findings { files, workflows, problems, warnings } = found;
         let model = Program { root, workflows, system, files, warnings: warnings.sorted(), _built: () };
@@ -73,6 +83,13 @@ impl Compiler<'_> {
         let Analysis { model, mut problems } = self.build(entry);
         problems.extend(on_large_stack(|| check::workflow(&model.root, None, agents)));
         problems.extend(check::system_prompts(&model.system));
+        Analysis { model, problems }
+    }
+
+    /// Tells `watcher` the types in its file, if the workflow leads there.
+    pub fn watch(&self, entry: &Arc<Source>, agents: AgentCheck, watcher: &Watcher) -> Analysis {
+        let Analysis { model, mut problems } = self.build(entry);
+        problems.extend(on_large_stack(|| check::watched(&model.root, None, agents, Some(watcher))));
         Analysis { model, problems }
     }
 

@@ -360,12 +360,14 @@ impl Workflow {
         self.params.iter().find(|param| param.name.text == name)
     }
 
+    /// Each place where one is declared or written.
+    pub fn variables(&self) -> impl Iterator<Item = &Name> {
+        let params = self.params.iter().map(|param| &param.name);
+        params.chain(self.vars.iter().map(|(name, _)| name)).chain(self.stages().flat_map(Stage::writes))
+    }
+
     pub fn reads_the_budget(&self) -> bool {
-        let written = self.stages().flat_map(Stage::writes);
-        let declared =
-            self.params.iter().map(|param| &param.name).chain(self.vars.iter().map(|(name, _)| name));
-        self.paths_read.contains(budget::NAME)
-            && !declared.chain(written).any(|name| name.text == budget::NAME)
+        self.paths_read.contains(budget::NAME) && !self.variables().any(|name| name.text == budget::NAME)
     }
 
     pub fn param_names(&self) -> impl Iterator<Item = &str> {

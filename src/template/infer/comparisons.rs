@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Infer;
 use super::doubts::Side;
+use super::watcher::{Offer, Role};
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Expr, Kind, Op};
 use crate::template::filters::Pattern;
@@ -106,6 +107,7 @@ impl Infer<'_> {
         if !options.closed || options.listed.iter().any(|option| option == word) {
             return;
         }
+        self.offer(word, options.listed.iter().map(|option| Offer::new(option, Role::Option, "option")));
         if options.declared && (!options.agents || nearest(word, options.listed.iter()).is_some()) {
             let message = format!("`{word}` is not one of the options");
             self.unknown(at, Code::UnknownOption, message, word, options.listed.iter());
@@ -141,6 +143,7 @@ impl Infer<'_> {
         let wanted = usize::from(binary.contains(&name));
         if wanted == 0 && !PLAIN_TESTS.split(' ').any(|test| test == name) {
             let known = PLAIN_TESTS.split(' ').chain(binary);
+            self.offer(name, known.clone().map(|test| Offer::new(test, Role::Filter, "test")));
             self.unknown(
                 &apply.name.range,
                 Code::UnknownFilter,

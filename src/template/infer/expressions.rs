@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Infer;
+use super::watcher::{Offer, Role};
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Expr, Kind, Op};
 use crate::template::types::{Scale, Type, Words};
@@ -10,6 +11,12 @@ use crate::text::quoted;
 
 impl Infer<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Type {
+        let of = self.type_of(expr);
+        self.sight(expr, &of);
+        of
+    }
+
+    fn type_of(&mut self, expr: &Expr) -> Type {
         match &expr.kind {
             Kind::Invalid => Type::Any,
             Kind::Const(value) => Type::of_scalar(value),
@@ -96,6 +103,8 @@ impl Infer<'_> {
         known.extend(surroundings.built_in_names());
         known.sort_unstable();
         known.dedup();
+        let typed = |known: &&str| Some(Offer::new(*known, Role::Variable, self.find(known)?));
+        self.offer(name, known.iter().filter_map(typed));
         self.unknown(at, Code::UnknownName, format!("`{name}` is not known here"), name, known)
     }
 
@@ -134,13 +143,11 @@ impl Infer<'_> {
             Type::Any | Type::Never => of.clone(),
             Type::Record(fields) => match fields.get(name) {
                 Some(field) => field.clone(),
-                None => self.unknown(
-                    at,
-                    Code::UnknownField,
-                    format!("there is no field `{name}` here"),
-                    name,
-                    fields.keys(),
-                ),
+                None => {
+                    self.offer(name, fields.iter().map(|(field, of)| Offer::new(field, Role::Field, of)));
+                    let message = format!("there is no field `{name}` here");
+                    self.unknown(at, Code::UnknownField, message, name, fields.keys())
+                }
             },
             Type::Map(keys, value) => {
                 self.possible_word(keys, name, at, true);

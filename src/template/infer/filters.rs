@@ -2,6 +2,7 @@
 
 use super::Infer;
 use super::expressions::unscaled;
+use super::watcher::{Offer, Role};
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Expr, Kind, Word};
 use crate::template::filters::{self, Filter, MANY, Takes};
@@ -206,6 +207,7 @@ impl Infer<'_> {
         let args = self.arguments(apply);
         let Word { text: name, range } = &apply.name;
         let Some(filter) = filters::find(name) else {
+            self.offer(name, filters::names().map(|filter| Offer::new(filter, Role::Filter, "filter")));
             let message = format!("there is no filter `{name}`");
             return self.unknown(range, Code::UnknownFilter, message, name, filters::names());
         };

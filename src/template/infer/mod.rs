@@ -6,6 +6,7 @@ mod expressions;
 pub(super) mod filters;
 mod macros;
 mod statements;
+pub mod watcher;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -14,8 +15,9 @@ use std::sync::Arc;
 use super::ast::{Expr, Kind, Macro, Op, Stmt};
 use super::types::{Type, Words};
 use super::{Body, Origin, Term};
-use crate::diagnostic::{Code, Problems};
+use crate::diagnostic::{Code, Problems, Span};
 use crate::text::Hint;
+use watcher::Watcher;
 
 /// The variables that every path has written, and what is known of them.
 pub type Variables = HashMap<String, Type>;
@@ -33,6 +35,16 @@ pub trait Surroundings {
     fn unknown_agent(&self, name: &str) -> Option<Hint>;
     /// Whether the workflow reads a field or key of this name.
     fn is_looked_up(&self, name: &str) -> bool;
+
+    /// There is one only for an editor.
+    fn watcher(&self) -> Option<&Watcher> {
+        None
+    }
+
+    /// Where a variable is declared or written.
+    fn written_at(&self, _name: &str) -> Vec<Span> {
+        Vec::new()
+    }
 }
 
 pub struct Infer<'a> {

@@ -127,5 +127,6 @@ impl Infer<'_> {
             (count, _) => vec![self.mismatch(at, &format!("{count} values at a time"), &of); count],
         };
         self.locals.extend(targets.iter().cloned().zip(parts));
+        self.watch_binding(targets, at);
     }
 }

@@ -11,7 +11,8 @@ use super::params::Values;
 use super::{
     Assertion, BUILT_IN_NAMES, Each, FanOut, Name, Param, Roster, Stage, SystemPrompts, Workflow, budget,
 };
-use crate::diagnostic::{Code, Problems};
+use crate::diagnostic::{Code, Problems, Span};
+use crate::template::infer::watcher::{Role, Sighting, Watcher};
 use crate::template::infer::{Infer, Locals, Surroundings, Variables, loop_type};
 use crate::template::types::{Scale, Type, Words};
 use crate::template::{Term, value};
@@ -33,11 +34,21 @@ struct Checker<'a> {
     /// How often a result has depended on who the agents are.
     agent_lookups: &'a AtomicUsize,
     agents: AgentCheck<'a>,
+    watcher: Option<&'a Watcher>,
     checked: HashMap<String, Vec<Checked>>,
 }
 
 /// `params` are the values of a run; without them, a param with no default may be anything.
 pub fn workflow(root: &Workflow, params: Option<&Values>, agents: AgentCheck) -> Problems {
+    watched(root, params, agents, None)
+}
+
+pub fn watched(
+    root: &Workflow,
+    params: Option<&Values>,
+    agents: AgentCheck,
+    watcher: Option<&Watcher>,
+) -> Problems {
     let given = |param: &Param| Some(Type::of_scalar(params?.get(&param.name.text)?));
     let signature = root
         .params
@@ -49,7 +60,7 @@ pub fn workflow(root: &Workflow, params: Option<&Values>, agents: AgentCheck) ->
         agent_lookups.fetch_add(1, Relaxed);
         agents(name)
     };
-    Checker { agents, agent_lookups, checked: HashMap::new() }.workflow(root, signature).1
+    Checker { agents, agent_lookups, watcher, checked: HashMap::new() }.workflow(root, signature).1
 }
 
 pub fn system_prompts(prompts: &SystemPrompts) -> Problems {
@@ -70,13 +81,15 @@ impl Checker<'_> {
             signature.fill(Some(Type::Any));
         }
         let find = |among: &[Checked]| among.iter().find(|(known, ..)| *known == signature).cloned();
-        let shared = find(&crate::locked(&workflow.checked));
+        // What an earlier check found tells a watcher nothing.
+        let shared = find(&crate::locked(&workflow.checked)).filter(|_| self.watcher.is_none());
         let own = find(earlier).filter(|_| shared.is_none());
         self.agent_lookups.fetch_add(usize::from(own.is_some()), Relaxed);
         if let Some((_, result, problems)) = shared.or(own) {
             return (result, problems);
         }
-        let (context, lookups_before) = (Context::bare(self.agents), self.agent_lookups.load(Relaxed));
+        let (context, lookups_before) =
+            (Context::bare(self.agents, self.watcher), self.agent_lookups.load(Relaxed));
         let mut walk =
             Walk { checker: self, context, problems: Problems::default(), declared: Variables::new() };
         let result = walk.workflow(workflow, &signature);
@@ -96,11 +109,21 @@ struct Context<'a> {
     built_in: HashMap<&'static str, Type>,
     writers: HashMap<String, String>,
     keys_read: HashSet<String>,
+    watcher: Option<&'a Watcher>,
+    /// By variable, and only for a watcher.
+    written_at: HashMap<String, Vec<Span>>,
 }
 
 impl<'a> Context<'a> {
-    fn bare(agents: AgentCheck<'a>) -> Self {
-        Self { agents, built_in: HashMap::new(), writers: HashMap::new(), keys_read: HashSet::new() }
+    fn bare(agents: AgentCheck<'a>, watcher: Option<&'a Watcher>) -> Self {
+        Self {
+            agents,
+            built_in: HashMap::new(),
+            writers: HashMap::new(),
+            keys_read: HashSet::new(),
+            watcher,
+            written_at: HashMap::new(),
+        }
     }
 
     /// What params, `require`s and `var`s can see.
@@ -108,6 +131,11 @@ impl<'a> Context<'a> {
         self.built_in.insert("task", Type::text());
         self.built_in.extend(workflow.reads_the_budget().then(|| (budget::NAME, budget::of_type())));
         self.built_in.extend(BUILT_IN_NAMES.iter().filter_map(|name| Some((*name, Roster::type_of(name)?))));
+        if self.watcher.is_some() {
+            for name in workflow.variables() {
+                self.written_at.entry(name.text.clone()).or_default().push(name.span.clone());
+            }
+        }
     }
 
     /// What stages can see as well.
@@ -158,6 +186,14 @@ impl Surroundings for Context<'_> {
 
     fn is_looked_up(&self, name: &str) -> bool {
         self.keys_read.contains(name)
+    }
+
+    fn watcher(&self) -> Option<&Watcher> {
+        self.watcher
+    }
+
+    fn written_at(&self, name: &str) -> Vec<Span> {
+        self.written_at.get(name).cloned().unwrap_or_default()
     }
 }
 
@@ -265,6 +301,9 @@ impl Walk<'_, '_> {
         };
         locals.extend(each.names.iter().cloned().zip(bound));
         locals.push(("loop".into(), loop_type()));
+        if let Some(watcher) = self.context.watcher {
+            locals.extend(each.names.iter().map(|name| watcher.bind(name, each.over.span())));
+        }
         if let Some(filter) = &each.filter {
             let [holding, _] = self.gate(filter, At(at.0, &locals));
             locals.extend(holding);
@@ -299,6 +338,10 @@ impl Walk<'_, '_> {
                 );
                 of = Type::Any;
             }
+        }
+        if let Some(watcher) = self.context.watcher {
+            let (span, of) = (name.span.clone(), of.clone());
+            watcher.sight(Sighting { span, role: Role::Variable, of, written_at: Vec::new() });
         }
         variables.insert(name.text.clone(), of.bounded());
     }

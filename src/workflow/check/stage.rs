@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::{At, NO_LOCALS, Walk, fits};
 use crate::diagnostic::Code;
 use crate::template::infer::Variables;
+use crate::template::infer::watcher::{Offer, Role};
 use crate::template::types::{Scale, Type, Words};
 use crate::template::value;
 use crate::workflow::*;
@@ -197,6 +198,12 @@ impl Walk<'_, '_> {
         for name in &call.keep {
             let kept = match &result {
                 Type::Record(fields) => fields.get(&name.text).cloned().unwrap_or_else(|| {
+                    if let Some(watcher) = self.context.watcher {
+                        watcher.offer(
+                            &name.text,
+                            fields.iter().map(|(key, of)| Offer::new(key, Role::Field, of)),
+                        );
+                    }
                     let message =
                         format!("the workflow `{}` has no result `{}`", call.workflow.name.text, name.text);
                     self.problems.unknown(&name.span, Code::UnknownField, message, &name.text, fields.keys());
@@ -223,6 +230,10 @@ impl Walk<'_, '_> {
         let is_broken = called.graph.node_count() == 0;
         for (name, _) in arguments.iter().filter(|(name, _)| !is_broken && called.param(&name.text).is_none())
         {
+            if let Some(watcher) = self.context.watcher {
+                let offer = |param: &Param| Offer::new(&param.name.text, Role::Param, &param.help);
+                watcher.offer(&name.text, called.params.iter().map(offer));
+            }
             let message = format!("the workflow `{}` has no param `{}`", called.name.text, name.text);
             self.problems.unknown(&name.span, Code::UnknownParam, message, &name.text, called.param_names());
         }
