@@ -70,12 +70,26 @@ impl Rule {
         self.children.iter().copied().flatten().copied()
     }
 
+    pub fn child_rule(&self, name: &str) -> Option<&'static Rule> {
+        self.child_rules().find(|rule| rule.name == name || rule.name == ANY_NAME)
+    }
+
+    /// The slot of the argument at this place.
+    pub fn argument(&self, index: usize) -> Option<&'static Slot> {
+        self.args.get(index).or(self.args.last().filter(|_| self.more_args))
+    }
+
+    /// Such as `exec NAME PROGRAM ARGUMENT…`.
+    pub fn usage(&self, name: &str) -> String {
+        let args: String = self.args.iter().map(|slot| format!(" {}", slot.name.to_uppercase())).collect();
+        format!("{name}{args}{}", if self.more_args { "…" } else { "" })
+    }
+
     /// Reports all that is wrong with the nodes of a block that follows this rule.
     pub fn check_children(&self, nodes: &[Node], problems: &mut Problems) {
         let mut seen = HashSet::new();
         for node in nodes {
-            let Some(rule) = self.child_rules().find(|rule| rule.name == node.name || rule.name == ANY_NAME)
-            else {
+            let Some(rule) = self.child_rule(&node.name) else {
                 let message = format!("`{}` is not known in {}", node.name, self.described());
                 if self.slots().any(|slot| slot.name == node.name) {
                     let help = format!("it is a property: write {}=… on the `{}` line", node.name, self.name);
@@ -118,15 +132,7 @@ impl Rule {
     }
 
     fn check_args(&self, node: &Node, problems: &mut Problems) {
-        let usage = || {
-            let args = self.args.iter().map(|slot| format!(" {}", slot.name.to_uppercase()));
-            format!(
-                "write `{}{}{}`",
-                node.name,
-                args.collect::<String>(),
-                if self.more_args { "…" } else { "" }
-            )
-        };
+        let usage = || format!("write `{}`", self.usage(&node.name));
         if let Some(slot) = self.args.get(node.args.len()).filter(|slot| slot.required) {
             problems.add(
                 &node.span,
@@ -136,7 +142,7 @@ impl Rule {
             );
         }
         for (index, entry) in node.args.iter().enumerate() {
-            let Some(slot) = self.args.get(index).or(self.args.last().filter(|_| self.more_args)) else {
+            let Some(slot) = self.argument(index) else {
                 let message = format!("`{}` has an argument too many", node.name);
                 return problems.add(
                     &entry.span,

@@ -4,6 +4,7 @@ pub mod grammar;
 mod screen;
 mod skeleton;
 mod stack;
+pub mod unfinished;
 
 use std::sync::Arc;
 

@@ -17,6 +17,7 @@ pub mod markdown;
 mod origin;
 mod strict;
 pub mod types;
+pub mod unfinished;
 pub mod value;
 
 use std::collections::BTreeSet;

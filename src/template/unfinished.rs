@@ -1,0 +1,41 @@
+//! Ending a template that stops where someone is typing.
+
+use minijinja::machinery::{Token, tokenize};
+
+/// What must follow `text` for it to parse. None if it stops outside any expression.
+///
+/// Without a tag, it is taken for a bare expression if `may_be_bare`.
+pub fn ending(text: &str, may_be_bare: bool) -> Option<String> {
+    let is_bare = may_be_bare && !text.contains("{{") && !text.contains("{%");
+    ["", "'", "\""].into_iter().find_map(|quote| {
+        let quoted = format!("{text}{quote}");
+        let tokens = tokenize(&quoted, is_bare, Default::default()).map(|token| Some(token.ok()?.0));
+        Some(format!("{quote}{}", closers(&tokens.collect::<Option<Vec<_>>>()?, is_bare)?))
+    })
+}
+
+fn closers(tokens: &[Token], is_bare: bool) -> Option<String> {
+    let (mut brackets, mut blocks) = (Vec::new(), Vec::new());
+    for (index, token) in tokens.iter().enumerate() {
+        match (token, &tokens[index + 1..]) {
+            (Token::BlockStart, [Token::Ident(tag), rest @ ..]) => {
+                brackets.push(" %}");
+                let captures = *tag == "set" && matches!(rest, [_, Token::BlockEnd, ..]);
+                if captures || ["if", "for", "with", "macro"].contains(tag) {
+                    blocks.push(format!("{{% end{tag} %}}"));
+                } else if tag.starts_with("end") {
+                    blocks.pop();
+                }
+            }
+            (Token::VariableStart, _) => brackets.push(" }}"),
+            (Token::ParenOpen, _) => brackets.push(")"),
+            (Token::BracketOpen, _) => brackets.push("]"),
+            (Token::BraceOpen, _) => brackets.push("}"),
+            (Token::ParenClose | Token::BracketClose | Token::BraceClose, _) => drop(brackets.pop()),
+            (Token::VariableEnd | Token::BlockEnd, _) => brackets.clear(),
+            _ => {}
+        }
+    }
+    let closers = brackets.iter().rev().copied().chain(blocks.iter().rev().map(String::as_str));
+    (is_bare || !brackets.is_empty()).then(|| closers.collect())
+}
