@@ -22,6 +22,7 @@ use crate::workflow::{Binding, Inputs, Program, Roster, builtin};
 
 const MOST_EDGES_LISTED: usize = 10;
 
+#[derive(Default)]
 pub struct CheckSettings {
     /// Files, folders or built-in names. With none, the workflows under the repository's folder.
     pub targets: Vec<String>,
@@ -40,10 +41,17 @@ pub struct Checked {
     pub gaps: Vec<String>,
 }
 
-struct Check<'a> {
+/// How far a check goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Types,
+    Rehearsal,
+}
+
+pub(super) struct Check<'a> {
     settings: &'a CheckSettings,
     workspace: &'a Workspace,
-    compiler: Compiler<'a>,
+    compiler: &'a Compiler<'a>,
     roster: Roster,
     /// Of all the workflows so far.
     params: Vec<String>,
@@ -53,20 +61,14 @@ struct Check<'a> {
 pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked, Refusal> {
     let sources = workspace.sources(workspace.prompts(settings.prompts.as_ref())?);
     let roster = roster(&settings.agents, &workspace.layer.config, &workspace.registry)?;
-    let mut check = Check {
-        settings,
-        workspace,
-        compiler: Compiler::new(&sources),
-        roster,
-        params: Vec::new(),
-        gaps: Vec::new(),
-    };
+    let compiler = Compiler::new(&sources);
+    let mut check = Check::new(settings, workspace, &compiler, roster);
     let (folder, mut checked) = (&workspace.environment.folder, Checked::default());
     for name in targets(&settings.targets, workspace) {
         match sources.entry(&name, folder, Trust::User) {
             // Other programs keep their settings in KDL too.
-            Ok(source) if settings.targets.is_empty() && !walk::declares_a_workflow(&source) => continue,
-            Ok(source) => checked.problems.extend(check.file(&source)),
+            Ok(source) if settings.targets.is_empty() && !walk::declares_a_workflow(&source.text) => continue,
+            Ok(source) => checked.problems.extend(check.file(&source, Depth::Rehearsal)),
             Err(why) => {
                 let Unreadable { reason, help } = match folder.join(&name).is_dir() {
                     true => Unreadable {
@@ -110,12 +112,21 @@ fn targets(typed: &[String], workspace: &Workspace) -> Vec<String> {
     typed.iter().flat_map(expand).collect()
 }
 
-impl Check<'_> {
-    fn file(&mut self, source: &Arc<Source>) -> Problems {
+impl<'a> Check<'a> {
+    pub fn new(
+        settings: &'a CheckSettings,
+        workspace: &'a Workspace,
+        compiler: &'a Compiler<'a>,
+        roster: Roster,
+    ) -> Self {
+        Self { settings, workspace, compiler, roster, params: Vec::new(), gaps: Vec::new() }
+    }
+
+    pub fn file(&mut self, source: &Arc<Source>, depth: Depth) -> Problems {
         if Path::new(&source.name).ends_with("providers.kdl") {
             return Registry::built_in().add(source, Path::new("")).err().unwrap_or_default();
         }
-        if !walk::declares_a_workflow(source) && self.compiler.is_fragment(source) {
+        if !walk::declares_a_workflow(&source.text) && self.compiler.is_fragment(source) {
             return self.compiler.check_fragment(source);
         }
         let named = Mutex::new(Vec::new());
@@ -132,7 +143,7 @@ impl Check<'_> {
         if self.settings.max_calls.is_some() || self.has_inputs() {
             problems.extend(self.examine(&program));
         }
-        if problems.errors() == 0 {
+        if problems.errors() == 0 && depth == Depth::Rehearsal {
             problems.extend(self.rehearse(&program, &locked(&named)));
         }
         problems

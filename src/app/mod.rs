@@ -6,6 +6,7 @@
 pub mod check;
 pub mod detached;
 pub mod doctor;
+pub mod editor;
 pub mod eject;
 pub mod eval;
 pub mod explain;

@@ -1,6 +1,6 @@
 //! Workflows and prompts on disk, and which files each may lead to.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -13,7 +13,7 @@ use crate::text::{self, Hint, MIB, suggest};
 use crate::workflow::builtin::{self, PREFIX};
 use crate::workflow::sources::{Sources, Unreadable, Wanted};
 
-const LARGEST_FILE: usize = 4 * MIB;
+pub const LARGEST_FILE: usize = 4 * MIB;
 const CONFINED: &str = "a repository's files can lead only to files inside it that git does not ignore";
 
 /// Who named a path.
@@ -44,8 +44,12 @@ pub struct DiskSources {
     repository: Option<Arc<Repository>>,
     prompts: Option<PromptsFolder>,
     secrets: Arc<Secrets>,
+    /// By name, the texts that an editor holds in place of the files'.
+    unsaved: Texts,
     memory: Mutex<Memory>,
 }
+
+pub type Texts = BTreeMap<String, Arc<str>>;
 
 #[derive(Default)]
 struct Memory {
@@ -72,6 +76,11 @@ pub fn check_leads(leads: &[Lead], repository: &Repository) -> Result<(), String
     Ok(())
 }
 
+/// What messages call the file at this real path.
+pub fn name_of(real: &Path) -> String {
+    Some(shown(real)).filter(|name| !name.starts_with(PREFIX)).unwrap_or(real.display().to_string())
+}
+
 /// The names in a folder that end as `like` does.
 fn names_like(folder: &Path, like: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -96,7 +105,16 @@ impl DiskSources {
         prompts: Option<PromptsFolder>,
         secrets: Arc<Secrets>,
     ) -> Self {
-        Self { repository, prompts, secrets, memory: Mutex::default() }
+        Self { repository, prompts, secrets, unsaved: Texts::new(), memory: Mutex::default() }
+    }
+
+    pub fn with_unsaved(self, unsaved: Texts) -> Self {
+        Self { unsaved, ..self }
+    }
+
+    /// A file that the user named.
+    pub fn file(&self, path: &Path) -> Result<Arc<Source>, Unreadable> {
+        self.read(path, None, Trust::User)
     }
 
     /// The file `name` under `base` if there is one, or else the built-in workflow of that name.
@@ -190,7 +208,9 @@ impl DiskSources {
         let refused = |error: PathError| Unreadable { reason: error.to_string(), help: CONFINED.into() };
         let confining = self.repository.as_ref().filter(|_| trust == Trust::Repository);
         confining.map(|repository| repository.confine(path)).transpose().map_err(refused)?;
-        if !path.is_file() {
+        let (resolved, is_on_disk) = (resolve(path).unwrap_or(path.into()), path.is_file());
+        let unsaved = self.unsaved.get(&name_of(&resolved));
+        if !is_on_disk && unsaved.is_none() {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let near = text::nearest(&name, names_like(&path.with_file_name(""), path));
             let help = near
@@ -198,15 +218,21 @@ impl DiskSources {
                 .map_or("a path is relative to the file that holds it".into(), Hint::did_you_mean);
             return Err(Unreadable { reason: "there is no such file".into(), help });
         }
-        let real = match confining {
+        let real = match confining.filter(|_| is_on_disk) {
             Some(repository) => repository.readable(path).map_err(refused)?,
-            None => resolve(path).unwrap_or(path.into()),
+            None => resolved,
         };
-        let mut text = text::read_file(&real, LARGEST_FILE)
-            .map_err(|error| Unreadable { reason: error.to_string(), help: "mend the file".into() })?;
-        self.secrets.scrub(&mut text);
-        let name =
-            Some(shown(&real)).filter(|name| !name.starts_with(PREFIX)).unwrap_or(real.display().to_string());
+        let read = match unsaved {
+            Some(text) => text::read(text.as_bytes(), LARGEST_FILE),
+            None => text::read_file(&real, LARGEST_FILE),
+        };
+        let mut text =
+            read.map_err(|error| Unreadable { reason: error.to_string(), help: "mend the file".into() })?;
+        // An editor counts columns in the text that it has.
+        if unsaved.is_none() {
+            self.secrets.scrub(&mut text);
+        }
+        let name = name_of(&real);
         let mut memory = locked(&self.memory);
         memory.confined.extend(confining.map(|_| name.clone()));
         memory.real_paths.insert(name.clone(), real.clone());

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::Source;
-
 /// In order, and without hidden and build folders. `wanted` is given each name in lower case.
 pub fn files(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let mut walker = ignore::WalkBuilder::new(folder);
@@ -20,9 +18,21 @@ pub fn kdl_files(folder: &Path) -> Vec<PathBuf> {
     files(folder, |name| name.ends_with(".kdl"))
 }
 
+/// Those that git does not ignore, hidden ones too, since a review flow often lives in `.github`.
+pub fn visible_kdl_files(folder: &Path, deepest: Option<usize>) -> Vec<PathBuf> {
+    let mut walker = ignore::WalkBuilder::new(folder);
+    walker.hidden(false).require_git(false).max_depth(deepest);
+    walker.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
+    walker.build().flatten().map(|entry| entry.into_path()).filter(|path| is_kdl(path)).collect()
+}
+
+pub fn is_kdl(path: impl AsRef<Path>) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("kdl"))
+}
+
 /// Other programs keep their settings in KDL too. A slip in the first word must not hide a workflow among them.
-pub fn declares_a_workflow(source: &Source) -> bool {
-    source.text.lines().any(|line| {
+pub fn declares_a_workflow(text: &str) -> bool {
+    text.lines().any(|line| {
         let mut words =
             line.split(|c: char| c.is_whitespace() || "{}\"".contains(c)).filter(|word| !word.is_empty());
         let first = crate::text::head(words.next().unwrap_or_default(), 20).to_lowercase();

@@ -11,6 +11,7 @@ mod follow_up;
 mod generate;
 mod graph;
 mod handover;
+mod lsp;
 mod mcp;
 mod misspelt;
 mod person;
@@ -83,6 +84,8 @@ enum Command {
     Prune(prune::Args),
     /// Serve Claude Code, Codex and other MCP clients on stdio
     Mcp(mcp::Args),
+    /// Serve editors the Language Server Protocol on stdio
+    Lsp(lsp::Args),
     /// List the runs
     Runs(runs::Args),
     /// Write a run's report.html and round files again
@@ -176,6 +179,7 @@ fn dispatch(command: Command) -> Exit {
         Command::Show(args) => show::main(args),
         Command::Prune(args) => prune::main(args),
         Command::Mcp(args) => mcp::main(args),
+        Command::Lsp(args) => lsp::main(args),
         Command::Runs(args) => runs::main(args),
         Command::Report(args) => report::main(args),
         Command::Check(args) => check::main(args),

@@ -169,3 +169,53 @@ rules! {
 
 static LET_FIELD: Rule =
     Rule { name: ANY_NAME, about: "A field of the record.", args: &[must("value", Any)], once: true, ..LEAF };
+
+/// What a property of a node is for.
+pub fn about_property(node: &str, property: &str) -> &'static str {
+    match (node, property) {
+        (_, "language") => "The version of the language: 1.",
+        (_, "task") => "Whether a run needs a task, or one that holds a diff.",
+        (_, "min" | "max") => "A bound on the param's value.",
+        ("param", "help") => "What `explain` says of the param.",
+        (_, "help") => "What the agent is told of the field.",
+        (_, "ignored") => "The param is accepted, and nothing reads it.",
+        ("accept", "when") => "The condition under which an answer is accepted.",
+        (_, "when") => "A condition, as a bare expression.",
+        (_, "because") => "Why the edge was taken, in words for progress and the report.",
+        (_, "then") => "The stage that follows an accepted answer.",
+        (_, "max-visits") => "The most times that the stage runs. After that, edges into it are passed over.",
+        (_, "round") => "Opens a new round, with this title.",
+        (_, "round-id") => "The round's `stage` in the timings.",
+        (_, "dir") => "The round's folder, in place of roundN.",
+        (_, "each") => "Repeats it for each item of a list or map.",
+        (_, "as") => "The item's name, or \"name, value\" over a map.",
+        (_, "where") => "Keeps the items for which this bare expression holds.",
+        (_, "order-by") => "Sorts the items by this value.",
+        (_, "key") => "Makes a map, with this as each item's key.",
+        (_, "limit") => "The most items. More fail the stage before any is paid for.",
+        (_, "concurrency") => "How many items are worked on at once; 4 by default.",
+        (_, "prompt") => "The prompt's file, relative to this one.",
+        (_, "text") => "The prompt itself.",
+        ("accept", "into") => "The variable that gets the accepted agent's name.",
+        (_, "into") => "The variable that gets the result.",
+        (_, "agent") => "The one agent to ask.",
+        (_, "agents") => "The agents to ask; all by default.",
+        (_, "effort") => "Uses the agent's review effort.",
+        (_, "session") => "Asks in a throwaway conversation.",
+        (_, "timeout") => "Seconds for the call, in place of --timeout.",
+        (_, "grace") => "Seconds that the rest get once half have answered; 0 waits for all.",
+        (_, "keep") => "The fewest answers to go on with; 1 by default.",
+        (_, "failures") => "Whether a failed agent fails the stage or is dropped.",
+        (_, "optional") => "The field may be missing, and is then none.",
+        (_, "of") => "The type of the list's plain values.",
+        (_, "overflow") => "Whether a state too large for the judge fails the stage or is shortened.",
+        (_, "workflow") => "The file to call, relative to this one, or builtin:NAME.",
+        (_, "path") => "A file of the repository, relative to --cwd.",
+        (_, "stdin") => "What the program reads.",
+        (_, "any-code") => "No exit code fails the stage.",
+        (_, "output") => "What is printed.",
+        (_, "exit") => "The exit code: 0, or 3 to 125.",
+        (_, "from") => "Takes over a call's output, exit code and results.",
+        _ => "",
+    }
+}

@@ -1,5 +1,5 @@
 //! Tests through the binary and the public API. Servers and agent CLIs are scripted stand-ins on
-//! 127.0.0.1; the tests marked `ignore` need the real CLIs or Chromium, which `.ci/run` installs.
+//! 127.0.0.1; the tests marked `ignore` need the real CLIs, Chromium or Neovim, which `.ci/run` installs.
 
 mod agents;
 mod answers;
@@ -18,6 +18,7 @@ mod follow_up;
 mod judge;
 mod language;
 mod library;
+mod lsp;
 mod mcp;
 mod mishaps;
 mod modes;

@@ -54,7 +54,7 @@ pub fn test(paths: &[PathBuf], prompts: Option<&PathBuf>, workspace: &Workspace)
     for path in paths.iter().flat_map(|path| walk::kdl_files(path)) {
         let source = sources.entry(&path.to_string_lossy(), Path::new(""), Trust::User);
         if source.is_ok_and(|source| {
-            walk::declares_a_workflow(&source) && !all.tested.coverage.knows(&source.name)
+            walk::declares_a_workflow(&source.text) && !all.tested.coverage.knows(&source.name)
         }) {
             all.program(Path::new(""), &path.to_string_lossy());
         }

@@ -1,5 +1,6 @@
 //! A scratch git repository, a cleared environment and scripted services, for one test.
 
+pub mod editor;
 pub mod server;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,207 @@
+//! What an editor asks about workflows and their prompts, on text that may be unsaved or broken.
+//!
+//! Files go by the names that diagnostics use, and places in them by byte offsets.
+
+mod completion;
+mod definition;
+mod hover;
+mod outline;
+mod remarks;
+mod spot;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Workspace;
+use super::settings::{AgentChoices, WorkspaceChoices, roster};
+use super::sources::{DiskSources, LARGEST_FILE, PromptsFolder, Texts, name_of};
+use super::walk::{self, is_kdl};
+use crate::diagnostic::Source;
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::Environment;
+use crate::platform::paths::resolve;
+use crate::syntax::{Node, unfinished};
+use crate::template::infer::watcher::{Sighting, Watched, Watcher};
+use crate::text::unix_lines;
+use crate::workflow::sources::Compiler;
+use crate::workflow::{AgentCheck, Analysis, Roster};
+pub use completion::Completions;
+pub use outline::Symbol;
+pub use remarks::Remark;
+
+/// How deep workflows are looked for around a file that is in no project.
+const NEARBY: usize = 2;
+
+pub struct Editor {
+    setup: Setup,
+    /// The project's folder, until it has been searched for workflows.
+    unsearched: Option<PathBuf>,
+    open: Texts,
+    /// By workflow, the files that it leads to, and itself.
+    uses: BTreeMap<String, BTreeSet<String>>,
+    /// By workflow, until one of its files changes.
+    checked: HashMap<String, remarks::Checked>,
+}
+
+/// What the config says.
+struct Setup {
+    workspace: Workspace,
+    prompts: Option<PromptsFolder>,
+    roster: Roster,
+}
+
+/// An open file of ours, less the lines that cannot be parsed. A prompt has no nodes.
+struct Document {
+    source: Arc<Source>,
+    nodes: Vec<Node>,
+}
+
+/// One workflow's view of a document.
+struct Study {
+    analysis: Analysis,
+    watched: Watched,
+}
+
+impl Setup {
+    fn read(choices: &WorkspaceChoices, environment: &Arc<Environment>) -> Result<Self, Refusal> {
+        let workspace = Workspace::open(choices, environment)?;
+        let roster = roster(&AgentChoices::default(), &workspace.layer.config, &workspace.registry)?;
+        Ok(Self { prompts: workspace.prompts(None)?, roster, workspace })
+    }
+
+    fn sources(&self, unsaved: Texts) -> DiskSources {
+        self.workspace.sources(self.prompts.clone()).with_unsaved(unsaved)
+    }
+}
+
+impl Editor {
+    /// It has read no config yet: see [`Editor::read_config`].
+    pub fn new(project: Option<PathBuf>, environment: &Arc<Environment>) -> Result<Self, Refusal> {
+        let choices = WorkspaceChoices { cwd: project.clone(), no_config: true, ..Default::default() };
+        let setup = Setup::read(&choices, environment)?;
+        let (open, uses, checked) = Default::default();
+        Ok(Self { setup, unsearched: project, open, uses, checked })
+    }
+
+    /// If the config has a mistake, the earlier settings stay.
+    pub fn read_config(&mut self) -> Result<(), Refusal> {
+        let Workspace { choices, environment, .. } = &self.setup.workspace;
+        self.setup = Setup::read(&WorkspaceChoices { no_config: false, ..choices.clone() }, environment)?;
+        Ok(())
+    }
+
+    pub fn name(path: &Path) -> String {
+        name_of(&resolve(path).unwrap_or(path.into()))
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.setup.workspace.environment.typed(name)
+    }
+
+    /// The text of an open file, with Unix line ends.
+    pub fn text(&self, name: &str) -> Option<&Arc<str>> {
+        self.open.get(name)
+    }
+
+    pub fn change(&mut self, name: &str, text: &str) {
+        // A space keeps the columns of the first line.
+        let text = text.strip_prefix('\u{feff}').map_or(text.into(), |rest| format!(" {rest}"));
+        self.open.insert(name.into(), unix_lines(&text).into());
+        if is_kdl(name) && walk::declares_a_workflow(&text) {
+            self.uses.entry(name.into()).or_default().insert(name.into());
+        } else {
+            self.uses.remove(name);
+        }
+        self.forget(name);
+    }
+
+    pub fn close(&mut self, name: &str) {
+        self.open.remove(name);
+        self.forget(name);
+    }
+
+    fn forget(&mut self, name: &str) {
+        for workflow in self.users(name) {
+            self.checked.remove(&workflow);
+        }
+    }
+
+    /// Looks at the disk again after a file was opened or saved, to see which workflows use which files.
+    pub fn survey(&mut self, name: &str) {
+        let mut paths = walk::visible_kdl_files(&self.path(name).with_file_name(""), Some(NEARBY));
+        paths.extend(self.unsearched.take().iter().flat_map(|folder| walk::visible_kdl_files(folder, None)));
+        paths.extend(self.uses.keys().map(|workflow| self.path(workflow)));
+        let sources = self.setup.sources(self.open.clone());
+        let compiler = Compiler::new(&sources);
+        let files = BTreeSet::from_iter(paths).into_iter().filter_map(|path| sources.file(&path).ok());
+        let mut earlier = std::mem::take(&mut self.uses);
+        for workflow in files.filter(|source| walk::declares_a_workflow(&source.text)) {
+            self.uses.extend(earlier.remove_entry(&workflow.name));
+            self.note_uses(&workflow.name, &compiler.build(&workflow));
+        }
+        // What was missing may be there now.
+        self.checked.retain(|_, checked| checked.problems.errors() == 0);
+        self.forget(name);
+    }
+
+    /// A workflow keeps its files while a slip hides them.
+    fn note_uses(&mut self, workflow: &str, built: &Analysis) {
+        let files = self.uses.entry(workflow.into()).or_default();
+        if built.problems.errors() == 0 {
+            files.clear();
+        }
+        files.extend(built.files().texts.keys().cloned());
+    }
+
+    /// The workflows that lead to a file, or are it. Callers come first, since their types flow down.
+    fn users(&self, name: &str) -> Vec<String> {
+        let mut users: Vec<_> = self.uses.iter().filter(|(_, files)| files.contains(name)).collect();
+        users.sort_by_key(|(_, files)| std::cmp::Reverse(files.len()));
+        users.into_iter().map(|(workflow, _)| workflow.clone()).collect()
+    }
+
+    /// The text of a workflow or of a file that one uses. Any other file is left alone.
+    fn own_text(&self, name: &str) -> Option<&str> {
+        let is_ours = self.uses.values().any(|files| files.contains(name));
+        self.open.get(name).filter(|text| is_ours && text.len() <= LARGEST_FILE).map(|text| &**text)
+    }
+
+    fn document(name: &str, text: &str) -> Option<Document> {
+        match is_kdl(name) {
+            true => unfinished::readable(name, text).map(|(source, nodes)| Document { source, nodes }),
+            false => Some(Document { source: Source::new(name, text), nodes: Vec::new() }),
+        }
+    }
+
+    /// Studies a document through the workflows that use it, until one of them tells enough.
+    fn study(
+        &self,
+        document: &Document,
+        agents: AgentCheck,
+        is_enough: impl Fn(&Watched) -> bool,
+    ) -> Option<Study> {
+        let name = &document.source.name;
+        let mut texts = self.open.clone();
+        texts.insert(name.clone(), document.source.text.as_str().into());
+        let sources = self.setup.sources(texts);
+        let compiler = Compiler::new(&sources);
+        let mut first = None;
+        for workflow in self.users(name).iter().filter_map(|user| sources.file(&self.path(user)).ok()) {
+            let watcher = Watcher::of(name);
+            let study =
+                Study { analysis: compiler.watch(&workflow, agents, &watcher), watched: watcher.finish() };
+            if is_enough(&study.watched) {
+                return Some(study);
+            }
+            first.get_or_insert(study);
+        }
+        first
+    }
+}
+
+/// The value at this offset, as well as its type was ever known.
+fn sighting_at(watched: &Watched, offset: usize) -> Option<&Sighting> {
+    let here = watched.sightings.iter().filter(|sighting| spot::touches(&sighting.span, offset));
+    here.max_by_key(|sighting| (sighting.span.range.start, !sighting.of.is_unknown()))
+}

@@ -1,0 +1,118 @@
+//! The diagnostics of an open file.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::Editor;
+use crate::app::check::{Check, CheckSettings, Depth};
+use crate::diagnostic::{Code, Problem, Problems, Source};
+use crate::text::nearest;
+use crate::workflow::sources::{Compiler, Frozen};
+
+/// What `check` finds in one workflow.
+pub(super) struct Checked {
+    pub problems: Problems,
+    files: Frozen,
+}
+
+/// A problem, where a file shows it.
+pub struct Remark {
+    pub range: Range<usize>,
+    /// It may lie in another file, to which `range` then leads.
+    pub problem: Problem,
+    pub fix: Option<Fix>,
+}
+
+pub struct Fix {
+    pub range: Range<usize>,
+    pub word: String,
+}
+
+impl Editor {
+    /// Checks the workflows that use this file, unless they have not changed since their last check.
+    pub fn check(&mut self, name: &str, depth: Depth) {
+        let mut unchecked = self.users(name);
+        unchecked.retain(|workflow| !self.checked.contains_key(workflow));
+        let (sources, settings) = (self.setup.sources(self.open.clone()), CheckSettings::default());
+        let compiler = Compiler::new(&sources);
+        for workflow in unchecked {
+            let checked = match sources.file(&self.path(&workflow)) {
+                Ok(source) => {
+                    let built = compiler.build(&source);
+                    self.note_uses(&workflow, &built);
+                    let mut check =
+                        Check::new(&settings, &self.setup.workspace, &compiler, self.setup.roster.clone());
+                    Checked { problems: check.file(&source, depth), files: built.files().clone() }
+                }
+                Err(why) => {
+                    let start = Source::new(&workflow, "").span(0..0);
+                    let problem = start.problem(Code::UnreadableFile, why.reason, why.help);
+                    Checked { problems: problem.into(), files: Frozen::default() }
+                }
+            };
+            self.checked.insert(workflow, checked);
+        }
+    }
+
+    /// None for a file that is no workflow, and that none uses.
+    pub fn remarks(&mut self, name: &str) -> Option<Vec<Remark>> {
+        self.check(name, Depth::Types);
+        let users = Some(self.users(name)).filter(|users| !users.is_empty())?;
+        let all = users
+            .iter()
+            .filter_map(|user| self.checked.get(user))
+            .flat_map(|checked| checked.problems.iter());
+        let own: Problems = all.filter(|problem| problem.span.source.name == name).cloned().collect();
+        let remark = |problem: &Problem| Remark {
+            range: problem.span.range.clone(),
+            problem: problem.clone(),
+            fix: fix(problem),
+        };
+        let mut remarks: Vec<_> = own.sorted().iter().take(Problems::LIMIT).map(remark).collect();
+        if let Some(Checked { problems, files }) = self.checked.get(name) {
+            let elsewhere = problems.iter().filter(|problem| problem.span.source.name != name);
+            remarks.extend(elsewhere.take(Problems::LIMIT).map(|problem| Remark {
+                range: way_to(&problem.span.source.name, files).unwrap_or(0..0),
+                problem: problem.clone(),
+                fix: None,
+            }));
+        }
+        Some(remarks)
+    }
+}
+
+/// Replaces the misspelt part of a span such as `'item.titel'` or `"prompts/darft.md"`.
+fn fix(problem: &Problem) -> Option<Fix> {
+    let (meant, written) = (problem.help.meant.as_ref()?, problem.span.text());
+    let is_separator = |c: char| !c.is_alphanumeric() && !"_-".contains(c) && !meant.contains(c);
+    let parts = || written.split(is_separator).filter(|part| !part.is_empty() && part != meant);
+    let misspelt = parts().filter(|part| nearest(part, [meant]).is_some());
+    let misspelt = misspelt.min_by_key(|part| strsim::osa_distance(part, meant))?;
+    let start = problem.span.range.start + written.rfind(misspelt)?;
+    Some(Fix { range: start..start + misspelt.len(), word: meant.clone() })
+}
+
+/// Where the entry first names a file that leads to `target`.
+fn way_to(target: &str, files: &Frozen) -> Option<Range<usize>> {
+    let leads_there = |file: &str| {
+        let (mut waiting, mut seen) = (vec![file], HashSet::from([file]));
+        while let Some(holder) = waiting.pop() {
+            let named = files.links.get(holder).into_iter().flat_map(|links| links.values());
+            waiting.extend(named.map(String::as_str).filter(|named| seen.insert(named)));
+        }
+        seen.contains(target)
+    };
+    let references = files.links.get(&files.entry)?.iter().filter(|(_, file)| leads_there(file));
+    let text = files.texts.get(&files.entry)?;
+    references.flat_map(|(reference, _)| mentions(text, reference)).min_by_key(|range| range.start)
+}
+
+/// Where a text names a file by this reference.
+pub(super) fn mentions(text: &str, reference: &str) -> Vec<Range<usize>> {
+    let found = text.match_indices(reference).map(|(start, _)| start..start + reference.len());
+    let is_a_value = |range: &Range<usize>| {
+        let before = &text[..range.start];
+        before.ends_with(['"', '\'', '=']) || before.ends_with("include ")
+    };
+    found.filter(is_a_value).collect()
+}

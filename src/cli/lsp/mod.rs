@@ -1,0 +1,214 @@
+//! `lsp`: a language server on stdio, for workflows and the prompts that they use.
+
+mod messages;
+mod positions;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use reqwest::Url;
+use serde_json::{Value as Json, json};
+
+use super::{Exit, FAILED};
+use crate::app::check::Depth;
+use crate::app::editor::{Editor, Remark};
+use crate::diagnostic::Span;
+use crate::platform::Environment;
+use messages::Params;
+use positions::Lines;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Changes nothing; some editors pass it
+    #[arg(long, hide = true)]
+    stdio: bool,
+}
+
+struct Server {
+    connection: Connection,
+    editor: Editor,
+    /// By the editor's name for the file.
+    open: BTreeMap<String, OpenFile>,
+    /// A text has changed since the diagnostics were published.
+    is_behind: bool,
+    /// What the user was last told of the config.
+    complaint: Option<String>,
+}
+
+struct OpenFile {
+    uri: String,
+    version: Option<i64>,
+    has_diagnostics: bool,
+}
+
+fn path_of(uri: &str) -> Option<PathBuf> {
+    Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+}
+
+pub fn main(_: Args) -> Exit {
+    let (connection, threads) = Connection::stdio();
+    let broken = |error: lsp_server::ProtocolError| format!("no editor began a session: {error}");
+    let (id, client) = connection.initialize_start().map_err(broken)?;
+    let root = client["rootUri"].as_str().or(client["workspaceFolders"][0]["uri"].as_str());
+    let project = root.and_then(path_of).filter(|folder| folder.is_dir());
+    let editor = Editor::new(project, &Environment::of_this_process())?;
+    connection.initialize_finish(id, messages::greeting()).map_err(broken)?;
+    let server = Server { connection, editor, open: BTreeMap::new(), is_behind: false, complaint: None };
+    let was_shut_down = server.serve();
+    threads.join().map_err(|error| format!("cannot read the editor's message: {error}"))?;
+    Ok(if was_shut_down { 0 } else { FAILED })
+}
+
+impl Server {
+    /// True if the editor asked for the end.
+    fn serve(mut self) -> bool {
+        loop {
+            // While keystrokes are waiting, diagnostics would be out of date at once.
+            let waiting = self.connection.receiver.try_recv().ok();
+            if waiting.is_none() && std::mem::take(&mut self.is_behind) {
+                self.publish();
+            }
+            match waiting.or_else(|| self.connection.receiver.recv().ok()) {
+                Some(Message::Request(request)) if request.method == "shutdown" => {
+                    return self.connection.handle_shutdown(&request).is_ok();
+                }
+                Some(Message::Request(request)) => {
+                    let response = self.respond(request);
+                    self.send(response);
+                }
+                Some(Message::Notification(notification)) => drop(self.take_note(notification)),
+                Some(Message::Response(_)) => {}
+                None => return false,
+            }
+        }
+    }
+
+    fn send(&self, message: impl Into<Message>) {
+        // If the editor has gone, so will its end of the connection.
+        let _ = self.connection.sender.send(message.into());
+    }
+
+    fn take_note(&mut self, Notification { method, params }: Notification) -> Option<()> {
+        let Params { text_document: document, mut content_changes, .. } =
+            serde_json::from_value(params).ok()?;
+        let name = Editor::name(&path_of(&document.uri)?);
+        match method.as_str() {
+            "textDocument/didOpen" => {
+                self.editor.change(&name, &document.text?);
+                let file = OpenFile { uri: document.uri, version: document.version, has_diagnostics: false };
+                self.open.insert(name.clone(), file);
+                self.rehearse(&name);
+            }
+            "textDocument/didChange" => {
+                self.open.get_mut(&name)?.version = document.version;
+                self.editor.change(&name, &content_changes.pop()?.text);
+            }
+            "textDocument/didSave" => self.rehearse(&name),
+            "textDocument/didClose" => {
+                self.show(&name, None);
+                self.open.remove(&name);
+                self.editor.close(&name);
+            }
+            _ => return None,
+        }
+        self.is_behind = true;
+        Some(())
+    }
+
+    fn rehearse(&mut self, name: &str) {
+        let complaint = self.editor.read_config().err().map(|refusal| refusal.render(false));
+        self.editor.survey(name);
+        self.editor.check(name, Depth::Rehearsal);
+        if complaint != self.complaint && self.editor.remarks(name).is_some() {
+            if let Some(text) = &complaint {
+                self.send(Notification::new("window/showMessage".into(), messages::warning(text)));
+            }
+            self.complaint = complaint;
+        }
+    }
+
+    fn publish(&mut self) {
+        for name in self.open.keys().cloned().collect::<Vec<_>>() {
+            let remarks = self.editor.remarks(&name);
+            self.show(&name, remarks);
+        }
+    }
+
+    /// A file that is not ours hears nothing, unless it has diagnostics to lose.
+    fn show(&mut self, name: &str, remarks: Option<Vec<Remark>>) -> Option<()> {
+        let file = self.open.get(name).filter(|file| remarks.is_some() || file.has_diagnostics)?;
+        let (lines, remarks) = (Lines::of(self.editor.text(name)?), remarks.unwrap_or_default());
+        let diagnostic = |remark: &Remark| {
+            let elsewhere = Some(&remark.problem.span).filter(|span| span.source.name != name);
+            messages::diagnostic(remark, &lines, elsewhere.and_then(|span| self.location(span)))
+        };
+        let diagnostics: Json = remarks.iter().map(diagnostic).collect();
+        let params = json!({"uri": file.uri, "version": file.version, "diagnostics": diagnostics});
+        self.send(Notification::new("textDocument/publishDiagnostics".into(), params));
+        self.open.get_mut(name)?.has_diagnostics = !remarks.is_empty();
+        Some(())
+    }
+
+    fn location(&self, span: &Span) -> Option<Json> {
+        let uri = match self.open.get(&span.source.name) {
+            Some(file) => file.uri.clone(),
+            None => Url::from_file_path(self.editor.path_to_open(&span.source.name)?).ok()?.into(),
+        };
+        Some(json!({"uri": uri, "range": Lines::of(&span.source.text).range(&span.range)}))
+    }
+
+    fn respond(&mut self, Request { id, method, params }: Request) -> Response {
+        let answer: fn(&mut Self, &str, &Lines, &Params) -> Option<Json> = match method.as_str() {
+            "textDocument/completion" => Self::complete,
+            "textDocument/hover" => Self::hover,
+            "textDocument/definition" => Self::define,
+            "textDocument/documentSymbol" => Self::outline,
+            "textDocument/codeAction" => Self::fix,
+            _ => {
+                return Response::new_err(
+                    id,
+                    ErrorCode::MethodNotFound as i32,
+                    format!("there is no {method}"),
+                );
+            }
+        };
+        let params: Params = match serde_json::from_value(params) {
+            Ok(params) => params,
+            Err(error) => return Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
+        };
+        let name = path_of(&params.text_document.uri).map(|path| Editor::name(&path)).unwrap_or_default();
+        let text = self.editor.text(&name).cloned();
+        Response::new_ok(id, text.and_then(|text| answer(self, &name, &Lines::of(&text), &params)))
+    }
+
+    fn complete(&mut self, name: &str, lines: &Lines, params: &Params) -> Option<Json> {
+        Some(messages::completions(&self.editor.complete(name, lines.offset(params.position))?, lines))
+    }
+
+    fn hover(&mut self, name: &str, lines: &Lines, params: &Params) -> Option<Json> {
+        let (span, text) = self.editor.hover(name, lines.offset(params.position))?;
+        Some(messages::hover(&text, lines.range(&span.range)))
+    }
+
+    fn define(&mut self, name: &str, lines: &Lines, params: &Params) -> Option<Json> {
+        let spans = self.editor.definitions(name, lines.offset(params.position))?;
+        Some(spans.iter().filter_map(|span| self.location(span)).collect())
+    }
+
+    fn outline(&mut self, name: &str, lines: &Lines, _: &Params) -> Option<Json> {
+        Some(messages::symbols(&self.editor.outline(name)?, lines))
+    }
+
+    fn fix(
+        &mut self,
+        name: &str,
+        lines: &Lines,
+        Params { range, text_document, .. }: &Params,
+    ) -> Option<Json> {
+        let (start, end) = (lines.offset(range.start), lines.offset(range.end));
+        let remarks = self.editor.remarks(name)?;
+        let selected = remarks.iter().filter(|remark| remark.range.start <= end && start <= remark.range.end);
+        Some(selected.filter_map(|remark| messages::quick_fix(remark, lines, &text_document.uri)).collect())
+    }
+}

@@ -1,0 +1,342 @@
+//! `lsp`, through a small client and through Neovim.
+
+use serde_json::{Value, json};
+
+use crate::support::editor::Editor;
+use crate::support::*;
+
+const PROMPT: &str = "Merge {{ plans }} for {{ task }}.\n";
+
+/// A workflow whose stage `decide` holds this line.
+fn flow(line: &str) -> String {
+    format!(
+        r#"workflow flow {{
+    param bar 0.6 help="How sure to be."
+    ask draft text="{{{{ task }}}} {{{{ bar }}}}" into=plans
+    ask look agent="{{{{ agents[0] }}}}" text=Look into=review {{
+        returns {{ list findings {{ text title; one-of severity minor grave }} }}
+    }}
+    judge weigh into=verdict {{
+        state plans
+        noul ready "Ready?"
+        choice best "Which?" {{ options "{{{{ plans }}}}"; option tie }}
+    }}
+    set decide {{
+        {line}
+    }}
+    ask merge prompt="merge.md" into=merged
+    finish done output="{{{{ merged }}}}"
+}}
+"#
+    )
+}
+
+fn editing() -> (Sandbox, Editor) {
+    let s = Sandbox::new();
+    s.write("flow.kdl", flow(""));
+    s.write("merge.md", PROMPT);
+    let editor = Editor::new(&s);
+    (s, editor)
+}
+
+fn field_of(items: &Value, key: &str) -> Vec<String> {
+    items.as_array().into_iter().flatten().map(|item| item[key].as_str().unwrap().into()).collect()
+}
+
+/// The bytes of `text` in a range on one line.
+fn bytes_in(text: &str, range: &Value) -> std::ops::Range<usize> {
+    let offset = |position: &Value| {
+        let line = position["line"].as_u64().unwrap() as usize;
+        let start: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
+        let units: Vec<_> =
+            text[start..].encode_utf16().take(position["character"].as_u64().unwrap() as usize).collect();
+        start + String::from_utf16(&units).unwrap().len()
+    };
+    offset(&range["start"])..offset(&range["end"])
+}
+
+#[test]
+fn a_misspelling_of_any_kind_is_marked_and_its_fix_mends_it() {
+    let (_s, mut editor) = editing();
+    for (line, code) in [
+        (r#"say "😀 é {{ verdict.r‸edy.noul }}""#, "unknown-field"),
+        (r#"say "{{ pl‸nas }}""#, "unknown-name"),
+        (r#"say "{{ plans | le‸nght }}""#, "unknown-filter"),
+        (r#"say "{{ review.findings[0].severity == 'g‸rvae' }}""#, "unknown-option"),
+        (r#"say "{{ review.findings | map(attribute='t‸itel') | join }}""#, "unknown-field"),
+        (r#"say "{{ plans.c‸odx }}""#, "unknown-agent"),
+        (r#"say "{% include 'm‸erg.md' %}""#, "unreadable-file"),
+        ("then m‸egre", "unknown-stage"),
+        ("t‸hne merge", "unknown-node"),
+        (r#"say Hi w‸hn="bar > 0""#, "unknown-property"),
+    ] {
+        for marked in [flow(line), format!("\u{feff}{}", flow(line).replace('\n', "\r\n"))] {
+            let actions = editor.ask("codeAction", "flow.kdl", &marked);
+            assert_eq!(field_of(&editor.diagnostics("flow.kdl").into(), "code"), [code], "{line}");
+            let (mut text, edit) =
+                (marked.replace('‸', ""), &actions[0]["edit"]["changes"][editor.uri("flow.kdl")][0]);
+            text.replace_range(bytes_in(&text, &edit["range"]), edit["newText"].as_str().expect(line));
+            editor.type_in("flow.kdl", &text);
+            assert_eq!(editor.diagnostics("flow.kdl"), [] as [Value; 0], "{text}");
+        }
+    }
+    assert_eq!(editor.shut_down(), 0);
+}
+
+#[test]
+fn a_prompt_and_its_workflow_see_each_others_unsaved_text() {
+    let (_s, mut editor) = editing();
+    editor.type_in("merge.md", "{{ verdict.redy }}");
+    has(editor.diagnostics("merge.md")[0]["message"].as_str().unwrap(), "did you mean `ready`?");
+
+    let text = flow("");
+    editor.type_in("flow.kdl", &text);
+    let pointer = editor.diagnostics("flow.kdl").remove(0);
+    assert_eq!(&text[bytes_in(&text, &pointer["range"])], "merge.md");
+    assert_eq!(pointer["relatedInformation"][0]["location"]["uri"], editor.uri("merge.md"));
+
+    editor.type_in("flow.kdl", &text.replace("noul ready", "noul redy"));
+    editor.diagnostics_when("merge.md", <[_]>::is_empty);
+    editor.notify("didClose", "flow.kdl");
+    editor.diagnostics_when("merge.md", |found| found.len() == 1);
+}
+
+#[test]
+fn a_mistake_that_shows_in_a_built_in_prompt_is_marked_where_it_is_named() {
+    let (_s, mut editor) = editing();
+    let text = "workflow w {\n ask a prompt=\"builtin:merge.md\" into=x\n finish f\n}";
+    editor.type_in("new folder/né.kdl", text);
+    let first = editor.diagnostics("new folder/né.kdl").remove(0);
+    assert_eq!(&text[bytes_in(text, &first["range"])], "builtin:merge.md");
+}
+
+#[test]
+fn saving_rehearses_and_calls_nobody() {
+    let (s, mut editor) = editing();
+    editor.type_in("flow.kdl", &flow(""));
+    editor.diagnostics("flow.kdl");
+    editor.type_in("flow.kdl", &flow(r#"say "{{ review.findings[0].title }}""#));
+    assert!(editor.diagnostics("flow.kdl").is_empty());
+    editor.notify("didSave", "flow.kdl");
+    let found = editor.diagnostics("flow.kdl").remove(0);
+    assert_eq!((&found["code"], &found["severity"]), (&json!("may-fault"), &json!(2)));
+    has(found["message"].as_str().unwrap(), "returns no `findings`");
+    assert_eq!(s.spent(), (0, 0));
+}
+
+#[test]
+fn completion_knows_the_types_while_the_line_is_broken() {
+    let (_s, mut editor) = editing();
+    for (line, offered, withheld) in [
+        ("‸", "let then catch", "ask"),
+        ("th‸", "then", "noul"),
+        ("then ‸", "merge done", "when="),
+        ("then merge ‸", "when= because=", "merge"),
+        ("then merge when=\"‸", "verdict bar task", "merged"),
+        ("then merge when=\"verdict.‸", "ready best", "task"),
+        ("then merge when=\"bar > 0 and (verdict.ready.n‸\"", "noul", "ready"),
+        ("then merge when=\"verdict.best.choice == '‸", "tie codex claude", "grave"),
+        ("say \"{{ plans | ‸", "length fenced", "plans"),
+        ("say \"{{ plans.‸ }}\"", "codex claude", "tie"),
+        ("say \"{{ task is ‸ }}", "plan_shaped", "length"),
+        ("say \"{{ review.findings | selectattr('‸", "title severity", "findings"),
+        ("say \"{{ review.findings | selectattr('severity', 'eq', '‸') }}\"", "minor grave", "title"),
+        ("say \"{{ review.findings[0].severity in [\\\"‸", "minor grave", "title"),
+        ("say \"{% for f in review.findings %}{% if f.severity == '‸", "minor grave", "title"),
+        ("say \"{% ‸", "for endif", "task"),
+        ("say #\"It's {{ verdict.‸", "ready", "task"),
+        ("say \"\"\"\n  One\n  {{ verdict.‸\n  \"\"\"", "ready", "task"),
+        ("let x \"{{ f.‸ }}\" each=\"{{ review.findings }}\" as=f", "title", "ready"),
+        ("let x \"{{ f.‸ each=\"{{ review.findings }}\" as=f", "title", "ready"),
+        ("let x each=\"{{ review.findings }}\" as=f {\n name \"{{ f.‸", "title", "ready"),
+        ("say \"an earlier slip\n then merge when=\"verdict.‸", "ready", "task"),
+        ("}\n ask again ‸ {", "prompt= into= max-visits=", "workflow="),
+        ("}\n ask again text=Go session=‸ {", "fresh", "text="),
+        ("}\n ask again text=Go agent=‸ {", "codex claude", "plans"),
+        ("}\n ask again prompt=\"me‸\" {", "merge.md builtin:draft.md src/", "flow.kdl"),
+        ("}\n exec run cat any-code=‸ {", "#true #false", "cat"),
+        ("}\n call plan workflow=\"‸", "flow.kdl builtin:ultra.kdl", "merge.md"),
+        ("}\n call plan workflow=\"builtin:ultra\" {\n with ‸", "review_rounds finalizer", "plans"),
+        ("}\n call plan workflow=\"builtin:ultra\" {\n keep ‸", "plan verdict", "review_rounds"),
+        ("}\n judge again into=v {\n state ‸", "plans verdict", "merged"),
+        ("say \"plain ‸\"", "", "task"),
+        ("// ‸", "", "then"),
+    ] {
+        let labels = field_of(&editor.ask("completion", "flow.kdl", &flow(line)), "label");
+        let is_offered = |word: &str| labels.iter().any(|label| label == word);
+        assert!(offered.split_whitespace().all(is_offered) && !is_offered(withheld), "{line}: {labels:?}");
+    }
+
+    let text = flow("say \"é {{ verdict.re‸ }}\"");
+    let item = editor.ask("completion", "flow.kdl", &text)[0].take();
+    assert_eq!(&text[bytes_in(&text, &item["textEdit"]["range"])], "re");
+    assert_eq!((&item["label"], &item["detail"]), (&json!("ready"), &json!("a record of `noul`")));
+}
+
+#[test]
+fn types_reach_a_prompt_through_the_workflows_that_call_its_own() {
+    let s = Sandbox::new();
+    s.ok("eject ultra --to .github/flows");
+    let (mut editor, prompt) = (Editor::new(&s), ".github/flows/prompts/merge.md");
+    let labels = field_of(&editor.ask("completion", prompt, "It's {% if verdict.‸"), "label");
+    assert!(labels.contains(&"needs_another_pass".into()), "{labels:?}");
+    assert_eq!(editor.ask("completion", prompt, "Plain verdict.‸"), Value::Null);
+    let hover = editor.ask("hover", prompt, "{{ verdict.completeness.sc‸ore }}");
+    assert_eq!(hover["contents"]["value"], "score: a number from 0 to 3");
+    let places = field_of(&editor.ask("definition", prompt, "{{ verdict.completen‸ess }}"), "uri");
+    assert_eq!(places[0], editor.uri(".github/flows/workflows/lib/assess.kdl"));
+}
+
+#[test]
+fn hover_gives_a_type_or_help_and_the_cost() {
+    let (_s, mut editor) = editing();
+    for (text, expected) in [
+        (
+            flow("say \"{{ ver‸dict }}\""),
+            "verdict: a record\n  ready: a record\n    noul: a number from 0 to 1",
+        ),
+        (flow("say \"{{ verdict.best.ch‸oice }}\""), "choice: an agent's name, or `tie`"),
+        (flow("say \"{{ b‸ar }}\"\n say \"a slip"), "bar: a number\n\nHow sure to be."),
+        (flow("say \"{{ plans | len‸gth }}\""), "length gives a whole number"),
+        (flow("").replace("into=review", "into=rev‸iew"), "severity: one of `minor`, `grave`"),
+        (flow("th‸en merge"), "then STAGE\n\nAn edge."),
+        (flow("say Hi wh‸en=\"true\""), "when=TEXT\n\nA condition"),
+        (flow("").replacen("workflow", "work‸flow", 1), "agent calls: 5\n  judge calls: 1"),
+    ] {
+        has(editor.ask("hover", "flow.kdl", &text)["contents"]["value"].as_str().expect(expected), expected);
+    }
+}
+
+#[test]
+fn every_property_has_its_help() {
+    let (s, mut editor) = editing();
+    let schema = kdl::KdlDocument::parse_v2(&s.ok("schema language").stdout).unwrap().to_string();
+    let mut helped = Vec::new();
+    let blocks = "‸|workflow w { ‸ }|workflow w { ask a { ‸ } }|workflow w { set a { ‸ } }|workflow w { ask a { returns { ‸ } } }";
+    for block in blocks.split('|').map(|block| if block == "‸" { "workflow w\n‸" } else { block }) {
+        for node in field_of(&editor.ask("completion", "flow.kdl", block), "label") {
+            let items = editor.ask("completion", "flow.kdl", &block.replace('‸', &format!("{node} a b c ‸")));
+            let details = field_of(&items, "label").into_iter().zip(field_of(&items, "detail"));
+            helped.extend(details.filter(|(_, detail)| !detail.is_empty()).map(|(label, _)| label));
+        }
+    }
+    for property in schema.lines().filter_map(|line| line.trim().strip_prefix("prop ")?.split(' ').next()) {
+        assert!(
+            property == "{" || helped.contains(&format!("{}=", property.trim_matches('"'))),
+            "{property}"
+        );
+    }
+    assert!(helped.len() > 50);
+}
+
+#[test]
+fn definitions_lead_to_stages_variables_and_files() {
+    let (s, mut editor) = editing();
+    s.write("part.kdl", "workflow part {\n param size 1\n finish f { result total=\"{{ size }}\" }\n}");
+    let calling = |line: &str| format!("}}\n call c workflow=\"part.kdl\" {{\n {line}");
+    for (line, expected) in [
+        ("then mer‸ge".into(), "ask merge"),
+        ("say \"{{ visits.lo‸ok }}\"".into(), "ask look"),
+        ("say \"{{ pla‸ns }}\"".into(), "ask draft"),
+        ("say \"{{ b‸ar }}\"".into(), "param bar"),
+        ("say \"{{ verdict.rea‸dy.noul }}\"".into(), "noul ready"),
+        ("let x each=\"{{ agents }}\" as=plans {\n name \"{{ pla‸ns }}\"\n }".into(), "let x"),
+        ("say \"{% include 'mer‸ge.md' %}\"".into(), "Merge {{"),
+        (calling("").replace("part", "pa‸rt"), "workflow part"),
+        (calling("with si‸ze=2"), "param size"),
+        (calling("keep tot‸al"), "finish f"),
+        ("}\n call c workflow=\"builtin:ul‸tra\" {".into(), "// Every agent"),
+    ] {
+        let text = flow(&line);
+        let place = editor.ask("definition", "flow.kdl", &text)[0].take();
+        let path = reqwest::Url::parse(place["uri"].as_str().expect(&line)).unwrap().to_file_path().unwrap();
+        let target = if path.ends_with("flow.kdl") { text } else { s.read(path) };
+        has(
+            target.lines().nth(place["range"]["start"]["line"].as_u64().unwrap() as usize).unwrap(),
+            expected,
+        );
+    }
+}
+
+#[test]
+fn the_outline_survives_a_broken_line() {
+    let (_s, mut editor) = editing();
+    let outline = editor.ask("documentSymbol", "flow.kdl", &flow("let x \"{{ not closed"));
+    let declared = &outline[0]["children"];
+    assert_eq!(field_of(declared, "name"), ["bar", "draft", "look", "weigh", "decide", "merge", "done"]);
+    assert_eq!(field_of(&declared[3]["children"], "name"), ["ready", "best"]);
+}
+
+#[test]
+fn other_files_are_left_alone() {
+    let (_s, mut editor) = editing();
+    for (file, text) in [("config.kdl", "include \"x.kdl\"\nlayout { pane true ‸"), ("README.md", "{{ ‸")]
+    {
+        for method in ["completion", "hover", "definition", "documentSymbol", "codeAction"] {
+            assert_eq!(editor.ask(method, file, text), Value::Null);
+        }
+        editor.type_in("flow.kdl", &flow(""));
+        editor.diagnostics("flow.kdl");
+        assert!(!editor.has_heard_of(file));
+    }
+    assert_eq!(editor.request("textDocument/formatting", json!({})), Err(-32601));
+    assert_eq!(editor.request("textDocument/hover", json!({})), Err(-32602));
+}
+
+#[test]
+fn the_config_gives_agents_and_prompts_and_a_broken_one_is_named_once() {
+    let (s, mut editor) = editing();
+    s.write("jev-planner.json", "{\"agnets\": {}}");
+    editor.type_in("flow.kdl", &flow(""));
+    editor.notify("didSave", "flow.kdl");
+    editor.ask("hover", "flow.kdl", &flow(""));
+    assert!(matches!(&editor.messages[..], [only] if only.contains("agnets")), "{:?}", editor.messages);
+
+    s.write("jev-planner.json", r#"{"agents": {"glm": {}, "kimi": {}}, "prompts": "tuned"}"#);
+    s.write("tuned/merge.md", PROMPT);
+    assert_eq!(field_of(&editor.ask("completion", "tuned/merge.md", "{{ plans.‸"), "label"), ["glm", "kimi"]);
+}
+
+#[test]
+fn a_repositorys_workflow_shows_nothing_of_a_file_that_it_may_not_read() {
+    let (_s, mut editor) = editing();
+    editor.type_in("flow.kdl", &flow("").replace("merge.md", ".env"));
+    has(&Value::from(editor.diagnostics("flow.kdl")).to_string(), "it is a .env file");
+}
+
+#[test]
+fn no_place_in_a_half_typed_file_brings_it_down() {
+    let (_s, mut editor) = editing();
+    let text = flow("say #\"é😀 {{ 'a' ~ \"b\" }}\"# /* ü */ \\\n when=\"\"\"\n  bar \\u{3e} 0\n  \"\"\"");
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..150 {
+        let [cursor, resumes] = [(); 2].map(|()| text.floor_char_boundary(rng.usize(15..text.len())));
+        let typed = format!("{}‸{}", &text[..cursor], &text[resumes.max(cursor)..]);
+        for method in ["completion", "hover", "definition", "documentSymbol"] {
+            editor.ask(method, "flow.kdl", &typed);
+        }
+    }
+    assert_eq!(editor.shut_down(), 0);
+}
+
+/// With the set-up that the manual gives.
+#[test]
+#[ignore = "needs Neovim 0.11 or later on PATH"]
+fn neovim_shows_fixes_completes_and_jumps() {
+    let s = Sandbox::new();
+    s.write("flow.kdl", flow("say \"😀 {{ verdict.redy.noul }}\""));
+    s.write("merge.md", PROMPT);
+    let manual = s.read(format!("{PROJECT}/docs/editors.md"));
+    s.write("../init.lua", manual.split("```lua\n").nth(1).unwrap().split("```").next().unwrap());
+    let nvim = which::which("nvim").unwrap();
+    let line = format!(
+        "{} --clean --headless -u ../init.lua -l {PROJECT}/tests/cli/support/neovim.lua",
+        nvim.display()
+    );
+    let seen = finish(s.shell(&line).spawn().unwrap()).exits(0).json();
+    assert_eq!(seen["marked"], "redy");
+    assert_eq!(seen["fixed"], "        say \"😀 {{ verdict.ready.noul }}\"");
+    has(seen["hover"].as_str().unwrap(), "noul: a number from 0 to 1");
+    assert_eq!(seen["jumped_to"], "merge.md");
+    assert_eq!(seen["offered"], json!(["ready", "best", "model"]));
+}
