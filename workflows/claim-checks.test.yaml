@@ -1,28 +1,14 @@
-name: a disputed claim goes to a reader who neither raised it nor wrote the plan
-agents: [codex, claude, "codex:sol"]
+name: a claim is looked up before the judge rules on it
 answers:
   critique:
-    codex: { json: { objections: [{ target: claude, claim: There is no Redis, why: I looked, repo: true }] } }
-    "*": { json: { objections: [] } }
+    codex: { json: { objections: [{ target: claude, claim: Nothing is cached, why: I looked, repo: true }] } }
+    claude: { json: { objections: [] } }
   reply:
-    claude: { text: Revised, json: { replies: [{ id: "codex:claude:C1", decision: reject, reason: There is }] } }
+    claude: { text: Revised, json: { replies: [{ id: "codex:claude:C1", decision: reject, reason: It is }] } }
   check:
-    sol: { json: { checks: [{ id: D1, result: REFUTE, evidence: "compose.yaml:4" }] } }
+    claude: { json: { checks: [{ id: D1, result: confirm, evidence: "app.py:4" }] } }
 expect:
-  agent_calls: 9
-  result:
-    debate: { claimChecks: ran, disputes: [{ check: { checker: sol, result: refute } }] }
----
-name: with nothing disputed, nothing is checked
-answers:
-  critique: { "*": { json: { objections: [] } } }
-expect:
-  agent_calls: 5
+  agent_calls: 7
+  prompts:
+    - { stage: merge, has: ["app.py:4"] }
   result: { debate: { claimChecks: ran } }
----
-name: with one reader, the checks are skipped
-agents: [codex, openai]
-answers:
-  critique: { "*": { json: { objections: [] } } }
-expect:
-  result: { debate: { claimChecks: skipped } }

@@ -56,7 +56,7 @@ fn used_by(program: &Program) -> Vec<String> {
     }
     let paths = used.into_iter().map(|name| name.trim_start_matches(PREFIX));
     let mut paths: Vec<_> = paths
-        .flat_map(|path| [path.to_owned(), path.replace(".kdl", ".test.yaml")])
+        .flat_map(|path| [".kdl", ".test.yaml", ".test.kdl"].map(|ending| path.replace(".kdl", ending)))
         .filter(|path| builtin::text(path).is_some())
         .collect();
     paths.sort();

@@ -213,20 +213,12 @@ fn render_prints_a_prompt_from_placeholders_a_scenario_or_a_run() {
 #[test]
 fn an_ejected_workflow_is_whole_and_nothing_is_overwritten() {
     let s = Sandbox::new();
-    for name in [
-        "fast",
-        "balanced",
-        "ultra",
-        "debate",
-        "claim-checks",
-        "pr-review",
-        "council",
-        "triage",
-        "secure-ultra",
-        "plan-approval",
-    ] {
+    let help = s.ok("--help").stdout;
+    let names = help.split("Built-in workflows:").nth(1).unwrap().split("\n\n").next().unwrap();
+    for name in names.split(',').map(str::trim) {
         s.ok(&format!("eject {name} --to {name}"));
-        s.ok(&format!("test {name}"));
+        s.ok(&format!("test {name} --min-coverage 100"));
+        s.ok(&format!("check {name}/workflows --deny-warnings"));
     }
     s.ok("eject fast --to balanced");
     let settings = "balanced/workflows/lib/review-settings.kdl";

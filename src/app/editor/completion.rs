@@ -173,7 +173,7 @@ impl Editor {
         let mut paths: Vec<_> = entries.flatten().filter_map(written).collect();
         paths.sort();
         let top = if spot.names_a_prompt() { "prompts/" } else { "workflows/" };
-        let built_in = builtin::paths().into_iter();
+        let built_in = builtin::paths().into_iter().filter(|path| !path.contains(".test."));
         paths.extend(
             built_in.filter_map(|path| Some(format!("{}{}", builtin::PREFIX, path.strip_prefix(top)?))),
         );
