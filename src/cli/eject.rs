@@ -1,23 +1,40 @@
 //! `eject`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Exit, console};
-use crate::app::eject::{Ejected, eject};
-use crate::display::progress::note;
+use super::{Exit, FAILED, console};
+use crate::app::eject::{Ejected, Merge, Upgrade, eject};
+use crate::display::progress::{error, note};
 use crate::text::{plural, shell_word};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A built-in workflow
-    name: String,
+    #[arg(required_unless_present_any = ["diff", "update"])]
+    name: Option<String>,
     /// The folder to copy into
     #[arg(long, value_name = "DIR")]
     to: PathBuf,
+    /// Show what the built-in files have changed since they were ejected into DIR
+    #[arg(long, conflicts_with = "update")]
+    diff: bool,
+    /// Merge those changes into your copies
+    #[arg(long)]
+    update: bool,
 }
 
-pub fn main(args: Args) -> Exit {
-    let Ejected { entry, written } = eject(&args.name, &args.to)?;
+const UP_TO_DATE: &str = "the built-in files have not changed";
+
+pub fn main(Args { name, to, diff, update }: Args) -> Exit {
+    match name.as_deref() {
+        Some(name) if !diff && !update => copy(name, &to),
+        name if diff => show_changes(&Upgrade::of(&to, name)?, &to),
+        name => merge(Upgrade::of(&to, name)?),
+    }
+}
+
+fn copy(name: &str, to: &Path) -> Exit {
+    let Ejected { entry, written } = eject(name, to)?;
     let exit =
         console::print(&written.iter().map(|path| format!("{}\n", path.display())).collect::<String>());
     let copy = shell_word(&entry.to_string_lossy());
@@ -25,5 +42,44 @@ pub fn main(args: Args) -> Exit {
         "wrote {}; run it with: jev-planner run --workflow {copy} TASK",
         plural(written.len(), "file")
     ));
+    exit
+}
+
+fn show_changes(upgrade: &Upgrade, folder: &Path) -> Exit {
+    let diffs = upgrade.diffs();
+    let exit = console::print(&diffs.concat());
+    let (files, folder) = (plural(diffs.len(), "file"), shell_word(&folder.to_string_lossy()));
+    note(&match diffs.len() {
+        0 => UP_TO_DATE.into(),
+        _ if upgrade.is_stamped => {
+            format!("{files} changed; to merge that: jev-planner eject --update --to {folder}")
+        }
+        _ => format!("{folder} has no stamp, so your own edits to these {files} show too, as undone"),
+    });
+    exit
+}
+
+fn merge(upgrade: Upgrade) -> Exit {
+    let merges = upgrade.merge()?;
+    let row = |(path, merge): &(PathBuf, Merge)| {
+        let word = match merge {
+            Merge::Added => "added",
+            Merge::Clean => "merged",
+            Merge::Conflict => "conflict",
+            Merge::Retired => "no longer used",
+        };
+        vec![word.into(), path.display().to_string()]
+    };
+    let exit = console::print(&console::table(merges.iter().map(row), ""));
+    let conflicts = merges.iter().filter(|(_, merge)| matches!(merge, Merge::Conflict)).count();
+    if conflicts > 0 {
+        error(&format!("{} must be mended by hand, at each `<<<<<<<`", plural(conflicts, "file")));
+        return Ok(FAILED);
+    }
+    note(if merges.is_empty() {
+        UP_TO_DATE
+    } else {
+        "done; `jev-planner check` and `test` will try the result"
+    });
     exit
 }

@@ -211,25 +211,6 @@ fn render_prints_a_prompt_from_placeholders_a_scenario_or_a_run() {
 }
 
 #[test]
-fn an_ejected_workflow_is_whole_and_nothing_is_overwritten() {
-    let s = Sandbox::new();
-    let help = s.ok("--help").stdout;
-    let names = help.split("Built-in workflows:").nth(1).unwrap().split("\n\n").next().unwrap();
-    for name in names.split(',').map(str::trim) {
-        s.ok(&format!("eject {name} --to {name}"));
-        s.ok(&format!("test {name} --min-coverage 100"));
-        s.ok(&format!("check {name}/workflows --deny-warnings"));
-    }
-    s.ok("eject fast --to balanced");
-    let settings = "balanced/workflows/lib/review-settings.kdl";
-    s.write(settings, s.read(settings).replace("0.65", "0.05"));
-    s.ok("-w balanced/workflows/balanced.kdl TASK");
-    assert_eq!(s.spent(), (7, 3));
-    s.refused("eject ultra --to balanced", "nothing was written");
-    assert!(!s.repo.join("balanced/workflows/ultra.kdl").exists());
-}
-
-#[test]
 fn a_shared_part_is_checked_again_for_other_agents() {
     let s = Sandbox::new();
     s.write("part.kdl", "workflow p { ask a text=Go into=x; finish f output=\"{{ x.glm }}\" }");

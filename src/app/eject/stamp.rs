@@ -1,0 +1,46 @@
+//! The file in which a folder remembers what was ejected into it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{exists, replace};
+use crate::platform::paths::shown;
+use crate::text::{LARGEST_TEXT, read_file};
+use crate::workflow::builtin;
+
+pub const FILE_NAME: &str = ".ejected.json";
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct Stamp {
+    pub workflows: BTreeSet<String>,
+    /// By path. They are kept whole, since a later release no longer has them.
+    pub originals: BTreeMap<String, Original>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Original {
+    /// Of the release that wrote it.
+    pub version: String,
+    pub text: String,
+}
+
+impl Stamp {
+    pub fn read(folder: &Path) -> Result<Option<Self>, String> {
+        let path = folder.join(FILE_NAME);
+        let read = || Ok::<Self, std::io::Error>(serde_json::from_str(&read_file(&path, LARGEST_TEXT)?)?);
+        let stamp = exists(&path).then(read).transpose();
+        stamp.map_err(|error| format!("cannot read {}: {error}; restore it, or remove it", shown(&path)))
+    }
+
+    /// Records today's text of a built-in file.
+    pub fn note(&mut self, path: &str) {
+        let text = builtin::text(path).unwrap_or_default().into();
+        self.originals.insert(path.into(), Original { version: env!("CARGO_PKG_VERSION").into(), text });
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<(), String> {
+        replace(&folder.join(FILE_NAME), &format!("{:#}\n", serde_json::json!(self)))
+    }
+}
