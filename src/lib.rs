@@ -26,11 +26,14 @@
 
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
+// Much of `app` serves only the front ends. The default build finds what is really dead.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(not(unix))]
 compile_error!("jev-planner stops agents through Unix process groups; on Windows, use it under WSL");
 
 mod app;
+#[cfg(feature = "cli")]
 mod cli;
 mod diagnostic;
 mod display;
@@ -48,6 +51,7 @@ mod template;
 mod text;
 mod workflow;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;
 pub use display::events::{Progress, Reading};

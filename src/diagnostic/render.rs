@@ -9,7 +9,8 @@ use crate::text::{head, one_line, printable};
 /// miette panics on very long lines, and nobody could read them anyway.
 const LONGEST_SHOWN_LINE: usize = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Format {
     Human,
     Json,

@@ -3,6 +3,7 @@
 pub mod evaluation;
 pub mod events;
 pub mod graph;
+#[cfg(feature = "cli")]
 pub mod progress;
 pub mod report;
 

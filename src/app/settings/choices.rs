@@ -4,76 +4,79 @@ use std::path::PathBuf;
 
 use super::file::{Mode, ReviewMode};
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Where")]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[cfg_attr(feature = "cli", command(next_help_heading = "Where"))]
 pub struct WorkspaceChoices {
     /// The repository [default: the current folder]
-    #[arg(short = 'C', long, value_name = "DIR")]
+    #[cfg_attr(feature = "cli", arg(short = 'C', long, value_name = "DIR"))]
     pub cwd: Option<PathBuf>,
     /// Read this config in place of the repository's jev-planner.json
-    #[arg(short, long, value_name = "FILE", overrides_with = "no_config")]
+    #[cfg_attr(feature = "cli", arg(short, long, value_name = "FILE", overrides_with = "no_config"))]
     pub config: Option<PathBuf>,
     /// Read no config
-    #[arg(long)]
+    #[cfg_attr(feature = "cli", arg(long))]
     pub no_config: bool,
     /// More providers, in the form of the built-in registry
-    #[arg(long, value_name = "FILE")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub providers: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Workflow")]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[cfg_attr(feature = "cli", command(next_help_heading = "Workflow"))]
 pub struct WorkflowChoices {
     /// A built-in mode [default: balanced]
-    #[arg(long, ignore_case = true, conflicts_with = "workflow")]
+    #[cfg_attr(feature = "cli", arg(long, ignore_case = true, conflicts_with = "workflow"))]
     pub mode: Option<Mode>,
     /// A workflow file, or a built-in workflow's name
-    #[arg(short, long, value_name = "FILE|NAME")]
+    #[cfg_attr(feature = "cli", arg(short, long, value_name = "FILE|NAME"))]
     pub workflow: Option<String>,
     /// A param of the workflow; repeatable
-    #[arg(long, value_name = "NAME=VALUE")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE"))]
     pub set: Vec<String>,
     /// A folder of prompts that replace those of the same file name
-    #[arg(long, value_name = "DIR")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
     pub prompts: Option<PathBuf>,
     /// The most reviews to run: 0, 1 or 2
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", allow_negative_numbers = true))]
     pub review_rounds: Option<String>,
     /// What the first review is
-    #[arg(long, value_name = "MODE", ignore_case = true)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MODE", ignore_case = true))]
     pub review_mode: Option<ReviewMode>,
     /// Have disputed claims about the repository checked; implies a debate
-    #[arg(long, overrides_with = "no_claim_checks")]
+    #[cfg_attr(feature = "cli", arg(long, overrides_with = "no_claim_checks"))]
     pub claim_checks: bool,
-    #[arg(long, hide = true)]
+    #[cfg_attr(feature = "cli", arg(long, hide = true))]
     pub no_claim_checks: bool,
     /// Who merges: an agent, `auto`, or `none` to keep the stronger plan
-    #[arg(long, value_name = "NAME")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub finalizer: Option<String>,
     /// How long a round waits for slow agents; 0 waits for all
-    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", allow_negative_numbers = true))]
     pub straggler_grace: Option<String>,
-    #[command(flatten, next_help_heading = "Agents")]
+    #[cfg_attr(feature = "cli", command(flatten, next_help_heading = "Agents"))]
     pub agents: AgentChoices,
 }
 
 /// Each override is `NAME=VALUE`.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct AgentChoices {
     /// The agents, comma-separated; `codex:sol` runs a provider under a name [default: codex,claude]
-    #[arg(short, long, value_name = "PROVIDER[:NAME],…", value_delimiter = ',')]
+    #[cfg_attr(feature = "cli", arg(short, long, value_name = "PROVIDER[:NAME],…", value_delimiter = ','))]
     pub agents: Vec<String>,
     /// An agent's model; repeatable
-    #[arg(short, long, value_name = "NAME=MODEL")]
+    #[cfg_attr(feature = "cli", arg(short, long, value_name = "NAME=MODEL"))]
     pub model: Vec<String>,
     /// An agent's reasoning effort; repeatable
-    #[arg(short, long, value_name = "NAME=LEVEL")]
+    #[cfg_attr(feature = "cli", arg(short, long, value_name = "NAME=LEVEL"))]
     pub effort: Vec<String>,
     /// Its effort for reviews and the merge; repeatable
-    #[arg(long, value_name = "NAME=LEVEL")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=LEVEL"))]
     pub review_effort: Vec<String>,
     /// Have an agent judge in place of Jev, so that no TypeSafe key is needed; `jev` undoes a config's choice
-    #[arg(long, value_name = "AGENT")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "AGENT"))]
     pub judge: Option<String>,
 }
 

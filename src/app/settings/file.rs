@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::app::sources::Trust;
@@ -92,7 +92,8 @@ pub struct AgentConfig {
     pub review_effort: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
     Solo,
@@ -104,7 +105,8 @@ pub enum Mode {
     ClaimChecks,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum ReviewMode {
     Standard,
@@ -112,8 +114,8 @@ pub enum ReviewMode {
 }
 
 /// The word for a mode, as it is typed.
-pub fn word(value: impl clap::ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+pub fn word(value: impl Serialize) -> String {
+    crate::text::as_typed(&serde_json::json!(value))
 }
 
 /// A config with where it came from: a file, a run to repeat, or nowhere.

@@ -9,7 +9,8 @@ use crate::record::note::StageKind;
 use crate::text::one_line;
 pub use svg::svg;
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum GraphFormat {
     Dot,
     Mermaid,
