@@ -6,6 +6,7 @@ import subprocess
 import venv
 from pathlib import Path
 
+import editor
 import jev
 from common import BINARY, PROJECT, Sample, agents, build, chain, scratch
 
@@ -40,6 +41,9 @@ def main() -> None:
         s.agent("cat >/dev/null; sleep 1; echo '# A plan'")
         ours, theirs = s.measure([BINARY, "--mode", "ultra", *agents(2), "Add caching"], 5), s.measure([*langgraph, "ultra"], 5)
         print(f"| `ultra`, 1 s agents | {ours} | {theirs} | {ours.seconds / 3 - 1:.1%} over the critical path of 3 s |")
+
+        for request, seconds in editor.timings(s).items():
+            print(f"| `lsp` on `ultra`: {request} | {seconds * 1000:.1f} ms | | |", flush=True)
 
         s.repo = PROJECT
         tests = s.measure([BINARY, "test", "workflows"], 15)
