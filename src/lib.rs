@@ -38,6 +38,9 @@ mod cli;
 mod diagnostic;
 mod display;
 mod engine;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod planner;
 mod platform;
 #[cfg(test)]

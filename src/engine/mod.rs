@@ -6,7 +6,7 @@
 
 mod ask;
 mod ballot;
-mod block;
+pub mod block;
 mod call;
 mod exchange;
 mod exec;
