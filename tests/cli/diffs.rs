@@ -93,6 +93,11 @@ fn a_long_file_comes_in_parts_that_lose_nothing() {
     assert!(texts.iter().all(|text| text.len() <= 1000 && text.starts_with("=== big.txt (added, part ")));
     (1..=500).for_each(|n| has(&texts.concat(), &format!(" {n} +line {n}\n")));
     assert_eq!(texts.concat().matches('é').count(), 3000);
+
+    let name = "deep/".repeat(300) + "file.txt";
+    let part =
+        value(&s, "task | diff_files(1000) | first", &format!("--- {name}\n+++ {name}\n@@ -1 +1 @@\n-a\n+b"));
+    assert!(part["path"] == name && part["text"].as_str().unwrap().len() <= 1000);
 }
 
 #[test]

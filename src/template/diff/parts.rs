@@ -42,8 +42,8 @@ struct Cutter {
 }
 
 pub fn of(file: &ChangedFile, size: usize) -> Vec<Part<'_>> {
-    let heading = heading(file);
-    let room = size.saturating_sub(heading.len() + OVERHEAD).max(100);
+    let heading = heading(file, size / 8);
+    let room = size.saturating_sub(heading.len() + OVERHEAD);
     let mut cutter = Cutter { room, full: Vec::new(), body: Body::default() };
     file.hunks.iter().for_each(|hunk| cutter.hunk(hunk));
     cutter.full.push(cutter.body);
@@ -65,11 +65,16 @@ pub fn of(file: &ChangedFile, size: usize) -> Vec<Part<'_>> {
 }
 
 /// It lacks its closing bracket.
-fn heading(file: &ChangedFile) -> String {
-    let from = file.old_path.as_ref().map(|old| format!(" from {}", visible(old))).unwrap_or_default();
+fn heading(file: &ChangedFile, longest_name: usize) -> String {
+    let name = |path: &str| {
+        let path = visible(path);
+        let start = path.ceil_char_boundary(path.len().saturating_sub(longest_name));
+        format!("{}{}", if start > 0 { "…" } else { "" }, &path[start..])
+    };
+    let from = file.old_path.as_ref().map(|old| format!(" from {}", name(old))).unwrap_or_default();
     let remarks =
         file.mode.into_iter().chain(file.is_binary.then_some("binary")).map(|remark| format!(", {remark}"));
-    format!("=== {} ({}{from}{}", visible(&file.path), file.status, remarks.collect::<String>())
+    format!("=== {} ({}{from}{}", name(&file.path), file.status, remarks.collect::<String>())
 }
 
 /// A lone carriage return could make code look like another line, or hide it.
