@@ -108,6 +108,8 @@ fn a_damaged_diff_is_never_read_in_part() {
         (format!("{start}@@ -1 +1,3 @@\n-a\n+b\n"), "shorter than its header says"),
         (format!("{start}+no hunk\n"), "a hunk must begin here"),
         (format!("{start}@@ -1 +1 @@\n-a\n+b\nwords\n@@ -5 +5 @@\n-c\n+d\n"), "belongs to no file"),
+        (format!("{start}@@ -1 +1 @@\n-a\n+b\n@@ -5 +5,x @@\n-c\n+d\n"), "header cannot be read"),
+        (format!("{start}@@ -0,0 +{},2 @@\n+a\n+b\n", usize::MAX), "a hunk must begin here"),
         ("diff --cc x\n".into(), "combined diff"),
     ] {
         let ran = evaluate(&s, "task | diff_files", &diff);

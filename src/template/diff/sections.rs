@@ -61,7 +61,10 @@ struct Scanner<'a> {
 /// The numbers of old and new lines in `@@ -1,2 +1,3 @@`.
 fn hunk_lengths(header: &str) -> Option<(usize, usize)> {
     let (old, new) = header.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
-    let length = |range: &str| range.split_once(',').map_or(Some(1), |(_, length)| length.parse().ok());
+    let length = |range: &str| {
+        let (start, length) = range.split_once(',').unwrap_or((range, "1"));
+        start.parse::<u32>().ok().and(length.parse().ok())
+    };
     length(old).zip(length(new))
 }
 
@@ -158,6 +161,9 @@ impl<'a> Scanner<'a> {
         }
         // A mail's signature, a patch's separator and the next file's name may follow.
         let next = self.line(0);
+        if next.starts_with("@@ ") {
+            return self.damaged("this hunk's header cannot be read");
+        }
         let ends_it = matches!(next.trim_end(), "--" | "---") || next.starts_with("--- ");
         match next.starts_with(['+', '-']) && !ends_it {
             true => self.damaged("this line is beyond what its hunk's header counts"),
