@@ -99,3 +99,27 @@ fn in_every_format_a_finding_stays_text() {
     assert_eq!(place["artifactLocation"]["uri"], "my%20%C3%A9%2C.py");
     assert_eq!(commands(&sarif.stdout), 0);
 }
+
+#[test]
+fn the_manuals_actions_step_annotates_sums_up_and_fails_on_a_severe_finding() {
+    let finding = json!({"title": "Wrong", "place": "src/api.py:1", "severity": "severe", "evidence": "E"});
+    let mut s = answering(json!({"findings": [finding]}));
+    s.env.insert("BASE".into(), s.git(&["rev-parse", "HEAD"]).trim().into());
+    s.env.insert("GITHUB_STEP_SUMMARY".into(), "summary.md".into());
+    s.ok("eject pr-review --to ../base/.github/review");
+    s.link("../change", "repo");
+    let manual = s.read(format!("{PROJECT}/docs/pull-requests.md"));
+    let step = manual.split("run: |\n").nth(1).unwrap().split("      - uses:").next().unwrap().to_owned();
+    let job = || {
+        s.commit(".");
+        let _ = std::fs::remove_dir_all(s.repo.join("../review-run"));
+        finish(s.shell(&format!("set -e; cd ..\n{step}")).spawn().unwrap())
+    };
+
+    s.write("logo.png", [b"\x89PNG\r\n".as_slice(), &[0; 40]].concat());
+    job().exits(0);
+    has(&s.read("../summary.md"), "`logo.png`");
+    s.write("src/api.py", "SOURCE = 2\n");
+    has(&job().exits(3).stdout, "::error file=src/api.py,line=1,title=Wrong::");
+    has(&s.read("../summary.md"), "## 1. Severe: Wrong");
+}
