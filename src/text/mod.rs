@@ -1,54 +1,13 @@
-//! Text as people save it, mistype it and read it on a terminal.
+//! Text as people read it in messages and on a terminal.
+
+mod decode;
+mod suggest;
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
 
-pub const MIB: usize = 1 << 20;
-/// Of a task, a file that `read` reads, and an answer.
-pub const LARGEST_TEXT: usize = 16 * MIB;
-
-pub const NOT_TEXT: &str = "it is not UTF-8 text; save it as UTF-8";
-
-/// Reads UTF-8, or UTF-16 with a byte order mark, and gives it Unix line ends.
-pub fn read(source: impl Read, limit: usize) -> io::Result<String> {
-    match read_lossily(source, limit)? {
-        Lossy { text, is_text: true } => Ok(unix_lines(&text)),
-        _ => Err(io::Error::other(NOT_TEXT)),
-    }
-}
-
-pub struct Lossy {
-    pub text: String,
-    /// Nothing was replaced, and there is no NUL.
-    pub is_text: bool,
-}
-
-pub fn read_lossily(source: impl Read, limit: usize) -> io::Result<Lossy> {
-    let mut bytes = Vec::new();
-    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limit {
-        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit / MIB)));
-    }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    Ok(Lossy { is_text: !malformed && !text.contains('\0'), text: text.into() })
-}
-
-pub fn read_file(path: &Path, limit: usize) -> io::Result<String> {
-    read(File::open(path)?, limit)
-}
-
-/// The first `limit` bytes of a file.
-pub fn read_start(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit as u64).read_to_end(&mut bytes).map(|_| bytes)
-}
-
-pub fn unix_lines(text: &str) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
-}
+pub use decode::*;
+pub use suggest::{Hint, nearest, suggest};
 
 /// Replaces the characters that could drive a terminal or reorder what it shows.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -97,59 +56,6 @@ pub fn one_line(text: &str, limit: usize) -> String {
     let kept = head(&line, limit);
     let cut = kept.len() < line.len() || start.len() < text.trim().len();
     format!("{}{}", printable(kept), if cut { "…" } else { "" })
-}
-
-/// The candidate that `word` is most likely a slip for.
-pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
-    let word = head(word, 200).to_lowercase();
-    let allowed = (word.chars().count() + 1) / 3;
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.as_ref().len().abs_diff(word.len()) <= allowed)
-        .map(|candidate| (strsim::osa_distance(&word, &candidate.as_ref().to_lowercase()), candidate))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
-}
-
-/// What to do about a mistake.
-#[derive(Clone, Debug, Default)]
-pub struct Hint {
-    pub text: String,
-    /// The word that a misspelt one was likely meant to be.
-    pub meant: Option<String>,
-}
-
-impl Hint {
-    pub fn did_you_mean(word: &str) -> Self {
-        Self { text: format!("did you mean `{word}`?"), meant: Some(word.into()) }
-    }
-}
-
-impl<T: Into<String>> From<T> for Hint {
-    fn from(text: T) -> Self {
-        Self { text: text.into(), meant: None }
-    }
-}
-
-impl Display for Hint {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-/// "did you mean", or else what there is to choose from.
-pub fn suggest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Hint {
-    const SHOWN: usize = 16;
-    let candidates: Vec<S> = candidates.into_iter().collect();
-    match nearest(word, &candidates) {
-        Some(near) => Hint::did_you_mean(near.as_ref()),
-        None if candidates.is_empty() => "there is none to choose from here".into(),
-        None => {
-            let more = if candidates.len() > SHOWN { ", …" } else { "" };
-            format!("choose from {}{more}", quoted(candidates.iter().take(SHOWN).map(AsRef::as_ref))).into()
-        }
-    }
 }
 
 pub fn quoted(words: impl IntoIterator<Item = impl Display>) -> String {
