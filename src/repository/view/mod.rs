@@ -1,0 +1,162 @@
+//! The view: a private copy of the repository's files, in which agents work.
+
+mod maker;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::fs::Metadata;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::repository::listing::{self, MOST_FILES};
+use crate::repository::{Fingerprint, GitError};
+use crate::text::MIB;
+pub use maker::{CopyProgress, ViewMaker};
+pub(super) use maker::{too_large, write};
+
+pub(super) const LARGEST_FILE: u64 = 16 * MIB as u64;
+pub(super) const LARGEST_VIEW: u64 = 20 << 30;
+/// A file that was written this recently may change again, and keep its times.
+const SETTLING: Duration = Duration::from_secs(2);
+#[derive(Default)]
+pub struct View {
+    /// Stands for the repository's root.
+    pub root: PathBuf,
+    /// From there to where agents start.
+    pub prefix: PathBuf,
+    /// The real folders of installed packages, to which the view has links.
+    pub dependencies: Vec<PathBuf>,
+    files: BTreeMap<PathBuf, Copied>,
+}
+
+#[derive(Clone)]
+struct Copied {
+    hash: u64,
+    is_tracked: bool,
+    /// None if it must be read again, whatever its times say.
+    stamp: Option<Stamp>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: Duration,
+}
+
+#[derive(Debug)]
+pub enum ViewError {
+    Git(GitError),
+    TooManyFiles,
+    TooLarge,
+    Write(io::Error),
+    Cancelled,
+}
+
+impl fmt::Display for ViewError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let remedy = "pass a smaller folder with --cwd, or list what agents do not need in .gitignore";
+        f.write_str("cannot copy the repository for the agents: ")?;
+        match self {
+            Self::Git(error) => error.fmt(f),
+            Self::TooManyFiles => write!(f, "it has more than the limit of {MOST_FILES} files; {remedy}"),
+            Self::TooLarge => {
+                write!(f, "it is larger than the limit of {} GiB; {remedy}", LARGEST_VIEW >> 30)
+            }
+            Self::Write(error) => write!(f, "{error}; XDG_CACHE_HOME picks the folder that the copy goes to"),
+            Self::Cancelled => f.write_str("it was interrupted"),
+        }
+    }
+}
+
+impl Stamp {
+    fn of(file: &Metadata) -> Option<Self> {
+        let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+        let has_settled = SystemTime::UNIX_EPOCH.elapsed().ok()? > changed + SETTLING;
+        has_settled.then_some(Self { inode: file.ino(), size: file.len(), changed })
+    }
+}
+
+impl View {
+    pub fn empty(root: PathBuf) -> Self {
+        Self { root, ..Self::default() }
+    }
+
+    /// Where agents start.
+    pub fn directory(&self) -> PathBuf {
+        self.root.join(&self.prefix).components().collect()
+    }
+
+    /// From the root, in order.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.keys().map(PathBuf::as_path)
+    }
+
+    /// The real path of what an agent names, if agents may read that.
+    pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
+        let real = self.directory().join(path).canonicalize().ok()?;
+        let mut readable =
+            std::iter::once(&self.root).chain(&self.dependencies).filter(|top| top.is_absolute());
+        readable.any(|top| real.strip_prefix(top).is_ok_and(listing::is_public)).then_some(real)
+    }
+
+    /// From where agents start: the files under `folder` if that is among the installed packages, and
+    /// otherwise all the others.
+    pub fn files_near(&self, folder: &Path) -> Vec<PathBuf> {
+        let Some(real) = self.resolve(folder).filter(|real| !real.starts_with(&self.root)) else {
+            return self
+                .paths()
+                .flat_map(|path| path.strip_prefix(&self.prefix))
+                .map(Path::to_owned)
+                .collect();
+        };
+        let walker =
+            ignore::WalkBuilder::new(&real).standard_filters(false).sort_by_file_name(Ord::cmp).build();
+        let files = walker.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let shown = |file: ignore::DirEntry| {
+            let inside = file.path().strip_prefix(&real).ok().filter(|inside| listing::is_public(inside))?;
+            Some(folder.iter().chain(inside).collect())
+        };
+        files.filter_map(shown).collect()
+    }
+
+    /// Whether git tracks the file at this path from the root.
+    pub fn is_tracked(&self, path: &Path) -> bool {
+        self.files.get(path).is_some_and(|file| file.is_tracked)
+    }
+
+    /// Without the files in `aside`.
+    pub fn fingerprint(&self, aside: &BTreeSet<String>) -> Fingerprint {
+        let hashes = self.files.iter().map(|(path, file)| (Fingerprint::name(path), file.hash));
+        Fingerprint(hashes.filter(|(name, _)| !aside.contains(name)).collect())
+    }
+
+    /// Makes the view's paths in a text relative to where agents start.
+    pub fn remove_path_from(&self, text: &mut String) {
+        for folder in self.prefix.ancestors() {
+            let written =
+                self.root.join(folder).components().collect::<PathBuf>().to_string_lossy().into_owned();
+            if text.contains(&written) {
+                let depth = self.prefix.iter().count() - folder.iter().count();
+                *text = replace_folder(text, &written, &"../".repeat(depth));
+            }
+        }
+    }
+}
+
+/// `way_up` is empty, or ends in a slash.
+fn replace_folder(text: &str, folder: &str, way_up: &str) -> String {
+    let mut parts = text.split(folder);
+    let mut result = parts.next().unwrap_or_default().to_owned();
+    for rest in parts {
+        let is_another_name = rest.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '-');
+        result += &match rest.strip_prefix('/') {
+            Some(inside) => format!("{way_up}{inside}"),
+            None if is_another_name => format!("{folder}{rest}"),
+            None => format!("{}{rest}", way_up.strip_suffix('/').unwrap_or(".")),
+        };
+    }
+    result
+}
