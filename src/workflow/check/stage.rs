@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{At, NO_LOCALS, Walk, fits};
+use super::terms::fits;
+use super::{At, NO_LOCALS, Walk};
 use crate::diagnostic::Code;
 use crate::template::infer::Variables;
 use crate::template::infer::watcher::{Offer, Role};
