@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::locate::{self, Located};
 use super::needs::Purpose;
-use super::settings::file::{AgentConfig, Config, Layer};
+use super::settings::config::{AgentConfig, Config};
+use super::settings::file::Layer;
 use super::settings::selection::{Selection, select};
 use super::settings::task::Task;
 use super::settings::{RunSettings, WorkflowChoices};

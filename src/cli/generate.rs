@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::{Cli, Exit, console, documented_command};
-use crate::app::settings::file::Config;
+use crate::app::settings::config::Config;
 use crate::providers::Registry;
 use crate::record::result::RunResult;
 use crate::runtime::scenario::Scenario;

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::AgentChoices;
-use super::file::{AgentConfig, Config};
+use super::config::{AgentConfig, Config};
 use crate::providers::{Provider, Registry, Transport};
 use crate::text::{one_line, quoted};
 use crate::workflow::{Member, Roster, check_agent_name};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::file::{Mode, ReviewMode};
+use super::config::{Mode, ReviewMode};
 
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]

@@ -3,6 +3,7 @@
 mod agents;
 mod attempt;
 mod choices;
+pub mod config;
 pub mod context;
 mod defaults;
 pub mod file;

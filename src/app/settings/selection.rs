@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::file::{Layer, Mode, word};
+use super::config::{Mode, word};
+use super::file::Layer;
 use super::workspace::Workspace;
 use super::{WorkflowChoices, roster, switch};
 use crate::app::sources::Trust;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::WorkspaceChoices;
-use super::file::{Config, Layer};
+use super::config::Config;
+use super::file::Layer;
 use crate::app::sources::{DiskSources, PromptsFolder, Trust};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
