@@ -42,7 +42,7 @@ pub struct Checked {
 }
 
 /// How far a check goes.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Depth {
     Types,
     Rehearsal,

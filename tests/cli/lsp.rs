@@ -125,6 +125,29 @@ fn saving_rehearses_and_calls_nobody() {
 }
 
 #[test]
+fn findings_last_while_their_files_do_and_follow_the_disk() {
+    let (s, mut editor) = editing();
+    editor.type_in("sure.kdl", r#"workflow w { finish f output="{{ [1][3] }}" }"#);
+    editor.type_in("README.md", "Words");
+    editor.type_in("flow.kdl", &flow(""));
+    editor.diagnostics("flow.kdl");
+    editor.notify("didSave", "sure.kdl");
+    editor.type_in("other.md", "Words");
+    editor.ask("hover", "flow.kdl", &flow(""));
+    editor.diagnostics("flow.kdl");
+    editor.ask("hover", "other.md", "Words");
+    assert_eq!(editor.diagnostics("sure.kdl")[0]["code"], "fault");
+
+    s.write("merge.md", "{{ plnas }}");
+    editor.notify("didSave", "other.md");
+    editor.diagnostics_when("flow.kdl", |found| found.len() == 1);
+    s.write("merge.md", PROMPT);
+    let changes = json!({"changes": [{"uri": editor.uri("merge.md"), "type": 2}]});
+    editor.send(lsp_server::Notification::new("workspace/didChangeWatchedFiles".into(), changes));
+    editor.diagnostics_when("flow.kdl", <[_]>::is_empty);
+}
+
+#[test]
 fn completion_knows_the_types_while_the_line_is_broken() {
     let (_s, mut editor) = editing();
     for (line, offered, withheld) in [

@@ -30,18 +30,25 @@ pub use completion::Completions;
 pub use outline::Symbol;
 pub use remarks::Remark;
 
-/// How deep workflows are looked for around a file that is in no project.
+/// How deep workflows are looked for around a file. A folder that is no project may be the whole home.
 const NEARBY: usize = 2;
 
 pub struct Editor {
     setup: Setup,
     /// The project's folder, until it has been searched for workflows.
-    unsearched: Option<PathBuf>,
+    unsearched: Option<Unsearched>,
+    /// KDL files that the next survey looks at.
+    found: BTreeSet<PathBuf>,
     open: Texts,
     /// By workflow, the files that it leads to, and itself.
     uses: BTreeMap<String, BTreeSet<String>>,
     /// By workflow, until one of its files changes.
     checked: HashMap<String, remarks::Checked>,
+}
+
+struct Unsearched {
+    folder: PathBuf,
+    deepest: Option<usize>,
 }
 
 /// What the config says.
@@ -75,13 +82,20 @@ impl Setup {
     }
 }
 
+fn is_a_workflow(text: &str) -> bool {
+    walk::declares_a_workflow(text)
+}
+
 impl Editor {
     /// It has read no config yet: see [`Editor::read_config`].
     pub fn new(project: Option<PathBuf>, environment: &Arc<Environment>) -> Result<Self, Refusal> {
         let choices = WorkspaceChoices { cwd: project.clone(), no_config: true, ..Default::default() };
         let setup = Setup::read(&choices, environment)?;
-        let (open, uses, checked) = Default::default();
-        Ok(Self { setup, unsearched: project, open, uses, checked })
+        let repository = &setup.workspace.repository;
+        let deepest = (project.is_none() && !repository.is_git).then_some(2 * NEARBY);
+        let unsearched = Some(Unsearched { folder: repository.directory.clone(), deepest });
+        let (found, open, uses, checked) = Default::default();
+        Ok(Self { setup, unsearched, found, open, uses, checked })
     }
 
     /// If the config has a mistake, the earlier settings stay.
@@ -108,7 +122,7 @@ impl Editor {
         // A space keeps the columns of the first line.
         let text = text.strip_prefix('\u{feff}').map_or(text.into(), |rest| format!(" {rest}"));
         self.open.insert(name.into(), unix_lines(&text).into());
-        if is_kdl(name) && walk::declares_a_workflow(&text) {
+        if is_kdl(name) && is_a_workflow(&text) {
             self.uses.entry(name.into()).or_default().insert(name.into());
         } else {
             self.uses.remove(name);
@@ -127,22 +141,34 @@ impl Editor {
         }
     }
 
-    /// Looks at the disk again after a file was opened or saved, to see which workflows use which files.
-    pub fn survey(&mut self, name: &str) {
-        let mut paths = walk::visible_kdl_files(&self.path(name).with_file_name(""), Some(NEARBY));
-        paths.extend(self.unsearched.take().iter().flat_map(|folder| walk::visible_kdl_files(folder, None)));
+    /// Takes in the workflows around a file, and the first time those of the whole project.
+    pub fn search_near(&mut self, name: &str) {
+        self.found.extend(walk::visible_kdl_files(&self.path(name).with_file_name(""), Some(NEARBY)));
+        if let Some(Unsearched { folder, deepest }) = self.unsearched.take() {
+            self.found.extend(walk::visible_kdl_files(&folder, deepest));
+        }
+    }
+
+    pub fn note_change_on_disk(&mut self, path: PathBuf) {
+        self.found.extend(Some(path).filter(|path| is_kdl(path)));
+    }
+
+    /// Reads the files again, to see which workflows use which, and forgets the checks of texts that have changed.
+    pub fn survey(&mut self) {
+        let mut paths = std::mem::take(&mut self.found);
         paths.extend(self.uses.keys().map(|workflow| self.path(workflow)));
         let sources = self.setup.sources(self.open.clone());
         let compiler = Compiler::new(&sources);
-        let files = BTreeSet::from_iter(paths).into_iter().filter_map(|path| sources.file(&path).ok());
-        let mut earlier = std::mem::take(&mut self.uses);
-        for workflow in files.filter(|source| walk::declares_a_workflow(&source.text)) {
-            self.uses.extend(earlier.remove_entry(&workflow.name));
-            self.note_uses(&workflow.name, &compiler.build(&workflow));
+        let (mut uses, mut checked) = (std::mem::take(&mut self.uses), std::mem::take(&mut self.checked));
+        let files = paths.iter().filter_map(|path| sources.file(path).ok());
+        for workflow in files.filter(|source| is_a_workflow(&source.text)) {
+            let (name, built) = (&workflow.name, compiler.build(&workflow));
+            self.uses.extend(uses.remove_entry(name));
+            self.note_uses(name, &built);
+            self.checked.extend(
+                checked.remove_entry(name).filter(|(_, check)| check.files.texts == built.files().texts),
+            );
         }
-        // What was missing may be there now.
-        self.checked.retain(|_, checked| checked.problems.errors() == 0);
-        self.forget(name);
     }
 
     /// A workflow keeps its files while a slip hides them.
@@ -161,10 +187,16 @@ impl Editor {
         users.into_iter().map(|(workflow, _)| workflow.clone()).collect()
     }
 
-    /// The text of a workflow or of a file that one uses. Any other file is left alone.
+    /// Whether it is a workflow, or a file that one uses. Any other file is left alone.
+    pub fn is_ours(&self, name: &str) -> bool {
+        self.uses.values().any(|files| files.contains(name))
+    }
+
     fn own_text(&self, name: &str) -> Option<&str> {
-        let is_ours = self.uses.values().any(|files| files.contains(name));
-        self.open.get(name).filter(|text| is_ours && text.len() <= LARGEST_FILE).map(|text| &**text)
+        self.open
+            .get(name)
+            .filter(|text| self.is_ours(name) && text.len() <= LARGEST_FILE)
+            .map(|text| &**text)
     }
 
     fn document(name: &str, text: &str) -> Option<Document> {

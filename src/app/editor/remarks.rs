@@ -11,8 +11,9 @@ use crate::workflow::sources::{Compiler, Frozen};
 
 /// What `check` finds in one workflow.
 pub(super) struct Checked {
-    pub problems: Problems,
-    files: Frozen,
+    problems: Problems,
+    depth: Depth,
+    pub files: Frozen,
 }
 
 /// A problem, where a file shows it.
@@ -29,10 +30,10 @@ pub struct Fix {
 }
 
 impl Editor {
-    /// Checks the workflows that use this file, unless they have not changed since their last check.
+    /// Checks the workflows that use this file, unless they were checked as far since their last change.
     pub fn check(&mut self, name: &str, depth: Depth) {
         let mut unchecked = self.users(name);
-        unchecked.retain(|workflow| !self.checked.contains_key(workflow));
+        unchecked.retain(|workflow| self.checked.get(workflow).is_none_or(|checked| checked.depth < depth));
         let (sources, settings) = (self.setup.sources(self.open.clone()), CheckSettings::default());
         let compiler = Compiler::new(&sources);
         for workflow in unchecked {
@@ -42,12 +43,12 @@ impl Editor {
                     self.note_uses(&workflow, &built);
                     let mut check =
                         Check::new(&settings, &self.setup.workspace, &compiler, self.setup.roster.clone());
-                    Checked { problems: check.file(&source, depth), files: built.files().clone() }
+                    Checked { problems: check.file(&source, depth), depth, files: built.files().clone() }
                 }
                 Err(why) => {
                     let start = Source::new(&workflow, "").span(0..0);
                     let problem = start.problem(Code::UnreadableFile, why.reason, why.help);
-                    Checked { problems: problem.into(), files: Frozen::default() }
+                    Checked { problems: problem.into(), depth, files: Frozen::default() }
                 }
             };
             self.checked.insert(workflow, checked);
@@ -69,7 +70,7 @@ impl Editor {
             fix: fix(problem),
         };
         let mut remarks: Vec<_> = own.sorted().iter().take(Problems::LIMIT).map(remark).collect();
-        if let Some(Checked { problems, files }) = self.checked.get(name) {
+        if let Some(Checked { problems, files, .. }) = self.checked.get(name) {
             let elsewhere = problems.iter().filter(|problem| problem.span.source.name != name);
             remarks.extend(elsewhere.take(Problems::LIMIT).map(|problem| Remark {
                 range: way_to(&problem.span.source.name, files).unwrap_or(0..0),

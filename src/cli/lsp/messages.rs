@@ -8,6 +8,8 @@ use crate::app::editor::{Completions, Remark, Symbol};
 use crate::template::infer::watcher::{Offer, Role};
 use crate::text::{head, one_line, printable};
 
+pub const FILES_CHANGED: &str = "workspace/didChangeWatchedFiles";
+
 const FULL_TEXT: u8 = 1;
 const ERROR: u8 = 1;
 const WARNING: u8 = 2;
@@ -56,6 +58,11 @@ pub fn greeting() -> Json {
             "documentSymbolProvider": true,
         },
     })
+}
+
+pub fn watch_files() -> Json {
+    let watchers = json!([{"globPattern": "**/*.{kdl,md}"}, {"globPattern": "**/jev-planner.json"}]);
+    json!({"registrations": [{"id": "files", "method": FILES_CHANGED, "registerOptions": {"watchers": watchers}}]})
 }
 
 pub fn warning(text: &str) -> Json {

@@ -15,7 +15,7 @@ use crate::app::check::Depth;
 use crate::app::editor::{Editor, Remark};
 use crate::diagnostic::Span;
 use crate::platform::Environment;
-use messages::Params;
+use messages::{Params, TextDocument};
 use positions::Lines;
 
 #[derive(clap::Args)]
@@ -32,6 +32,7 @@ struct Server {
     open: BTreeMap<String, OpenFile>,
     /// A text has changed since the diagnostics were published.
     is_behind: bool,
+    disk_has_changed: bool,
     /// What the user was last told of the config.
     complaint: Option<String>,
 }
@@ -54,7 +55,17 @@ pub fn main(_: Args) -> Exit {
     let project = root.and_then(path_of).filter(|folder| folder.is_dir());
     let editor = Editor::new(project, &Environment::of_this_process())?;
     connection.initialize_finish(id, messages::greeting()).map_err(broken)?;
-    let server = Server { connection, editor, open: BTreeMap::new(), is_behind: false, complaint: None };
+    let server = Server {
+        connection,
+        editor,
+        open: BTreeMap::new(),
+        is_behind: false,
+        disk_has_changed: false,
+        complaint: None,
+    };
+    if client["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
+        server.send(Request::new(0.into(), "client/registerCapability".into(), messages::watch_files()));
+    }
     let was_shut_down = server.serve();
     threads.join().map_err(|error| format!("cannot read the editor's message: {error}"))?;
     Ok(if was_shut_down { 0 } else { FAILED })
@@ -77,7 +88,7 @@ impl Server {
                     let response = self.respond(request);
                     self.send(response);
                 }
-                Some(Message::Notification(notification)) => drop(self.take_note(notification)),
+                Some(Message::Notification(notification)) => self.take_note(notification),
                 Some(Message::Response(_)) => {}
                 None => return false,
             }
@@ -89,38 +100,60 @@ impl Server {
         let _ = self.connection.sender.send(message.into());
     }
 
-    fn take_note(&mut self, Notification { method, params }: Notification) -> Option<()> {
-        let Params { text_document: document, mut content_changes, .. } =
-            serde_json::from_value(params).ok()?;
-        let name = Editor::name(&path_of(&document.uri)?);
-        match method.as_str() {
-            "textDocument/didOpen" => {
-                self.editor.change(&name, &document.text?);
-                let file = OpenFile { uri: document.uri, version: document.version, has_diagnostics: false };
-                self.open.insert(name.clone(), file);
-                self.rehearse(&name);
-            }
-            "textDocument/didChange" => {
-                self.open.get_mut(&name)?.version = document.version;
-                self.editor.change(&name, &content_changes.pop()?.text);
-            }
-            "textDocument/didSave" => self.rehearse(&name),
-            "textDocument/didClose" => {
-                self.show(&name, None);
-                self.open.remove(&name);
-                self.editor.close(&name);
-            }
-            _ => return None,
+    fn take_note(&mut self, Notification { method, params }: Notification) {
+        if method == messages::FILES_CHANGED {
+            let changes = params["changes"].as_array().into_iter().flatten();
+            changes
+                .filter_map(|change| path_of(change["uri"].as_str()?))
+                .for_each(|path| self.editor.note_change_on_disk(path));
+            (self.disk_has_changed, self.is_behind) = (true, true);
+        } else if let Ok(params) = serde_json::from_value::<Params>(params)
+            && let Some(path) = path_of(&params.text_document.uri)
+        {
+            self.follow(&method, &Editor::name(&path), params);
         }
-        self.is_behind = true;
-        Some(())
     }
 
-    fn rehearse(&mut self, name: &str) {
-        let complaint = self.editor.read_config().err().map(|refusal| refusal.render(false));
-        self.editor.survey(name);
+    /// Follows what the user does with a file.
+    fn follow(
+        &mut self,
+        method: &str,
+        name: &str,
+        Params { text_document, mut content_changes, .. }: Params,
+    ) {
+        let TextDocument { uri, version, text } = text_document;
+        match (method, text.or(content_changes.pop().map(|change| change.text))) {
+            ("textDocument/didOpen", Some(text)) => {
+                self.editor.change(name, &text);
+                self.open.insert(name.into(), OpenFile { uri, version, has_diagnostics: false });
+                self.check_in_full(name);
+            }
+            ("textDocument/didChange", Some(text)) if let Some(file) = self.open.get_mut(name) => {
+                file.version = version;
+                self.editor.change(name, &text);
+            }
+            ("textDocument/didSave", _) => self.check_in_full(name),
+            ("textDocument/didClose", _) => {
+                self.show(name, None);
+                self.open.remove(name);
+                self.editor.close(name);
+            }
+            _ => return,
+        }
+        self.is_behind = true;
+    }
+
+    fn check_in_full(&mut self, name: &str) {
+        self.editor.search_near(name);
+        self.read_the_disk();
         self.editor.check(name, Depth::Rehearsal);
-        if complaint != self.complaint && self.editor.remarks(name).is_some() {
+    }
+
+    /// A mistake in the config is told once, and only to someone who has a file of ours open.
+    fn read_the_disk(&mut self) {
+        let complaint = self.editor.read_config().err().map(|refusal| refusal.render(false));
+        self.editor.survey();
+        if complaint != self.complaint && self.open.keys().any(|name| self.editor.is_ours(name)) {
             if let Some(text) = &complaint {
                 self.send(Notification::new("window/showMessage".into(), messages::warning(text)));
             }
@@ -129,6 +162,9 @@ impl Server {
     }
 
     fn publish(&mut self) {
+        if std::mem::take(&mut self.disk_has_changed) {
+            self.read_the_disk();
+        }
         for name in self.open.keys().cloned().collect::<Vec<_>>() {
             let remarks = self.editor.remarks(&name);
             self.show(&name, remarks);

@@ -36,7 +36,7 @@ impl Editor {
         Url::from_file_path(self.root.join(file)).unwrap().into()
     }
 
-    fn send(&mut self, message: impl Into<Message>) {
+    pub fn send(&mut self, message: impl Into<Message>) {
         message.into().write(self.server.stdin.as_mut().unwrap()).unwrap();
     }
 
