@@ -102,6 +102,16 @@ fn a_prompt_and_its_workflow_see_each_others_unsaved_text() {
 }
 
 #[test]
+fn an_open_file_is_checked_once_a_workflow_names_it() {
+    let (_s, mut editor) = editing();
+    editor.type_in("another.md", "{{ plnas }}");
+    editor.ask("hover", "flow.kdl", &flow(""));
+    editor.diagnostics("flow.kdl");
+    editor.type_in("flow.kdl", &flow("").replace("merge.md", "another.md"));
+    assert_eq!(editor.diagnostics("another.md").len(), 1);
+}
+
+#[test]
 fn a_mistake_that_shows_in_a_built_in_prompt_is_marked_where_it_is_named() {
     let (_s, mut editor) = editing();
     let text = "workflow w {\n ask a prompt=\"builtin:merge.md\" into=x\n finish f\n}";

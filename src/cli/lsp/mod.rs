@@ -165,7 +165,10 @@ impl Server {
         if std::mem::take(&mut self.disk_has_changed) {
             self.read_the_disk();
         }
-        for name in self.open.keys().cloned().collect::<Vec<_>>() {
+        let names: Vec<_> = self.open.keys().cloned().collect();
+        // A workflow's check tells which prompts it now uses.
+        names.iter().for_each(|name| self.editor.check(name, Depth::Types));
+        for name in names {
             let remarks = self.editor.remarks(&name);
             self.show(&name, remarks);
         }
