@@ -303,8 +303,11 @@ fn the_outline_survives_a_broken_line() {
 #[test]
 fn other_files_are_left_alone() {
     let (_s, mut editor) = editing();
-    for (file, text) in [("config.kdl", "include \"x.kdl\"\nlayout { pane true ‸"), ("README.md", "{{ ‸")]
-    {
+    for (file, text) in [
+        ("config.kdl", "include \"x.kdl\"\nlayout { pane true ‸"),
+        ("README.md", "{{ ‸"),
+        ("ci.kdl", "workflows {\n  workflow \"x\" ‸\n}"),
+    ] {
         for method in ["completion", "hover", "definition", "documentSymbol", "codeAction"] {
             assert_eq!(editor.ask(method, file, text), Value::Null);
         }

@@ -25,7 +25,7 @@ use crate::syntax::{Node, unfinished};
 use crate::template::infer::watcher::{Sighting, Watched, Watcher};
 use crate::text::unix_lines;
 use crate::workflow::sources::Compiler;
-use crate::workflow::{AgentCheck, Analysis, Roster};
+use crate::workflow::{AgentCheck, Analysis, Roster, grammar};
 pub use completion::Completions;
 pub use outline::Symbol;
 pub use remarks::Remark;
@@ -82,8 +82,12 @@ impl Setup {
     }
 }
 
+/// Stricter than `check`, which was asked to look: a misspelt or indented `workflow` counts only with a stage.
 fn is_a_workflow(text: &str) -> bool {
+    let starts_with_a_stage = |line: &str| line.split_whitespace().next().is_some_and(grammar::is_stage);
+    let mut lines = text.strip_prefix(' ').unwrap_or(text).lines();
     walk::declares_a_workflow(text)
+        && lines.any(|line| line.split([' ', '\t']).next() == Some("workflow") || starts_with_a_stage(line))
 }
 
 impl Editor {
