@@ -292,6 +292,21 @@ fn definitions_lead_to_stages_variables_and_files() {
 }
 
 #[test]
+fn a_project_and_a_file_may_be_opened_through_links() {
+    let (mut s, _) = editing();
+    s.link("../link", "repo");
+    s.link("alias.kdl", "flow.kdl");
+    s.repo.set_file_name("link");
+    let mut editor = Editor::new(&s);
+    let places = editor.ask("definition", "flow.kdl", &flow("").replace("merge.md", "merge‸.md"));
+    assert_eq!(field_of(&places, "uri"), [editor.uri("merge.md")]);
+    editor.type_in("alias.kdl", &flow(""));
+    editor.notify("didClose", "alias.kdl");
+    editor.type_in("flow.kdl", &flow("thne"));
+    assert_eq!(editor.diagnostics("flow.kdl").len(), 1);
+}
+
+#[test]
 fn the_outline_survives_a_broken_line() {
     let (_s, mut editor) = editing();
     let outline = editor.ask("documentSymbol", "flow.kdl", &flow("let x \"{{ not closed"));

@@ -28,7 +28,9 @@ pub struct Args {
 struct Server {
     connection: Connection,
     editor: Editor,
-    /// By the editor's name for the file.
+    /// The project's folder as the editor names it, which may be through a link.
+    project: Option<PathBuf>,
+    /// By URI. Two can name one file.
     open: BTreeMap<String, OpenFile>,
     /// A text has changed since the diagnostics were published.
     is_behind: bool,
@@ -38,7 +40,7 @@ struct Server {
 }
 
 struct OpenFile {
-    uri: String,
+    name: String,
     version: Option<i64>,
     has_diagnostics: bool,
 }
@@ -53,10 +55,11 @@ pub fn main(_: Args) -> Exit {
     let (id, client) = connection.initialize_start().map_err(broken)?;
     let root = client["rootUri"].as_str().or(client["workspaceFolders"][0]["uri"].as_str());
     let project = root.and_then(path_of).filter(|folder| folder.is_dir());
-    let editor = Editor::new(project, &Environment::of_this_process())?;
+    let editor = Editor::new(project.clone(), &Environment::of_this_process())?;
     connection.initialize_finish(id, messages::greeting()).map_err(broken)?;
     let server = Server {
         connection,
+        project,
         editor,
         open: BTreeMap::new(),
         is_behind: false,
@@ -125,18 +128,20 @@ impl Server {
         match (method, text.or(content_changes.pop().map(|change| change.text))) {
             ("textDocument/didOpen", Some(text)) => {
                 self.editor.change(name, &text);
-                self.open.insert(name.into(), OpenFile { uri, version, has_diagnostics: false });
+                self.open.insert(uri, OpenFile { name: name.into(), version, has_diagnostics: false });
                 self.check_in_full(name);
             }
-            ("textDocument/didChange", Some(text)) if let Some(file) = self.open.get_mut(name) => {
+            ("textDocument/didChange", Some(text)) if let Some(file) = self.open.get_mut(&uri) => {
                 file.version = version;
                 self.editor.change(name, &text);
             }
             ("textDocument/didSave", _) => self.check_in_full(name),
             ("textDocument/didClose", _) => {
-                self.show(name, None);
-                self.open.remove(name);
-                self.editor.close(name);
+                self.show(&uri, None);
+                self.open.remove(&uri);
+                if self.open.values().all(|file| file.name != name) {
+                    self.editor.close(name);
+                }
             }
             _ => return,
         }
@@ -153,7 +158,7 @@ impl Server {
     fn read_the_disk(&mut self) {
         let complaint = self.editor.read_config().err().map(|refusal| refusal.render(false));
         self.editor.survey();
-        if complaint != self.complaint && self.open.keys().any(|name| self.editor.is_ours(name)) {
+        if complaint != self.complaint && self.open.values().any(|file| self.editor.is_ours(&file.name)) {
             if let Some(text) = &complaint {
                 self.send(Notification::new("window/showMessage".into(), messages::warning(text)));
             }
@@ -165,34 +170,42 @@ impl Server {
         if std::mem::take(&mut self.disk_has_changed) {
             self.read_the_disk();
         }
-        let names: Vec<_> = self.open.keys().cloned().collect();
         // A workflow's check tells which prompts it now uses.
-        names.iter().for_each(|name| self.editor.check(name, Depth::Types));
-        for name in names {
-            let remarks = self.editor.remarks(&name);
-            self.show(&name, remarks);
+        self.open.values().for_each(|file| self.editor.check(&file.name, Depth::Types));
+        for uri in self.open.keys().cloned().collect::<Vec<_>>() {
+            let remarks = self.editor.remarks(&self.open[&uri].name);
+            self.show(&uri, remarks);
         }
     }
 
     /// A file that is not ours hears nothing, unless it has diagnostics to lose.
-    fn show(&mut self, name: &str, remarks: Option<Vec<Remark>>) -> Option<()> {
-        let file = self.open.get(name).filter(|file| remarks.is_some() || file.has_diagnostics)?;
-        let (lines, remarks) = (Lines::of(self.editor.text(name)?), remarks.unwrap_or_default());
+    fn show(&mut self, uri: &str, remarks: Option<Vec<Remark>>) {
+        let Some(file) = self.open.get(uri).filter(|file| remarks.is_some() || file.has_diagnostics) else {
+            return;
+        };
+        let lines = Lines::of(self.editor.text(&file.name).map_or("", |text| text));
         let diagnostic = |remark: &Remark| {
-            let elsewhere = Some(&remark.problem.span).filter(|span| span.source.name != name);
+            let elsewhere = Some(&remark.problem.span).filter(|span| span.source.name != file.name);
             messages::diagnostic(remark, &lines, elsewhere.and_then(|span| self.location(span)))
         };
-        let diagnostics: Json = remarks.iter().map(diagnostic).collect();
-        let params = json!({"uri": file.uri, "version": file.version, "diagnostics": diagnostics});
+        let diagnostics: Vec<_> = remarks.iter().flatten().map(diagnostic).collect();
+        let params = json!({"uri": uri, "version": file.version, "diagnostics": diagnostics});
         self.send(Notification::new("textDocument/publishDiagnostics".into(), params));
-        self.open.get_mut(name)?.has_diagnostics = !remarks.is_empty();
-        Some(())
+        self.open.entry(uri.into()).and_modify(|file| file.has_diagnostics = !diagnostics.is_empty());
     }
 
     fn location(&self, span: &Span) -> Option<Json> {
-        let uri = match self.open.get(&span.source.name) {
-            Some(file) => file.uri.clone(),
-            None => Url::from_file_path(self.editor.path_to_open(&span.source.name)?).ok()?.into(),
+        let uri = match self.open.iter().find(|(_, file)| file.name == span.source.name) {
+            Some((uri, _)) => uri.clone(),
+            None => {
+                let real = self.editor.path_to_open(&span.source.name)?;
+                let in_project = |project: &PathBuf| {
+                    Some(project.join(real.strip_prefix(project.canonicalize().ok()?).ok()?))
+                };
+                Url::from_file_path(self.project.as_ref().and_then(in_project).as_ref().unwrap_or(&real))
+                    .ok()?
+                    .into()
+            }
         };
         Some(json!({"uri": uri, "range": Lines::of(&span.source.text).range(&span.range)}))
     }
