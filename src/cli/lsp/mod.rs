@@ -85,7 +85,10 @@ impl Server {
             }
             match waiting.or_else(|| self.connection.receiver.recv().ok()) {
                 Some(Message::Request(request)) if request.method == "shutdown" => {
-                    return self.connection.handle_shutdown(&request).is_ok();
+                    self.send(Response::new_ok(request.id, ()));
+                    // The connection ends with the editor's `exit`.
+                    self.connection.receiver.iter().for_each(drop);
+                    return true;
                 }
                 Some(Message::Request(request)) => {
                     let response = self.respond(request);

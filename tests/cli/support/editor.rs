@@ -113,6 +113,7 @@ impl Editor {
     /// Gives the exit code.
     pub fn shut_down(&mut self) -> i32 {
         self.request("shutdown", Value::Null).unwrap();
+        self.notify("didClose", "flow.kdl");
         self.send(Notification::new("exit".into(), Value::Null));
         self.server.wait().unwrap().code().unwrap()
     }
