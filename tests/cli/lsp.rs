@@ -200,10 +200,24 @@ fn completion_knows_the_types_while_the_line_is_broken() {
         assert!(offered.split_whitespace().all(is_offered) && !is_offered(withheld), "{line}: {labels:?}");
     }
 
-    let text = flow("say \"é {{ verdict.re‸ }}\"");
-    let item = editor.ask("completion", "flow.kdl", &text)[0].take();
-    assert_eq!(&text[bytes_in(&text, &item["textEdit"]["range"])], "re");
+    let item = editor.ask("completion", "flow.kdl", &flow("say \"{{ verdict.‸ }}\""))[0].take();
     assert_eq!((&item["label"], &item["detail"]), (&json!("ready"), &json!("a record of `noul`")));
+}
+
+#[test]
+fn an_offer_takes_the_place_of_the_whole_word() {
+    let (_s, mut editor) = editing();
+    for (file, text, replaced) in [
+        ("flow.kdl", flow("say \"é {{ verdict.re‸a }}\""), "rea"),
+        ("flow.kdl", flow("").replace("into=merged", "in‸to=merged"), "into"),
+        ("flow.kdl", flow("").replace("merge.md", "src/‸api.md"), "src/api.md"),
+        ("flow.kdl", flow("").replace("\"merge.md\"", "builtin:d‸"), "builtin:d"),
+        ("merge.md", "{%- include 'src/‸a.md".into(), "src/a.md"),
+    ] {
+        let range = editor.ask("completion", file, &text)[0]["textEdit"]["range"].take();
+        let text = text.replace('‸', "");
+        assert_eq!(&text[bytes_in(&text, &range)], replaced);
+    }
 }
 
 #[test]

@@ -13,10 +13,13 @@ use crate::syntax::grammar::{ANY_NAME, Accepts};
 use crate::syntax::unfinished::{Quoted, Within, end_of_node, missing_braces, within};
 use crate::template::infer::watcher::{CURSOR, Offer, Role};
 use crate::template::unfinished::ending;
+use crate::workflow::sources::Wanted;
 use crate::workflow::{builtin, grammar};
 
 const TAGS: &str =
     "if elif else endif for endfor set endset with endwith macro endmacro include raw endraw break continue";
+
+const IN_A_PATH: &str = "-./:";
 
 pub struct Completions {
     /// What an offer takes the place of.
@@ -27,7 +30,8 @@ pub struct Completions {
 /// A text, cut at the word that is being typed.
 struct Typing<'a> {
     before: &'a str,
-    cursor: usize,
+    /// Where the word ends.
+    end: usize,
     after: &'a str,
 }
 
@@ -35,11 +39,9 @@ impl<'a> Typing<'a> {
     /// `also` are the characters that a word may have beside letters, digits and `_`.
     fn at(text: &'a str, cursor: usize, also: &str) -> Self {
         let is_part = |c: char| c.is_alphanumeric() || c == '_' || also.contains(c);
-        Self {
-            before: text[..cursor].trim_end_matches(is_part),
-            cursor,
-            after: text[cursor..].trim_start_matches(is_part),
-        }
+        let (before, after) =
+            (text[..cursor].trim_end_matches(is_part), text[cursor..].trim_start_matches(is_part));
+        Self { before, end: text.len() - after.len(), after }
     }
 
     fn later_lines(&self) -> &'a str {
@@ -47,7 +49,7 @@ impl<'a> Typing<'a> {
     }
 
     fn offering(&self, offers: Vec<Offer>) -> Completions {
-        Completions { replaced: self.before.len()..self.cursor, offers }
+        Completions { replaced: self.before.len()..self.end, offers }
     }
 
     /// The first way to go on after the cursor with which its line can be parsed.
@@ -67,25 +69,29 @@ impl Editor {
     pub fn complete(&self, name: &str, cursor: usize) -> Option<Completions> {
         let text = self.own_text(name)?;
         let mut completions = match is_kdl(name).then(|| within(text, cursor)) {
-            None => self.in_a_prompt(name, &Typing::at(text, cursor, "")),
+            None => self.in_a_prompt(name, text, cursor),
             Some(Within::Comment) => None,
-            Some(Within::Code) => self.in_code(name, &Typing::at(text, cursor, "-#")),
-            Some(Within::Text(quoted)) => {
-                self.in_a_string(name, text, &Typing::at(text, cursor, ""), &quoted)
-            }
+            Some(Within::Code) => self.in_code(name, text, cursor),
+            Some(Within::Text(quoted)) => self.in_a_string(name, text, cursor, &quoted),
         }?;
         let mut seen = std::collections::HashSet::new();
         completions.offers.retain(|offer| !offer.word.contains(CURSOR) && seen.insert(offer.word.clone()));
         Some(completions)
     }
 
-    fn in_a_prompt(&self, name: &str, typing: &Typing) -> Option<Completions> {
+    fn in_a_prompt(&self, name: &str, text: &str, cursor: usize) -> Option<Completions> {
+        let (typing, path) = (&Typing::at(text, cursor, ""), Typing::at(text, cursor, IN_A_PATH));
+        let tag = path.before.strip_suffix(['"', '\'']).and_then(|before| Some(before.rsplit_once("{%")?.1));
+        if tag.is_some_and(|tag| tag.trim_start_matches('-').trim() == "include") {
+            return Some(path.offering(self.files(name, Wanted::Prompt, &text[path.before.len()..cursor])));
+        }
         let typed = format!("{}{CURSOR}", typing.before);
         let document = Self::document(name, &format!("{typed}{}", ending(&typed, false)?))?;
         Some(typing.offering(tags(typing).unwrap_or_else(|| self.typed_offers(&document))))
     }
 
-    fn in_code(&self, name: &str, typing: &Typing) -> Option<Completions> {
+    fn in_code(&self, name: &str, text: &str, cursor: usize) -> Option<Completions> {
+        let typing = Typing::at(text, cursor, "-#");
         let document = typing.mended(name, &[typing.after.into(), typing.later_lines().into()])?;
         let spot = Spot::at(&document.nodes, typing.before.len())?;
         let mut offers = self.values(&spot, &document);
@@ -99,29 +105,29 @@ impl Editor {
             }
             _ => {}
         }
-        if spot.names_a_prompt() || spot.names_a_workflow() {
-            let quote = |file: Offer| Offer { word: format!("\"{}\"", file.word), ..file };
-            offers = self
-                .files(name, &spot, "")
-                .into_iter()
-                .filter(|file| !file.word.ends_with('/'))
-                .map(quote)
-                .collect();
+        if let Some(wanted) = spot.names_a_file() {
+            let files = self.files(name, wanted, "").into_iter().filter(|file| !file.word.ends_with('/'));
+            let quoted = files.map(|file| Offer { word: format!("\"{}\"", file.word), ..file });
+            return Some(Typing::at(text, cursor, IN_A_PATH).offering(quoted.collect()));
         }
         Some(typing.offering(offers))
     }
 
     /// What follows the cursor in a template changes nothing before it, so the string is ended there.
-    fn in_a_string(&self, name: &str, text: &str, typing: &Typing, quoted: &Quoted) -> Option<Completions> {
+    fn in_a_string(&self, name: &str, text: &str, cursor: usize, quoted: &Quoted) -> Option<Completions> {
+        let typing = &Typing::at(text, cursor, "");
         let value = quoted.value_of(&format!("{}{CURSOR}", typing.before.get(quoted.range.start..)?))?;
         let closers = quoted.escaped(&ending(&value, true).unwrap_or_default()) + &quoted.closing();
         // If its closing quote is not typed yet, what looks like one opens the next string.
         let ways = [&text[quoted.range.end..], typing.after, typing.later_lines()];
         let document = typing.mended(name, &ways.map(|after| format!("{closers}{after}")))?;
         let spot = Spot::at(&document.nodes, typing.before.len())?;
-        if spot.names_a_prompt() || spot.names_a_workflow() {
-            let offers = self.files(name, &spot, &text[quoted.inside..typing.cursor]);
-            return Some(Completions { replaced: quoted.inside..typing.cursor, offers });
+        if let Some(wanted) = spot.names_a_file() {
+            let replaced = quoted.inside..Typing::at(text, cursor, IN_A_PATH).end;
+            return Some(Completions {
+                replaced,
+                offers: self.files(name, wanted, &text[quoted.inside..cursor]),
+            });
         }
         Some(typing.offering(tags(typing).unwrap_or_else(|| self.values(&spot, &document))))
     }
@@ -162,7 +168,7 @@ impl Editor {
     }
 
     /// The built-in files, and those in the folder that is typed so far.
-    fn files(&self, name: &str, spot: &Spot, typed: &str) -> Vec<Offer> {
+    fn files(&self, name: &str, wanted: Wanted, typed: &str) -> Vec<Offer> {
         let folder = &typed[..typed.rfind('/').map_or(0, |end| end + 1)];
         let entries =
             std::fs::read_dir(self.path(name).with_file_name("").join(folder)).into_iter().flatten();
@@ -172,12 +178,12 @@ impl Editor {
         };
         let mut paths: Vec<_> = entries.flatten().filter_map(written).collect();
         paths.sort();
-        let top = if spot.names_a_prompt() { "prompts/" } else { "workflows/" };
+        let top = if wanted == Wanted::Prompt { "prompts/" } else { "workflows/" };
         let built_in = builtin::paths().into_iter().filter(|path| !path.contains(".test."));
         paths.extend(
             built_in.filter_map(|path| Some(format!("{}{}", builtin::PREFIX, path.strip_prefix(top)?))),
         );
-        paths.retain(|path| path.ends_with('/') || is_kdl(path) == spot.names_a_workflow());
+        paths.retain(|path| path.ends_with('/') || is_kdl(path) == (wanted == Wanted::Workflow));
         paths.into_iter().map(|path| Offer::new(path, Role::File, "")).collect()
     }
 }

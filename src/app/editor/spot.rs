@@ -4,6 +4,7 @@ use crate::diagnostic::Span;
 use crate::syntax::grammar::{Rule, Slot};
 use crate::syntax::{Literal, Node, Property};
 use crate::workflow::grammar;
+use crate::workflow::sources::Wanted;
 
 pub struct Spot<'a> {
     pub node: &'a Node,
@@ -80,11 +81,9 @@ impl<'a> Spot<'a> {
         self.is_value_of(&["stage", "then"])
     }
 
-    pub fn names_a_prompt(&self) -> bool {
-        self.is_value_of(&["prompt"])
-    }
-
-    pub fn names_a_workflow(&self) -> bool {
-        self.is_value_of(&["workflow"]) || (self.node.name == "include" && self.value().is_some())
+    pub fn names_a_file(&self) -> Option<Wanted> {
+        let is_included = self.node.name == "include" && self.value().is_some();
+        let workflow = (is_included || self.is_value_of(&["workflow"])).then_some(Wanted::Workflow);
+        workflow.or(self.is_value_of(&["prompt"]).then_some(Wanted::Prompt))
     }
 }
