@@ -56,7 +56,10 @@ pub fn connect(stages: Vec<(Stage, Exits)>, problems: &mut Problems) -> DiGraph<
                     .flatten()
                     .map(|near| &ids[near]);
             }
-            to.map(|to| graph.add_edge(from, *to, edge));
+            match to {
+                Some(to) => drop(graph.add_edge(from, *to, edge)),
+                None => graph[from].loose_gates.extend(edge.when.filter(|_| edge.kind == EdgeKind::Then)),
+            }
         }
     }
     graph

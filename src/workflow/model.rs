@@ -113,6 +113,8 @@ pub struct Stage {
     pub action: Action,
     pub into: Option<Name>,
     pub effects: Vec<Effect>,
+    /// Of edges that lead to no stage. They are kept only to be checked.
+    pub loose_gates: Vec<Arc<Term>>,
     /// The names and paths that it, its body and its edges mention.
     pub reads: BTreeSet<String>,
 }

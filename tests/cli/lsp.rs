@@ -167,6 +167,7 @@ fn completion_knows_the_types_while_the_line_is_broken() {
         ("then merge ‸", "when= because=", "merge"),
         ("then merge when=\"‸", "verdict bar task", "merged"),
         ("then merge when=\"verdict.‸", "ready best", "task"),
+        ("then unwritten when=\"verdict.‸", "ready best", "task"),
         ("then merge when=\"bar > 0 and (verdict.ready.n‸\"", "noul", "ready"),
         ("then merge when=\"verdict.best.choice == '‸", "tie codex claude", "grave"),
         ("say \"{{ plans | ‸", "length fenced", "plans"),

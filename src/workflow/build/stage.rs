@@ -32,6 +32,7 @@ impl Builder<'_> {
             action: self.action(node),
             into: node.prop("into").and_then(|into| self.variable(into)),
             effects: effects.map(|effect| self.effect(effect)).collect(),
+            loose_gates: Vec::new(),
             reads: Default::default(),
         };
         let exits = self.exits(node, &stage);

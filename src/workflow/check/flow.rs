@@ -87,6 +87,9 @@ impl Walk<'_, '_> {
                 .map(|route| route.to)
                 .zip(accepted),
         );
+        for gate in &stage.loose_gates {
+            self.gate(gate, At(&known, NO_LOCALS));
+        }
         let mut thens = routes.iter().filter(|route| route.edge.kind == EdgeKind::Then).peekable();
         while let Some(route) = thens.next() {
             let gate = route.edge.when.as_ref().map(|when| self.gate(when, At(&known, NO_LOCALS)));
