@@ -1,6 +1,24 @@
 //! Ending a template that stops where someone is typing.
 
-use minijinja::machinery::{Token, tokenize};
+use minijinja::machinery::{Token, parse, tokenize};
+
+const MOST_TAGS_LEFT_OUT: usize = 8;
+
+/// A template that stops inside a tag, with its ending and without the earlier tags that do not parse.
+pub fn mended(text: &str) -> Option<String> {
+    let last_opening = |text: &str| text.rfind("{{").max(text.rfind("{%"));
+    let (mut text, own_tag) = (text.to_owned(), last_opening(text)?);
+    ending(&text[own_tag..], false)?;
+    for _ in 0..MOST_TAGS_LEFT_OUT {
+        let whole = format!("{text}{}", ending(&text, false).unwrap_or_default());
+        let Err(slip) = parse(&whole, "", Default::default()) else { return Some(whole) };
+        let before_it = text.floor_char_boundary(slip.range()?.end.min(own_tag));
+        let start = last_opening(&text[..before_it])?;
+        let end = text[start..own_tag].find('\n').map_or(own_tag, |length| start + length);
+        text.replace_range(start..end, &" ".repeat(end - start));
+    }
+    None
+}
 
 /// What must follow `text` for it to parse. None if it stops outside any expression.
 ///

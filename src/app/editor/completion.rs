@@ -12,7 +12,7 @@ use super::{Document, Editor, is_kdl};
 use crate::syntax::grammar::{ANY_NAME, Accepts};
 use crate::syntax::unfinished::{Quoted, Within, end_of_node, missing_braces, within};
 use crate::template::infer::watcher::{CURSOR, Offer, Role};
-use crate::template::unfinished::ending;
+use crate::template::unfinished::{ending, mended};
 use crate::workflow::sources::Wanted;
 use crate::workflow::{builtin, grammar};
 
@@ -85,9 +85,11 @@ impl Editor {
         if tag.is_some_and(|tag| tag.trim_start_matches('-').trim() == "include") {
             return Some(path.offering(self.files(name, Wanted::Prompt, &text[path.before.len()..cursor])));
         }
-        let typed = format!("{}{CURSOR}", typing.before);
-        let document = Self::document(name, &format!("{typed}{}", ending(&typed, false)?))?;
-        Some(typing.offering(tags(typing).unwrap_or_else(|| self.typed_offers(&document))))
+        if let Some(tags) = tags(typing) {
+            return Some(typing.offering(tags));
+        }
+        let document = Self::document(name, &mended(&format!("{}{CURSOR}", typing.before))?)?;
+        Some(typing.offering(self.typed_offers(&document)))
     }
 
     fn in_code(&self, name: &str, text: &str, cursor: usize) -> Option<Completions> {
