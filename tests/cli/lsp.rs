@@ -66,6 +66,7 @@ fn a_misspelling_of_any_kind_is_marked_and_its_fix_mends_it() {
         (r#"say "{{ review.findings | map(attribute='t‸itel') | join }}""#, "unknown-field"),
         (r#"say "{{ plans.c‸odx }}""#, "unknown-agent"),
         (r#"say "{% include 'm‸erg.md' %}""#, "unreadable-file"),
+        (r#"say "{{ review.findings[0].severity == 'gr‸a ve' }}""#, "unknown-option"),
         ("then m‸egre", "unknown-stage"),
         ("t‸hne merge", "unknown-node"),
         (r#"say Hi w‸hn="bar > 0""#, "unknown-property"),

@@ -86,8 +86,8 @@ impl Editor {
 fn fix(problem: &Problem) -> Option<Fix> {
     let (meant, written) = (problem.help.meant.as_ref()?, problem.span.text());
     let is_separator = |c: char| !c.is_alphanumeric() && !"_-".contains(c) && !meant.contains(c);
-    let parts = || written.split(is_separator).filter(|part| !part.is_empty() && part != meant);
-    let misspelt = parts().filter(|part| nearest(part, [meant]).is_some());
+    let parts = written.split(is_separator).chain([written.trim_matches(['"', '\''])]);
+    let misspelt = parts.filter(|part| part != meant && nearest(part, [meant]).is_some());
     let misspelt = misspelt.min_by_key(|part| strsim::osa_distance(part, meant))?;
     let start = problem.span.range.start + written.rfind(misspelt)?;
     Some(Fix { range: start..start + misspelt.len(), word: meant.clone() })
