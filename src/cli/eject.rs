@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Exit, FAILED, console};
-use crate::app::eject::{Ejected, Merge, Upgrade, eject};
+use crate::app::eject::{Ejected, Merge, STAMP, Upgrade, eject};
 use crate::display::progress::{error, note};
 use crate::text::{plural, shell_word};
 
@@ -73,7 +73,10 @@ fn merge(upgrade: Upgrade) -> Exit {
     let exit = console::print(&console::table(merges.iter().map(row), ""));
     let conflicts = merges.iter().filter(|(_, merge)| matches!(merge, Merge::Conflict)).count();
     if conflicts > 0 {
-        error(&format!("{} must be mended by hand, at each `<<<<<<<`", plural(conflicts, "file")));
+        error(&format!(
+            "{} must be mended by hand, at each `<<<<<<<`; to undo the update, restore {STAMP} too",
+            plural(conflicts, "file")
+        ));
         return Ok(FAILED);
     }
     note(if merges.is_empty() {

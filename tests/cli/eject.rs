@@ -69,6 +69,7 @@ fn an_update_marks_a_conflict_and_loses_neither_side() {
     s.write(DRAFT, format!("{today}OURS\n"));
     s.run("eject --update --to ours").exits(1).says("1 file must be mended");
     has(&s.read(DRAFT), "<<<<<<< ours\nOURS\n");
+    has(&s.run("check ours/workflows --deny-warnings").exits(2).stdout, "left a conflict");
 }
 
 #[test]

@@ -13,6 +13,7 @@ use crate::platform::paths::shown;
 use crate::text::read_file;
 use crate::workflow::builtin::{self, PREFIX};
 use crate::workflow::sources::{Compiler, Frozen};
+pub use stamp::FILE_NAME as STAMP;
 use stamp::Stamp;
 pub use upgrade::{Merge, Upgrade};
 

@@ -10,6 +10,8 @@ use crate::text::{Hint, suggest};
 
 pub(super) type Side<'a> = (&'a Type, &'a Range<usize>);
 
+/// As `eject --update` writes it.
+const CONFLICT: &str = "<<<<<<< ours";
 const NAME_THE_OPTIONS: &str = "name the options that you mean: `severity in ['high', 'critical']`";
 
 /// The pseudo-variable that records a `set` which ended with its loop.
@@ -188,6 +190,16 @@ impl Infer<'_> {
 
     /// Looks for `{plans}`, which is sent as it stands.
     pub(super) fn doubt_text(&mut self, text: &str) {
+        if text.lines().any(|line| line == CONFLICT) {
+            let start = self.origin.text().and_then(|source| source.find(CONFLICT));
+            let at = start.map_or(0..0, |start| start..start + CONFLICT.len());
+            self.report(
+                &at,
+                Code::Suspect,
+                "a merge left a conflict here".into(),
+                "keep one side, and remove the markers",
+            );
+        }
         for (start, _) in text.match_indices('{').filter(|(at, _)| !text[..*at].ends_with(['$', '{', '/'])) {
             let is_part = |c: char| c.is_ascii_alphanumeric() || "_. ".contains(c);
             let after = text[start + 1..].trim_start_matches(is_part);
