@@ -57,7 +57,10 @@ fn the_diff_has_the_built_ins_changes_and_an_update_keeps_the_teams() {
     assert_eq!(s.ok("eject solo --diff --to ours").stdout, diff);
 
     has(&s.ok("eject --update --to ours").stdout, "no longer used");
-    assert_eq!((s.read(DRAFT), s.read("retired.md")), (format!("OURS\n{today}"), "RETIRED\n".into()));
+    assert_eq!(
+        (s.read(DRAFT), s.read("retired.md")),
+        (format!("OURS\n{today}").replace('\n', "\r\n"), "RETIRED\n".into())
+    );
     s.ok("test ours --min-coverage 100");
     assert_eq!(s.ok("eject --diff --to ours").says("not changed").stdout, "");
 }
@@ -66,7 +69,11 @@ fn the_diff_has_the_built_ins_changes_and_an_update_keeps_the_teams() {
 fn an_update_marks_a_conflict_and_loses_neither_side() {
     let s = Sandbox::new();
     let today = ejected_earlier(&s);
-    s.write(DRAFT, format!("{today}OURS\n"));
+    let elsewhere = s.write("shared.md", format!("{today}OURS"));
+    std::fs::remove_file(s.repo.join(DRAFT)).unwrap();
+    s.link(DRAFT, &elsewhere);
+    s.refused("eject --update --to ours", "is a link");
+    std::fs::rename(elsewhere, s.repo.join(DRAFT)).unwrap();
     s.run("eject --update --to ours").exits(1).says("1 file must be mended");
     has(&s.read(DRAFT), "<<<<<<< ours\nOURS\n");
     has(&s.run("check ours/workflows --deny-warnings").exits(2).stdout, "left a conflict");

@@ -90,5 +90,7 @@ fn create(target: &Path, text: &str) -> Result<(), String> {
 fn replace(target: &Path, text: &str) -> Result<(), String> {
     let new = target.with_file_name(format!(".{}", uuid::Uuid::new_v4()));
     create(&new, text)?;
-    std::fs::rename(new, target).map_err(|error| format!("cannot write {}: {error}", shown(target)))
+    let kept = target.metadata().map_or(Ok(()), |old| std::fs::set_permissions(&new, old.permissions()));
+    kept.and_then(|()| std::fs::rename(new, target))
+        .map_err(|error| format!("cannot write {}: {error}", shown(target)))
 }

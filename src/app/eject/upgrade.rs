@@ -34,6 +34,26 @@ fn read_copy(path: &Path) -> Result<String, String> {
     read_file(path, LARGEST_FILE).map_err(|error| format!("cannot read {}: {error}", shown(path)))
 }
 
+fn merged(original: &str, copy: &Path, today: &str) -> Result<(Merge, String), String> {
+    if copy.is_symlink() {
+        return Err(format!(
+            "{} is a link, so nothing was written; put a copy of the file in its place",
+            shown(copy)
+        ));
+    }
+    let mut ours = read_copy(copy)?;
+    // Or a marker would join its last line.
+    if !ours.ends_with('\n') {
+        ours.push('\n');
+    }
+    let (merge, text) = match diffy::merge(original, &ours, today) {
+        Ok(text) => (Merge::Clean, text),
+        Err(marked) => (Merge::Conflict, marked),
+    };
+    let has_crlf = std::fs::read(copy).is_ok_and(|bytes| bytes.contains(&b'\r'));
+    Ok((merge, if has_crlf { text.replace('\n', "\r\n") } else { text }))
+}
+
 impl Upgrade {
     /// Of all that the folder's stamp lists. Without a stamp, of the workflow `name`.
     pub fn of(folder: &Path, name: Option<&str>) -> Result<Self, Refusal> {
@@ -107,14 +127,8 @@ impl Upgrade {
                 Some(_) if original.is_some() && !exists(&copy) => continue,
                 Some(today) if !exists(&copy) => (Merge::Added, Some(today.into())),
                 Some(today) => {
-                    match diffy::merge(
-                        original.map_or("", |original| &original.text),
-                        &read_copy(&copy)?,
-                        today,
-                    ) {
-                        Ok(merged) => (Merge::Clean, Some(merged)),
-                        Err(marked) => (Merge::Conflict, Some(marked)),
-                    }
+                    let (merge, text) = merged(original.map_or("", |original| &original.text), &copy, today)?;
+                    (merge, Some(text))
                 }
             };
             texts.extend(text.map(|text| (copy.clone(), text)));
