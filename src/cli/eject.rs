@@ -18,7 +18,7 @@ pub struct Args {
     /// Show what the built-in files have changed since they were ejected into DIR
     #[arg(long, conflicts_with = "update")]
     diff: bool,
-    /// Merge those changes into your copies
+    /// Merge those changes into all the copies in DIR
     #[arg(long)]
     update: bool,
 }
@@ -67,6 +67,7 @@ fn merge(upgrade: Upgrade) -> Exit {
             Merge::Clean => "merged",
             Merge::Conflict => "conflict",
             Merge::Retired => "no longer used",
+            Merge::LeftOut => "still removed",
         };
         vec![word.into(), path.display().to_string()]
     };

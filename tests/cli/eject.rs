@@ -21,7 +21,10 @@ fn an_ejected_workflow_is_whole_and_nothing_is_overwritten() {
     s.write(settings, s.read(settings).replace("0.65", "0.05"));
     s.ok("-w balanced/workflows/balanced.kdl TASK");
     assert_eq!(s.spent(), (7, 3));
-    s.refused("eject ultra --to balanced", "nothing was written");
+    s.ok("eject ultra --to balanced");
+    has(&s.read(settings), "0.05");
+    s.write("mine/prompts/draft.md", "MINE");
+    s.refused("eject ultra --to mine", "nothing was written");
     assert!(!s.repo.join("balanced/workflows/ultra.kdl").exists());
 }
 
@@ -30,6 +33,7 @@ fn ejected_earlier(s: &Sandbox) -> String {
     s.ok("eject solo --to ours");
     let (today, mut stamp) =
         (s.read(DRAFT), serde_json::from_str::<Value>(&s.read("ours/.ejected.json")).unwrap());
+    stamp["workflows"] = json!(["builtin:solo.kdl", "builtin:retired.kdl"]);
     let originals = stamp["originals"].as_object_mut().unwrap();
     originals["prompts/draft.md"] = json!({"version": "0.0.9", "text": format!("{today}OLD\n")});
     originals.insert("../retired.md".into(), json!({"version": "0.0.9", "text": "RETIRED\n"}));
@@ -84,12 +88,15 @@ fn a_folder_with_no_stamp_is_compared_as_it_stands_and_never_merged() {
     let s = Sandbox::new();
     s.ok("eject solo --to ours");
     s.refused("eject fast --diff --to ours", "was not ejected");
+    s.write("ours/.ejected.json", s.read("ours/.ejected.json").replace(env!("CARGO_PKG_VERSION"), "10.0.0"));
+    s.refused("eject --update --to ours", "10.0.0, which is newer");
     s.write("ours/.ejected.json", "<<<<<<<");
     s.refused("eject --diff --to ours", "restore it");
     std::fs::remove_file(s.repo.join("ours/.ejected.json")).unwrap();
     s.write(DRAFT, "OURS\n");
     s.refused("eject --diff --to ours", "name the workflow");
-    s.refused("eject solo --diff --to elsewhere", "no copy");
+    s.refused("eject solo --diff --to src", "no copy");
+    s.refused("eject --diff --to nowhere", "no folder");
     s.refused("eject solo --update --to ours", "another folder");
     has(&s.ok("eject solo --diff --to ours").says("no stamp").stdout, "\n-OURS\n");
 }

@@ -26,11 +26,11 @@ pub fn eject(name: &str, to: &Path) -> Result<Ejected, Refusal> {
     let (files, mut stamp) = (files_of(name)?, Stamp::read(to)?.unwrap_or_default());
     let copies = copies(&files);
 
-    // A file that is there already and the same is shared with a workflow ejected earlier.
+    // A file that is there already may be shared with a workflow ejected earlier.
     let (there, new): (Vec<_>, Vec<_>) = copies.iter().partition(|path| exists(&to.join(path)));
     let differs =
         |path: &&String| read_file(&to.join(path), LARGEST_FILE).ok().as_deref() != builtin::text(path);
-    if let Some(path) = there.into_iter().find(differs) {
+    if let Some(path) = there.into_iter().filter(|path| !stamp.has_todays(path)).find(differs) {
         let path = shown(&to.join(path));
         return Err(format!(
             "{path} exists and is different, so nothing was written; eject to another folder"

@@ -34,6 +34,19 @@ impl Stamp {
         stamp.map_err(|error| format!("cannot read {}: {error}; restore it, or remove it", shown(&path)))
     }
 
+    /// A release that wrote some of it, and is later than this one.
+    pub fn newer_version(&self) -> Option<&str> {
+        let numbers =
+            |version: &str| version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
+        let mut versions = self.originals.values().map(|original| original.version.as_str());
+        versions.find(|version| numbers(version) > numbers(env!("CARGO_PKG_VERSION")))
+    }
+
+    /// Whether this file was ejected as it is today, whatever has been made of it since.
+    pub fn has_todays(&self, path: &str) -> bool {
+        self.originals.get(path).map(|original| original.text.as_str()) == builtin::text(path)
+    }
+
     /// Records today's text of a built-in file.
     pub fn note(&mut self, path: &str) {
         let text = builtin::text(path).unwrap_or_default().into();

@@ -28,6 +28,8 @@ pub enum Merge {
     Conflict,
     /// The built-in workflow no longer uses it. The copy stays.
     Retired,
+    /// The copy was removed, and is not brought back.
+    LeftOut,
 }
 
 fn read_copy(path: &Path) -> Result<String, String> {
@@ -59,8 +61,12 @@ impl Upgrade {
     pub fn of(folder: &Path, name: Option<&str>) -> Result<Self, Refusal> {
         let named = name.map(files_of).transpose()?;
         let (stamp, here) = (Stamp::read(folder)?, shown(folder));
+        if let Some(version) = stamp.as_ref().and_then(Stamp::newer_version) {
+            return Err(format!("{here} is from jev-planner {version}, which is newer than this one").into());
+        }
         let is_stamped = stamp.is_some();
         let stamp = match (stamp, named) {
+            _ if !folder.is_dir() => return Err(format!("there is no folder {here}").into()),
             (Some(stamp), Some(files)) if !stamp.workflows.contains(&short_name(&files)) => {
                 return Err(format!("{} was not ejected into {here}", short_name(&files)).into());
             }
@@ -80,7 +86,10 @@ impl Upgrade {
             }
         };
         let mut paths = BTreeSet::new();
-        for workflow in &stamp.workflows {
+        // The files of one that is no longer built in count as retired.
+        let is_built_in =
+            |workflow: &&String| builtin::workflow(workflow.trim_start_matches(builtin::PREFIX)).is_some();
+        for workflow in stamp.workflows.iter().filter(is_built_in) {
             paths.extend(copies(&files_of(workflow)?));
         }
         Ok(Self { folder: folder.into(), stamp, is_stamped, paths })
@@ -123,8 +132,7 @@ impl Upgrade {
             let copy = self.folder.join(path);
             let (merge, text) = match self.today(path) {
                 None => (Merge::Retired, None),
-                // It was removed on purpose.
-                Some(_) if original.is_some() && !exists(&copy) => continue,
+                Some(_) if original.is_some() && !exists(&copy) => (Merge::LeftOut, None),
                 Some(today) if !exists(&copy) => (Merge::Added, Some(today.into())),
                 Some(today) => {
                     let (merge, text) = merged(original.map_or("", |original| &original.text), &copy, today)?;
