@@ -43,13 +43,18 @@ fn every_kdl_block_compiles_and_every_scenario_passes() {
 #[test]
 fn every_link_leads_somewhere() {
     for (page, text) in pages() {
-        for target in text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|target| !target.is_empty() && !target.contains("://"))
-        {
-            assert!(page.with_file_name(target).exists(), "{page:?} links to {target}");
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for target in targets.filter(|target| !target.contains("://")) {
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_it = |heading: &str| {
+                heading.trim().to_lowercase().replace([',', '\''], "").replace(' ', "-") == anchor
+            };
+            let has_the_heading = || {
+                let text = std::fs::read_to_string(&file).unwrap();
+                text.lines().any(|line| line.starts_with('#') && is_it(line.trim_start_matches('#')))
+            };
+            assert!(file.exists() && (anchor.is_empty() || has_the_heading()), "{page:?} links to {target}");
         }
     }
 }
