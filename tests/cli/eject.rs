@@ -25,7 +25,7 @@ fn an_ejected_workflow_is_whole_and_nothing_is_overwritten() {
     has(&s.read(settings), "0.05");
     s.write("mine/prompts/draft.md", "MINE");
     s.refused("eject ultra --to mine", "nothing was written");
-    assert!(!s.repo.join("balanced/workflows/ultra.kdl").exists());
+    assert!(!s.repo.join("mine/workflows/ultra.kdl").exists());
 }
 
 /// As if an earlier release had ejected `solo`, with a line in its prompt that today's lacks. Gives today's.

@@ -229,7 +229,7 @@ fn types_reach_a_prompt_through_the_workflows_that_call_its_own() {
     let (mut editor, prompt) = (Editor::new(&s), ".github/flows/prompts/merge.md");
     let labels = field_of(&editor.ask("completion", prompt, "It's {% if verdict.‸"), "label");
     assert!(labels.contains(&"needs_another_pass".into()), "{labels:?}");
-    for slip in ["{{ nope( }}", "{{ task", "{% for %}\n{% endfor %}", "{{ 'it }}"] {
+    for slip in ["{{ nope( }}", "{{ task", "{% if %}\n{% endif %}", "{{ 'it }}"] {
         let text = format!("{{% for p in [verdict] %}}\n{slip}\n{{{{ p.‸");
         assert_eq!(field_of(&editor.ask("completion", prompt, &text), "label"), labels, "{slip}");
     }
