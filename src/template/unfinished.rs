@@ -8,12 +8,17 @@ const MOST_TAGS_LEFT_OUT: usize = 8;
 pub fn mended(text: &str) -> Option<String> {
     let last_opening = |text: &str| text.rfind("{{").max(text.rfind("{%"));
     let (mut text, own_tag) = (text.to_owned(), last_opening(text)?);
-    ending(&text[own_tag..], false)?;
+    let own_ending = ending(&text[own_tag..], false)?;
     for _ in 0..MOST_TAGS_LEFT_OUT {
-        let whole = format!("{text}{}", ending(&text, false).unwrap_or_default());
-        let Err(slip) = parse(&whole, "", Default::default()) else { return Some(whole) };
-        let before_it = text.floor_char_boundary(slip.range()?.end.min(own_tag));
-        let start = last_opening(&text[..before_it])?;
+        // With another ending, an earlier tag or string has swallowed this one.
+        let whole =
+            ending(&text, false).filter(|all| all.starts_with(&own_ending)).map(|all| text.clone() + &all);
+        let slip = match whole.as_ref().map(|whole| parse(whole, "", Default::default()).err()) {
+            Some(None) => return whole,
+            Some(Some(error)) => error.range()?.end.min(own_tag),
+            None => own_tag,
+        };
+        let start = last_opening(&text[..text.floor_char_boundary(slip)])?;
         let end = text[start..own_tag].find('\n').map_or(own_tag, |length| start + length);
         text.replace_range(start..end, &" ".repeat(end - start));
     }
