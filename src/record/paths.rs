@@ -1,13 +1,15 @@
 //! Remembers what `missing_paths` found, so that a replay sees the repository as the run did.
 
+use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::sync::Mutex;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::entry::Entry;
 use crate::locked;
 use crate::repository::FileIndex;
-use crate::template::citations::PathIndex;
+use crate::template::citations::{PathIndex, cited};
 
 type Found = IndexMap<String, Option<Vec<String>>>;
 
@@ -20,12 +22,14 @@ struct Memory {
     found: Found,
     /// How many of those the journal has.
     journalled: usize,
+    /// By a text's hash. Every reviewer's prompt asks about the same plans.
+    cited: HashMap<u64, IndexSet<String>>,
 }
 
 impl PathMemo {
     /// With what the run's own journal holds.
     pub fn recorded(found: Found) -> Self {
-        Self(Memory { journalled: found.len(), found, index: FileIndex::default() }.into())
+        Self(Memory { journalled: found.len(), found, ..Memory::default() }.into())
     }
 
     /// Takes over what another run found.
@@ -52,5 +56,15 @@ impl PathIndex for PathMemo {
     fn lacks(&self, path: &str) -> Option<Vec<String>> {
         let Memory { index, found, .. } = &mut *locked(&self.0);
         found.entry(path.into()).or_insert_with(|| index.lacks(path)).clone()
+    }
+
+    fn cited_in(&self, text: &str) -> IndexSet<String> {
+        let hash = locked(&self.0).cited.hasher().hash_one(text);
+        let known = locked(&self.0).cited.get(&hash).cloned();
+        known.unwrap_or_else(|| {
+            let paths = cited(text, &|folder| self.lacks(folder).is_none());
+            locked(&self.0).cited.insert(hash, paths.clone());
+            paths
+        })
     }
 }
