@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use minijinja::value::Object;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Expression, UndefinedBehavior};
 
 use super::{FaultKind, Names, UNGUARDED, Value, filters, guards, value};
@@ -31,9 +32,23 @@ pub fn fault(reason: String) -> Error {
     FaultKind::Other.error(reason)
 }
 
+/// The few names that one term uses. Searching them is quicker than hashing them.
+#[derive(Debug)]
+struct Context(Vec<(Value, Value)>);
+
+impl Object for Context {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.get_value_by_str(key.as_str()?)
+    }
+
+    fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
+        self.0.iter().find(|(name, _)| name.as_str() == Some(key)).map(|(_, value)| value.clone())
+    }
+}
+
 fn context(used: &BTreeSet<String>, names: Names) -> Value {
     let used = used.iter().map(String::as_str).chain([UNGUARDED]);
-    Value::from_pairs(used.filter_map(|name| Some((name, names(name)?))))
+    Value::from_object(Context(used.filter_map(|name| Some((name.into(), names(name)?))).collect()))
 }
 
 #[derive(Clone, Debug)]
