@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::engine::Setup;
 use crate::template::{Value, value};
-use crate::workflow::EdgeKind;
+use crate::workflow::{Action, Assertion, EdgeKind, Stage};
 
 /// More would only thin out the tries.
 const MOST_LITERALS: usize = 200;
@@ -20,6 +20,8 @@ pub struct Material {
     /// By name, the stages that go on after a failure, and those that do not wait for every agent.
     pub forgiving: HashSet<String>,
     pub impatient: HashSet<String>,
+    /// By name, the stages whose `check` asks for a plan.
+    pub wanting_plans: HashSet<String>,
 }
 
 impl Material {
@@ -55,7 +57,9 @@ impl Material {
             literal.is_number() || literal.as_str().is_some_and(|text| text.contains(char::is_alphanumeric))
         };
         let literals = literals.into_iter().filter(is_telling).take(MOST_LITERALS).collect();
-        Self { literals, compared, agents: setup.roster.names(), forgiving, impatient }
+        let wanting_plans =
+            setup.program.stages().filter(wants_a_plan).map(|stage| stage.name.text.clone()).collect();
+        Self { literals, compared, agents: setup.roster.names(), forgiving, impatient, wanting_plans }
     }
 
     /// For a part such as `findings[0].title`: what it is compared with if that shows, or else anything.
@@ -63,6 +67,11 @@ impl Material {
         let field = part.rsplit('.').next().and_then(|field| field.split('[').next()).unwrap_or(part);
         self.compared.get(field).filter(|_| is_aimed).unwrap_or(&self.literals)
     }
+}
+
+fn wants_a_plan(stage: &&Stage) -> bool {
+    let asks_for_one = |check: &Assertion| check.condition.written().trim() == "answer is plan_shaped";
+    matches!(&stage.action, Action::Ask(ask) if ask.checks.iter().any(asks_for_one))
 }
 
 /// The numbers on a scale from 0 to `top`, with one on each side of them.

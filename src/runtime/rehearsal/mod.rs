@@ -26,7 +26,7 @@ pub use play::EdgeId;
 use play::{End, Player, Try};
 
 /// It ends after so much work or so many tries with no new edge, whichever comes first.
-const IDLE_WORK: usize = 1500;
+const IDLE_WORK: usize = 1200;
 const IDLE_TRIES: usize = 200;
 /// Or after so many tries in a row that had been played before.
 const MOST_REPEATS: usize = 30;
