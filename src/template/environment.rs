@@ -1,7 +1,7 @@
 //! The minijinja environment in which strict source is evaluated.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use minijinja::value::Object;
@@ -89,17 +89,32 @@ fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Failed
     }
 }
 
-/// What a source compiles to, kept from its second use on. A long workflow has many that are used only once.
+/// minijinja reserves 13 kB for whatever it compiles, and a long workflow has thousands of terms.
+const MOST_KEPT: usize = 300;
+static KEPT: AtomicUsize = AtomicUsize::new(0);
+
+/// What a source compiles to, kept from its second use on while there is room.
 #[derive(Debug, Default)]
 pub struct Compiled {
     was_used: AtomicBool,
+    has_room: OnceLock<bool>,
     expression: OnceLock<Result<Box<Expression<'static, 'static>>, Failed>>,
     template: OnceLock<Result<Box<Environment<'static>>, Failed>>,
 }
 
 impl Compiled {
     fn is_worth_keeping(&self) -> bool {
-        self.was_used.swap(true, Relaxed)
+        let take_room =
+            || KEPT.fetch_update(Relaxed, Relaxed, |kept| (kept < MOST_KEPT).then_some(kept + 1)).is_ok();
+        self.was_used.swap(true, Relaxed) && *self.has_room.get_or_init(take_room)
+    }
+}
+
+impl Drop for Compiled {
+    fn drop(&mut self) {
+        if self.has_room.get() == Some(&true) {
+            KEPT.fetch_sub(1, Relaxed);
+        }
     }
 }
 
