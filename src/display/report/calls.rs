@@ -8,6 +8,7 @@ use super::{LONGEST_TEXT, MOST_CALLS, clip, dollars};
 use crate::engine::CallKind;
 use crate::record::entry::{Received, Sent};
 use crate::record::{CallRecord, RunRecord};
+use crate::template::{Value, value};
 use crate::text::duration;
 
 /// Of all prompts and answers together.
@@ -35,7 +36,7 @@ pub fn label(call: &CallRecord) -> String {
     format!("{}{repair}{item}", stages[stages.len().saturating_sub(2)..].join(" › "))
 }
 
-pub fn rows(record: &RunRecord) -> Vec<Json> {
+pub fn rows(record: &RunRecord) -> Vec<Value> {
     let is_shown = |(_, call): &(usize, &CallRecord)| match call.kind() {
         CallKind::Read => false,
         CallKind::Timer => call.duration() > 0,
@@ -68,7 +69,8 @@ pub fn rows(record: &RunRecord) -> Vec<Json> {
             "is_markdown": matches!(call.outcome, Some(Received::Answer { .. })),
         })
     };
-    shown.iter().map(row).collect()
+    // One at a time, since thousands of rows as JSON take megabytes.
+    shown.iter().map(row).map(value::from).collect()
 }
 
 fn sent_text(sent: &Sent) -> String {

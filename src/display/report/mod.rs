@@ -27,8 +27,9 @@ const MOST_CALLS: usize = 2000;
 pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
     let mut env = minijinja::Environment::new();
     env.add_filter("markdown", |text: &str| minijinja::Value::from_safe_string(markdown::html(text)));
-    let html =
-        env.render_named_str(FILE_NAME, include_str!("report.html"), value::from(page(record, run_folder)));
+    let page = value::from(page(record, run_folder));
+    env.add_global("calls", calls::rows(record));
+    let html = env.render_named_str(FILE_NAME, include_str!("report.html"), page);
     let html = html.map_err(|error| format!("cannot write {FILE_NAME}: {error}"))?;
     folder::save(run_folder, FILE_NAME, &html).map_err(|error| error.to_string())
 }
@@ -72,7 +73,6 @@ fn page(record: &RunRecord, run_folder: &Path) -> Json {
             ["Cost", total(&usages, |usage| usage.usd, dollars)],
         ],
         "graphs": path::graphs(record),
-        "calls": calls::rows(record),
         "verdicts": verdicts::of(record),
         "changes": changes::of(record),
         "structured": structured(record),
