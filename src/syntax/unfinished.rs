@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Node, parse_mending};
+use super::{Node, parse_mending, scalar};
 use crate::diagnostic::Source;
 
 /// Each try at parsing leaves out the lines that the last one stumbled over.
@@ -63,8 +63,7 @@ impl Quoted {
 
     /// The value of `written`, which is this string from its opening quotes up to some place.
     pub fn value_of(&self, written: &str) -> Option<String> {
-        let entry = kdl::KdlEntry::parse(&format!("{written}{}", self.closing())).ok()?;
-        entry.value().as_string().map(str::to_owned)
+        scalar::read(&format!("{written}{}", self.closing()))?.as_string().map(str::to_owned)
     }
 }
 

@@ -1,11 +1,14 @@
-//! A scan ahead of the KDL parser. It words the usual slips better than the parser does, and keeps
-//! from it the input on which it would recurse without end or take minutes to recover.
+//! The scan of a KDL file, which words the usual slips and reads past them.
+//!
+//! The KDL library reads only single values here. On whole files it overflows its stack or takes minutes to recover
+//! from some slips, and is slow on the rest. `fuzzing.rs` holds the two to the same nodes.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::skeleton::{Skeleton, plain_lines, plain_string};
+use kdl::KdlValue;
+
+use super::tree::{Entry, Tree};
+use super::{Literal, Node, scalar};
 use crate::diagnostic::{Code, Problems, Source};
 
 const DEEPEST: usize = 32;
@@ -28,14 +31,16 @@ struct Scan<'a> {
     /// Inside a `/-` that has not met its item yet.
     slashdash: bool,
     open: Vec<usize>,
-    cuts: Vec<(std::ops::Range<usize>, Cow<'static, str>)>,
-    mended: Vec<usize>,
-    strings: HashMap<usize, String>,
+    /// Where the current token began.
+    start: usize,
+    tree: Tree,
+    /// How many of the problems are slips that it has read past.
+    mended: usize,
     problems: Problems,
 }
 
-/// The text to parse with the slips that were mended in it, or else all its slips.
-pub fn screen(source: &Arc<Source>) -> Result<(Skeleton, Problems), Problems> {
+/// Reads past the slips that can mean only one thing, so that they do not hide the file's other mistakes.
+pub fn parse_mending(source: &Arc<Source>) -> Result<(Vec<Node>, Problems), Problems> {
     if let Some(at) = source.text.find("\u{1b}[") {
         let help = "copy it again without colours, as with --color=never";
         return Err(source
@@ -49,9 +54,9 @@ pub fn screen(source: &Arc<Source>) -> Result<(Skeleton, Problems), Problems> {
         after: After::Start,
         slashdash: false,
         open: Vec::new(),
-        cuts: Vec::new(),
-        mended: Vec::new(),
-        strings: HashMap::new(),
+        start: 0,
+        tree: Tree::default(),
+        mended: 0,
         problems: Problems::default(),
     };
     while scan.at < source.text.len() && scan.problems.errors() < 20 {
@@ -65,9 +70,7 @@ pub fn screen(source: &Arc<Source>) -> Result<(Skeleton, Problems), Problems> {
     if !scan.is_readable() {
         return Err(scan.problems.sorted());
     }
-    let mut skeleton = Skeleton::new(&source.text, &scan.cuts);
-    (skeleton.mended, skeleton.strings) = (scan.mended, scan.strings);
-    Ok((skeleton, scan.problems))
+    Ok((scan.tree.finish(), scan.problems))
 }
 
 fn breaks_line(c: char) -> bool {
@@ -76,10 +79,6 @@ fn breaks_line(c: char) -> bool {
 
 fn ends_word(c: char) -> bool {
     c.is_whitespace() || matches!(c, '{' | '}' | ';' | '=' | '"' | '\\')
-}
-
-fn raw(text: &str) -> String {
-    format!("###\"{text}\"###")
 }
 
 /// The length of a `(type)` that stands right before a value or a name.
@@ -109,25 +108,21 @@ impl<'a> Scan<'a> {
         self.at += length;
     }
 
-    /// As `report`, for a slip that can only mean `meant`.
-    fn mend(&mut self, length: usize, message: impl Into<String>, help: impl Into<String>, meant: String) {
-        self.mend_as(Code::KdlSyntax, length, (message.into(), help.into()), meant);
+    /// As `report`, for a slip that can mean only one thing.
+    fn mend(&mut self, length: usize, message: impl Into<String>, help: impl Into<String>) {
+        self.report(length, message, help);
+        self.mended += 1;
     }
 
-    fn mend_as(&mut self, code: Code, length: usize, (message, help): (String, String), meant: String) {
-        self.problems.add(&self.source.span(self.at..self.at + length), code, message, help);
-        self.mended.push(self.at);
-        self.cuts.push((self.at..self.at + length, meant.into()));
+    /// As `mend`, for valid KDL that the language does not take.
+    fn decline(&mut self, length: usize, message: &str, help: &str) {
+        self.problems.add(&self.source.span(self.at..self.at + length), Code::BadValue, message, help);
         self.at += length;
+        self.mended += 1;
     }
 
     fn is_readable(&self) -> bool {
-        self.at >= self.source.text.len() && self.problems.errors() == self.mended.len()
-    }
-
-    fn cut(&mut self, length: usize, replacement: &'static str) {
-        self.cuts.push((self.at..self.at + length, replacement.into()));
-        self.at += length;
+        self.at >= self.source.text.len() && self.problems.errors() == self.mended
     }
 
     fn end_node(&mut self) {
@@ -138,22 +133,26 @@ impl<'a> Scan<'a> {
                 "write key=value on one line, and put an item after `/-`",
             );
         }
+        self.tree.end_node();
         (self.after, self.slashdash) = (After::Start, false);
     }
 
     fn token(&mut self) {
+        self.start = self.at;
         let rest = self.rest();
         let Some(first) = rest.chars().next() else { return };
         match first {
+            ';' if self.after == After::Start && !self.slashdash => {
+                self.mend(1, "this `;` ends no node", "remove it")
+            }
             _ if breaks_line(first) || first == ';' => {
                 if !self.slashdash || first == ';' {
                     self.end_node();
                 }
                 self.at += first.len_utf8();
             }
-            ' ' if rest.starts_with("  ") => self.cut(rest.len() - rest.trim_start_matches(' ').len(), " "),
             _ if first.is_whitespace() => self.at += first.len_utf8(),
-            '/' if rest.starts_with("//") => self.cut(self.line(), ""),
+            '/' if rest.starts_with("//") => self.at += self.line(),
             '/' if rest.starts_with("/*") => self.block_comment(),
             '/' if rest.starts_with("/-") && !self.slashdash && self.after != After::Equals => {
                 self.slashdash = true;
@@ -181,17 +180,13 @@ impl<'a> Scan<'a> {
             '{' if rest.starts_with("{{") => {
                 let line = &rest[..self.line()];
                 let length = line.find("}}").map_or(line.len(), |end| end + 2);
-                self.mend(
-                    length,
-                    "a template must be quoted",
-                    format!("write \"{}\"", &line[..length]),
-                    raw(&line[..length]),
-                );
-                self.item(false);
+                self.mend(length, "a template must be quoted", format!("write \"{}\"", &line[..length]));
+                self.item(line[..length].into());
             }
             '{' => self.open_block(),
             '}' => {
                 self.end_node();
+                self.tree.close_block();
                 self.after = After::Block;
                 match self.open.pop() {
                     Some(_) => self.at += 1,
@@ -205,9 +200,7 @@ impl<'a> Scan<'a> {
             '=' => {
                 match self.after {
                     After::Key => self.at += 1,
-                    After::Name => {
-                        self.mend(1, "a node takes its value without `=`", "write `name value`", " ".into())
-                    }
+                    After::Name => self.mend(1, "a node takes its value without `=`", "write `name value`"),
                     _ => self.report(
                         1,
                         "this `=` follows no property name",
@@ -217,25 +210,36 @@ impl<'a> Scan<'a> {
                 self.after = After::Equals;
             }
             '(' if let Some(length) = annotation(rest) => {
-                let words = (
-                    "workflows take no type annotations".into(),
-                    "remove it; a value has its own type".into(),
+                self.decline(
+                    length,
+                    "workflows take no type annotations",
+                    "remove it; a value has its own type",
                 );
-                self.mend_as(Code::BadValue, length, words, String::new());
             }
             _ if rest.trim_start_matches('#').starts_with('"') => self.string(),
             _ => self.word(),
         }
     }
 
-    fn item(&mut self, is_text: bool) {
+    /// Adds the value of the token that has just been passed.
+    fn item(&mut self, value: KdlValue) {
+        let is_text = value.is_string();
+        let literal = Literal { value, span: self.source.span(self.start..self.at) };
+        let entry = Entry { literal, is_left_out: std::mem::take(&mut self.slashdash) };
         self.after = match self.after {
-            After::Start | After::Block => After::Name,
-            After::Equals => After::Value,
-            _ if is_text => After::Key,
-            _ => After::Value,
+            After::Start | After::Block => {
+                self.tree.name(entry);
+                After::Name
+            }
+            After::Equals => {
+                self.tree.value(entry.literal);
+                After::Value
+            }
+            _ => {
+                self.tree.argument_or_key(entry);
+                if is_text { After::Key } else { After::Value }
+            }
         };
-        self.slashdash = false;
     }
 
     fn open_block(&mut self) {
@@ -251,9 +255,12 @@ impl<'a> Scan<'a> {
             self.at = self.source.text.len();
         } else if matches!(self.after, After::Start | After::Equals) {
             self.report(1, "this `{` belongs to no node", "put it at the end of the line that it belongs to");
+        } else if self.tree.has_children() && !self.slashdash {
+            self.report(1, "a node has only one block", "put the lines of both in one");
         } else {
             self.at += 1;
         }
+        self.tree.open_block(self.slashdash);
         (self.after, self.slashdash) = (After::Start, false);
     }
 
@@ -269,7 +276,7 @@ impl<'a> Scan<'a> {
         if depth > 0 {
             return self.report(end, "this comment is never closed", "end it with `*/`; comments nest");
         }
-        self.cut(end, " ");
+        self.at += end;
     }
 
     fn string(&mut self) {
@@ -296,127 +303,126 @@ impl<'a> Scan<'a> {
                     let help = "close it, or use \"\"\" on lines of their own for text of several lines";
                     self.report(end, "this string is not closed", help);
                     self.at = self.source.text.len();
-                    return self.item(true);
+                    return self.item("".into());
                 }
             }
         }
         let written = &rest[..end + closing.len()];
-        match fault {
+        let value = match fault {
             Some(fault) => {
-                let help = "write `\\\\` for a backslash, or use a raw string: #\"…\"#";
-                self.mend(written.len(), fault, help, format!("##{written}##"));
+                self.mend(written.len(), fault, "write `\\\\` for a backslash, or use a raw string: #\"…\"#");
+                scalar::read(&format!("##{written}##")).unwrap_or(written.into())
             }
             None => self.value(written, true),
-        }
-        self.item(true);
+        };
+        self.item(value);
     }
 
     fn word(&mut self) {
         let rest = self.rest();
         let word = &rest[..rest.find(ends_word).unwrap_or(rest.len())];
-        let comment = ["//", "/*"].iter().filter_map(|start| word.find(start)).min();
+        let comment =
+            word.match_indices('/').map(|(at, _)| at).find(|at| word[at + 1..].starts_with(['/', '*']));
         let word = &word[..comment.filter(|at| !word[..*at].ends_with(':')).unwrap_or(word.len())];
         let numeric = word.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit());
         let keyword = matches!(word, "#true" | "#false" | "#null");
-        if matches!(word, "true" | "false" | "null") {
-            self.mend(
-                word.len(),
-                format!("`{word}` needs a `#` in KDL 2"),
-                format!("write `#{word}`"),
-                format!("#{word}"),
-            );
+        let value = if matches!(word, "true" | "false" | "null") {
+            self.mend(word.len(), format!("`{word}` needs a `#` in KDL 2"), format!("write `#{word}`"));
+            word.parse().map_or(KdlValue::Null, KdlValue::Bool)
         } else if matches!(word, "#inf" | "#-inf" | "#nan") {
-            let words =
-                ("workflows take only finite numbers".into(), "write a large number, or leave it out".into());
-            self.mend_as(Code::BadValue, word.len(), words, "1".into());
+            self.decline(
+                word.len(),
+                "workflows take only finite numbers",
+                "write a large number, or leave it out",
+            );
+            KdlValue::Integer(1)
         } else if word.starts_with('#') && !keyword {
             let (message, help) =
                 ("`#` does not start a comment", "write `//`; the keywords are #true, #false and #null");
             match word == "#" || self.after == After::Start {
-                true => self.mend(self.line(), message, help, String::new()),
+                true => self.mend(self.line(), message, help),
                 false => self.report(self.line(), message, help),
             }
             return self.after = After::Start;
         } else if word.trim_end_matches('#') == "r" && rest[word.len()..].starts_with('"') {
-            self.mend(
+            return self.mend(
                 1,
                 "this raw string is KDL 1, and this file must be KDL 2",
                 "drop the `r`: #\"…\"#",
-                String::new(),
             );
-            return;
         } else if word.starts_with(['\'', '“', '‘']) {
-            let (line, message) = (&rest[..self.line()], "strings take straight double quotes");
-            let inside =
-                line.char_indices().nth(1).and_then(|(start, _)| line[start..].split_once(['\'', '”', '’']));
-            match inside.filter(|(_, after)| after.is_empty() || after.starts_with([' ', ';'])) {
-                Some((text, after)) => self.mend(line.len() - after.len(), message, "write \"…\"", raw(text)),
-                None => self.report(line.len(), message, "write \"…\""),
-            }
+            self.wrongly_quoted().into()
         } else if word.contains(['/', '(', ')', '[', ']', '#']) && !keyword {
-            self.mend(word.len(), format!("`{word}` must be quoted"), format!("write \"{word}\""), raw(word));
-        } else if numeric && kdl::KdlEntry::parse(word).is_err() {
-            let (digits, message) =
-                (word.trim_end_matches(char::is_alphabetic), format!("`{word}` is not a number"));
-            if digits.parse::<f64>().is_ok() && digits != word {
-                self.mend(
-                    word.len(),
-                    message,
-                    "a number takes no unit; times are in seconds, such as `90`",
-                    digits.into(),
-                );
-            } else {
-                self.report(
-                    word.len(),
-                    message,
-                    format!("write a number such as `0.5`, or quote it: \"{word}\""),
-                );
-            }
+            self.mend(word.len(), format!("`{word}` must be quoted"), format!("write \"{word}\""));
+            word.into()
+        } else if numeric && scalar::read(word).is_none() {
+            self.no_number(word)
         } else {
-            self.value(word, !numeric && !keyword);
-        }
-        self.item(!numeric && !keyword);
+            self.value(word, !numeric && !keyword)
+        };
+        self.item(value);
     }
 
-    /// Accepts a word or string that is well placed, and well formed if it is one of the rare shapes.
-    fn value(&mut self, written: &str, is_text: bool) {
-        let rest = self.rest();
-        let unusual = written.contains("\\u")
-            || written.contains("\"\"\"")
-            || matches!(written, "inf" | "-inf" | "nan");
-        let plain = plain_lines(written);
-        let is_malformed = || unusual && plain.is_none() && kdl::KdlEntry::parse(written).is_err();
+    /// Gives what stands between the quotes.
+    fn wrongly_quoted(&mut self) -> &'a str {
+        let (line, message) = (&self.rest()[..self.line()], "strings take straight double quotes");
+        let inside =
+            line.char_indices().nth(1).and_then(|(start, _)| line[start..].split_once(['\'', '”', '’']));
+        let inside = inside.filter(|(_, after)| after.is_empty() || after.starts_with([' ', ';']));
+        match inside {
+            Some((_, after)) => self.mend(line.len() - after.len(), message, "write \"…\""),
+            None => self.report(line.len(), message, "write \"…\""),
+        }
+        inside.map_or(line, |(text, _)| text)
+    }
+
+    fn no_number(&mut self, word: &str) -> KdlValue {
+        let (digits, message) =
+            (word.trim_end_matches(char::is_alphabetic), format!("`{word}` is not a number"));
+        let meant = Some(digits).filter(|digits| digits.parse::<f64>().is_ok()).and_then(scalar::read);
+        match meant {
+            Some(_) => {
+                self.mend(word.len(), message, "a number takes no unit; times are in seconds, such as `90`")
+            }
+            None => self.report(
+                word.len(),
+                message,
+                format!("write a number such as `0.5`, or quote it: \"{word}\""),
+            ),
+        }
+        meant.unwrap_or(KdlValue::Null)
+    }
+
+    /// Passes a word or string, and reports it unless it is well placed and well formed.
+    fn value(&mut self, written: &str, is_text: bool) -> KdlValue {
+        let (length, following) = (written.len(), &self.rest()[written.len()..]);
         if let Some(c) = written.chars().find(|c| forbidden(*c)) {
-            self.report(
-                written.len(),
-                format!("KDL does not allow the character U+{:04X}", c as u32),
-                "remove it",
-            );
+            self.report(length, format!("KDL does not allow the character U+{:04X}", c as u32), "remove it");
         } else if self.after == After::Block {
-            self.report(
-                written.len(),
-                "nothing can follow a block on its line",
-                "start a new line, or add `;`",
-            );
+            self.report(length, "nothing can follow a block on its line", "start a new line, or add `;`");
         } else if self.after == After::Start && !is_text {
             self.report(
-                written.len(),
+                length,
                 "a line must start with a name",
                 "end the line above with `\\` to continue it",
             );
-        } else if rest[written.len()..].starts_with(|c| c == '"' || (!ends_word(c) && c != '/')) {
+        } else if following.starts_with(|c| c == '"' || (!ends_word(c) && c != '/')) {
             let help = "separate values with a space; inside a string, use 'single quotes' or \\\"";
-            self.report(written.len(), "this value runs into the next", help);
-        } else if is_malformed() {
+            self.report(length, "this value runs into the next", help);
+        } else if let Some(value) = scalar::read(written) {
+            self.at += length;
+            return value;
+        } else if written.contains("\"\"\"") {
             let help = "nothing may follow an opening \"\"\", not even a space; \
                  indent every line as far as the closing \"\"\"";
-            self.report(written.len(), "this string is malformed", help);
+            self.report(length, "this string is malformed", help);
         } else {
-            if plain.is_some() || (written.len() > 2 && plain_string(written).is_some()) {
-                self.strings.extend(plain.map(|text| (self.at, text)));
-                self.cuts.push((self.at + 1..self.at + written.len() - 1, "".into()));
-            }
-            self.at += written.len();
+            self.report(
+                length,
+                "this is not valid KDL",
+                "put it in double quotes, and write a character as \\u{1F600}",
+            );
         }
+        if is_text { written.into() } else { KdlValue::Null }
     }
 }
