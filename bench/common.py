@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -67,9 +67,11 @@ class Scratch:
                 raise SystemExit(f"{command} exited with {done.returncode}:\n{done.stderr[-2000:]}")
             mib = int(done.stderr.split()[-1]) / 1024
             samples.append(Sample(seconds, mib, done.returncode, done.stdout, done.stderr))
-        last = samples[-1]
-        last.seconds, last.mib = statistics.median(s.seconds for s in samples), max(s.mib for s in samples)
-        return last
+        return summary(samples)
+
+
+def summary(samples: list[Sample]) -> Sample:
+    return replace(samples[-1], seconds=statistics.median(s.seconds for s in samples), mib=max(s.mib for s in samples))
 
 
 def build() -> None:

@@ -8,17 +8,24 @@ from pathlib import Path
 
 import editor
 import jev
-from common import BINARY, PROJECT, Sample, agents, build, chain, scratch
+from common import BINARY, PROJECT, Sample, Scratch, agents, build, chain, scratch, summary
 
 PEER_PACKAGES = ["langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.2.0"]
+Command = list[str | Path]
 
 
-def peer() -> list[str | Path]:
+def peer() -> Command:
     folder = PROJECT / "target/langgraph"
     if not folder.exists():
         venv.create(folder, with_pip=True)
     subprocess.run([folder / "bin/pip", "install", "-q", "--disable-pip-version-check", *PEER_PACKAGES], check=True)
     return [folder / "bin/python", PROJECT / "bench/peer.py"]
+
+
+def in_turns(s: Scratch, ours: Command, theirs: Command, turns: int, our_runs: int = 1) -> tuple[Sample, Sample]:
+    """Alternates the two, since a shared machine's speed drifts."""
+    pairs = [(s.measure(ours, our_runs), s.measure(theirs)) for _ in range(turns)]
+    return summary([pair[0] for pair in pairs]), summary([pair[1] for pair in pairs])
 
 
 def row(work: str, ours: Sample, theirs: Sample) -> None:
@@ -32,14 +39,14 @@ def main() -> None:
     print("| Work | jev-planner | LangGraph | Comparison |\n| --- | --- | --- | --- |")
     with scratch() as s:
         s.env |= jev.serve() | {"LANGSMITH_TRACING": "false"}
-        row("`check ultra`", s.measure([BINARY, "check", "ultra"], 31), s.measure([*langgraph, "compile"], 7))
+        row("`check ultra`", *in_turns(s, [BINARY, "check", "ultra"], [*langgraph, "compile"], 11, 5))
 
         s.write("chain.kdl", chain(1000))
-        ours = s.measure([BINARY, "-w", "chain.kdl", "--allow-exec", "Add caching"], 5)
-        row("1,000 `exec` stages", ours, s.measure([*langgraph, "chain", "1000"], 5))
+        chained: Command = [BINARY, "-w", "chain.kdl", "--allow-exec", "Add caching"]
+        row("1,000 `exec` stages", *in_turns(s, chained, [*langgraph, "chain", "1000"], 5))
 
         s.agent("cat >/dev/null; sleep 1; echo '# A plan'")
-        ours, theirs = s.measure([BINARY, "--mode", "ultra", *agents(2), "Add caching"], 5), s.measure([*langgraph, "ultra"], 5)
+        ours, theirs = in_turns(s, [BINARY, "--mode", "ultra", *agents(2), "Add caching"], [*langgraph, "ultra"], 5)
         print(f"| `ultra`, 1 s agents | {ours} | {theirs} | {ours.seconds / 3 - 1:.1%} over the critical path of 3 s |")
 
         for request, seconds in editor.timings(s).items():
