@@ -50,7 +50,7 @@ class Scratch:
         entry = f'cli stub program="sh" dialect={dialect} {{ args {json.dumps(str(path))}; resume "resumed" }}'
         self.write("../.config/jev-planner/providers.kdl", entry)
 
-    def measure(self, command: Sequence[str | Path], runs: int = 1, expect: int = 0) -> Sample:
+    def measure(self, command: Sequence[str | Path], runs: int = 1, expect: int = 0, memory: bool = True) -> Sample:
         """The median wall time and the highest peak memory. GNU time gives the memory."""
         gnu_time = shutil.which("gtime") or shutil.which("time")
         if gnu_time is None:
@@ -59,13 +59,13 @@ class Scratch:
         for _ in range(runs):
             began = time.perf_counter()
             done = subprocess.run(
-                [gnu_time, "-f", "\n%M", *command],
+                [gnu_time, "-f", "\n%M", *command] if memory else command,
                 cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900,
             )
             seconds = time.perf_counter() - began
             if done.returncode != expect:
                 raise SystemExit(f"{command} exited with {done.returncode}:\n{done.stderr[-2000:]}")
-            mib = int(done.stderr.split()[-1]) / 1024
+            mib = int(done.stderr.split()[-1]) / 1024 if memory else 0
             samples.append(Sample(seconds, mib, done.returncode, done.stdout, done.stderr))
         return summary(samples)
 

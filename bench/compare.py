@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import venv
+from dataclasses import replace
 from pathlib import Path
 
 import editor
@@ -23,9 +24,10 @@ def peer() -> Command:
 
 
 def in_turns(s: Scratch, ours: Command, theirs: Command, turns: int, our_runs: int = 1) -> tuple[Sample, Sample]:
-    """Alternates the two, since a shared machine's speed drifts."""
-    pairs = [(s.measure(ours, our_runs), s.measure(theirs)) for _ in range(turns)]
-    return summary([pair[0] for pair in pairs]), summary([pair[1] for pair in pairs])
+    """Alternates the two, since a shared machine's speed drifts. GNU time adds milliseconds, so memory is taken apart."""
+    pairs = [(s.measure(ours, our_runs, memory=False), s.measure(theirs, memory=False)) for _ in range(turns)]
+    our_time, their_time = summary([pair[0] for pair in pairs]), summary([pair[1] for pair in pairs])
+    return replace(our_time, mib=s.measure(ours, 2).mib), replace(their_time, mib=s.measure(theirs, 2).mib)
 
 
 def row(work: str, ours: Sample, theirs: Sample) -> None:
