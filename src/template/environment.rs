@@ -90,7 +90,7 @@ fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Failed
 }
 
 /// minijinja reserves 13 kB for whatever it compiles, and a long workflow has thousands of terms.
-const MOST_KEPT: usize = 300;
+const MOST_KEPT: usize = 200;
 static KEPT: AtomicUsize = AtomicUsize::new(0);
 
 /// What a source compiles to, kept from its second use on while there is room.

@@ -276,7 +276,8 @@ impl Lower<'_> {
 
     fn block(&mut self, body: &[mj::Stmt], includes: Includes) -> Vec<Stmt> {
         self.depth += 1;
-        let lowered = body.iter().filter_map(|stmt| self.stmt(stmt, includes)).collect();
+        let mut lowered = Vec::with_capacity(body.len());
+        lowered.extend(body.iter().filter_map(|stmt| self.stmt(stmt, includes)));
         self.depth -= 1;
         lowered
     }

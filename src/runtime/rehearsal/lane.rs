@@ -5,7 +5,7 @@ use std::time::Instant;
 use fastrand::Rng;
 
 use super::choices::{Chooser, Decks, Picks};
-use super::play::{Player, Try};
+use super::play::{End, Player, Try};
 
 /// A turn has a try for each of these shares of choices that are drawn anew.
 const RATES: [f64; 3] = [1.0, 0.7, 0.3];
@@ -29,6 +29,10 @@ impl Lane {
             let chooser = Chooser::varying(given, rate, self.rng.u64(..), std::mem::take(&mut self.decks));
             let played = tries.push_mut(player.play(chooser));
             self.decks = std::mem::take(&mut played.chooser.decks);
+            // Only a fault's is ever shown, and a long workflow's takes megabytes.
+            if !matches!(played.end, End::Fault(_)) {
+                played.scenario = Default::default();
+            }
             if played.is_dear() || Instant::now() > deadline {
                 break;
             }
