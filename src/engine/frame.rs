@@ -14,7 +14,7 @@ use crate::workflow::{Bindings, Each, Name, Stage, Workflow};
 #[derive(Clone)]
 pub struct Frame<'w> {
     pub workflow: &'w Workflow,
-    pub variables: HashMap<String, Value>,
+    pub variables: BTreeMap<String, Value>,
     pub visits: Arc<BTreeMap<String, u64>>,
 }
 

@@ -1,6 +1,6 @@
 //! What all the strands of a run share: the clock, open calls, counts and rounds.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll};
@@ -15,7 +15,7 @@ use crate::workflow::{Action, budget};
 pub struct Machine {
     pub setup: Setup,
     /// The built-in names that never change.
-    pub constants: HashMap<&'static str, Value>,
+    pub constants: BTreeMap<&'static str, Value>,
     world: Mutex<World>,
 }
 
@@ -124,7 +124,7 @@ impl World {
 
 impl Machine {
     pub fn new(setup: Setup) -> Self {
-        let mut constants = HashMap::from([("task", Value::from(&setup.task))]);
+        let mut constants = BTreeMap::from([("task", Value::from(&setup.task))]);
         constants.extend(setup.roster.values());
         constants.insert(budget::NAME, budget::value(setup.max_calls, &setup.roster));
         constants.insert(
