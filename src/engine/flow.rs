@@ -194,7 +194,9 @@ impl Machine {
                 };
                 let name = scope.text(file)?;
                 Effect::check_file_name(&name).map_err(|reason| scope.fault(file.fault(&reason)))?;
-                self.world().save(scope.visit.round, &name, &content);
+                if self.setup.is_recorded {
+                    self.world().save(scope.visit.round, &name, &content);
+                }
             }
         }
         Ok(())

@@ -61,8 +61,8 @@ pub struct Setup {
     pub conversations: bool,
     pub paths: Arc<dyn PathIndex>,
     pub rules: Rules,
-    /// Whether to work out what each gate compared, which only a watcher needs.
-    pub explains_gates: bool,
+    /// False for a rehearsal, where nobody reads what a gate compared or what a file holds.
+    pub is_recorded: bool,
 }
 
 pub struct Engine {

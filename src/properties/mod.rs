@@ -93,7 +93,7 @@ fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)
         conversations: true,
         paths,
         rules: Rules::CURRENT,
-        explains_gates: true,
+        is_recorded: true,
     })
 }
 

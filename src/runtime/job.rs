@@ -41,7 +41,7 @@ impl Job {
             conversations,
             paths: paths.clone(),
             rules: Rules::CURRENT,
-            explains_gates: true,
+            is_recorded: true,
         };
         Ok(Self { header: header.into(), setup, paths })
     }

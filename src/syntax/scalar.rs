@@ -2,10 +2,18 @@
 
 use kdl::{KdlEntry, KdlValue};
 
-/// The KDL library reads it, unless it is just what is written.
+/// The KDL library reads it, unless it is of the plainest kind.
 pub fn read(written: &str) -> Option<KdlValue> {
     let plain = plain_string(written).map(str::to_owned).or_else(|| plain_lines(written));
-    plain.map(KdlValue::String).or_else(|| Some(KdlEntry::parse(written).ok()?.value().clone()))
+    let common = || match written {
+        "#null" => Some(KdlValue::Null),
+        _ if let Some(word) = written.strip_prefix('#') => word.parse().ok().map(KdlValue::Bool),
+        _ => written.parse().ok().map(KdlValue::Integer),
+    };
+    plain
+        .map(KdlValue::String)
+        .or_else(common)
+        .or_else(|| Some(KdlEntry::parse(written).ok()?.value().clone()))
 }
 
 /// The value of a bare word, or of a quoted string with no escape and no line break: what is written.

@@ -1,7 +1,7 @@
 //! The minijinja environment in which strict source is evaluated.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use minijinja::value::Object;
@@ -93,20 +93,19 @@ fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Failed
 const MOST_KEPT: usize = 200;
 static KEPT: AtomicUsize = AtomicUsize::new(0);
 
-/// What a source compiles to, kept from its second use on while there is room.
+/// What a source compiles to, kept if there is room.
 #[derive(Debug, Default)]
 pub struct Compiled {
-    was_used: AtomicBool,
     has_room: OnceLock<bool>,
     expression: OnceLock<Result<Box<Expression<'static, 'static>>, Failed>>,
     template: OnceLock<Result<Box<Environment<'static>>, Failed>>,
 }
 
 impl Compiled {
-    fn is_worth_keeping(&self) -> bool {
+    fn is_kept(&self) -> bool {
         let take_room =
             || KEPT.fetch_update(Relaxed, Relaxed, |kept| (kept < MOST_KEPT).then_some(kept + 1)).is_ok();
-        self.was_used.swap(true, Relaxed) && *self.has_room.get_or_init(take_room)
+        *self.has_room.get_or_init(take_room)
     }
 }
 
@@ -124,7 +123,7 @@ pub fn evaluate(
     used: &BTreeSet<String>,
     names: Names,
 ) -> Result<Value, Failed> {
-    let expression = match compiled.is_worth_keeping() {
+    let expression = match compiled.is_kept() {
         true => {
             let compile = || Ok(ENVIRONMENT.compile_expression_owned(source.to_owned())?.into());
             compiled.expression.get_or_init(compile).as_deref().map_err(Failed::clone)?
@@ -160,7 +159,7 @@ pub fn render(
         }
     }
     let mut out = Bounded(Vec::new());
-    let template = match compiled.is_worth_keeping() {
+    let template = match compiled.is_kept() {
         true => {
             let holder = compiled.template.get_or_init(|| holding(source));
             holder.as_ref().map_err(Failed::clone)?.get_template("")

@@ -145,7 +145,7 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
         conversations,
         paths,
         rules: RULES,
-        explains_gates: true,
+        is_recorded: true,
     })
 }
 

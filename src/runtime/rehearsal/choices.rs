@@ -55,9 +55,9 @@ impl Chooser {
 
     fn pick(&mut self, place: Place, count: usize, meaning: fn(usize) -> usize) -> usize {
         self.had_a_choice |= count > 1;
-        let key = format!("{} {}", place.call, place.part);
+        let key = [place.call, place.part].join(" ");
         let pick = match self.rng.f64() < self.rate {
-            true => meaning(self.draw(format!("{} {}", place.stage, place.part), count)),
+            true => meaning(self.draw([place.stage, place.part].join(" "), count)),
             false => self.given.get(&key).copied().unwrap_or(0),
         } % count;
         self.picks.extend((pick > 0).then_some((key, pick)));

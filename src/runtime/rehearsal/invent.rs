@@ -7,7 +7,6 @@ use super::material::{Material, beside};
 use crate::engine::{Ballot, Call, Inquiry, Prompt, Question, Shape};
 use crate::runtime::scenario::{Answer, Pick, ProgramRun, Ruling};
 use crate::template::diff::SAMPLE as DIFF;
-use crate::template::markdown::is_plan_shaped;
 use crate::template::{Value, value};
 use crate::text::one_line;
 use crate::workflow::TaskKind;
@@ -113,7 +112,7 @@ impl<'a> Inventor<'a> {
         // Any other is repaired, and the repair is always the plain plan.
         let wants_a_plan = self.call.is_some_and(|call| self.material.wanting_plans.contains(call.stage()));
         if wants_a_plan && usual[0] == PLAN && !self.chooser.seldom(self.place("shape")) {
-            options.retain(|text| is_plan_shaped(text));
+            options.retain(|text| text.starts_with("# "));
         }
         self.one_of(part, &options, |text| format!("{verb} {}", Json::from(one_line(text, 80)))).into()
     }
