@@ -32,5 +32,9 @@ pub(super) fn is_seen(state: &State, text: &str) -> bool {
             .map(str::trim_start)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with(['`', '{']))
     };
-    conversation.0.iter().any(|(prompt, answer)| prompt.contains(text) || is_all_of(answer))
+    let finder = memchr::memmem::Finder::new(text);
+    conversation
+        .0
+        .iter()
+        .any(|(prompt, answer)| is_all_of(answer) || finder.find(prompt.as_bytes()).is_some())
 }
