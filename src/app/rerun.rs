@@ -25,6 +25,7 @@ use crate::runtime::reuse::Reuse;
 use crate::runtime::services;
 use crate::syntax::on_large_stack;
 use crate::text::{some_of, suggest};
+use crate::workflow::TaskKind;
 
 const MOST_FOREBEARS: usize = 30;
 
@@ -140,7 +141,13 @@ fn repeat(mut located: Located, settings: RerunSettings) -> Result<(NewRun, Line
     }
     // The earlier task has been accepted already.
     let allow_any_task = if task.is_some() { run.allow_any_task } else { Some(true) };
-    let task = task.unwrap_or_else(|| Task::recorded(&original.header.task));
+    let task = match task {
+        None => Task::recorded(&original.header.task),
+        Some(new) if selection.program.root.task == TaskKind::Diff => {
+            new.with_intent_of(&original.header.task)
+        }
+        Some(new) => new,
+    };
     let mut lineage = Lineage::behind(&original.header, &located.folder, &located.workspace.repository);
     lineage.runs.insert(0, original);
     if journal::is_live(&located.folder) {

@@ -72,6 +72,7 @@ fn reviewers_and_the_judge_are_told_the_intent() {
     let report = s.read(s.runs()[0].join("report.html"));
     has(&report, "<h1>THE WORDS</h1>");
     assert_eq!(report.matches("gate 0.6").count(), 1);
+    review(&s, "rerun -f - --context ../issue.md", "").exits(0).says("paid for 0");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::workspace::Workspace;
 use crate::diagnostic::refusal::Refusal;
+use crate::template::diff;
 use crate::text::{self, LARGEST_TEXT, Lossy};
 use crate::workflow::TaskKind;
 
@@ -45,6 +46,16 @@ impl Task {
     fn read(path: &Path) -> Result<Self, String> {
         let task = Self::read_from(std::fs::File::open(path), &crate::platform::paths::shown(path))?;
         Ok(Self { files: vec![path.into()], ..task })
+    }
+
+    /// A new diff with no words of its own keeps those that said what the earlier one was for.
+    pub fn with_intent_of(mut self, earlier: &str) -> Self {
+        let is_bare = diff::prose(&self.text).is_ok_and(|words| words.is_empty());
+        if let Some(intent) = diff::prose(earlier).ok().filter(|intent| is_bare && !intent.is_empty()) {
+            // Before the diff, one that the words quote would be taken for a part of it.
+            self.text = format!("{}\n\n{intent}", self.text);
+        }
+        self
     }
 
     /// A diff may hold any bytes, and a lone carriage return ends none of its lines.
