@@ -4,7 +4,8 @@ use futures_util::future::{join, join_all};
 use indexmap::IndexSet;
 
 use super::Workspace;
-use super::settings::{AgentChoices, roster};
+use super::explain::explain;
+use super::settings::{RunSettings, WorkflowChoices, roster};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::process::Launcher;
 use crate::providers::Health;
@@ -15,14 +16,18 @@ pub struct Finding {
     pub health: Health,
 }
 
-pub async fn examine(agents: &AgentChoices, workspace: &Workspace) -> Result<Vec<Finding>, Refusal> {
+pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Vec<Finding>, Refusal> {
     let Workspace { registry, environment, secrets, layer, .. } = workspace;
-    let roster = roster(agents, &layer.config, registry)?;
+    let roster = roster(&choices.agents, &layer.config, registry)?;
     let ids: IndexSet<_> = roster.everyone().map(|member| &member.provider).collect();
     let providers = ids.into_iter().map(|id| registry.find(id)).collect::<Result<Vec<_>, _>>()?;
     let launcher = Launcher::standalone(environment.clone(), secrets.clone());
+    // A workflow that cannot be priced is for `check` to explain.
+    let never_judges =
+        explain(choices, &RunSettings::default(), workspace).is_ok_and(|priced| !priced.forecast.judges);
     let judge = async {
         match (&roster.judge, Jev::new(jev::default_model(environment), environment)) {
+            _ if never_judges => Ok("not needed, since this workflow asks no judge".into()),
             (Some(agent), _) => Ok(format!("not needed, since {} judges", agent.label)),
             (None, Ok(jev)) => jev.health(secrets).await,
             (None, Err(reason)) => {

@@ -172,6 +172,10 @@ fn doctor_checks_each_provider_once_and_pays_nothing() {
     assert_eq!(report.matches("codex 9.2.3; Logged in").count(), 1);
     has(&report, "uses ANTHROPIC_API_KEY, which overrides");
 
+    let key = s.env.remove_entry("TYPESAFE_API_KEY");
+    has(&s.ok("doctor --mode solo --agents claude").stdout, "asks no judge");
+    s.env.extend(key);
+
     s.write("../home/logged-out", "");
     s.env.remove("ZAI_API_KEY");
     s.server.on("/v1/models", |_| status(401, json!({"detail": {"message": "Invalid key"}})));
