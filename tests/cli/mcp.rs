@@ -36,9 +36,20 @@ impl Client {
     }
 
     fn ask(&mut self, method: &str, params: Value) -> Value {
+        let id = self.request(method, params);
+        let mut response = self.response();
+        assert_eq!(response["id"], id);
+        response["result"].take()
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> u64 {
         self.requests += 1;
         self.send(json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params}));
-        serde_json::from_str::<Value>(&self.replies.next().unwrap().unwrap()).unwrap()["result"].take()
+        self.requests
+    }
+
+    fn response(&mut self) -> Value {
+        serde_json::from_str(&self.replies.next().unwrap().unwrap()).unwrap()
     }
 
     fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
@@ -122,4 +133,81 @@ fn the_plugin_passes_on_every_providers_variables() {
     assert!(variables.len() > 10);
     variables.iter().for_each(|name| has(&plugin, &format!("\"{name}\"")));
     has(&read("plugin/.claude-plugin/plugin.json"), env!("CARGO_PKG_VERSION"));
+}
+
+#[test]
+fn a_wait_holds_up_nothing_and_one_that_is_given_up_leaves_the_run_alone() {
+    let s = Sandbox::new();
+    s.step("codex.1", HOLD);
+    let mut client = Client::new(&s);
+    client.start(json!({"task": TASK, "workflow": "solo"}));
+    let given_up = client.request("tools/call", json!({"name": "wait"}));
+    client.send(
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": given_up}}),
+    );
+    let awaited = client.request("tools/call", json!({"name": "wait"}));
+    assert_eq!(client.ask("ping", json!({})), json!({}));
+
+    s.write("../home/go", "");
+    let response = client.response();
+    assert_eq!(response["id"], awaited);
+    has(&response.to_string(), "# Plan of codex");
+    assert_eq!(client.ask("ping", json!({})), json!({}));
+}
+
+#[test]
+fn the_server_ends_with_its_input_even_during_a_wait() {
+    let s = Sandbox::new();
+    s.step("codex.1", HOLD);
+    let run = Client::new(&s).start(json!({"task": TASK, "workflow": "solo"}));
+    let wait =
+        json!({"id": 1, "method": "tools/call", "params": {"name": "wait", "arguments": {"run": run}}});
+    has(&s.piped("mcp", format!("{wait}\n").as_bytes()).exits(0).json().to_string(), "goes on");
+    s.write("../home/go", "");
+    has(&Client::new(&s).call("wait", json!({"run": run})).unwrap(), "# Plan of codex");
+}
+
+#[test]
+fn each_version_of_the_protocol_is_answered_in_its_own_form() {
+    let s = Sandbox::new();
+    let ask = |method: &str, params: Value| {
+        let request = json!({"jsonrpc": "2.0", "id": "a", "method": method, "params": params});
+        s.piped("mcp", format!("{request}\r\n\n").as_bytes()).exits(0).json()
+    };
+    for (wanted, agreed) in [("2024-11-05", "2024-11-05"), ("2031-01-01", "2025-11-25")] {
+        assert_eq!(
+            ask("initialize", json!({"protocolVersion": wanted}))["result"]["protocolVersion"],
+            agreed
+        );
+    }
+    lacks(&ask("tools/list", json!({})).to_string(), "resultType");
+
+    let in_version =
+        |version| json!({"name": "wait", "_meta": {"io.modelcontextprotocol/protocolVersion": version}});
+    for method in ["server/discover", "tools/list", "tools/call"] {
+        let result = ask(method, in_version("2026-07-28"))["result"].take();
+        assert_eq!(result["resultType"], "complete");
+        assert_eq!(result["ttlMs"].is_number(), method != "tools/call");
+    }
+    let error = ask("server/discover", in_version("2031-01-01"))["error"].take();
+    assert_eq!(error["code"], -32022);
+    has(&error["data"]["supported"].to_string(), "2026-07-28");
+}
+
+#[test]
+fn a_bad_line_gets_an_error_and_the_session_goes_on() {
+    let s = Sandbox::new();
+    let mut client = Client::new(&s);
+    let lines: [(&[u8], i32); 5] = [
+        (b"\xff nonsense", -32700),
+        (b"[]", -32600),
+        (br#"{"id": 7, "method": "resources/list"}"#, -32601),
+        (br#"{"id": 8, "method": "tools/call"}"#, -32602),
+        (br#"{"id": 9, "method": "tools/call", "params": "wait"}"#, -32602),
+    ];
+    for (line, code) in lines {
+        client.server.stdin.as_mut().unwrap().write_all(&[line, b"\n"].concat()).unwrap();
+        assert_eq!(client.response()["error"]["code"], code);
+    }
+    has(&client.call("plan", json!({})).unwrap_err(), "no tool `plan`");
 }

@@ -1,10 +1,8 @@
 //! The process of one run. It reads its order on stdin, and answers with one line: its folder, or a refusal.
 
-use std::io::Write;
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use std::process::{Command, Stdio};
 
 use crate::app::Host;
 use crate::app::detached::{self, Order};
@@ -15,30 +13,33 @@ type Answer = Result<PathBuf, String>;
 
 fn answer(answer: Answer) {
     // The server may be gone already.
-    let _ = writeln!(std::io::stdout(), "{}", serde_json::to_string(&answer).unwrap_or_default());
+    let _ = writeln!(io::stdout(), "{}", serde_json::to_string(&answer).unwrap_or_default());
 }
 
 pub fn main() -> Exit {
     // A host that exits signals its whole process group.
     rustix::process::setsid().map_err(|error| format!("cannot leave the host's session: {error}"))?;
-    let order = serde_json::from_reader(std::io::stdin().lock()).map_err(|error| error.to_string())?;
+    let order = serde_json::from_reader(io::stdin().lock()).map_err(|error| error.to_string())?;
     let (environment, announce) = (Environment::of_this_process(), |folder: &Path| answer(Ok(folder.into())));
     let run = |host: Host| detached::run(order, &environment, host.cancel, announce);
     let attempted = attempt::see_through(Host::new(Box::new(|_, _| {})), run);
     attempted.map(|_| 0).inspect_err(|refusal| answer(Err(refusal.render(false))))
 }
 
-pub async fn start(order: &Order) -> Answer {
-    let exchange = async {
-        let mut worker = tokio::process::Command::new(std::env::current_exe()?);
-        worker.args(["mcp", "--worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut worker = worker.spawn()?;
-        let (mut stdin, stdout) = worker.stdin.take().zip(worker.stdout.take()).expect("both are piped");
-        tokio::spawn(async move { worker.wait().await });
-        stdin.write_all(&serde_json::to_vec(order)?).await?;
-        drop(stdin);
-        let line = BufReader::new(stdout).lines().next_line().await?;
-        Ok::<Answer, std::io::Error>(serde_json::from_str(&line.unwrap_or_default())?)
-    };
-    exchange.await.unwrap_or_else(|error| Err(format!("the run's process did not start: {error}")))
+pub fn start(order: &Order) -> Answer {
+    hand_over(order).unwrap_or_else(|error| Err(format!("the run's process did not start: {error}")))
+}
+
+fn hand_over(order: &Order) -> io::Result<Answer> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["mcp", "--worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut worker = command.spawn()?;
+    let (mut stdin, stdout) = worker.stdin.take().zip(worker.stdout.take()).expect("both are piped");
+    // Or it would stay a zombie once its run has ended.
+    std::thread::spawn(move || worker.wait());
+    stdin.write_all(&serde_json::to_vec(order)?)?;
+    drop(stdin);
+    let mut line = String::new();
+    BufReader::new(stdout).read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
 }
