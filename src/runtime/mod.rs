@@ -1,5 +1,6 @@
 //! Driving the engine, live or from a script, and recording what happens.
 
+mod agenda;
 pub mod archive;
 pub mod budget;
 mod grace;

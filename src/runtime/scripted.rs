@@ -1,11 +1,12 @@
 //! The scripted driver: the same engine, with a scenario's outcomes on a virtual clock.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
+use super::agenda::{Agenda, Delayed, Due};
 use super::budget::Budget;
 use super::scenario::{Answer, Pick, ProgramRun, Ruling, Scenario, Steps, unnumbered};
 use super::services::timed_out;
@@ -16,26 +17,22 @@ use crate::engine::{
 };
 use crate::record::entry::Started;
 
-/// A delay in seconds, and what comes then.
-type Timed = (f64, Outcome);
-
 /// The script's place in each of its lists.
 struct Player<'a> {
     scenario: &'a Scenario,
     played: HashMap<(CallKind, &'a str, String), usize>,
     scheduled: HashSet<String>,
-    /// By time, and then by the order in which they were asked for.
-    due: BTreeMap<(u64, usize), (Arc<Call>, Outcome)>,
+    agenda: Agenda,
 }
 
 /// Runs to the end. A call that the scenario cannot answer halts the run, so no `catch` can hide it.
 pub fn play(session: &mut Session, scenario: &Scenario, budget: Option<Budget>) {
     let mut player =
-        Player { scenario, played: HashMap::new(), scheduled: HashSet::new(), due: BTreeMap::new() };
+        Player { scenario, played: HashMap::new(), scheduled: HashSet::new(), agenda: Agenda::default() };
     let mut halt = None;
     loop {
         halt = halt.or_else(|| player.schedule(session, budget).err());
-        let Some(((at, _), (call, outcome))) = player.due.pop_first() else { break };
+        let Some(Due { at, call, outcome }) = player.agenda.pop() else { break };
         let is_wound_down = (session.has_ended() || halt.is_some()) && call.kind() == CallKind::Timer;
         if session.pending_call(call.id.as_str()).is_some() && !is_wound_down {
             session.receive(&call, at, &outcome);
@@ -50,18 +47,18 @@ impl<'a> Player<'a> {
         let is_new = |call: &&Arc<Call>| !self.scheduled.contains(call.id.as_str()) && !session.has_ended();
         for call in session.pending().filter(is_new).cloned().collect::<Vec<_>>() {
             budget.map_or(Ok(()), |budget| budget.admit(&call, session.record()))?;
-            let (mut after, mut outcome) = self.outcome(&call).map_err(|reason| {
-                self.due.clear();
+            let mut delayed = self.outcome(&call).map_err(|reason| {
+                self.agenda = Agenda::default();
                 Halt::stopped(format!("the scenario is at fault: {reason}"))
             })?;
             let allowed = call.timeout().unwrap_or(session.job.header.options.timeout);
-            if after > allowed && call.kind() != CallKind::Timer {
-                (after, outcome) = (allowed, Outcome::Failed(timed_out(&call, allowed)));
+            if delayed.after > allowed && call.kind() != CallKind::Timer {
+                delayed = Delayed { after: allowed, outcome: Outcome::Failed(timed_out(&call, allowed)) };
             }
             let now = session.record().now;
             session.start(Started::new(&call, now))?;
             self.scheduled.insert(call.id.to_string());
-            self.due.insert((now + (after * 1000.0).round() as u64, self.scheduled.len()), (call, outcome));
+            self.agenda.add(now, call, delayed);
         }
         Ok(())
     }
@@ -87,7 +84,7 @@ impl<'a> Player<'a> {
         steps.nth(*played - 1)
     }
 
-    fn outcome(&mut self, call: &Call) -> Result<Timed, String> {
+    fn outcome(&mut self, call: &Call) -> Result<Delayed, String> {
         let scenario = self.scenario;
         let unscripted = |section| format!("it has no `{section}` for the stage `{}`", call.stage());
         match &call.request {
@@ -133,7 +130,7 @@ impl<'a> Player<'a> {
                 step.outcome(inquiry)
             }
             Request::Read { path } => Ok(read(scenario, path)),
-            Request::Timer { ms } => Ok((*ms as f64 / 1000.0, Outcome::Elapsed)),
+            Request::Timer { ms } => Ok(Delayed::timer(*ms)),
         }
     }
 }
@@ -145,18 +142,18 @@ fn offered<'o>(choice: &str, options: impl Iterator<Item = &'o String> + Clone) 
     }
 }
 
-pub fn read(scenario: &Scenario, path: &str) -> Timed {
+pub fn read(scenario: &Scenario, path: &str) -> Delayed {
     let text =
         scenario.files.get(path).cloned().or(scenario.improvise.map(|_| format!("(the text of {path})")));
-    (0.0, text.map_or(Outcome::failed("it is not among the scenario's `files`"), Outcome::File))
+    Delayed::at_once(text.map_or(Outcome::failed("it is not among the scenario's `files`"), Outcome::File))
 }
 
-fn unless_failed(after: f64, fail: &Option<String>, outcome: Outcome) -> Timed {
-    (after, fail.clone().map_or(outcome, Outcome::failed))
+fn unless_failed(after: f64, fail: &Option<String>, outcome: Outcome) -> Delayed {
+    Delayed { after, outcome: fail.clone().map_or(outcome, Outcome::failed) }
 }
 
 impl Answer {
-    pub fn outcome(&self, call: &Call, prompt: &Prompt) -> Timed {
+    pub fn outcome(&self, call: &Call, prompt: &Prompt) -> Delayed {
         let text = self
             .text
             .clone()
@@ -174,13 +171,13 @@ impl Answer {
 }
 
 impl Ruling {
-    pub fn outcome(&self, ballot: &Ballot, unscripted_number: f64) -> Result<Timed, String> {
+    pub fn outcome(&self, ballot: &Ballot, unscripted_number: f64) -> Result<Delayed, String> {
         Ok(unless_failed(self.after, &self.fail, Outcome::Verdict(verdict(self, ballot, unscripted_number)?)))
     }
 }
 
 impl ProgramRun {
-    pub fn outcome(&self) -> Timed {
+    pub fn outcome(&self) -> Delayed {
         let (stdout, stderr) = (self.stdout.clone(), self.stderr.clone());
         unless_failed(
             self.after,
@@ -191,9 +188,12 @@ impl ProgramRun {
 }
 
 impl Pick {
-    pub fn outcome(&self, inquiry: &Inquiry) -> Result<Timed, String> {
+    pub fn outcome(&self, inquiry: &Inquiry) -> Result<Delayed, String> {
         offered(&self.choice, inquiry.options.iter().map(|option| &option.name))?;
-        Ok((0.0, Outcome::Decision(Decision { choice: self.choice.clone(), comment: self.comment.clone() })))
+        Ok(Delayed::at_once(Outcome::Decision(Decision {
+            choice: self.choice.clone(),
+            comment: self.comment.clone(),
+        })))
     }
 }
 

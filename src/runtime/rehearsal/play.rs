@@ -1,12 +1,13 @@
 //! One try: the real engine, with made-up outcomes on a virtual clock.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::choices::Chooser;
 use super::invent::{Inventor, KNOWN_FILE};
 use super::material::Material;
-use crate::engine::{Call, CallId, Command, Engine, Event, FailureKind, Notice, Outcome, Request, Setup};
+use crate::engine::{Call, Command, Engine, Event, FailureKind, Notice, Outcome, Request, Setup};
+use crate::runtime::agenda::{Agenda, Delayed, Due};
 use crate::runtime::scenario::Scenario;
 use crate::runtime::scripted;
 use crate::template::{Fault, FaultKind};
@@ -79,8 +80,7 @@ impl Player<'_> {
             (played.scenario.task, played.gave_free_value) = (Some(setup.task.clone()), true);
         }
         let (mut engine, mut commands) = Engine::start(setup);
-        // By time, and then in the order in which they were asked for.
-        let (mut due, mut now) = (BTreeMap::<(u64, usize), (CallId, Outcome)>::new(), 0);
+        let (mut agenda, mut now) = (Agenda::default(), 0);
         let mut cancelled = HashSet::new();
         loop {
             for command in commands {
@@ -89,11 +89,8 @@ impl Player<'_> {
                         let size = call.prompt().map_or(0, |prompt| prompt.text.len());
                         played.steps += 1 + size / BYTES_PER_STEP;
                         played.prompt_bytes += size;
-                        let (seconds, outcome) = self.outcome(&call, &mut played);
-                        due.insert(
-                            (now + (seconds * 1000.0).round() as u64, played.steps),
-                            (call.id.clone(), outcome),
-                        );
+                        let delayed = self.outcome(&call, &mut played);
+                        agenda.add(now, call, delayed);
                     }
                     Command::Cancel(call) => drop(cancelled.insert(call.to_string())),
                     Command::Tell(Notice::Edge { workflow, index }) => played.edges.push((workflow, index)),
@@ -116,12 +113,12 @@ impl Player<'_> {
                     }
                 }
             }
-            let next = std::iter::from_fn(|| due.pop_first())
-                .find(|(_, (call, _))| !cancelled.contains(call.as_str()));
-            let Some(((at, _), (call, outcome))) = next.filter(|_| played.steps < LONGEST_TRY) else {
+            let next =
+                std::iter::from_fn(|| agenda.pop()).find(|due| !cancelled.contains(due.call.id.as_str()));
+            let Some(Due { at, call, outcome }) = next.filter(|_| played.steps < LONGEST_TRY) else {
                 return played;
             };
-            (now, commands) = (at, engine.handle(Event { at, call, outcome }));
+            (now, commands) = (at, engine.handle(Event { at, call: call.id.clone(), outcome }));
         }
     }
 
@@ -129,8 +126,8 @@ impl Player<'_> {
         Inventor { material: &self.material, chooser, call, gave_free_value: false, items: 0 }
     }
 
-    /// The delay in seconds, and what comes then. It goes into the scenario too.
-    fn outcome(&self, call: &Arc<Call>, played: &mut Try) -> (f64, Outcome) {
+    /// It goes into the scenario too.
+    fn outcome(&self, call: &Arc<Call>, played: &mut Try) -> Delayed {
         let (mut inventor, scenario) = (self.inventor(Some(call), &mut played.chooser), &mut played.scenario);
         let stage = call.stage().to_owned();
         let outcome = match &call.request {
@@ -158,9 +155,9 @@ impl Player<'_> {
                 }
                 Ok(scripted::read(scenario, path))
             }
-            Request::Timer { ms } => Ok((*ms as f64 / 1000.0, Outcome::Elapsed)),
+            Request::Timer { ms } => Ok(Delayed::timer(*ms)),
         };
         played.gave_free_value |= inventor.gave_free_value;
-        outcome.unwrap_or_else(|reason| (0.0, Outcome::failed(reason)))
+        outcome.unwrap_or_else(|reason| Delayed::at_once(Outcome::failed(reason)))
     }
 }
