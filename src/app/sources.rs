@@ -1,6 +1,6 @@
 //! Workflows and prompts on disk, and which files each may lead to.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -49,7 +49,7 @@ pub struct DiskSources {
     memory: Mutex<Memory>,
 }
 
-pub type Texts = BTreeMap<String, Arc<str>>;
+pub type Texts = HashMap<String, Arc<str>>;
 
 #[derive(Default)]
 struct Memory {

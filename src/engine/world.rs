@@ -9,13 +9,13 @@ use futures_util::future::BoxFuture;
 
 use super::witness::Witness;
 use super::*;
-use crate::template::{Fault, UNGUARDED, Value, value};
+use crate::template::{Fault, UNGUARDED, Value, citations, value};
 use crate::workflow::{Action, budget};
 
 pub struct Machine {
     pub setup: Setup,
     /// The built-in names that never change.
-    pub constants: BTreeMap<&'static str, Value>,
+    pub constants: BTreeMap<String, Value>,
     world: Mutex<World>,
 }
 
@@ -124,14 +124,20 @@ impl World {
 
 impl Machine {
     pub fn new(setup: Setup) -> Self {
-        let mut constants = BTreeMap::from([("task", Value::from(&setup.task))]);
-        constants.extend(setup.roster.values());
-        constants.insert(budget::NAME, budget::value(setup.max_calls, &setup.roster));
-        constants.insert(
-            crate::template::citations::INDEX,
-            crate::template::citations::handle(setup.paths.clone()),
+        let fixed = [
+            ("task", Value::from(&setup.task)),
+            (budget::NAME, budget::value(setup.max_calls, &setup.roster)),
+            (citations::INDEX, citations::handle(setup.paths.clone())),
+        ];
+        let unguarded = (!setup.rules.guards_unlike_values).then(|| (UNGUARDED, true.into()));
+        let mut constants = BTreeMap::new();
+        constants.extend(
+            fixed
+                .into_iter()
+                .chain(setup.roster.values())
+                .chain(unguarded)
+                .map(|(name, value)| (name.into(), value)),
         );
-        constants.extend((!setup.rules.guards_unlike_values).then(|| (UNGUARDED, true.into())));
         let asks_a_person = setup.program.stages().any(|stage| matches!(stage.action, Action::Human(_)));
         let mut witness = asks_a_person.then(Witness::default);
         witness.iter_mut().for_each(|witness| witness.see_text(&setup.task));

@@ -1,18 +1,18 @@
 //! The folder and the variables that a front end was started with.
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use etcetera::BaseStrategy;
+use indexmap::IndexMap;
 
 const OUR_FOLDER: &str = "jev-planner";
 
 pub struct Environment {
     /// What typed paths are relative to.
     pub folder: PathBuf,
-    variables: BTreeMap<OsString, OsString>,
+    variables: IndexMap<OsString, OsString>,
     /// Ours, in the user's config and cache folders.
     pub config_folder: Option<PathBuf>,
     pub cache_folder: Option<PathBuf>,

@@ -1,6 +1,6 @@
 //! What a run would have cost by itself, had it reused nothing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::entry::{Received, Spent};
 use super::note::{Note, StageKind};
@@ -11,8 +11,8 @@ use crate::engine::CallKind;
 #[derive(Default)]
 struct Work<'a> {
     /// By who answered.
-    calls: BTreeMap<&'a str, u64>,
-    inner: BTreeMap<&'a str, Work<'a>>,
+    calls: HashMap<&'a str, u64>,
+    inner: HashMap<&'a str, Work<'a>>,
 }
 
 impl Work<'_> {

@@ -1,11 +1,12 @@
 //! A run folder that this process writes to.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
+
+use indexmap::IndexMap;
 
 use super::header::Header;
 use super::journal::{self, Encoder, Journal, JournalError, JournalErrorKind};
@@ -25,7 +26,7 @@ pub struct RunFolder {
     /// Lines that could not be written yet.
     backlog: Vec<u8>,
     /// By path, to write them again if the folder is removed.
-    saved: BTreeMap<String, Text>,
+    saved: IndexMap<String, Text>,
     hides_itself: bool,
 }
 
@@ -83,7 +84,7 @@ fn replace_journal(folder: &Path, mut content: impl Read) -> io::Result<File> {
 impl RunFolder {
     fn new(path: &Path, file: File, length: u64) -> Self {
         let hides_itself = location::is_hidden_from_git(path);
-        Self { path: path.into(), file, length, backlog: Vec::new(), saved: BTreeMap::new(), hides_itself }
+        Self { path: path.into(), file, length, backlog: Vec::new(), saved: IndexMap::new(), hides_itself }
     }
 
     pub fn create(path: &Path, header: &Header) -> Result<Self, JournalError> {
@@ -173,7 +174,7 @@ impl RunFolder {
 }
 
 /// The last text that was saved under each path.
-pub fn saves_of(record: &RunRecord) -> BTreeMap<String, Text> {
+pub fn saves_of(record: &RunRecord) -> IndexMap<String, Text> {
     let saved = |note: &Note| {
         if let Note::Saved { path, text } = note { Some((path.clone(), text.clone())) } else { None }
     };

@@ -146,7 +146,7 @@ impl Blob {
 }
 
 fn write_all(blobs: &[Blob], root: &Path, mut ask: impl Write, mut answers: impl BufRead) -> io::Result<()> {
-    let folders: std::collections::BTreeSet<_> = blobs.iter().filter_map(|blob| blob.path.parent()).collect();
+    let folders: std::collections::HashSet<_> = blobs.iter().filter_map(|blob| blob.path.parent()).collect();
     folders.into_iter().try_for_each(|folder| fs::create_dir_all(root.join(folder)))?;
     for blob in blobs {
         let mut content = view::too_large(blob.size);

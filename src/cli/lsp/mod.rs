@@ -3,9 +3,9 @@
 mod messages;
 mod positions;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use reqwest::Url;
 use serde_json::{Value as Json, json};
@@ -31,7 +31,7 @@ struct Server {
     /// The project's folder as the editor names it, which may be through a link.
     project: Option<PathBuf>,
     /// By URI. Two can name one file.
-    open: BTreeMap<String, OpenFile>,
+    open: IndexMap<String, OpenFile>,
     /// A text has changed since the diagnostics were published.
     is_behind: bool,
     disk_has_changed: bool,
@@ -61,7 +61,7 @@ pub fn main(_: Args) -> Exit {
         connection,
         project,
         editor,
-        open: BTreeMap::new(),
+        open: IndexMap::new(),
         is_behind: false,
         disk_has_changed: false,
         complaint: None,
@@ -141,7 +141,7 @@ impl Server {
             ("textDocument/didSave", _) => self.check_in_full(name),
             ("textDocument/didClose", _) => {
                 self.show(&uri, None);
-                self.open.remove(&uri);
+                self.open.shift_remove(&uri);
                 if self.open.values().all(|file| file.name != name) {
                     self.editor.close(name);
                 }

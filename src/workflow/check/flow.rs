@@ -1,12 +1,13 @@
 //! What is known at each stage: the join of all paths that lead to it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use petgraph::Direction::Incoming;
 use petgraph::visit::DfsPostOrder;
 
 use super::{At, NO_LOCALS, Signature, Walk};
+use crate::diagnostic::Problems;
 use crate::template::infer::Variables;
 use crate::template::types::Type;
 use crate::workflow::{Action, EdgeKind, StageId, Workflow};
@@ -22,12 +23,13 @@ impl Walk<'_, '_> {
         let mut search = DfsPostOrder::new(graph, workflow.entry());
         order.extend(std::iter::from_fn(|| search.next(graph)));
         order.reverse();
-        let place: BTreeMap<_, _> = order.iter().zip(0usize..).map(|(id, place)| (*id, place)).collect();
+        let place: HashMap<_, _> = order.iter().zip(0usize..).map(|(id, place)| (*id, place)).collect();
 
-        let mut on_entry = BTreeMap::from([(workflow.entry(), start)]);
+        let mut on_entry = HashMap::from([(workflow.entry(), start)]);
         let mut waiting = BTreeSet::from([0]);
         // By stage, since only what its last check found still holds.
-        let (mut problems, mut results) = (BTreeMap::new(), BTreeMap::new());
+        let (mut problems, mut results) =
+            (vec![Problems::default(); graph.node_count()], vec![None; graph.node_count()]);
         let before_stages = std::mem::take(&mut self.problems);
         let revisited = after_a_loop(workflow, &order);
         while let Some(id) = waiting.pop_first().map(|place| order[place]) {
@@ -39,8 +41,8 @@ impl Walk<'_, '_> {
                 on_entry.remove(&id)
             };
             let (exits, result) = self.visit(workflow, id, known.unwrap_or_default());
-            problems.insert(id, std::mem::take(&mut self.problems));
-            results.extend(result.map(|result| (id, result)));
+            problems[id.index()] = std::mem::take(&mut self.problems);
+            results[id.index()] = result;
             for (to, variables) in exits {
                 if absorb(&mut on_entry, to, variables) {
                     waiting.insert(place[&to]);
@@ -48,7 +50,7 @@ impl Walk<'_, '_> {
             }
         }
         self.problems = before_stages;
-        problems.into_values().for_each(|found| self.problems.extend(found));
+        problems.into_iter().for_each(|found| self.problems.extend(found));
 
         // Stages that nothing leads to still have their typos found.
         let mut anything: Variables =
@@ -58,7 +60,7 @@ impl Walk<'_, '_> {
         for id in graph.node_indices().filter(|id| !place.contains_key(id)).take(200) {
             self.visit(workflow, id, anything.clone());
         }
-        either_result(results.into_values().collect())
+        either_result(results.into_iter().flatten().collect())
     }
 
     /// Checks a stage and its edges. Gives what each next stage starts with, or a `finish`'s record.
@@ -119,7 +121,7 @@ fn after_a_loop(workflow: &Workflow, order: &[StageId]) -> Vec<bool> {
 }
 
 /// Joins another way into a stage with those known. True if that taught anything.
-fn absorb(on_entry: &mut BTreeMap<StageId, Variables>, stage: StageId, other: Variables) -> bool {
+fn absorb(on_entry: &mut HashMap<StageId, Variables>, stage: StageId, other: Variables) -> bool {
     let Some(known) = on_entry.get_mut(&stage) else {
         on_entry.insert(stage, other);
         return true;

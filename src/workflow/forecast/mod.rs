@@ -7,7 +7,7 @@ mod estimate;
 mod liveness;
 mod stage;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -67,7 +67,7 @@ struct Forecaster<'a> {
     steps_left: usize,
     called: HashMap<(String, Known), Endings>,
     /// The variables that some `ask` adds answers to.
-    answer_maps: BTreeSet<&'a str>,
+    answer_maps: HashSet<&'a str>,
 }
 
 impl Program {
