@@ -133,7 +133,8 @@ impl Lines<'_> {
     }
 
     fn parse<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T, JournalErrorKind> {
-        serde_json::from_slice(line).map_err(|error| self.damaged(error))
+        let line = str::from_utf8(line).map_err(|error| self.damaged(error))?;
+        serde_json::from_str(line).map_err(|error| self.damaged(error))
     }
 
     fn entry<T: DeserializeOwned>(&mut self) -> Result<Option<T>, JournalErrorKind> {

@@ -38,10 +38,10 @@ pub struct Request {
     is_stateless: bool,
 }
 
-pub fn read(line: &[u8]) -> Incoming {
+pub fn read(line: &str) -> Incoming {
     let unreadable = |code, message| Incoming::Answered(Request::default().error(code, message));
-    let message = match serde_json::from_slice(line) {
-        _ if line.trim_ascii().is_empty() => return Incoming::Nothing,
+    let message = match serde_json::from_str(line) {
+        _ if line.trim().is_empty() => return Incoming::Nothing,
         Ok(message @ Json::Object(_)) => message,
         Ok(_) => return unreadable(INVALID_REQUEST, "a message must be one object"),
         Err(_) => return unreadable(PARSE_ERROR, "this line is not JSON"),

@@ -19,7 +19,8 @@ fn answer(answer: Answer) {
 pub fn main() -> Exit {
     // A host that exits signals its whole process group.
     rustix::process::setsid().map_err(|error| format!("cannot leave the host's session: {error}"))?;
-    let order = serde_json::from_reader(io::stdin().lock()).map_err(|error| error.to_string())?;
+    let order = io::read_to_string(io::stdin()).and_then(|order| Ok(serde_json::from_str(&order)?));
+    let order = order.map_err(|error| format!("cannot read the order: {error}"))?;
     let (environment, announce) = (Environment::of_this_process(), |folder: &Path| answer(Ok(folder.into())));
     let run = |host: Host| detached::run(order, &environment, host.cancel, announce);
     let attempted = attempt::see_through(Host::new(Box::new(|_, _| {})), run);
