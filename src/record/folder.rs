@@ -28,6 +28,7 @@ pub struct RunFolder {
     /// By path, to write them again if the folder is removed.
     saved: IndexMap<String, Text>,
     hides_itself: bool,
+    owes_a_sync: bool,
 }
 
 /// What a run has to write.
@@ -35,8 +36,16 @@ pub struct RunFolder {
 pub struct Batch {
     pub lines: Vec<u8>,
     pub saves: Vec<(String, Text)>,
-    /// It must survive a power cut.
-    pub is_precious: bool,
+    pub sync: Urgency,
+}
+
+/// When lines must be safe from a power cut. A kill cannot lose them once they are written.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    #[default]
+    Never,
+    WithTheNextBatch,
+    Now,
 }
 
 #[derive(Default)]
@@ -84,7 +93,15 @@ fn replace_journal(folder: &Path, mut content: impl Read) -> io::Result<File> {
 impl RunFolder {
     fn new(path: &Path, file: File, length: u64) -> Self {
         let hides_itself = location::is_hidden_from_git(path);
-        Self { path: path.into(), file, length, backlog: Vec::new(), saved: IndexMap::new(), hides_itself }
+        Self {
+            path: path.into(),
+            file,
+            length,
+            backlog: Vec::new(),
+            saved: IndexMap::new(),
+            hides_itself,
+            owes_a_sync: false,
+        }
     }
 
     pub fn create(path: &Path, header: &Header) -> Result<Self, JournalError> {
@@ -140,7 +157,10 @@ impl RunFolder {
         let was_rebuilt = self.is_gone();
         self.backlog.extend(batch.lines);
         let rebuilt = if was_rebuilt { self.rebuild() } else { Ok(()) };
-        let journal_error = rebuilt.and_then(|()| self.append(batch.is_precious)).err();
+        let sync = self.owes_a_sync || batch.sync == Urgency::Now;
+        let journal_error = rebuilt.and_then(|()| self.append(sync)).err();
+        self.owes_a_sync =
+            if sync { journal_error.is_some() } else { batch.sync == Urgency::WithTheNextBatch };
         self.saved.extend(batch.saves.iter().cloned());
         let saves = if was_rebuilt { self.saved.clone().into_iter().collect() } else { batch.saves };
         let errors: Vec<_> =

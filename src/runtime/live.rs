@@ -148,14 +148,11 @@ impl Driver<'_> {
         }
     }
 
-    /// An answer is on disk before the engine uses it. A program's exit is before anything else is done.
+    /// An outcome is in the journal before the engine uses it.
     async fn deliver(&mut self, call: &Call, outcome: Outcome) {
         let now = self.now();
         self.session.receive(call, now, &outcome);
-        // It then shares one sync with the start of the next program.
-        if call.kind() != CallKind::Exec || self.session.job.setup.program.cites_paths() {
-            self.write().await;
-        }
+        self.write().await;
         let may_write = self.services.answerers.of(call).is_some_and(|answerer| answerer.may_write);
         if may_write || matches!(call.kind(), CallKind::Exec | CallKind::Human) {
             self.workplace.forget_listing();
@@ -224,7 +221,6 @@ impl Driver<'_> {
         let is_needed =
             waiting.iter().any(|call| self.services.uses_the_view(call) || call.kind() == CallKind::Human);
         if is_needed && self.workplace.files.is_some() && self.session.record().is_view_behind {
-            self.write().await;
             let updated = self.workplace.update_view(&mut self.session.recorder.watcher).await;
             updated.map_err(|error| Halt::failed(error.to_string()))?;
             self.workplace.record_view(&mut self.session.recorder);

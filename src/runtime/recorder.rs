@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::engine::LARGEST_RUN;
+use crate::engine::{CallKind, LARGEST_RUN};
 use crate::record::entry::{Entry, Received};
-use crate::record::folder::{Batch, saves_of};
+use crate::record::folder::{Batch, Urgency, saves_of};
 use crate::record::header::Header;
 use crate::record::journal::{Encoder, Journal, write_line};
 use crate::record::note::Note;
@@ -114,7 +114,7 @@ impl Recorder {
         if let Some(batch) = &mut self.batch {
             texts.iter().for_each(|text| write_line(text, &mut batch.lines));
             batch.lines.extend(line);
-            batch.is_precious |= is_precious(&entry);
+            batch.sync = batch.sync.max(urgency(&entry));
             if let Entry::Outcome { call, outcome: Received::Answer { text, .. }, .. } = &entry {
                 self.unwritten_answers.push((call.clone(), text.clone()));
             }
@@ -134,16 +134,15 @@ impl Recorder {
 }
 
 /// What cost something must survive a power cut, and a program must never run twice unasked.
-fn is_precious(entry: &Entry) -> bool {
+fn urgency(entry: &Entry) -> Urgency {
     match entry {
-        Entry::Started(started) => started.sent.kind() == crate::engine::CallKind::Exec,
-        Entry::Outcome { outcome, .. } => matches!(
-            outcome,
-            Received::Answer { .. }
-                | Received::Verdict { .. }
-                | Received::Exit { .. }
-                | Received::Decision { .. }
-        ),
-        _ => false,
+        Entry::Started(started) if started.sent.kind() == CallKind::Exec => Urgency::Now,
+        Entry::Outcome { outcome, .. } => match outcome {
+            Received::Answer { .. } | Received::Verdict { .. } | Received::Decision { .. } => Urgency::Now,
+            // It then shares one sync with the start of the next program.
+            Received::Exit { .. } => Urgency::WithTheNextBatch,
+            _ => Urgency::Never,
+        },
+        _ => Urgency::Never,
     }
 }

@@ -266,3 +266,18 @@ fn the_command_that_a_failed_run_prints_works() {
     s.write("../home/w.kdl", flow.replace(" | int", ""));
     follow(&s, failed).exits(0).says("paid for 0");
 }
+
+#[test]
+fn a_programs_exit_survives_a_kill_while_the_next_stage_is_worked_out() {
+    let s = Sandbox::new();
+    let slow = "{% for a in range(1000) %}{% for b in range(1000) %}{% endfor %}{% endfor %}";
+    let stages = format!("exec once sh -c \"echo >>ran\"\nset think {{ let x \"{slow}\" }}\nfinish done");
+    s.write("flow.kdl", format!("workflow flow {{\n{stages}\n}}"));
+    let mut run = s.start("run --workflow flow.kdl --allow-exec TASK");
+    wait_until(|| s.repo.join("ran").exists() && s.journal().contains("\"outcome\""));
+    run.kill().unwrap();
+    run.wait().unwrap();
+    lacks(&s.journal(), "\"after\":1");
+    s.ok("resume --allow-exec");
+    assert_eq!(s.read("ran"), "\n");
+}
