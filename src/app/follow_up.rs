@@ -1,8 +1,6 @@
 //! New runs on top of a finished plan: revising it, and holding a change against it.
 
-use std::path::PathBuf;
-
-use super::handover::printed;
+use super::handover::{content_hash, printed, untouched};
 use super::locate::{Located, described};
 use super::rerun::settings_of;
 use super::settings::selection::select;
@@ -13,27 +11,12 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
 use crate::record::RunRecord;
 use crate::record::header::StoredOutput;
-use crate::text::printable;
 
 /// A finished run that has a plan.
 pub struct Planned {
     located: Located,
     record: RunRecord,
     pub plan: String,
-}
-
-/// The file that has the earlier result, and what it holds.
-struct Delivered {
-    output: StoredOutput,
-    path: PathBuf,
-    text: String,
-}
-
-impl Delivered {
-    fn is_untouched(&self) -> bool {
-        self.path.is_file()
-            && std::fs::read(&self.path).is_ok_and(|now| now == printable(&self.text).as_bytes())
-    }
 }
 
 impl Planned {
@@ -64,9 +47,9 @@ impl Planned {
             return Err("say what is to change, as in `jev-planner revise \"Do not use Redis\"`".into());
         }
         host.remark(&format!("revising {}", described(&self.record.header, &self.located.folder)));
-        let delivered = settings.attempt.output.is_none().then(|| self.delivered(&mut host)).flatten();
-        settings.updates = delivered.as_ref().map(|delivered| delivered.output.clone());
-        host.inputs.extend(delivered.iter().map(|delivered| delivered.path.clone()));
+        settings.updates = settings.attempt.output.is_none().then(|| self.delivered(&mut host)).flatten();
+        let directory = &self.located.workspace.repository.directory;
+        host.inputs.extend(settings.updates.iter().map(|output| directory.join(&output.path)));
         let [wishes, author] =
             ["wishes", "finalizer"].map(|key| self.record.text_result(key).unwrap_or_default().to_owned());
         let mut new =
@@ -76,16 +59,7 @@ impl Planned {
             new.selection.settings.entry("author".into()).or_insert(author);
         }
 
-        let mut attempted = start(new, host).await?;
-        if let Some((delivered, delivery)) = delivered.zip(attempted.delivery.as_mut()) {
-            let text = printed(&delivery.result, delivered.output.json);
-            let written = match delivered.is_untouched() {
-                true => std::fs::write(&delivered.path, printable(&text).as_bytes()),
-                false => Err(std::io::Error::other("it was edited meanwhile")),
-            };
-            delivery.updated = Some((delivered.path, written));
-        }
-        Ok(attempted)
+        start(new, host).await
     }
 
     pub async fn verify(
@@ -105,20 +79,17 @@ impl Planned {
         start(self.new_run("verify", choices, settings, &[("change", change)])?, host).await
     }
 
-    /// A journal may send a result only where a discovered config could.
-    fn delivered(&self, host: &mut Host) -> Option<Delivered> {
+    /// The file that has the earlier result, if it may be rewritten.
+    fn delivered(&self, host: &mut Host) -> Option<StoredOutput> {
         let options = &self.record.header.options;
-        let own = options.output.clone().map(|path| StoredOutput { path, json: options.json });
-        let (output, result) = own.or(options.updates.clone()).zip(self.record.result())?;
-        let (name, text) = (shown(output.path.as_ref()), printed(&result, output.json));
-        let reason = match self.located.workspace.repository.writable(output.path.as_ref()) {
-            Ok(path) => match (Delivered { output, path, text }) {
-                delivered if delivered.is_untouched() => return Some(delivered),
-                _ => "it is no longer as the run left it".into(),
-            },
-            Err(why) => why.to_string(),
-        };
-        host.warn(format!("{name} is not rewritten: {reason}; --output names it again"));
+        let own = options.output.clone().map(|path| StoredOutput { path, json: options.json, held: None });
+        let (mut output, result) = own.or(options.updates.clone()).zip(self.record.result())?;
+        output.held = Some(content_hash(&printed(&result, output.json)));
+        let Err(reason) = untouched(&output, &self.located.workspace.repository) else { return Some(output) };
+        host.warn(format!(
+            "{} is not rewritten: {reason}; --output names it again",
+            shown(output.path.as_ref())
+        ));
         None
     }
 

@@ -8,15 +8,17 @@ use super::settings::AttemptSettings;
 use super::{NextStep, Workspace};
 use crate::display::report;
 use crate::platform::unblocked;
+use crate::record::header::StoredOutput;
 use crate::record::note::Note;
 use crate::record::result::RunResult;
 use crate::record::{RunRecord, Text, Update};
+use crate::repository::Repository;
 use crate::runtime::archive::Archive;
 use crate::runtime::budget::Budget;
 use crate::runtime::live::LiveRun;
 use crate::runtime::recorder::Recorder;
 use crate::runtime::session::Session;
-use crate::text::printable;
+use crate::text::{printable, sha256};
 
 /// What an attempt came to.
 pub struct Attempted {
@@ -49,11 +51,29 @@ pub fn printed(result: &RunResult, json: bool) -> String {
     }
 }
 
+/// Of a text as it is written to an output file.
+pub(super) fn content_hash(text: &str) -> String {
+    sha256([printable(text).as_bytes()])
+}
+
+/// The real path of an earlier run's output file, if that is still as the run left it.
+pub(super) fn untouched(output: &StoredOutput, repository: &Repository) -> Result<PathBuf, String> {
+    // A journal may send a result only where a discovered config could.
+    let path = repository.writable(output.path.as_ref()).map_err(|why| why.to_string())?;
+    let content = Some(&path).filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
+    match content.is_some_and(|content| output.held == Some(sha256([content]))) {
+        true => Ok(path),
+        false => Err("it is no longer as the run left it".into()),
+    }
+}
+
 pub(super) struct Handover {
     pub workspace: Arc<Workspace>,
     pub settings: AttemptSettings,
     pub json: bool,
     pub output: Option<PathBuf>,
+    /// An earlier run's output file, which gets the result too.
+    pub updates: Option<StoredOutput>,
     pub budget: Budget,
 }
 
@@ -103,9 +123,16 @@ impl Handover {
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
             std::fs::write(path, printable(&text).as_bytes())
         };
+        let update = |output: &StoredOutput| {
+            let repository = &self.workspace.repository;
+            let path = untouched(output, repository).map_err(io::Error::other);
+            let written = path
+                .and_then(|path| std::fs::write(path, printable(&printed(&result, output.json)).as_bytes()));
+            (repository.directory.join(&output.path), written)
+        };
         Delivery {
             file: self.output.as_ref().map(|path| (path.clone(), write(path))),
-            updated: None,
+            updated: self.updates.as_ref().map(update),
             result,
             text,
         }

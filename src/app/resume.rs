@@ -96,7 +96,12 @@ impl Reopened {
         })?;
         let budget = Budget { max_calls: settings.max_calls.unwrap_or(resumed_max_calls(options)) };
         let json = settings.json.unwrap_or(options.json);
-        let handover = Handover { workspace: Arc::new(located.workspace), settings, json, output, budget };
+        let updates = options
+            .updates
+            .clone()
+            .filter(|earlier| earlier.held.is_some() && !is_delivered && output.is_none());
+        let handover =
+            Handover { workspace: Arc::new(located.workspace), settings, json, output, updates, budget };
         Ok((Self { folder, journal, record, handover }, warning))
     }
 

@@ -161,6 +161,7 @@ impl NewRun {
             settings: settings.attempt.clone(),
             json,
             output,
+            updates: settings.updates.clone(),
             budget,
         };
         Ok(Vetted { job, forecast, handover, destination, context, files, warnings, purse })

@@ -54,6 +54,9 @@ pub struct RunOptions {
 pub struct StoredOutput {
     pub path: String,
     pub json: bool,
+    /// A hash of what the earlier run left in it. The file is rewritten only while it holds that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

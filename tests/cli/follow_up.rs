@@ -30,6 +30,22 @@ fn revisions_add_up_and_keep_the_output_file_current() {
 }
 
 #[test]
+fn a_resumed_revision_rewrites_the_file_unless_that_was_edited_meanwhile() {
+    for (is_edited, kept) in [(false, "memory"), (true, "MINE")] {
+        let s = planned("-o PLAN.md");
+        s.step("claude.2", "fail Broken");
+        edit(&s, "claude.3", "Redis", "memory");
+        s.run("revise 'No Redis'").exits(1);
+        if is_edited {
+            s.write("PLAN.md", "MINE");
+        }
+        s.ok("resume").says(if is_edited { "is not rewritten" } else { "rewrote PLAN.md" });
+        has(&s.read("PLAN.md"), kept);
+        lacks(&s.ok("resume").stderr, "PLAN.md");
+    }
+}
+
+#[test]
 fn a_file_that_was_edited_or_lies_outside_is_left_alone() {
     for (output, edits_it_first, step) in
         [("PLAN.md", true, ""), ("../PLAN.md", false, ""), ("PLAN.md", false, "echo MINE")]
