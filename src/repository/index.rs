@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::Listing;
+use super::{CONTEXT_FOLDER, Listing};
 
 const MOST_NEAR: usize = 3;
 
@@ -36,7 +36,9 @@ impl FileIndex {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let mut files: Vec<_> = listing.files.iter().map(|known| text(&known.path)).collect();
         files.sort_unstable();
-        let others = listing.others.iter().map(|path| text(path)).collect();
+        // Only the agents' view has that folder.
+        let context = prefix.join(CONTEXT_FOLDER);
+        let others = listing.others.iter().chain([&context]).map(|path| text(path)).collect();
         Self { others, prefix: text(prefix), is_known: true, ..Self::of_paths(files) }
     }
 

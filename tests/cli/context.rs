@@ -79,3 +79,12 @@ fn a_discovered_config_cannot_reach_what_is_private() {
     s.ok("TASK");
     has(&s.logged("codex.1", "prompt"), "README TEXT");
 }
+
+#[test]
+fn a_cited_file_of_the_context_is_not_taken_for_an_invented_one() {
+    let s = with_another_repository();
+    let cites =
+        "{{ 'See `.jev-context/other/api.md` and `src/gone.py`.' | missing_paths | map(attribute='path') }}";
+    let ran = s.flow(&format!("finish done output=\"{cites}\""), "--context ../other").exits(0);
+    assert_eq!(ran.json(), serde_json::json!(["src/gone.py"]));
+}
