@@ -10,13 +10,13 @@ use super::settings::WorkflowChoices;
 use super::settings::selection::Selection;
 use super::start::plain_header;
 use crate::diagnostic::refusal::Refusal;
-use crate::engine::Outcome;
+use crate::engine::{CallId, Outcome};
 use crate::record::entry::{Entry, Sent, Started};
 use crate::record::journal::Journal;
 use crate::record::note::Note;
 use crate::record::paths::PathMemo;
 use crate::record::transcribe::Transcriber;
-use crate::record::{CallRecord, RunRecord, Text};
+use crate::record::{RunRecord, Text};
 use crate::repository::{FileIndex, Listing};
 use crate::runtime::job::Job;
 use crate::runtime::scenario::Scenario;
@@ -103,8 +103,8 @@ pub fn with_answers_of(
     for ((at, call, mut outcome), _) in inputs.zip(1..).filter(|(_, input)| !fatal.contains(input)) {
         // What the run took without a repair stands, whatever today's checks make of it.
         if let Outcome::Answer(reply) = &mut outcome {
-            let is_its_repair = |other: &CallRecord| other.started.repair && other.id().starts_with(call);
-            Arc::make_mut(reply).is_stand_in = !record.calls.iter().any(is_its_repair);
+            let repair = CallId::repair_of(call);
+            Arc::make_mut(reply).is_stand_in = record.latest(&repair).is_none();
         }
         transcriber.feed(call, at, outcome);
         asked.extend(transcriber.pending.clone());

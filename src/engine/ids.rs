@@ -3,6 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+const REPAIR: &str = "+repair";
+const AFRESH: &str = "~afresh";
+
 /// One visit of a stage, such as `review#2/revise#1`. The default is the run itself.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct VisitId {
@@ -59,12 +62,17 @@ impl VisitId {
 
 impl CallId {
     pub fn repair(&self) -> Self {
-        Self { text: format!("{}+repair", self.text), visit: self.visit.clone(), is_repair: true }
+        Self { text: format!("{}{REPAIR}", self.text), visit: self.visit.clone(), is_repair: true }
     }
 
     /// The same request, in a new conversation.
     pub fn afresh(&self) -> Self {
-        Self { text: format!("{}~afresh", self.text), ..self.clone() }
+        Self { text: format!("{}{AFRESH}", self.text), ..self.clone() }
+    }
+
+    /// The id of the repair in the same exchange as this recorded call.
+    pub fn repair_of(call: &str) -> String {
+        format!("{}{REPAIR}", call.trim_end_matches(AFRESH).trim_end_matches(REPAIR))
     }
 
     pub fn as_str(&self) -> &str {

@@ -221,3 +221,17 @@ fn a_shared_part_is_checked_again_for_other_agents() {
     s.write("flow.test.yaml", "agents: [glm]\n---\nexpect: { error: no agent is named, exit: 2 }");
     s.ok("test");
 }
+
+#[test]
+fn render_takes_no_other_agents_repair_for_an_answers_own() {
+    let s = Sandbox::new();
+    let flow = |check: &str| {
+        format!(
+            "ask draft text=Draft into=plans {{ check \"{check}\" Again }}\nask merge agent=a text=Merge\nfinish done"
+        )
+    };
+    s.answer("claude.1", "Too short");
+    s.flow(&flow("answer is plan_shaped"), "-a codex:a,claude:ab").exits(0);
+    s.write("flow.kdl", format!("workflow flow {{\n{}\n}}", flow("'claude' in answer")));
+    assert_eq!(s.ok("render merge --run").stdout, "Merge\n");
+}
