@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use crate::engine::Setup;
+use crate::template::ast::{Expr, Kind, Op};
 use crate::template::{Value, value};
 use crate::workflow::{Action, Assertion, EdgeKind, Stage};
 
@@ -70,8 +71,18 @@ impl Material {
 }
 
 fn wants_a_plan(stage: &&Stage) -> bool {
-    let asks_for_one = |check: &Assertion| check.condition.written().trim() == "answer is plan_shaped";
+    let asks_for_one = |check: &Assertion| check.condition.expr().is_some_and(demands_a_plan);
     matches!(&stage.action, Action::Ask(ask) if ask.checks.iter().any(asks_for_one))
+}
+
+fn demands_a_plan(condition: &Expr) -> bool {
+    match &condition.kind {
+        Kind::Test(subject, test) => {
+            test.name.text == "plan_shaped" && subject.path() == Some(vec!["answer"])
+        }
+        Kind::Binary(Op::And, left, right) => demands_a_plan(left) || demands_a_plan(right),
+        _ => false,
+    }
 }
 
 /// The numbers on a scale from 0 to `top`, with one on each side of them.
