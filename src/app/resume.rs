@@ -216,8 +216,7 @@ impl Reopened {
         check_recorded(&job.setup.roster, &workspace.registry, |name| host.agents.contains_key(name))?;
         // The journal has what was read, even if the file is gone.
         let mut forecast = job.forecast();
-        forecast.reads.clear();
-        forecast.unbuilt.retain(|program| !program.contains('/'));
+        forecast.forget_files();
         let needs = needs::find(&job, &forecast, workspace, settings, Purpose::Resume, &mut host).await?;
         let (has_viewers, mut stale) = (needs.has_viewers(), Vec::new());
         let view = async {

@@ -15,7 +15,7 @@ pub fn files(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
 }
 
 pub fn kdl_files(folder: &Path) -> Vec<PathBuf> {
-    files(folder, |name| name.ends_with(".kdl"))
+    files(folder, |name| is_kdl(name))
 }
 
 /// Those that git does not ignore, hidden ones too, since a review flow often lives in `.github`.

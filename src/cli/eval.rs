@@ -11,7 +11,7 @@ use crate::app::settings::WorkspaceChoices;
 use crate::app::{FAILED, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation::{brief, table};
-use crate::display::progress::note;
+use crate::display::progress::{note, warn};
 use crate::platform::CancelHandle;
 use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::shown;
@@ -127,7 +127,7 @@ pub fn main(args: Args) -> Exit {
     };
     let (workspace, cancel) = (args.place.open()?, CancelHandle::new());
     let evaluator = Evaluator::new(&settings, &workspace, cancel.clone())?;
-    evaluator.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    evaluator.warnings.iter().for_each(|warning| warn(warning));
     if args.dry_run {
         return print_prices(&evaluator, args.json);
     }

@@ -82,7 +82,7 @@ pub struct CaseResult {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Graded {
-    pub folder: Option<PathBuf>,
+    pub folder: PathBuf,
     pub failure: Option<String>,
     #[serde(skip)]
     pub output: String,

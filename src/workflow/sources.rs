@@ -1,6 +1,6 @@
 //! Where the compiler gets workflows and prompts. It reads no file itself.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::diagnostic::refusal::Refusal;
@@ -46,6 +46,19 @@ pub struct Frozen {
 }
 
 impl Frozen {
+    /// `start` and all that it leads to, by the references for which `follows` holds.
+    pub fn reached_from<'a>(&'a self, start: &'a str, follows: impl Fn(&str) -> bool) -> HashSet<&'a str> {
+        let (mut waiting, mut reached) = (vec![start], HashSet::from([start]));
+        while let Some(holder) = waiting.pop() {
+            for (reference, file) in self.links.get(holder).into_iter().flatten() {
+                if follows(reference) && reached.insert(file) {
+                    waiting.push(file);
+                }
+            }
+        }
+        reached
+    }
+
     pub fn entry_source(&self) -> Arc<Source> {
         Source::new(&self.entry, self.texts.get(&self.entry).cloned().unwrap_or_default())
     }

@@ -1,6 +1,5 @@
 //! The diagnostics of an open file.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use super::Editor;
@@ -95,14 +94,7 @@ fn fix(problem: &Problem) -> Option<Fix> {
 
 /// Where the entry first names a file that leads to `target`.
 fn way_to(target: &str, files: &Frozen) -> Option<Range<usize>> {
-    let leads_there = |file: &str| {
-        let (mut waiting, mut seen) = (vec![file], HashSet::from([file]));
-        while let Some(holder) = waiting.pop() {
-            let named = files.links.get(holder).into_iter().flat_map(|links| links.values());
-            waiting.extend(named.map(String::as_str).filter(|named| seen.insert(named)));
-        }
-        seen.contains(target)
-    };
+    let leads_there = |file: &str| files.reached_from(file, |_| true).contains(target);
     let references = files.links.get(&files.entry)?.iter().filter(|(_, file)| leads_there(file));
     let text = files.texts.get(&files.entry)?;
     references.flat_map(|(reference, _)| mentions(text, reference)).min_by_key(|range| range.start)

@@ -61,13 +61,7 @@ fn short_name(files: &Frozen) -> String {
 
 /// The entry, what it names by a relative path, and their tests. What it names as `builtin:` stays so.
 fn copies(files: &Frozen) -> BTreeSet<String> {
-    let mut used = indexmap::IndexSet::from([&files.entry]);
-    let mut next = 0;
-    while let Some(holder) = used.get_index(next).copied() {
-        let links = files.links.get(holder).into_iter().flatten();
-        used.extend(links.filter(|(written, _)| !written.starts_with(PREFIX)).map(|(_, file)| file));
-        next += 1;
-    }
+    let used = files.reached_from(&files.entry, |reference| !reference.starts_with(PREFIX));
     let paths = used.into_iter().map(|name| name.trim_start_matches(PREFIX));
     paths
         .flat_map(|path| [".kdl", ".test.yaml", ".test.kdl"].map(|ending| path.replace(".kdl", ending)))

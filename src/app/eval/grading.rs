@@ -17,7 +17,7 @@ pub fn measure(Ran { folder, record }: &Ran, case: &Case, files: &Files) -> Grad
     let failure = output.is_none().then(|| record.reason.clone().unwrap_or_default());
     let output = output.unwrap_or_default();
     let mut scores: IndexMap<_, _> = files.score(&output).into_iter().collect();
-    let tokens = record.total_alone(|spent| Some((spent.input_tokens? + spent.output_tokens?) as f64));
+    let tokens = record.total_alone(|spent| Some(spent.input_tokens? as f64 + spent.output_tokens? as f64));
     let optional = [
         (
             Score::Expected,
@@ -30,7 +30,7 @@ pub fn measure(Ran { folder, record }: &Ran, case: &Case, files: &Files) -> Grad
         (Score::Seconds, Some(record.time_alone() as f64 / 1000.0)),
     ];
     scores.extend(optional.into_iter().filter_map(|(score, value)| Some((score, value?))));
-    Graded { folder: Some(folder.clone()), failure, output, scores, against_baseline: None }
+    Graded { folder: folder.clone(), failure, output, scores, against_baseline: None }
 }
 
 /// A merged plan may say whose proposal it left out. A name that the task has is part of the subject, and stays.

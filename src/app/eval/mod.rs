@@ -141,8 +141,7 @@ impl<'a> Evaluator<'a> {
         for (variant, is_grader) in self.all_variants().filter(|_| !self.is_scripted()) {
             let mut vetted = self.vet(variant, is_grader)?;
             // Each case has files of its own.
-            vetted.forecast.reads.clear();
-            vetted.forecast.unbuilt.retain(|program| !program.contains('/'));
+            vetted.forecast.forget_files();
             let (handover, mut host) = (&vetted.handover, self.host());
             let subject = match is_grader {
                 true => {

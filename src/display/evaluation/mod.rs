@@ -121,7 +121,7 @@ fn plot(evaluation: &Evaluation) -> Option<Json> {
 
 fn case(CaseResult { name, task, runs }: &CaseResult, folder: &Path) -> Json {
     let run = |name: &String, run: &Graded| {
-        let inside = run.folder.as_ref().and_then(|path| path.strip_prefix(folder).ok());
+        let inside = run.folder.strip_prefix(folder).ok();
         json!({
             "variant": name, "brief": brief(run), "output": clip(&run.output, LONGEST_OUTPUT),
             "report": inside.map(|path| path.join(super::report::FILE_NAME)), "result": run.against_baseline,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Infer;
-use super::doubts::Side;
+use super::doubts::{NAME_THE_OPTIONS, Side};
 use super::watcher::{Offer, Role};
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Expr, Kind, Op};
@@ -71,8 +71,12 @@ impl Infer<'_> {
     /// Text is ordered by the alphabet, in which `high` comes before `low`.
     pub(super) fn orderable(&mut self, of: &Type, at: &Range<usize>) {
         if of.words().declared {
-            let help = "name the options that you mean: `severity in ['high', 'critical']`";
-            self.report(at, Code::TypeMismatch, "options have no order but the alphabet's".into(), help);
+            self.report(
+                at,
+                Code::TypeMismatch,
+                "options have no order but the alphabet's".into(),
+                NAME_THE_OPTIONS,
+            );
         }
     }
 

@@ -12,7 +12,8 @@ pub(super) type Side<'a> = (&'a Type, &'a Range<usize>);
 
 /// As `eject --update` writes it.
 const CONFLICT: &str = "<<<<<<< ours";
-const NAME_THE_OPTIONS: &str = "name the options that you mean: `severity in ['high', 'critical']`";
+pub(super) const NAME_THE_OPTIONS: &str =
+    "name the options that you mean: `severity in ['high', 'critical']`";
 
 /// The pseudo-variable that records a `set` which ended with its loop.
 pub(super) fn lost(name: &str) -> String {

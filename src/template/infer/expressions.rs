@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Infer;
+use super::macros::defined_macro;
 use super::watcher::{Offer, Role};
 use crate::diagnostic::Code;
 use crate::template::ast::{Apply, Expr, Kind, Op};
@@ -195,7 +196,7 @@ impl Infer<'_> {
         let args = self.arguments(apply);
         let name = &apply.name.text;
         match name.as_str() {
-            _ if self.find(&format!("<macro {name}>")).is_some() => {
+            _ if self.find(&defined_macro(name)).is_some() => {
                 self.call_macro(apply, &args);
                 Type::text()
             }

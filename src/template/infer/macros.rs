@@ -10,9 +10,14 @@ use crate::template::types::Type;
 /// Macros that call each other could otherwise multiply the work.
 const MOST_CALLS_CHECKED: usize = 100;
 
+/// The pseudo-variable that records a macro's definition.
+pub(super) fn defined_macro(name: &str) -> String {
+    format!("<macro {name}>")
+}
+
 impl Infer<'_> {
     pub(super) fn define(&mut self, defined: &Arc<Macro>) {
-        self.locals.push((format!("<macro {}>", defined.name), Type::Any));
+        self.locals.push((defined_macro(&defined.name), Type::Any));
         self.macros.push((defined.clone(), self.origin.clone()));
         for default in defined.params.iter().filter_map(|(_, default)| default.as_ref()) {
             self.expr(default);

@@ -44,6 +44,14 @@ pub struct Forecast {
     pub warnings: Problems,
 }
 
+impl Forecast {
+    /// For a run whose files need not be those of the repository as it is now.
+    pub fn forget_files(&mut self) {
+        self.reads.clear();
+        self.unbuilt.retain(|program| !program.contains('/'));
+    }
+}
+
 /// What is known of variables. One that is unknown is left out, unless an `ask` will add to it.
 type Known = BTreeMap<String, Estimate>;
 
