@@ -3,6 +3,7 @@
 pub mod evaluation;
 pub mod events;
 pub mod graph;
+mod page;
 #[cfg(feature = "cli")]
 pub mod progress;
 pub mod report;

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
-use super::report::{clip, markdown};
+use super::page::{self, clip};
 use crate::record::evaluation::{
     CaseResult, Comparison, Evaluation, Graded, Interval, Score, Standing, Summary,
 };
-use crate::record::folder;
 use crate::template::value;
 use crate::text::{one_line, plural};
 
@@ -133,15 +132,11 @@ fn case(CaseResult { name, task, runs }: &CaseResult, folder: &Path) -> Json {
 }
 
 pub fn write_page(folder: &Path, name: &str, evaluation: &Evaluation) -> Result<PathBuf, String> {
-    let page = json!({
-        "style": include_str!("../report/report.css"), "name": name, "scripted": evaluation.scripted,
+    let values = json!({
+    "name": name, "scripted": evaluation.scripted,
         "unfinished": evaluation.unfinished, "table": table(evaluation), "plot": plot(evaluation),
         "cases": evaluation.cases.iter().map(|result| case(result, folder)).collect::<Json>(),
     });
-    let mut env = minijinja::Environment::new();
-    env.add_filter("markdown", |text: &str| minijinja::Value::from_safe_string(markdown::html(text)));
-    let html = env.render_named_str(FILE_NAME, include_str!("eval.html"), value::from(page));
-    let html = html.map_err(|error| format!("cannot write {FILE_NAME}: {error}"))?;
-    folder::save(folder, FILE_NAME, &html).map_err(|error| error.to_string())?;
+    page::write(folder, FILE_NAME, include_str!("eval.html"), value::from(values))?;
     Ok(folder.join(FILE_NAME))
 }

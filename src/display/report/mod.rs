@@ -3,7 +3,6 @@
 mod calls;
 mod changes;
 mod ending;
-pub(super) mod markdown;
 mod path;
 mod tables;
 mod verdicts;
@@ -12,12 +11,13 @@ use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
+use super::page::{self, clip};
 use crate::engine::CallKind;
+use crate::record::RunRecord;
 use crate::record::entry::Spent;
 use crate::record::note::Note;
-use crate::record::{RunRecord, folder};
 use crate::template::value;
-use crate::text::{as_typed, duration, head, one_line, plural, some_of};
+use crate::text::{as_typed, duration, one_line, plural, some_of};
 
 pub const FILE_NAME: &str = "report.html";
 /// Of one prompt or answer; the journal has the rest.
@@ -25,25 +25,12 @@ const LONGEST_TEXT: usize = 200_000;
 const MOST_CALLS: usize = 2000;
 
 pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
-    let mut env = minijinja::Environment::new();
-    env.add_filter("markdown", |text: &str| minijinja::Value::from_safe_string(markdown::html(text)));
-    let page = value::from(page(record, run_folder));
-    env.add_global("calls", calls::rows(record));
-    let html = env.render_named_str(FILE_NAME, include_str!("report.html"), page);
-    let html = html.map_err(|error| format!("cannot write {FILE_NAME}: {error}"))?;
-    folder::save(run_folder, FILE_NAME, &html).map_err(|error| error.to_string())
+    let values =
+        minijinja::context! { calls => calls::rows(record), ..value::from(facts(record, run_folder)) };
+    page::write(run_folder, FILE_NAME, include_str!("report.html"), values)
 }
 
-pub(super) fn clip(text: &str, limit: usize) -> String {
-    let kept = head(text, limit);
-    if kept.len() == text.len() {
-        text.into()
-    } else {
-        format!("{kept}\n\n[… {} more bytes are not shown here]", text.len() - kept.len())
-    }
-}
-
-fn page(record: &RunRecord, run_folder: &Path) -> Json {
+fn facts(record: &RunRecord, run_folder: &Path) -> Json {
     let (header, ending, usages) = (&record.header, record.conclusion.as_ref(), record.usages());
     let hosted_judge =
         if record.calls.iter().any(|call| call.kind() == CallKind::Judge) { "Jev" } else { "nobody" };
@@ -52,7 +39,6 @@ fn page(record: &RunRecord, run_folder: &Path) -> Json {
     let stale = (!record.stale_calls.is_empty())
         .then(|| json!({"answers": plural(record.stale_calls.len(), "answer"), "files": some_of(&record.stale_files)}));
     json!({
-        "style": include_str!("report.css"),
         "title": header.title(120),
         "task": clip(&header.task, LONGEST_TEXT),
         "workflow": header.workflow,
