@@ -115,8 +115,27 @@ impl Editor {
         Some(typing.offering(offers))
     }
 
-    /// What follows the cursor in a template changes nothing before it, so the string is ended there.
+    /// With the earlier tags that do not parse left out, if they stand in the way.
     fn in_a_string(&self, name: &str, text: &str, cursor: usize, quoted: &Quoted) -> Option<Completions> {
+        let as_it_is = self.in_a_sound_string(name, text, cursor, quoted);
+        let without_slips = || {
+            let typed = quoted.inside..Typing::at(text, cursor, "").before.len();
+            let template = mended(&format!("{}{CURSOR}", text.get(typed.clone())?))?;
+            let text = [&text[..typed.start], template.get(..typed.len())?, &text[typed.end..]].concat();
+            self.in_a_sound_string(name, &text, cursor, quoted)
+        };
+        let has_offers = as_it_is.as_ref().is_some_and(|completions| !completions.offers.is_empty());
+        if has_offers { as_it_is } else { without_slips().or(as_it_is) }
+    }
+
+    /// What follows the cursor in a template changes nothing before it, so the string is ended there.
+    fn in_a_sound_string(
+        &self,
+        name: &str,
+        text: &str,
+        cursor: usize,
+        quoted: &Quoted,
+    ) -> Option<Completions> {
         let typing = &Typing::at(text, cursor, "");
         let value = quoted.value_of(&format!("{}{CURSOR}", typing.before.get(quoted.range.start..)?))?;
         let closers = quoted.escaped(&ending(&value, true).unwrap_or_default()) + &quoted.closing();
