@@ -413,3 +413,20 @@ fn neovim_shows_fixes_completes_and_jumps() {
     assert_eq!(seen["jumped_to"], "merge.md");
     assert_eq!(seen["offered"], json!(["ready", "best", "model"]));
 }
+
+#[test]
+fn only_an_editor_that_can_watch_files_is_asked_to() {
+    for can_watch in [true, false] {
+        let watching = json!({"didChangeWatchedFiles": {"dynamicRegistration": can_watch}});
+        let s = Sandbox::new();
+        let mut editor = Editor::capable_of(&s, json!({"workspace": watching}));
+        editor.ask("hover", "flow.kdl", "‸");
+        assert_eq!(editor.requests.len(), usize::from(can_watch));
+        for request in std::mem::take(&mut editor.requests) {
+            assert_eq!(request.method, "client/registerCapability");
+            has(&request.params["registrations"][0]["registerOptions"].to_string(), "jev-planner.json");
+            editor.send(lsp_server::Response::new_ok(request.id, ()));
+        }
+        assert_eq!(editor.shut_down(), 0);
+    }
+}

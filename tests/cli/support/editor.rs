@@ -19,15 +19,23 @@ pub struct Editor {
     /// The last diagnostics, by URI.
     published: HashMap<String, Value>,
     pub messages: Vec<String>,
+    pub requests: Vec<Request>,
 }
 
 impl Editor {
     pub fn new(s: &Sandbox) -> Self {
+        Self::capable_of(s, json!({}))
+    }
+
+    pub fn capable_of(s: &Sandbox, capabilities: Value) -> Self {
         let mut server = s.command("lsp").stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
-        let (versions, published, messages) = Default::default();
-        let mut editor = Self { server, replies, root: s.repo.clone(), versions, published, messages };
-        editor.request("initialize", json!({"rootUri": editor.uri(""), "capabilities": {}})).unwrap();
+        let (versions, published, messages, requests) = Default::default();
+        let mut editor =
+            Self { server, replies, root: s.repo.clone(), versions, published, messages, requests };
+        editor
+            .request("initialize", json!({"rootUri": editor.uri(""), "capabilities": capabilities}))
+            .unwrap();
         editor.send(Notification::new("initialized".into(), json!({})));
         editor
     }
@@ -48,7 +56,7 @@ impl Editor {
                 Some(uri) => drop(self.published.insert(uri.into(), params.clone())),
                 None => self.messages.push(params["message"].as_str().unwrap().into()),
             },
-            Message::Request(request) => panic!("{request:?}"),
+            Message::Request(request) => self.requests.push(request),
         }
         None
     }
