@@ -1,6 +1,7 @@
 //! What the product needs of the system: its environment, processes, signals, time, HTTP and secrets.
 
 mod cancel;
+mod clipped;
 mod clock;
 pub mod echo;
 mod environment;

@@ -12,6 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 
+use super::clipped::Clipped;
 use super::secrets::Secrets;
 use super::{Deadline, Environment, unblocked};
 
@@ -223,40 +224,5 @@ fn kill_marked(marks: &[String]) -> usize {
         if killed.len() == before {
             return before;
         }
-    }
-}
-
-/// The start and the end of an output of any length.
-#[derive(Default)]
-pub struct Clipped {
-    head: Vec<u8>,
-    tail: std::collections::VecDeque<u8>,
-    pub left_out: usize,
-}
-
-impl Clipped {
-    const HALF: usize = crate::text::MIB / 2;
-
-    fn push(&mut self, bytes: &[u8]) {
-        let (head, tail) = bytes.split_at(bytes.len().min(Self::HALF - self.head.len()));
-        self.head.extend(head);
-        self.tail.extend(tail);
-        let excess = self.tail.len().saturating_sub(Self::HALF);
-        self.tail.drain(..excess);
-        self.left_out += excess;
-    }
-
-    pub fn text(&self, secrets: &Secrets) -> String {
-        let (front, back) = self.tail.as_slices();
-        if self.left_out == 0 {
-            return secrets
-                .redact(&String::from_utf8_lossy(&[&self.head, front, back].concat()))
-                .into_owned();
-        }
-        let tail = [front, back].concat();
-        let [head, tail] =
-            [&self.head, &tail].map(|part| secrets.redact(&String::from_utf8_lossy(part)).into_owned());
-        let (head, tail) = secrets.trim_cut(&head, &tail);
-        format!("{head}\n[… {} bytes left out …]\n{tail}", self.left_out)
     }
 }
