@@ -12,8 +12,8 @@ use std::sync::LazyLock;
 
 use minijinja::Environment;
 
-use super::infer::Infer;
-use super::infer::filters::{Applied, gives};
+use super::infer::filters::Applied;
+use super::infer::{Infer, gives};
 use super::types::Type;
 use super::{Value, citations, diff};
 use implementations as ours;
