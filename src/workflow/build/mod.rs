@@ -1,7 +1,9 @@
 //! Reads KDL nodes into the model, following includes, prompts and calls. After a mistake it goes on
 //! with a stand-in, so that one pass finds them all.
 
+mod actions;
 mod ask;
+mod constants;
 mod exit_codes;
 mod judge;
 mod parts;

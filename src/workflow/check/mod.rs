@@ -1,10 +1,12 @@
 //! Follows types along every path of a workflow, and into the workflows that it calls.
 
 mod ask;
+mod call;
 mod context;
 mod flow;
 mod stage;
 mod terms;
+mod variables;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

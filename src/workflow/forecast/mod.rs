@@ -2,9 +2,11 @@
 //!
 //! Params, the roster and `visits` are known; answers are not, so a gate on one goes both ways.
 
+mod call;
 mod cost;
 mod estimate;
 mod liveness;
+mod panel;
 mod stage;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
