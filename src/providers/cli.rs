@@ -10,7 +10,8 @@ use tokio::process::Command;
 
 use super::call::{Agent, CallContext, CallError, Pending};
 use super::dialect::Transcript;
-use super::launch::{Cli, Facts, Installed};
+use super::inspect::Installed;
+use super::launch::{Cli, Facts};
 use crate::engine::{Prompt, Reply};
 use crate::platform::process::Launcher;
 use crate::template::{Term, Value};

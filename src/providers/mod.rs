@@ -6,6 +6,7 @@ mod cli;
 mod declaration;
 mod dialect;
 mod health;
+mod inspect;
 pub mod jev;
 mod launch;
 mod messages;
