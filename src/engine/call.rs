@@ -1,7 +1,8 @@
 //! `call`: running another workflow, once or for each item.
 
 use super::frame::{Frame, Scope, Thread};
-use super::world::{Machine, Visit};
+use super::machine::Machine;
+use super::world::Visit;
 use super::{Failure, FailureKind};
 use crate::template::{Value, value};
 use crate::workflow::params::Values;

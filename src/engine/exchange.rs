@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::expected::{Complaint, Expected, Said};
 use super::frame::{Scope, Thread};
-use super::world::Machine;
+use super::machine::Machine;
 use super::{CallId, Failure, Notice, Outcome, Prompt, Request, Turn};
 use crate::template::{Fault, FaultKind, Term, Value, conversation, value};
 use crate::workflow::Member;

@@ -6,8 +6,8 @@ use serde_json::{Value as Json, json};
 
 use super::expected::first_problem;
 use super::frame::Scope;
+use super::machine::Machine;
 use super::shape::{Shape, same_word};
-use super::world::Machine;
 use super::{Failure, Invocation, Outcome, ProgramExit, Request};
 use crate::template::{Value, value};
 use crate::text::last_words;

@@ -3,7 +3,9 @@
 use minijinja::value::ValueKind;
 
 use super::frame::Scope;
-use super::world::{Machine, Strands, Visit};
+use super::machine::Machine;
+use super::strands::Strands;
+use super::world::Visit;
 use super::{Failure, FailureKind};
 use crate::template::{Value, value};
 use crate::text::one_line;

@@ -8,7 +8,8 @@ use indexmap::IndexMap;
 
 use super::frame::{Frame, Scope, Thread};
 use super::gate::Way;
-use super::world::{Machine, Visit};
+use super::machine::Machine;
+use super::world::Visit;
 use super::{Ending, Failure, FailureKind, Notice, VisitId, gate};
 use crate::template::{Value, value};
 use crate::workflow::params::Values;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use minijinja::value::ValueKind;
 
-use super::world::{Machine, Visit};
+use super::machine::Machine;
+use super::world::Visit;
 use super::{Failure, Notice, Turn, gate};
 use crate::template::{Fault, Names, Term, Value, value};
 use crate::workflow::{Bindings, Each, Name, Stage, Workflow};

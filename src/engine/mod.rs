@@ -4,10 +4,12 @@
 //! and polls them once, so a run is a pure function of its events and their order. That is what lets a
 //! live run, a scenario, `resume` and `rerun` share this code. Dropping a future cancels its calls.
 
+mod agent_judge;
 mod ask;
 mod ballot;
 pub mod block;
 mod call;
+mod ending;
 mod exchange;
 mod exec;
 mod expected;
@@ -17,12 +19,15 @@ mod frame;
 mod gate;
 mod ids;
 mod judge;
+mod machine;
 mod notice;
+mod panel;
 mod protocol;
 mod rules;
 mod shape;
 mod slips;
 mod stages;
+mod strands;
 pub mod tidy;
 mod witness;
 mod world;
@@ -37,12 +42,13 @@ use crate::workflow::params::Values;
 use crate::workflow::{Program, Roster};
 pub use ballot::{Ballot, Judgment, Question, Verdict};
 pub use block::Found;
+pub use ending::{Ending, Failure, FailureKind};
 pub use ids::{CallId, VisitId};
+use machine::Machine;
 pub use notice::{Comparison, Notice, Relation, RoundTimes, RunTimes};
 pub use protocol::*;
 pub use rules::Rules;
 pub use shape::{Shape, same_word};
-use world::Machine;
 
 /// Of what a run records and saves.
 pub const LARGEST_RUN: usize = 512 * crate::text::MIB;

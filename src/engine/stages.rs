@@ -1,7 +1,9 @@
 //! The work of each kind of stage, apart from those with a file of their own.
 
 use super::frame::{Frame, Scope, Thread};
-use super::world::{Machine, Strands, Visit};
+use super::machine::Machine;
+use super::strands::Strands;
+use super::world::Visit;
 use super::{Decision, Failure, Inquiry, Outcome, Request};
 use crate::template::{Term, Value, value};
 use crate::workflow::{Action, Human, Let, LetValue, Stage};
