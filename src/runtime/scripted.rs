@@ -4,17 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde_json::Value as Json;
 
 use super::agenda::{Agenda, Delayed, Due};
 use super::budget::Budget;
-use super::scenario::{Answer, Pick, ProgramRun, Ruling, Scenario, Steps, unnumbered};
+use super::scenario::{Answer, Pick, ProgramRun, Ruling, Scenario, Steps};
 use super::services::timed_out;
 use super::session::{Halt, Session};
-use crate::engine::{
-    Ballot, Call, CallKind, Decision, Inquiry, Judgment, Outcome, ProgramExit, Prompt, Question, Reply,
-    Request, Verdict,
-};
+use crate::engine::{Call, CallKind, Inquiry, Outcome, Request};
 use crate::record::entry::Started;
 
 /// The script's place in each of its lists.
@@ -129,115 +125,8 @@ impl<'a> Player<'a> {
                     .ok_or_else(|| unscripted("decisions"))?;
                 step.outcome(inquiry)
             }
-            Request::Read { path } => Ok(read(scenario, path)),
+            Request::Read { path } => Ok(scenario.read(path)),
             Request::Timer { ms } => Ok(Delayed::timer(*ms)),
         }
     }
-}
-
-fn offered<'o>(choice: &str, options: impl Iterator<Item = &'o String> + Clone) -> Result<(), String> {
-    match options.clone().any(|option| option == choice) {
-        true => Ok(()),
-        false => Err(format!("`{choice}` is not on offer; {}", crate::text::suggest(choice, options))),
-    }
-}
-
-pub fn read(scenario: &Scenario, path: &str) -> Delayed {
-    let text =
-        scenario.files.get(path).cloned().or(scenario.improvise.map(|_| format!("(the text of {path})")));
-    Delayed::at_once(text.map_or(Outcome::failed("it is not among the scenario's `files`"), Outcome::File))
-}
-
-fn unless_failed(after: f64, fail: &Option<String>, outcome: Outcome) -> Delayed {
-    Delayed { after, outcome: fail.clone().map_or(outcome, Outcome::failed) }
-}
-
-impl Answer {
-    pub fn outcome(&self, call: &Call, prompt: &Prompt) -> Delayed {
-        let text = self
-            .text
-            .clone()
-            .unwrap_or_else(|| format!("Scripted answer of {} in {}.", prompt.agent, call.stage()));
-        let block = self.json.as_ref().map(|json| format!("\n\n```json\n{json:#}\n```")).unwrap_or_default();
-        let reply =
-            Reply { is_stand_in: !self.checked, ..Reply::new(text + &block).continuable(true.into()) };
-        let outcome = if self.lost {
-            Outcome::Lost { reason: None, paid: false }
-        } else {
-            Outcome::Answer(reply.into())
-        };
-        unless_failed(self.after, &self.fail, outcome)
-    }
-}
-
-impl Ruling {
-    pub fn outcome(&self, ballot: &Ballot, unscripted_number: f64) -> Result<Delayed, String> {
-        Ok(unless_failed(self.after, &self.fail, Outcome::Verdict(verdict(self, ballot, unscripted_number)?)))
-    }
-}
-
-impl ProgramRun {
-    pub fn outcome(&self) -> Delayed {
-        let (stdout, stderr) = (self.stdout.clone(), self.stderr.clone());
-        unless_failed(
-            self.after,
-            &self.fail,
-            Outcome::Exit(ProgramExit { code: self.code, stdout, stderr, truncated: false }),
-        )
-    }
-}
-
-impl Pick {
-    pub fn outcome(&self, inquiry: &Inquiry) -> Result<Delayed, String> {
-        offered(&self.choice, inquiry.options.iter().map(|option| &option.name))?;
-        Ok(Delayed::at_once(Outcome::Decision(Decision {
-            choice: self.choice.clone(),
-            comment: self.comment.clone(),
-        })))
-    }
-}
-
-/// A question that is not scripted gets `unscripted_number`, or its first option.
-fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Verdict, String> {
-    let is_stray = |id: &&String| unnumbered(id) != *id && !ballot.questions.contains_key(*id);
-    if let Some(id) = step.answers.keys().find(is_stray) {
-        return Err(format!("it answers `{id}`, which is not asked; items count from 1"));
-    }
-    let judge = |id: &String| {
-        let unrotated = id.split('.').next().unwrap_or(id);
-        let given = step.answers.get(unrotated).or(step.answers.get(unnumbered(unrotated)));
-        let number = || {
-            given
-                .map_or(Some(unscripted_number), Json::as_f64)
-                .ok_or(format!("`{unrotated}` takes a number, without quotes"))
-        };
-        let question = &ballot.questions[unrotated];
-        let judgment = match (question, given) {
-            (Question::Noul { .. }, _) => Judgment::Noul { noul: number()? },
-            (Question::Score { .. }, Some(Json::Object(fields))) => {
-                let field = |name| {
-                    fields.get(name).and_then(Json::as_f64).ok_or(format!("`{unrotated}` lacks its `{name}`"))
-                };
-                Judgment::Score { score: field("score")?, confidence: field("confidence")? }
-            }
-            (Question::Score { .. }, _) => Judgment::Score { score: number()?, confidence: 1.0 },
-            (Question::Choice { .. }, Some(spread @ Json::Object(_))) => Judgment::Choice {
-                probabilities: serde_json::from_value(spread.clone())
-                    .map_err(|error| format!("`{unrotated}`: {error}"))?,
-            },
-            (Question::Choice { criteria, .. }, _) => {
-                let choice =
-                    given.map(crate::text::as_typed).or(criteria.keys().next().cloned()).unwrap_or_default();
-                offered(&choice, criteria.keys())?;
-                Judgment::Choice { probabilities: [(choice, 1.0)].into() }
-            }
-        };
-        question.admits(&judgment).map_err(|why| format!("its answer to `{unrotated}` {why}"))?;
-        Ok::<_, String>((id.clone(), judgment))
-    };
-    Ok(Verdict {
-        model: "scripted".into(),
-        answers: ballot.questions.keys().map(judge).collect::<Result<_, _>>()?,
-        ..Verdict::default()
-    })
 }

@@ -9,7 +9,6 @@ use super::material::Material;
 use crate::engine::{Call, Command, Engine, Event, FailureKind, Notice, Outcome, Request, Setup};
 use crate::runtime::agenda::{Agenda, Delayed, Due};
 use crate::runtime::scenario::Scenario;
-use crate::runtime::scripted;
 use crate::template::{Fault, FaultKind};
 
 /// In steps, each a stage, a call or a few kilobytes of text.
@@ -153,7 +152,7 @@ impl Player<'_> {
                 if !scenario.files.contains_key(path) && inventor.failure().is_none() {
                     scenario.files.insert(path.clone(), inventor.file());
                 }
-                Ok(scripted::read(scenario, path))
+                Ok(scenario.read(path))
             }
             Request::Timer { ms } => Ok(Delayed::timer(*ms)),
         };
