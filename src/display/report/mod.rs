@@ -3,6 +3,7 @@
 mod calls;
 mod changes;
 mod ending;
+mod marking;
 mod path;
 mod tables;
 mod verdicts;
