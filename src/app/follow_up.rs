@@ -2,7 +2,7 @@
 
 use super::handover::{content_hash, printed, untouched};
 use super::locate::{Located, described};
-use super::rerun::settings_of;
+use super::recorded::settings_of;
 use super::settings::selection::select;
 use super::settings::task::Task;
 use super::settings::{RunSettings, WorkflowChoices};

@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::header::plain_header;
 use super::locate::Located;
-use super::rerun::select_again;
+use super::recorded::select_again;
 use super::scenario;
 use super::settings::WorkflowChoices;
 use super::settings::selection::Selection;
-use super::start::plain_header;
 use crate::diagnostic::refusal::Refusal;
 use crate::engine::{CallId, Outcome};
 use crate::record::entry::{Entry, Sent, Started};
+use crate::record::header::Header;
 use crate::record::journal::Journal;
 use crate::record::note::Note;
 use crate::record::paths::PathMemo;
@@ -88,8 +89,7 @@ pub fn with_answers_of(
     Listing::of(repository)
         .into_iter()
         .for_each(|listing| paths.set_index(FileIndex::of(&listing, repository.prefix())));
-    let today =
-        crate::record::header::Header { options: header.options, ..plain_header(&selection, &header.task) };
+    let today = Header { options: header.options, ..plain_header(&selection, &header.task) };
     let job = Job::new(selection.program.clone(), today, paths)?;
 
     let fatal: HashSet<_> = record.calls.iter().filter(|call| call.is_fatal).map(|call| call.input).collect();

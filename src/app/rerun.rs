@@ -1,33 +1,26 @@
 //! A new run that reuses an earlier one's answers where nothing has changed.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::lineage::Lineage;
 use super::locate::{self, Located};
 use super::needs::Purpose;
-use super::settings::config::{AgentConfig, Config};
-use super::settings::file::Layer;
-use super::settings::selection::{Selection, select};
+use super::recorded::select_again;
+use super::settings::selection::select;
 use super::settings::task::Task;
 use super::settings::{RunSettings, WorkflowChoices};
-use super::sources::Trust;
 use super::start::Origin;
-use super::{Attempted, Host, NewRun, Workspace};
+use super::{Attempted, Host, NewRun};
 use crate::diagnostic::refusal::Refusal;
-use crate::platform::paths::{resolve, shown};
 use crate::platform::unblocked;
-use crate::record::header::{Header, RerunOptions, StoredAgent};
+use crate::record::header::RerunOptions;
 use crate::record::{RunRecord, journal};
-use crate::repository::Repository;
 use crate::runtime::preview::Preview;
 use crate::runtime::reuse::Reuse;
 use crate::runtime::services;
 use crate::syntax::on_large_stack;
 use crate::text::{some_of, suggest};
 use crate::workflow::TaskKind;
-
-const MOST_FOREBEARS: usize = 30;
 
 pub struct RerunSettings {
     pub workflow: WorkflowChoices,
@@ -37,13 +30,6 @@ pub struct RerunSettings {
     /// Stages to repeat even if their requests are unchanged.
     pub from: Vec<String>,
     pub offline: bool,
-}
-
-/// Earlier runs, the latest first, and what could not be read of them.
-#[derive(Default)]
-pub(super) struct Lineage {
-    pub runs: Vec<RunRecord>,
-    pub warnings: Vec<String>,
 }
 
 pub async fn rerun(located: Located, settings: RerunSettings, mut host: Host) -> Result<Attempted, Refusal> {
@@ -157,75 +143,4 @@ fn repeat(mut located: Located, settings: RerunSettings) -> Result<(NewRun, Line
     }
     let settings = RunSettings { allow_any_task, ..run };
     Ok((NewRun { workspace: Arc::new(located.workspace), selection, task, settings }, lineage))
-}
-
-impl Lineage {
-    /// The runs that this one repeated: going back to an earlier prompt costs nothing either.
-    pub fn behind(header: &Header, folder: &Path, repository: &Repository) -> Self {
-        let parent = |header: &Header| Some(repository.directory.join(&header.options.rerun.as_ref()?.of));
-        let (mut lineage, mut next) = (Self::default(), parent(header));
-        let mut seen = HashSet::<PathBuf>::from([folder.into()]);
-        while let Some(folder) =
-            next.take().filter(|folder| seen.insert(folder.clone()) && seen.len() <= MOST_FOREBEARS)
-        {
-            match RunRecord::read(&folder) {
-                Ok(record) if record.header.options.scripted => {}
-                Ok(record) => {
-                    next = parent(&record.header);
-                    lineage.runs.push(record);
-                }
-                Err(error) => lineage
-                    .warnings
-                    .push(format!("nothing is reused from the earlier run {}: {error}", shown(&folder))),
-            }
-        }
-        lineage
-    }
-}
-
-/// Today's workflow and prompts, under a run's own settings and then these choices.
-pub(super) fn select_again(
-    header: &Header,
-    mut choices: WorkflowChoices,
-    located: &mut Located,
-) -> Result<Selection, Refusal> {
-    located.workspace.layer = settings_of(header, &located.folder, &located.workspace);
-    if choices.agents.agents.is_empty() {
-        // An agent that only judged is not one of them.
-        choices.agents.agents =
-            header.roster.agents.iter().map(|agent| format!("{}:{}", agent.provider, agent.name)).collect();
-    }
-    select(&choices, &located.workspace)
-}
-
-/// A run's own settings as a config. They get no more trust than a discovered one.
-pub(super) fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Layer {
-    let (Header { options, roster, .. }, Workspace { layer, repository, .. }) = (header, workspace);
-    let agent = |agent: &StoredAgent| {
-        let StoredAgent { name, provider, model, effort, review_effort, .. } = agent.clone();
-        let model = model.filter(|_| !agent.has_default_model);
-        (name, AgentConfig { provider: Some(provider), model, effort, review_effort })
-    };
-    let is_in_runs_dir = locate::parents(workspace).is_ok_and(|parents| {
-        parents.len() > 1 && resolve(&parents[0]).is_ok_and(|parent| folder.starts_with(parent))
-    });
-    let runs_dir = folder.parent().filter(|parent| is_in_runs_dir && repository.confine(parent).is_ok());
-    let config = Config {
-        agents: roster.everyone().map(agent).collect(),
-        judge: roster.judge.as_ref().map(|judge| judge.name.clone()),
-        workflow: Some(options.workflow_file.clone()),
-        prompts: options.prompts.clone(),
-        set: header.settings.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect(),
-        judge_model: Some(options.judge_model.clone()).filter(|_| !options.has_default_judge_model),
-        timeout: Some(options.timeout),
-        max_calls: Some(options.max_calls.min(layer.config.max_calls.unwrap_or(u64::MAX))),
-        resume: Some(options.conversations),
-        json: Some(options.json),
-        context: options.context.clone(),
-        runs_dir: runs_dir.map(|parent| repository.portable(parent)),
-        ..Config::default()
-    };
-    let mut adopted = Layer::new(config, &repository.directory, Trust::Repository);
-    adopted.file.clone_from(&layer.file);
-    adopted
 }

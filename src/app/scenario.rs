@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Workspace;
+use super::header::plain_header;
 use super::settings::selection::{Selection, select};
 use super::settings::{WorkflowChoices, WorkspaceChoices};
-use super::start::plain_header;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
 use crate::record::paths::PathMemo;

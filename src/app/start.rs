@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use super::handover::Handover;
 use super::needs::{self, Purpose};
+use super::settings::RunSettings;
 use super::settings::context::Context;
 use super::settings::selection::Selection;
 use super::settings::task::{self, Task};
-use super::settings::{DEFAULT_TIMEOUT, RunSettings, check_timeout};
 use super::{Attempted, Host, Workspace, rehearse};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
-use crate::providers::jev;
 use crate::record::entry::Entry;
 use crate::record::folder::RunFolder;
-use crate::record::header::{FORMAT, Header, RerunOptions, RunOptions};
+use crate::record::header::{Header, RerunOptions};
 use crate::record::location::Destination;
 use crate::record::paths::PathMemo;
 use crate::repository::{FileIndex, Repository};
@@ -30,9 +29,9 @@ use crate::runtime::scripted;
 use crate::runtime::services::Services;
 use crate::runtime::session::Session;
 use crate::runtime::workplace::Workplace;
+use crate::workflow::TaskKind;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Forecast;
-use crate::workflow::{TaskKind, builtin};
 
 /// All that a new run is given.
 pub struct NewRun {
@@ -85,39 +84,6 @@ pub fn start_scripted(new: NewRun, scenario: &Scenario, mut host: Host) -> Resul
     Ok(handover.of_session(session, archive))
 }
 
-/// A header with the default options, for a run that is not kept.
-pub(super) fn plain_header(selection: &Selection, task: &str) -> Header {
-    let Selection { program, settings, roster, .. } = selection;
-    let options = RunOptions {
-        repository: String::new(),
-        workflow_file: builtin::short_name(&program.files.entry).unwrap_or_default(),
-        prompts: None,
-        conversations: true,
-        timeout: DEFAULT_TIMEOUT,
-        judge_model: String::new(),
-        has_default_judge_model: true,
-        max_calls: DEFAULT_MAX_CALLS,
-        json: false,
-        output: None,
-        scripted: true,
-        rerun: None,
-        context: Vec::new(),
-        updates: None,
-    };
-    Header {
-        format: FORMAT,
-        version: env!("CARGO_PKG_VERSION").into(),
-        token: uuid::Uuid::new_v4().to_string(),
-        started: format!("{:.0}", jiff::Timestamp::now()),
-        workflow: program.root.name.text.clone(),
-        task: task.into(),
-        settings: settings.clone(),
-        roster: roster.into(),
-        options,
-        files: Default::default(),
-    }
-}
-
 impl NewRun {
     pub(super) fn vet(self, origin: Origin) -> Result<Vetted, Refusal> {
         let Self { workspace, selection, task, settings } = &self;
@@ -165,42 +131,6 @@ impl NewRun {
             budget,
         };
         Ok(Vetted { job, forecast, handover, destination, context, files, warnings, purse })
-    }
-
-    fn header(
-        &self,
-        origin: Origin,
-        task: &str,
-        output: Option<&PathBuf>,
-        context: &Context,
-    ) -> Result<Header, String> {
-        let Self { workspace, selection, settings, .. } = self;
-        let Workspace { layer, repository, secrets, environment, .. } = &**workspace;
-        let (config, mut header) =
-            (&layer.config, plain_header(selection, &secrets.redact(&context.join(task)?)));
-        header.settings.values_mut().for_each(|value| secrets.scrub(value));
-        let judge_model = settings.judge_model.clone().or(config.judge_model.clone());
-        let portable = |path: &PathBuf| repository.portable(path);
-        let options = RunOptions {
-            repository: Repository::identity(&repository.directory),
-            workflow_file: selection
-                .entry_file
-                .as_ref()
-                .map_or(header.options.workflow_file.clone(), portable),
-            prompts: selection.prompts.as_ref().map(portable),
-            conversations: settings.conversations.or(config.resume).unwrap_or(true),
-            timeout: check_timeout(settings.attempt.timeout.or(config.timeout).unwrap_or(DEFAULT_TIMEOUT))?,
-            has_default_judge_model: judge_model.is_none(),
-            judge_model: judge_model.unwrap_or_else(|| jev::default_model(environment)),
-            max_calls: settings.max_calls(workspace).unwrap_or(DEFAULT_MAX_CALLS),
-            json: settings.attempt.json.or(config.json).unwrap_or(false),
-            output: output.map(portable),
-            scripted: matches!(origin, Origin::Scripted),
-            rerun: if let Origin::Rerun(options) = origin { Some(options) } else { None },
-            context: context.paths.iter().map(portable).collect(),
-            updates: settings.updates.clone(),
-        };
-        Ok(Header { options, files: selection.program.files.clone().into(), ..header })
     }
 }
 

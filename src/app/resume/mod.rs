@@ -1,26 +1,27 @@
 //! Going on with a run. A finished one is only read, and an unfinished one is replayed.
 
+mod view;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::handover::Handover;
+use super::lineage::Lineage;
 use super::locate::{Located, described};
 use super::needs::{self, Purpose};
-use super::rerun::{Lineage, settings_of};
-use super::settings::context::Context;
 use super::settings::{AttemptSettings, check_recorded, check_timeout};
 use super::{Attempted, Host};
 use crate::diagnostic::refusal::Refusal;
 use crate::engine::{CallKind, Request};
 use crate::platform::process::Launcher;
 use crate::platform::unblocked;
-use crate::record::RunRecord;
 use crate::record::entry::{Entry, State};
 use crate::record::folder::{RunFolder, restore_saves};
 use crate::record::header::RunOptions;
 use crate::record::journal::Journal;
 use crate::record::paths::PathMemo;
-use crate::repository::{CONTEXT_FOLDER, ViewFolder};
+use crate::record::{RunRecord, Update};
+use crate::repository::ViewFolder;
 use crate::runtime::archive::Archive;
 use crate::runtime::budget::Budget;
 use crate::runtime::job::{Answerers, Job};
@@ -28,9 +29,9 @@ use crate::runtime::live::{Allowance, LiveRun};
 use crate::runtime::recorder::Recorder;
 use crate::runtime::replay::Replayed;
 use crate::runtime::reuse::Reuse;
-use crate::runtime::workplace::{Files, Workplace};
+use crate::runtime::workplace::Workplace;
 use crate::syntax::on_large_stack;
-use crate::text::{plural, some_of};
+use crate::text::plural;
 use crate::workflow::Program;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 
@@ -119,10 +120,6 @@ impl Reopened {
         }
     }
 
-    fn kept_view(&self) -> Option<ViewFolder> {
-        ViewFolder::find(&self.handover.workspace.repository, &self.record.header.token, self.path())
-    }
-
     fn deliver(mut self, mut host: Host) -> Result<Attempted, Refusal> {
         let path: PathBuf = self.path().into();
         self.kept_view().into_iter().for_each(ViewFolder::remove);
@@ -130,7 +127,7 @@ impl Reopened {
             host.remark(&format!("{} has finished already", described(&self.record.header, &path)));
             restore_saves(&path, &self.record).unwrap_or_else(|error| host.warn(error.to_string()));
             let mut recorder = Recorder::continuing(&self.journal, host.watcher);
-            recorder.tell(crate::record::Update::Ended { state: State::Finished, reason: None });
+            recorder.tell(Update::Ended { state: State::Finished, reason: None });
             return Ok(self.handover.of_record(recorder, Some(path), None));
         }
         // It was killed between its last step and saying so.
@@ -237,68 +234,6 @@ impl Reopened {
         let (mut live, handover) = run.into_live_run(replayed, job, workplace, stale, host).await?;
         live.drive(services, allowance).await;
         Ok(handover.of_live_run(live).await)
-    }
-
-    /// Goes on in the run's own view, or else in a new one. Gives the line for the answers that this makes stale.
-    async fn restore_view(
-        &self,
-        workplace: &mut Workplace,
-        host: &mut Host,
-    ) -> Result<Option<Entry>, Refusal> {
-        let record = &self.record;
-        let last = record.views.last().and_then(|id| record.fingerprints.get(id));
-        if let Some((folder, last)) = self.kept_view().zip(last.clone())
-            && workplace.reopen(folder, Files::new(last.clone()), &mut host.watcher).await?
-        {
-            let changes = workplace
-                .measure(&mut host.watcher)
-                .await?
-                .fingerprint
-                .changes_since(&last, &workplace.own.aside);
-            let names: Vec<_> =
-                changes.altered.union(&changes.added).filter(|name| !name.contains(CONTEXT_FOLDER)).collect();
-            if !names.is_empty() && !record.is_view_behind {
-                host.warn(format!(
-                    "the run goes on with the repository as it was; these files have changed since: {}",
-                    some_of(names)
-                ));
-            }
-            return Ok(None);
-        }
-        self.kept_view().into_iter().for_each(ViewFolder::remove);
-        let Handover { workspace, settings, .. } = &self.handover;
-        let recorded = settings_of(&record.header, self.path(), workspace);
-        workplace.attachments =
-            Context::gather(&recorded, &settings.context, true, &workspace.repository)?.attachments;
-        workplace.make_view(true, &mut host.watcher).await?;
-        let made_on_files =
-            record.calls.iter().filter(|call| call.has_answer() && call.kind() == CallKind::Ask);
-        let calls: Vec<_> = made_on_files.map(|call| call.id().to_owned()).collect();
-        let Some((last, now)) = last.zip(workplace.files.clone()).filter(|_| !calls.is_empty()) else {
-            if !calls.is_empty() {
-                host.warn(
-                    "this run recorded no hashes, so changes to the repository since it began cannot be seen"
-                        .into(),
-                );
-            }
-            return Ok(None);
-        };
-        let changes = now.fingerprint.changes_since(&last, &workplace.own.aside);
-        if !changes.added.is_empty() {
-            host.warn(format!("files were added since the run began: {}", some_of(&changes.added)));
-        }
-        if changes.altered.is_empty() {
-            return Ok(None);
-        }
-        let changed = format!(
-            "the run's copy of the repository is gone, and these files have changed since: {}",
-            some_of(&changes.altered)
-        );
-        if !self.handover.settings.allow_stale {
-            return Err(format!("{changed}\n  --allow-stale goes on with the files as they are now").into());
-        }
-        host.warn(changed);
-        Ok(Some(Entry::Stale { calls, files: changes.altered }))
     }
 
     /// What an interrupted rerun can still reuse.

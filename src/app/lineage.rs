@@ -1,0 +1,42 @@
+//! The earlier runs whose answers a rerun can take.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use crate::platform::paths::shown;
+use crate::record::RunRecord;
+use crate::record::header::Header;
+use crate::repository::Repository;
+
+const MOST_FOREBEARS: usize = 30;
+
+/// Earlier runs, the latest first, and what could not be read of them.
+#[derive(Default)]
+pub(super) struct Lineage {
+    pub runs: Vec<RunRecord>,
+    pub warnings: Vec<String>,
+}
+
+impl Lineage {
+    /// The runs that this one repeated: going back to an earlier prompt costs nothing either.
+    pub fn behind(header: &Header, folder: &Path, repository: &Repository) -> Self {
+        let parent = |header: &Header| Some(repository.directory.join(&header.options.rerun.as_ref()?.of));
+        let (mut lineage, mut next) = (Self::default(), parent(header));
+        let mut seen = HashSet::<PathBuf>::from([folder.into()]);
+        while let Some(folder) =
+            next.take().filter(|folder| seen.insert(folder.clone()) && seen.len() <= MOST_FOREBEARS)
+        {
+            match RunRecord::read(&folder) {
+                Ok(record) if record.header.options.scripted => {}
+                Ok(record) => {
+                    next = parent(&record.header);
+                    lineage.runs.push(record);
+                }
+                Err(error) => lineage
+                    .warnings
+                    .push(format!("nothing is reused from the earlier run {}: {error}", shown(&folder))),
+            }
+        }
+        lineage
+    }
+}
