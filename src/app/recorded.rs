@@ -6,7 +6,7 @@ use super::Workspace;
 use super::locate::{self, Located};
 use super::settings::WorkflowChoices;
 use super::settings::config::{AgentConfig, Config};
-use super::settings::file::Layer;
+use super::settings::layer::Layer;
 use super::settings::selection::{Selection, select};
 use super::sources::Trust;
 use crate::diagnostic::refusal::Refusal;

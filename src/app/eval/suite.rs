@@ -11,7 +11,7 @@ use super::EvalSettings;
 use super::files::is_generated;
 use crate::app::Workspace;
 use crate::app::settings::config::Config;
-use crate::app::settings::file::Layer;
+use crate::app::settings::layer::Layer;
 use crate::app::settings::selection::{Selection, select};
 use crate::app::settings::{AgentChoices, WorkflowChoices, task};
 use crate::app::sources::Trust;

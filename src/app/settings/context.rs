@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::file::Layer;
+use super::layer::Layer;
 use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::{resolve, shown};

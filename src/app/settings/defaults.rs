@@ -1,7 +1,7 @@
 //! The user's own `config.json`, which lies beneath every other config.
 
 use super::config::{AgentConfig, Config};
-use super::file::Layer;
+use super::layer::Layer;
 use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;

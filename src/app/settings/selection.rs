@@ -1,18 +1,17 @@
 //! Choosing a workflow, its params and its agents.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::config::{Mode, word};
-use super::file::Layer;
+use super::params;
+use super::replacements::check_replacements;
 use super::workspace::Workspace;
-use super::{WorkflowChoices, roster, switch};
+use super::{WorkflowChoices, roster};
 use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
-use crate::platform::paths::shown;
-use crate::text::as_typed;
 use crate::workflow::sources::Compiler;
 use crate::workflow::{Inputs, Program, Roster, builtin};
 
@@ -72,7 +71,7 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
         prompts.as_ref().map_or(Ok(Vec::new()), |folder| check_replacements(folder, &program))?;
     warnings.extend(twins(&roster));
     Ok(Selection {
-        settings: settings(choices, layer, &program)?,
+        settings: params::merge(choices, layer, &program)?,
         entry_file: sources.real_path(&entry.name),
         files: sources.leads().into_iter().map(|lead| lead.to).collect(),
         program,
@@ -80,112 +79,6 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
         prompts,
         warnings,
     })
-}
-
-fn settings(
-    choices: &WorkflowChoices,
-    layer: &Layer,
-    program: &Program,
-) -> Result<IndexMap<String, String>, Refusal> {
-    let (config, workflow) = (&layer.config, &program.root);
-    let shorthand = [
-        (
-            "review_rounds",
-            config.review_rounds.map(|rounds| rounds.to_string()),
-            choices.review_rounds.clone(),
-        ),
-        ("review_mode", config.review_mode.map(word), choices.review_mode.map(word)),
-        (
-            "claim_checks",
-            config.claim_checks.map(|on| on.to_string()),
-            switch(choices.claim_checks, choices.no_claim_checks).map(|on| on.to_string()),
-        ),
-        (
-            "finalizer",
-            config.finalizer.as_deref().map(|name| name.trim().to_lowercase()),
-            choices.finalizer.as_deref().map(str::to_lowercase),
-        ),
-        (
-            "straggler_grace",
-            config.straggler_grace.map(|seconds| seconds.to_string()),
-            choices.straggler_grace.clone(),
-        ),
-    ];
-    // A config serves every mode, so what this one lacks is passed over.
-    // So is its `set`, if that is for another workflow.
-    let defaults = layer.beneath.iter().flat_map(|beneath| &beneath.config.set);
-    let mut settings: IndexMap<_, _> =
-        defaults.map(|(name, value)| (name.clone(), as_typed(value))).collect();
-    settings.extend(shorthand.iter().filter_map(|(name, value, _)| Some((name.to_string(), value.clone()?))));
-    settings.retain(|name, _| workflow.param(name).is_some());
-    for (name, value) in &config.set {
-        match workflow.param(name) {
-            Some(_) => {
-                settings.insert(name.clone(), as_typed(value));
-            }
-            None if choices.names_a_workflow() || !layer.is_written() => {}
-            None => {
-                let hint = crate::text::suggest(name, workflow.param_names());
-                return Err(layer.refuse(
-                    "set",
-                    &format!("names `{name}`, which the workflow `{}` lacks; {hint}", workflow.name.text),
-                ));
-            }
-        }
-    }
-    for (name, value) in shorthand.into_iter().filter_map(|(name, _, typed)| Some((name, typed?))) {
-        if workflow.param(name).is_none() {
-            return Err(format!(
-                "--{} does not apply: the workflow `{}` has no param `{name}`",
-                name.replace('_', "-"),
-                workflow.name.text
-            )
-            .into());
-        }
-        settings.insert(name.into(), value);
-    }
-    for typed in &choices.set {
-        let (name, value) =
-            typed.split_once('=').ok_or_else(|| format!("--set takes NAME=VALUE, not `{typed}`"))?;
-        settings.insert(name.trim().into(), value.into());
-    }
-    Ok(settings)
-}
-
-/// A misnamed replacement would leave the old prompt in place for a whole paid run.
-fn check_replacements(folder: &Path, program: &Program) -> Result<Vec<String>, String> {
-    let paths = builtin::paths();
-    let known = program
-        .files
-        .texts
-        .keys()
-        .chain(&paths)
-        .filter(|path| ![".kdl", ".yaml", ".json"].iter().any(|ending| path.ends_with(ending)));
-    let known: Vec<_> = known.filter_map(|path| path.rsplit('/').next()).collect();
-    let entries =
-        std::fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.path().is_file());
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
-    let mut warnings = Vec::new();
-    for name in names.iter().filter(|name| !known.contains(&name.as_str())) {
-        let (lower, path) = (name.to_lowercase(), shown(&folder.join(name)));
-        let stem = stem(&lower);
-        let is_text =
-            [".md", ".markdown", ".txt"].iter().any(|ending| lower.ends_with(ending)) && stem != "readme";
-        let namesake = known.iter().find(|known| self::stem(known) == stem && !lower.ends_with(".kdl"));
-        match namesake.or_else(|| crate::text::nearest(&lower, &known).filter(|_| is_text)) {
-            // An editor's backup.
-            Some(meant) if !is_text && names.iter().any(|name| name == meant) => {}
-            Some(meant) => return Err(format!("{path} replaces no prompt; did you mean `{meant}`?")),
-            None if is_text => warnings.push(format!("{path} replaces no prompt of this workflow")),
-            None => {}
-        }
-    }
-    Ok(warnings)
-}
-
-fn stem(name: &str) -> &str {
-    name.split('.').next().unwrap_or(name).trim()
 }
 
 fn twins(roster: &Roster) -> Option<String> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::WorkspaceChoices;
 use super::config::Config;
-use super::file::Layer;
+use super::layer::Layer;
 use crate::app::sources::{DiskSources, PromptsFolder, Trust};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;

@@ -1,0 +1,80 @@
+//! A workflow's params, from the configs and the flags.
+
+use indexmap::IndexMap;
+
+use super::config::word;
+use super::layer::Layer;
+use super::{WorkflowChoices, switch};
+use crate::diagnostic::refusal::Refusal;
+use crate::text::as_typed;
+use crate::workflow::Program;
+
+pub fn merge(
+    choices: &WorkflowChoices,
+    layer: &Layer,
+    program: &Program,
+) -> Result<IndexMap<String, String>, Refusal> {
+    let (config, workflow) = (&layer.config, &program.root);
+    let shorthand = [
+        (
+            "review_rounds",
+            config.review_rounds.map(|rounds| rounds.to_string()),
+            choices.review_rounds.clone(),
+        ),
+        ("review_mode", config.review_mode.map(word), choices.review_mode.map(word)),
+        (
+            "claim_checks",
+            config.claim_checks.map(|on| on.to_string()),
+            switch(choices.claim_checks, choices.no_claim_checks).map(|on| on.to_string()),
+        ),
+        (
+            "finalizer",
+            config.finalizer.as_deref().map(|name| name.trim().to_lowercase()),
+            choices.finalizer.as_deref().map(str::to_lowercase),
+        ),
+        (
+            "straggler_grace",
+            config.straggler_grace.map(|seconds| seconds.to_string()),
+            choices.straggler_grace.clone(),
+        ),
+    ];
+    // A config serves every mode, so what this one lacks is passed over.
+    // So is its `set`, if that is for another workflow.
+    let defaults = layer.beneath.iter().flat_map(|beneath| &beneath.config.set);
+    let mut settings: IndexMap<_, _> =
+        defaults.map(|(name, value)| (name.clone(), as_typed(value))).collect();
+    settings.extend(shorthand.iter().filter_map(|(name, value, _)| Some((name.to_string(), value.clone()?))));
+    settings.retain(|name, _| workflow.param(name).is_some());
+    for (name, value) in &config.set {
+        match workflow.param(name) {
+            Some(_) => {
+                settings.insert(name.clone(), as_typed(value));
+            }
+            None if choices.names_a_workflow() || !layer.is_written() => {}
+            None => {
+                let hint = crate::text::suggest(name, workflow.param_names());
+                return Err(layer.refuse(
+                    "set",
+                    &format!("names `{name}`, which the workflow `{}` lacks; {hint}", workflow.name.text),
+                ));
+            }
+        }
+    }
+    for (name, value) in shorthand.into_iter().filter_map(|(name, _, typed)| Some((name, typed?))) {
+        if workflow.param(name).is_none() {
+            return Err(format!(
+                "--{} does not apply: the workflow `{}` has no param `{name}`",
+                name.replace('_', "-"),
+                workflow.name.text
+            )
+            .into());
+        }
+        settings.insert(name.into(), value);
+    }
+    for typed in &choices.set {
+        let (name, value) =
+            typed.split_once('=').ok_or_else(|| format!("--set takes NAME=VALUE, not `{typed}`"))?;
+        settings.insert(name.trim().into(), value.into());
+    }
+    Ok(settings)
+}
