@@ -16,7 +16,7 @@ use crate::record::header::Header;
 use crate::record::journal::Journal;
 use crate::record::note::Note;
 use crate::record::paths::PathMemo;
-use crate::record::transcribe::Transcriber;
+use crate::record::transcriber::Transcriber;
 use crate::record::{RunRecord, Text};
 use crate::repository::{FileIndex, Listing};
 use crate::runtime::job::Job;

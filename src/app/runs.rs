@@ -10,8 +10,8 @@ use super::locate::parents;
 use crate::diagnostic::refusal::Refusal;
 use crate::display::report;
 use crate::platform::paths::shown;
-use crate::record::folder::{SaveError, restore_saves};
 use crate::record::result::{Cost, RunResult};
+use crate::record::saves::{SaveError, restore_saves};
 use crate::record::{RunRecord, journal, location};
 
 /// It serialises as `runs --json` prints it.

@@ -19,7 +19,7 @@ use serde_json::{Value as Json, json};
 use crate::app::sources::{DiskSources, Trust};
 use crate::engine::*;
 use crate::record::paths::PathMemo;
-use crate::record::transcribe::Transcriber;
+use crate::record::transcriber::Transcriber;
 use crate::workflow::forecast::Bounds;
 use crate::workflow::sources::{Compiler, Frozen};
 use crate::workflow::{Inputs, Member, Program, Roster, builtin};

@@ -1,18 +1,18 @@
 //! A run folder that this process writes to.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, Read, Seek, Write};
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, Read, Seek};
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
+use super::encoder::{Encoder, write_line};
 use super::header::Header;
-use super::journal::{self, Encoder, Journal, JournalError, JournalErrorKind};
-use super::note::Note;
-use super::{RunRecord, Text, location};
-use crate::engine::{LARGEST_RUN, RUN_TOO_LARGE};
+use super::journal::{self, Journal, JournalError, JournalErrorKind};
+use super::saves::{SaveError, create_anew, save_text};
+use super::{Text, location};
 use crate::repository::JOURNAL_NAME;
 
 /// What a migrated journal was, for the release that wrote it.
@@ -53,18 +53,6 @@ pub struct WriteReport {
     pub journal_error: Option<io::Error>,
     pub save_error: Option<SaveError>,
     pub was_rebuilt: bool,
-}
-
-#[derive(Debug)]
-pub struct SaveError {
-    pub path: String,
-    pub error: io::Error,
-}
-
-impl std::fmt::Display for SaveError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "cannot save {}: {}", crate::text::one_line(&self.path, 200), self.error)
-    }
 }
 
 fn lock(file: File) -> Result<File, JournalErrorKind> {
@@ -108,7 +96,7 @@ impl RunFolder {
         let unwritable = |error| JournalErrorKind::Unwritable(error).at(path);
         let file = journal::open(&path.join(JOURNAL_NAME), OpenOptions::new().write(true).create_new(true));
         let mut folder = Self::new(path, lock(file.map_err(unwritable)?).map_err(|kind| kind.at(path))?, 0);
-        journal::write_line(header, &mut folder.backlog);
+        write_line(header, &mut folder.backlog);
         folder.append(true).and_then(|()| File::open(path)?.sync_all()).map_err(unwritable)?;
         Ok(folder)
     }
@@ -133,10 +121,10 @@ impl RunFolder {
 
     fn rewrite(&mut self, journal: &Journal) -> io::Result<()> {
         let (mut lines, mut encoder) = (Vec::new(), Encoder::default());
-        journal::write_line(&journal.header, &mut lines);
+        write_line(&journal.header, &mut lines);
         for mut entry in journal.entries.iter().cloned() {
             let texts = encoder.new_texts(&mut entry);
-            texts.iter().chain([&entry]).for_each(|line| journal::write_line(line, &mut lines));
+            texts.iter().chain([&entry]).for_each(|line| write_line(line, &mut lines));
         }
         self.file.rewind()?;
         io::copy(&mut self.file, &mut create_anew(&self.path.join(FORMAT_1_NAME))?)?;
@@ -190,57 +178,5 @@ impl RunFolder {
         }
         self.length += std::mem::take(&mut self.backlog).len() as u64;
         Ok(())
-    }
-}
-
-/// The last text that was saved under each path.
-pub fn saves_of(record: &RunRecord) -> IndexMap<String, Text> {
-    let saved = |note: &Note| {
-        if let Note::Saved { path, text } = note { Some((path.clone(), text.clone())) } else { None }
-    };
-    record.notes().filter_map(saved).collect()
-}
-
-/// Writes a run's saved files again.
-pub fn restore_saves(folder: &Path, record: &RunRecord) -> Result<(), SaveError> {
-    let (mut room, mut first_error) = (LARGEST_RUN, None);
-    for (path, text) in saves_of(record) {
-        let too_large = || SaveError { path: path.clone(), error: io::Error::other(RUN_TOO_LARGE) };
-        room = room.checked_sub(text.len()).ok_or_else(too_large)?;
-        first_error = first_error.or(save_text(folder, &path, &text).err());
-    }
-    first_error.map_or(Ok(()), Err)
-}
-
-fn save_text(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
-    save(folder, path, &format!("{text}\n"))
-}
-
-/// Writes `name` or `round/name`. The path and the folder may have come with a clone, so nothing leads out of it.
-pub fn save(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
-    let write = || {
-        let is_plain = |part: &Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
-        let parts: Vec<_> = Path::new(path).components().collect();
-        if !(1..=2).contains(&parts.len())
-            || !parts.iter().all(is_plain)
-            || path.eq_ignore_ascii_case(JOURNAL_NAME)
-        {
-            return Err(io::Error::other("it is no name for a saved file"));
-        }
-        if let [round, _] = parts[..] {
-            if folder.join(round).is_symlink() {
-                return Err(io::Error::other("its folder is a link"));
-            }
-            fs::create_dir_all(folder.join(round))?;
-        }
-        create_anew(&folder.join(path))?.write_all(crate::text::printable(text).as_bytes())
-    };
-    write().map_err(|error| SaveError { path: path.into(), error })
-}
-
-fn create_anew(path: &Path) -> io::Result<File> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-        _ => File::create_new(path),
     }
 }

@@ -5,6 +5,9 @@
 //! any other change needs a new format, a migration and fixtures.
 
 mod alone;
+mod call_record;
+mod convert;
+pub mod encoder;
 pub mod entry;
 pub mod evaluation;
 mod files;
@@ -18,8 +21,12 @@ pub mod note;
 pub mod paths;
 pub mod result;
 mod run_record;
+pub mod saves;
 mod text;
-pub mod transcribe;
+pub mod transcriber;
+mod update;
 
-pub use run_record::{CallEnd, CallRecord, RunRecord, Update};
+pub use call_record::{CallEnd, CallRecord};
+pub use run_record::RunRecord;
 pub use text::{Text, TextTable};
+pub use update::Update;

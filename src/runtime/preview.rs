@@ -7,7 +7,7 @@ use super::job::Job;
 use super::reuse::{Found, Reuse};
 use super::workplace::Files;
 use crate::engine::{Call, Outcome, Reply, Request};
-use crate::record::transcribe::Transcriber;
+use crate::record::transcriber::Transcriber;
 
 #[derive(Default)]
 pub struct Preview {

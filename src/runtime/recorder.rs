@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use crate::engine::{CallKind, LARGEST_RUN};
+use crate::record::encoder::{Encoder, write_line};
 use crate::record::entry::{Entry, Received};
-use crate::record::folder::{Batch, Urgency, saves_of};
+use crate::record::folder::{Batch, Urgency};
 use crate::record::header::Header;
-use crate::record::journal::{Encoder, Journal, write_line};
+use crate::record::journal::Journal;
 use crate::record::note::Note;
+use crate::record::saves::saves_of;
 use crate::record::{RunRecord, Text, Update};
 use crate::repository::Fingerprint;
 

@@ -8,7 +8,7 @@ use super::session::Session;
 use crate::engine::Outcome;
 use crate::record::entry::{Entry, Sent};
 use crate::record::note::Note;
-use crate::record::transcribe::Transcriber;
+use crate::record::transcriber::Transcriber;
 
 /// This release does not send the request that the journal has for this call.
 pub struct Divergence {

@@ -7,7 +7,7 @@ use super::recorder::{Recorder, Watcher};
 use crate::engine::{Call, Failure, Outcome, RUN_TOO_LARGE};
 use crate::record::entry::{Entry, Started, State};
 use crate::record::note::Note;
-use crate::record::transcribe::Transcriber;
+use crate::record::transcriber::Transcriber;
 use crate::record::{RunRecord, Update};
 use crate::template::citations;
 

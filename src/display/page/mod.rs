@@ -6,7 +6,7 @@ use std::path::Path;
 
 use minijinja::{Environment, Value};
 
-use crate::record::folder;
+use crate::record::saves;
 use crate::text::head;
 
 /// Fills in `template`, and saves it in the folder under this name.
@@ -19,7 +19,7 @@ pub fn write(folder: &Path, name: &str, template: &str, values: Value) -> Result
         env.render_named_str(name, template, values)
     };
     let html = render().map_err(|error| format!("cannot write {name}: {error}"))?;
-    folder::save(folder, name, &html).map_err(|error| error.to_string())
+    saves::save(folder, name, &html).map_err(|error| error.to_string())
 }
 
 pub fn clip(text: &str, limit: usize) -> String {

@@ -15,7 +15,7 @@ use super::entry::{Answerer, Entry, Received, Spent, Started, State, StoredCause
 use super::header::Header;
 use super::note::Note;
 use super::paths::PathMemo;
-use super::transcribe::Transcriber;
+use super::transcriber::Transcriber;
 use crate::diagnostic::Format;
 use crate::engine::{Call, Outcome, Request, Rules, Setup};
 use crate::template::citations::missing;

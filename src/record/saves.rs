@@ -1,0 +1,76 @@
+//! The files that a run saves beside its journal.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Component, Path};
+
+use indexmap::IndexMap;
+
+use super::note::Note;
+use super::{RunRecord, Text};
+use crate::engine::{LARGEST_RUN, RUN_TOO_LARGE};
+use crate::repository::JOURNAL_NAME;
+
+#[derive(Debug)]
+pub struct SaveError {
+    pub path: String,
+    pub error: io::Error,
+}
+
+impl std::fmt::Display for SaveError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "cannot save {}: {}", crate::text::one_line(&self.path, 200), self.error)
+    }
+}
+
+/// The last text that was saved under each path.
+pub fn saves_of(record: &RunRecord) -> IndexMap<String, Text> {
+    let saved = |note: &Note| {
+        if let Note::Saved { path, text } = note { Some((path.clone(), text.clone())) } else { None }
+    };
+    record.notes().filter_map(saved).collect()
+}
+
+/// Writes a run's saved files again.
+pub fn restore_saves(folder: &Path, record: &RunRecord) -> Result<(), SaveError> {
+    let (mut room, mut first_error) = (LARGEST_RUN, None);
+    for (path, text) in saves_of(record) {
+        let too_large = || SaveError { path: path.clone(), error: io::Error::other(RUN_TOO_LARGE) };
+        room = room.checked_sub(text.len()).ok_or_else(too_large)?;
+        first_error = first_error.or(save_text(folder, &path, &text).err());
+    }
+    first_error.map_or(Ok(()), Err)
+}
+
+pub(super) fn save_text(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
+    save(folder, path, &format!("{text}\n"))
+}
+
+/// Writes `name` or `round/name`. The path and the folder may have come with a clone, so nothing leads out of it.
+pub fn save(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
+    let write = || {
+        let is_plain = |part: &Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
+        let parts: Vec<_> = Path::new(path).components().collect();
+        if !(1..=2).contains(&parts.len())
+            || !parts.iter().all(is_plain)
+            || path.eq_ignore_ascii_case(JOURNAL_NAME)
+        {
+            return Err(io::Error::other("it is no name for a saved file"));
+        }
+        if let [round, _] = parts[..] {
+            if folder.join(round).is_symlink() {
+                return Err(io::Error::other("its folder is a link"));
+            }
+            fs::create_dir_all(folder.join(round))?;
+        }
+        create_anew(&folder.join(path))?.write_all(crate::text::printable(text).as_bytes())
+    };
+    write().map_err(|error| SaveError { path: path.into(), error })
+}
+
+pub(super) fn create_anew(path: &Path) -> io::Result<File> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        _ => File::create_new(path),
+    }
+}
