@@ -1,38 +1,12 @@
-//! `completions`, `man` and `schema`: files that are generated from the code.
+//! `completions` and `man`, generated from the flags.
 
 use clap::CommandFactory;
-use indexmap::IndexMap;
-use serde_json::{Value as Json, json};
 
 use super::{Cli, Exit, console, documented_command};
-use crate::app::settings::config::Config;
-use crate::providers::Registry;
-use crate::record::result::RunResult;
-use crate::runtime::scenario::Scenario;
-use crate::syntax::grammar::{ANY_NAME, Accepts, Rule, Slot};
 
 #[derive(clap::Args)]
 pub struct CompletionsArgs {
     shell: clap_complete::Shell,
-}
-
-#[derive(clap::Args)]
-pub struct SchemaArgs {
-    of: Subject,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Subject {
-    /// jev-planner.json, as JSON Schema
-    Config,
-    /// Scenario files, as JSON Schema
-    Scenario,
-    /// Evaluation files, as JSON Schema
-    Evaluation,
-    /// The --json result, as JSON Schema
-    Result,
-    /// The workflow language, as KDL Schema
-    Language,
 }
 
 pub fn completions(args: CompletionsArgs) -> Exit {
@@ -60,100 +34,4 @@ pub fn man() -> Exit {
     };
     render().map_err(|error| error.to_string())?;
     console::print(&String::from_utf8_lossy(&page))
-}
-
-pub fn schema(args: SchemaArgs) -> Exit {
-    let schema = match args.of {
-        Subject::Config => config_schema(),
-        Subject::Scenario => json!(schemars::schema_for!(Scenario)),
-        Subject::Evaluation => json!(schemars::schema_for!(crate::app::eval::EvaluationFile)),
-        Subject::Result => json!(
-            schemars::generate::SchemaSettings::default()
-                .for_serialize()
-                .into_generator()
-                .into_root_schema_for::<RunResult>()
-        ),
-        Subject::Language => return console::print(&language_schema()),
-    };
-    console::print(&format!("{schema:#}\n"))
-}
-
-fn config_schema() -> Json {
-    let (mut schema, registry) = (json!(schemars::schema_for!(Config)), Registry::built_in());
-    // Users add providers, so the built-in ones are offered and not required.
-    let agents = registry.all().map(|provider| {
-        (provider.id.as_str(), json!({"$ref": "#/$defs/AgentConfig", "description": provider.summary()}))
-    });
-    schema["properties"]["agents"]["properties"] = agents.collect();
-    schema["$defs"]["AgentConfig"]["properties"]["provider"]["examples"] =
-        registry.all().map(|provider| provider.id.as_str()).collect();
-    schema
-}
-
-/// Rules refer to one another, so each is defined once under an id.
-fn language_schema() -> String {
-    let mut ids = IndexMap::<*const Rule, (String, &Rule)>::new();
-    let mut waiting: std::collections::VecDeque<_> =
-        crate::workflow::grammar::FILE.child_rules().map(|rule| ("", rule)).collect();
-    while let Some((parent, rule)) = waiting.pop_front() {
-        let is_taken = rule.name == ANY_NAME || ids.values().any(|(id, _)| id == rule.name);
-        let id = if is_taken {
-            format!("{parent}-{}", rule.name.replace(ANY_NAME, "field"))
-        } else {
-            rule.name.into()
-        };
-        if let indexmap::map::Entry::Vacant(slot) = ids.entry(rule) {
-            slot.insert((id, rule));
-            waiting.extend(rule.child_rules().map(|child| (rule.name, child)));
-        }
-    }
-    let reference = |rule: &Rule| format!("node ref=#\"[id=\"{}\"]\"#", ids[&std::ptr::from_ref(rule)].0);
-    let definition = |(id, rule): &(String, &Rule)| {
-        let mut lines: Vec<String> = rule.once.then(|| "max 1".into()).into_iter().collect();
-        if !rule.args.is_empty() {
-            let names: Vec<_> = rule.args.iter().map(|slot| slot.name).collect();
-            let most = if rule.more_args { String::new() } else { format!("; max {}", rule.args.len()) };
-            lines.push(format!(
-                "value description=\"{}\" {{ min {}{most} }}",
-                names.join(", "),
-                rule.args.iter().filter(|slot| slot.required).count()
-            ));
-        }
-        lines.extend(rule.slots().map(property));
-        lines.extend(rule.any_props.then(|| "other-props-allowed #true".into()));
-        if !rule.children.is_empty() {
-            lines.push("children {".into());
-            lines.extend(
-                rule.child_rules().map(|child| format!("    {}", reference(child))).chain(["}".into()]),
-            );
-        }
-        let name = if rule.name == ANY_NAME { String::new() } else { format!("{} ", rule.name) };
-        let body: String = lines.iter().map(|line| format!("            {line}\n")).collect();
-        format!("        node {name}id={id} description={} {{\n{body}        }}\n", Json::from(rule.about))
-    };
-    let top: String = crate::workflow::grammar::FILE
-        .child_rules()
-        .map(|rule| format!("    {}\n", reference(rule)))
-        .collect();
-    let definitions: String = ids.values().map(definition).collect();
-    format!(
-        "document {{\n    info {{ title \"jev-planner workflows\" \
-         lang=en }}\n{top}    definitions {{\n{definitions}    }}\n}}\n"
-    )
-}
-
-fn property(slot: &Slot) -> String {
-    let kind = match slot.accepts {
-        Accepts::Any => None,
-        Accepts::Text => Some("type string".into()),
-        Accepts::Number => Some("type number".into()),
-        Accepts::Flag => Some("type boolean".into()),
-        Accepts::OneOf(words) => Some(format!("enum {}", words.join(" "))),
-    };
-    let rules: Vec<String> = kind.into_iter().chain(slot.required.then(|| "required #true".into())).collect();
-    format!(
-        "prop {}{}",
-        slot.name,
-        if rules.is_empty() { String::new() } else { format!(" {{ {} }}", rules.join("; ")) }
-    )
 }

@@ -22,6 +22,7 @@ mod rerun;
 mod resume;
 mod run;
 mod runs;
+mod schema;
 mod show;
 mod stdin;
 mod test;
@@ -111,7 +112,7 @@ enum Command {
     /// Print the manual page
     Man,
     /// Print a schema
-    Schema(generate::SchemaArgs),
+    Schema(schema::Args),
 }
 
 /// With the providers listed, which takes reading the registry.
@@ -192,7 +193,7 @@ fn dispatch(command: Command) -> Exit {
         Command::Doctor(args) => doctor::main(args),
         Command::Completions(args) => generate::completions(args),
         Command::Man => generate::man(),
-        Command::Schema(args) => generate::schema(args),
+        Command::Schema(args) => schema::main(args),
     }
 }
 

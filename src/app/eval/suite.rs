@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::EvalSettings;
 use super::files::is_generated;
+use super::format::{EvaluationFile, Script, WrittenCase};
 use crate::app::Workspace;
 use crate::app::settings::config::Config;
 use crate::app::settings::layer::Layer;
@@ -18,7 +17,7 @@ use crate::app::sources::Trust;
 use crate::diagnostic::Code;
 use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::repository::Repository;
-use crate::runtime::scenario::{self, Expect, Scenario, ScenarioFile};
+use crate::runtime::scenario::{self, Expect, ScenarioFile};
 use crate::text::{self, LARGEST_TEXT, as_typed, suggest};
 
 const SEE_THE_MANUAL: &str = "docs/evaluation.md describes the file";
@@ -26,49 +25,6 @@ const GRADER: &str = "builtin:lib/grade";
 /// In characters. The judge could not take more.
 const LONGEST_DIFF: usize = 300_000;
 const MOST_FILES_IN_A_DIFF: usize = 500;
-
-/// Variants of a run, and the cases to try them on. Paths are relative to this file.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct EvaluationFile {
-    /// By name, each in the form of `jev-planner.json`. The first is the baseline.
-    variants: IndexMap<String, Config>,
-    cases: Vec<WrittenCase>,
-    /// The workflow that does the judge's part. `jev-planner eject lib/grade` gives the built-in one.
-    grader: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[schemars(rename = "Case")]
-struct WrittenCase {
-    name: String,
-    task: Option<String>,
-    /// The file that holds the task.
-    task_file: Option<String>,
-    /// The commit that agents see. By default the parent of `reference`, or else the working tree.
-    at: Option<String>,
-    /// The commit that did the task.
-    reference: Option<String>,
-    /// In place of `reference`: the files that the task has to change.
-    #[serde(default)]
-    files: Vec<String>,
-    /// As in a scenario.
-    expect: Option<Expect>,
-    /// A reminder that the task names a changed file. It changes nothing.
-    #[serde(default, rename = "namesFiles")]
-    _names_files: bool,
-    /// By variant, answers and verdicts. If any case has this, nobody is called.
-    #[serde(default)]
-    script: IndexMap<String, Script>,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct Script {
-    pub run: Scenario,
-    pub grade: Scenario,
-}
 
 /// A workflow with its settings.
 pub struct Variant {
