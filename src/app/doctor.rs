@@ -11,12 +11,12 @@ use crate::platform::process::Launcher;
 use crate::providers::Health;
 use crate::providers::jev::{self, Jev};
 
-pub struct Finding {
+pub struct Diagnosis {
     pub label: String,
     pub health: Health,
 }
 
-pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Vec<Finding>, Refusal> {
+pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Vec<Diagnosis>, Refusal> {
     let Workspace { registry, environment, secrets, layer, .. } = workspace;
     let roster = roster(&choices.agents, &layer.config, registry)?;
     let ids: IndexSet<_> = roster.everyone().map(|member| &member.provider).collect();
@@ -41,6 +41,6 @@ pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result
     let labelled =
         providers.iter().map(|provider| provider.label.as_str()).zip(agents).chain([("Jev", judge)]);
     Ok(labelled
-        .map(|(label, health)| Finding { label: label.into(), health: health.map(redact).map_err(redact) })
+        .map(|(label, health)| Diagnosis { label: label.into(), health: health.map(redact).map_err(redact) })
         .collect())
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::Workspace;
-use super::settings::context::Context;
+use super::settings::context::TaskContext;
 use super::settings::selection::Selection;
 use super::settings::{DEFAULT_TIMEOUT, check_timeout};
-use super::start::{NewRun, Origin};
+use super::start::{NewRun, RunOrigin};
 use crate::providers::jev;
 use crate::record::header::{FORMAT, Header, RunOptions};
 use crate::repository::Repository;
@@ -49,10 +49,10 @@ pub(super) fn plain_header(selection: &Selection, task: &str) -> Header {
 impl NewRun {
     pub(super) fn header(
         &self,
-        origin: Origin,
+        origin: RunOrigin,
         task: &str,
         output: Option<&PathBuf>,
-        context: &Context,
+        context: &TaskContext,
     ) -> Result<Header, String> {
         let Self { workspace, selection, settings, .. } = self;
         let Workspace { layer, repository, secrets, environment, .. } = &**workspace;
@@ -75,8 +75,8 @@ impl NewRun {
             max_calls: settings.max_calls(workspace).unwrap_or(DEFAULT_MAX_CALLS),
             json: settings.attempt.json.or(config.json).unwrap_or(false),
             output: output.map(portable),
-            scripted: matches!(origin, Origin::Scripted),
-            rerun: if let Origin::Rerun(options) = origin { Some(options) } else { None },
+            scripted: matches!(origin, RunOrigin::Scripted),
+            rerun: if let RunOrigin::Rerun(options) = origin { Some(options) } else { None },
             context: context.paths.iter().map(portable).collect(),
             updates: settings.updates.clone(),
         };

@@ -18,9 +18,9 @@ pub enum NextStep {
     Rerun(String),
 }
 
-struct Command(String);
+struct CommandLine(String);
 
-impl Command {
+impl CommandLine {
     fn flag(&mut self, flag: &str) {
         self.0 += &format!(" {flag}");
     }
@@ -45,9 +45,9 @@ impl Handover {
         options: &RunOptions,
         folder: &Path,
         remembered: Option<&String>,
-    ) -> Command {
+    ) -> CommandLine {
         let (workspace, repository) = (&self.workspace, &self.workspace.repository);
-        let mut command = Command(format!("jev-planner {verb} {}", shell_word(&shown(folder))));
+        let mut command = CommandLine(format!("jev-planner {verb} {}", shell_word(&shown(folder))));
         if workspace.environment.folder != repository.directory {
             command.add("--cwd", shown(&repository.directory));
         }

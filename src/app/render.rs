@@ -27,7 +27,7 @@ use crate::text::{quoted, suggest};
 use crate::workflow::Program;
 
 /// Which prompt is wanted.
-pub struct Wanted<'a> {
+pub struct WantedPrompt<'a> {
     pub stage: &'a str,
     pub agent: Option<&'a str>,
     /// Among those that match, from 0.
@@ -54,7 +54,7 @@ fn stage_names(program: &Program) -> Vec<String> {
 
 /// With earlier answers from a scenario or, without one, placeholders.
 pub fn scripted(
-    wanted: &Wanted,
+    wanted: &WantedPrompt,
     mut selection: Selection,
     scenario: Option<Scenario>,
 ) -> Result<Rendered, Refusal> {
@@ -72,13 +72,13 @@ pub fn scripted(
     play(false).or_else(|_| play(true))
 }
 
-pub fn as_sent(wanted: &Wanted, located: &Located) -> Result<Rendered, Refusal> {
+pub fn as_sent(wanted: &WantedPrompt, located: &Located) -> Result<Rendered, Refusal> {
     Requests::of(&RunRecord::read(&located.folder)?).pick(wanted)
 }
 
 /// With a recorded run's answers, and today's workflow and prompts.
 pub fn with_answers_of(
-    wanted: &Wanted,
+    wanted: &WantedPrompt,
     mut located: Located,
     choices: WorkflowChoices,
 ) -> Result<Rendered, Refusal> {
@@ -127,7 +127,7 @@ impl Requests {
         Self { calls, stages, failure }
     }
 
-    fn pick(&self, wanted: &Wanted) -> Result<Rendered, Refusal> {
+    fn pick(&self, wanted: &WantedPrompt) -> Result<Rendered, Refusal> {
         let mut matching = Vec::new();
         for call in self.calls.iter().filter(|call| call.stages.iter().any(|stage| stage == wanted.stage)) {
             if let Sent::Ask { agent, continues, prompt, .. } = &call.sent

@@ -9,7 +9,7 @@ use super::recorded::select_again;
 use super::settings::selection::select;
 use super::settings::task::Task;
 use super::settings::{RunSettings, WorkflowChoices};
-use super::start::Origin;
+use super::start::RunOrigin;
 use super::{Attempted, Host, NewRun};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
@@ -43,7 +43,7 @@ pub async fn rerun(located: Located, settings: RerunSettings, mut host: Host) ->
         let of = located.workspace.repository.portable(&located.folder);
         let options = RerunOptions { of, from: settings.from.clone(), allow_stale };
         let (new, lineage) = repeat(located, settings)?;
-        Ok::<_, Refusal>((new.vet(Origin::Rerun(options))?, lineage))
+        Ok::<_, Refusal>((new.vet(RunOrigin::Rerun(options))?, lineage))
     })
     .await?;
     lineage.warnings.into_iter().for_each(|warning| host.warn(warning));

@@ -46,13 +46,13 @@ pub struct DiskSources {
     secrets: Arc<Secrets>,
     /// By name, the texts that an editor holds in place of the files'.
     unsaved: Texts,
-    memory: Mutex<Memory>,
+    memory: Mutex<Opened>,
 }
 
 pub type Texts = HashMap<String, Arc<str>>;
 
 #[derive(Default)]
-struct Memory {
+struct Opened {
     /// By a file's name in messages.
     real_paths: HashMap<String, PathBuf>,
     /// By a replacement's name, the prompt it replaced, beside which its includes are also sought.

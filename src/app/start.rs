@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::handover::Handover;
 use super::needs::{self, Purpose};
 use super::settings::RunSettings;
-use super::settings::context::Context;
+use super::settings::context::TaskContext;
 use super::settings::selection::Selection;
 use super::settings::task::{self, Task};
 use super::{Attempted, Host, Workspace, rehearse};
@@ -42,7 +42,7 @@ pub struct NewRun {
 }
 
 /// Where a run's answers come from, beside its agents.
-pub(super) enum Origin {
+pub(super) enum RunOrigin {
     Fresh,
     Scripted,
     Rerun(RerunOptions),
@@ -56,7 +56,7 @@ pub(super) struct Vetted {
     pub forecast: Forecast,
     pub handover: Handover,
     destination: Destination,
-    context: Context,
+    context: TaskContext,
     /// Its sources and its output.
     files: Vec<PathBuf>,
     warnings: Vec<String>,
@@ -65,7 +65,7 @@ pub(super) struct Vetted {
 
 pub async fn start(new: NewRun, mut host: Host) -> Result<Attempted, Refusal> {
     let purpose = Purpose::NewRun { may_suggest_agents: !new.settings.has_own_agents };
-    let vetted = unblocked(move || new.vet(Origin::Fresh)).await?;
+    let vetted = unblocked(move || new.vet(RunOrigin::Fresh)).await?;
     let (services, workplace) = vetted.equip(purpose, &mut host).await?;
     vetted.run(services, workplace, Reuse::default(), purpose, host).await
 }
@@ -73,7 +73,7 @@ pub async fn start(new: NewRun, mut host: Host) -> Result<Attempted, Refusal> {
 /// Takes every answer from the scenario, and calls nobody.
 pub fn start_scripted(new: NewRun, scenario: &Scenario, mut host: Host) -> Result<Attempted, Refusal> {
     let budget = new.settings.max_calls(&new.workspace).map(|max_calls| Budget { max_calls });
-    let Vetted { job, handover, destination, warnings, .. } = new.vet(Origin::Scripted)?;
+    let Vetted { job, handover, destination, warnings, .. } = new.vet(RunOrigin::Scripted)?;
     warnings.into_iter().for_each(|warning| host.warn(warning));
     job.paths.set_index(FileIndex::of_paths(scenario.files.keys().cloned()));
     let mut archive = create_archive(&destination, &job.header, &handover.workspace.repository)?;
@@ -85,7 +85,7 @@ pub fn start_scripted(new: NewRun, scenario: &Scenario, mut host: Host) -> Resul
 }
 
 impl NewRun {
-    pub(super) fn vet(self, origin: Origin) -> Result<Vetted, Refusal> {
+    pub(super) fn vet(self, origin: RunOrigin) -> Result<Vetted, Refusal> {
         let Self { workspace, selection, task, settings } = &self;
         let Workspace { layer, repository, .. } = &**workspace;
         let allow_any = settings.allow_any_task.or(layer.config.allow_any_task) == Some(true);
@@ -99,10 +99,10 @@ impl NewRun {
             configured.map(|path| layer.path("output", path, |path| repository.writable(path))).transpose()
         })?;
         let has_default_budget = settings.max_calls(workspace).is_none();
-        let must_fit_budget = has_default_budget && matches!(origin, Origin::Fresh);
-        let needs_rehearsal = matches!(origin, Origin::Fresh | Origin::Rerun(_));
-        let purse = if let Origin::Evaluation(purse) = &origin { Some(purse.clone()) } else { None };
-        let context = Context::gather(layer, &settings.attempt.context, task.is_recorded, repository)?;
+        let must_fit_budget = has_default_budget && matches!(origin, RunOrigin::Fresh);
+        let needs_rehearsal = matches!(origin, RunOrigin::Fresh | RunOrigin::Rerun(_));
+        let purse = if let RunOrigin::Evaluation(purse) = &origin { Some(purse.clone()) } else { None };
+        let context = TaskContext::gather(layer, &settings.attempt.context, task.is_recorded, repository)?;
         let header = self.header(origin, &text, output.as_ref(), &context)?;
         let job = Job::new(selection.program.clone(), header, PathMemo::default())?;
         let (forecast, budget) = (job.vet()?, Budget { max_calls: job.header.options.max_calls });

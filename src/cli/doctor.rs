@@ -2,7 +2,7 @@
 
 use super::run::RunFlags;
 use super::{Exit, FAILED, block_on, console, open};
-use crate::app::doctor::{Finding, examine};
+use crate::app::doctor::{Diagnosis, examine};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,7 +12,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Exit {
     let findings = block_on(examine(&args.flags.workflow, &open(&args.flags.workspace)?))?;
-    let row = |Finding { label, health }: &Finding| match health {
+    let row = |Diagnosis { label, health }: &Diagnosis| match health {
         Ok(found) => vec!["ok".into(), label.clone(), found.clone()],
         Err(problem) => vec!["FAIL".into(), label.clone(), problem.clone()],
     };

@@ -72,7 +72,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: RepositoryFlags,
 }
 
 #[derive(clap::Subcommand)]
@@ -83,12 +83,12 @@ enum Command {
         #[arg(long, value_name = "N", default_value_t = 20, value_parser = count())]
         from_git: usize,
         #[command(flatten)]
-        place: Place,
+        place: RepositoryFlags,
     },
 }
 
 #[derive(clap::Args)]
-struct Place {
+struct RepositoryFlags {
     /// The repository [default: the current folder]
     #[arg(short = 'C', long, value_name = "DIR")]
     cwd: Option<PathBuf>,
@@ -97,7 +97,7 @@ struct Place {
     providers: Option<PathBuf>,
 }
 
-impl Place {
+impl RepositoryFlags {
     /// Each variant is a config of its own.
     fn open(self) -> Result<Workspace, Refusal> {
         open(&WorkspaceChoices { cwd: self.cwd, providers: self.providers, config: None, no_config: true })

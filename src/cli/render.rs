@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Exit, console, open};
 use crate::app::locate::{self, Latest};
-use crate::app::render::{self, Wanted};
+use crate::app::render::{self, WantedPrompt};
 use crate::app::scenario;
 use crate::app::settings::selection::select;
 use crate::app::settings::{WorkflowChoices, WorkspaceChoices};
@@ -37,7 +37,8 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Exit {
-    let wanted = &Wanted { stage: &args.stage, agent: args.agent.as_deref(), place: args.call.get() - 1 };
+    let wanted =
+        &WantedPrompt { stage: &args.stage, agent: args.agent.as_deref(), place: args.call.get() - 1 };
     let environment = Environment::of_this_process();
     let rendered = match (&args.run, &args.scenario) {
         (Some(run), _) => {

@@ -12,11 +12,11 @@ use crate::syntax::grammar::{ANY_NAME, Accepts, Rule, Slot};
 
 #[derive(clap::Args)]
 pub struct Args {
-    of: Subject,
+    of: SchemaKind,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Subject {
+enum SchemaKind {
     /// jev-planner.json, as JSON Schema
     Config,
     /// Scenario files, as JSON Schema
@@ -31,16 +31,16 @@ enum Subject {
 
 pub fn main(args: Args) -> Exit {
     let schema = match args.of {
-        Subject::Config => config_schema(),
-        Subject::Scenario => json!(schemars::schema_for!(Scenario)),
-        Subject::Evaluation => json!(schemars::schema_for!(crate::app::eval::EvaluationFile)),
-        Subject::Result => json!(
+        SchemaKind::Config => config_schema(),
+        SchemaKind::Scenario => json!(schemars::schema_for!(Scenario)),
+        SchemaKind::Evaluation => json!(schemars::schema_for!(crate::app::eval::EvaluationFile)),
+        SchemaKind::Result => json!(
             schemars::generate::SchemaSettings::default()
                 .for_serialize()
                 .into_generator()
                 .into_root_schema_for::<RunResult>()
         ),
-        Subject::Language => return console::print(&language_schema()),
+        SchemaKind::Language => return console::print(&language_schema()),
     };
     console::print(&format!("{schema:#}\n"))
 }

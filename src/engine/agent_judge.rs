@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::exchange::Exchange;
-use super::expected::{Block, Expected};
+use super::expected::{Expected, ExpectedBlock};
 use super::frame::Scope;
 use super::judge::{Judgments, Questions, labels};
 use super::machine::Machine;
@@ -47,7 +47,7 @@ impl Machine {
             prompt: &self.setup.program.system.judge,
             expected: Expected {
                 checks: &[],
-                block: Some(Block { shape: shape.into(), check, announce: false }),
+                block: Some(ExpectedBlock { shape: shape.into(), check, announce: false }),
                 scope: scope.clone(),
             },
             scope: scope.clone(),

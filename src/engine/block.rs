@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::shape::same_word;
 use super::slips;
 
-pub struct Found<'a> {
+pub struct FoundBlock<'a> {
     /// The text before the block, or all of it if there is none.
     pub prose: &'a str,
     /// Where the block starts, with its fence.
@@ -23,11 +23,11 @@ struct Block {
 
 /// The last block that has one of `fields`. If that one is broken, or something after it looks like
 /// another try, an earlier one does not stand in: that may be an example, a quotation or a draft.
-pub fn find<'a>(answer: &'a str, fields: &[&str]) -> Found<'a> {
+pub fn find<'a>(answer: &'a str, fields: &[&str]) -> FoundBlock<'a> {
     let mut blocks = blocks(answer, fields);
     let Some(Block { start, end, json }) = blocks.pop() else {
         let json = Err(format!("it has no JSON block with {}", crate::text::quoted(fields)));
-        return Found { prose: answer, start: answer.len(), json, earlier: Vec::new() };
+        return FoundBlock { prose: answer, start: answer.len(), json, earlier: Vec::new() };
     };
     let superseded = has_key(&answer[end..], fields) || has_broken_fence(&answer[end..]);
     let json = json.and_then(|json| match superseded {
@@ -35,7 +35,7 @@ pub fn find<'a>(answer: &'a str, fields: &[&str]) -> Found<'a> {
         false => Ok(json),
     });
     let earlier = blocks.into_iter().filter_map(|block| block.json.ok()).collect();
-    Found { prose: answer[..start].trim_end(), start, json, earlier }
+    FoundBlock { prose: answer[..start].trim_end(), start, json, earlier }
 }
 
 fn blocks(answer: &str, fields: &[&str]) -> Vec<Block> {

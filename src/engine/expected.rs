@@ -14,19 +14,19 @@ const AMBIGUOUS: &str =
 pub struct Expected<'a> {
     /// Of its text, or of the text before its block.
     pub checks: &'a [Assertion],
-    pub block: Option<Block<'a>>,
+    pub block: Option<ExpectedBlock<'a>>,
     pub scope: Scope<'a>,
 }
 
-pub struct Block<'a> {
+pub struct ExpectedBlock<'a> {
     pub shape: Arc<Shape>,
-    pub check: Check<'a>,
+    pub check: BlockCheck<'a>,
     /// Whether the prompt still has to be told the shape.
     pub announce: bool,
 }
 
 /// Says what is wrong with an answer that has the right shape.
-pub type Check<'a> = Box<dyn Fn(&Value) -> Result<Option<String>, Failure> + Send + Sync + 'a>;
+pub type BlockCheck<'a> = Box<dyn Fn(&Value) -> Result<Option<String>, Failure> + Send + Sync + 'a>;
 
 pub struct Said {
     pub text: String,
@@ -57,7 +57,7 @@ impl<'a> Expected<'a> {
         if let Some(returns) = &ask.returns {
             let (shape, scope) = (Shape::record(&returns.fields, scope)?.into(), scope.clone());
             let check = Box::new(move |answer: &Value| first_problem(&returns.checks, answer, &scope));
-            block = Some(Block { shape, check, announce: true });
+            block = Some(ExpectedBlock { shape, check, announce: true });
         }
         Ok(Self { checks: &ask.checks, block, scope: scope.clone() })
     }

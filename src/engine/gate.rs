@@ -52,7 +52,7 @@ fn cap_decides(when: Option<&Term>, cap: u64, later: &[&Way], scope: &Scope) -> 
 /// Adds the comparisons that decided `gate`, except those among settings, which were known all along.
 pub fn read(gate: &Term, scope: &Scope, comparisons: &mut Vec<Comparison>) {
     if let Some(expr) = gate.expr().filter(|_| scope.machine.setup.is_recorded) {
-        Reader { gate, scope, comparisons }.walk(expr);
+        GateReader { gate, scope, comparisons }.walk(expr);
     }
 }
 
@@ -70,13 +70,13 @@ pub fn read_filter(each: &Each, item: &Value, scope: &Scope) -> Vec<Comparison> 
     comparisons.into_iter().map(|comparison| Comparison { name: question.into(), ..comparison }).collect()
 }
 
-struct Reader<'a> {
+struct GateReader<'a> {
     gate: &'a Term,
     scope: &'a Scope<'a>,
     comparisons: &'a mut Vec<Comparison>,
 }
 
-impl Reader<'_> {
+impl GateReader<'_> {
     fn eval(&self, expr: &Expr) -> Option<Value> {
         expr.eval(&|name| self.scope.find(name)).ok()
     }

@@ -41,7 +41,7 @@ use crate::template::citations::PathIndex;
 use crate::workflow::params::Values;
 use crate::workflow::{Program, Roster};
 pub use ballot::{Ballot, Judgment, Question, Verdict};
-pub use block::Found;
+pub use block::FoundBlock;
 pub use ending::{Ending, Failure, FailureKind};
 pub use ids::{CallId, VisitId};
 use machine::Machine;

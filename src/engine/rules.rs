@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::block::{self, Found};
+use super::block::{self, FoundBlock};
 use super::tidy;
 
 #[derive(Clone, Copy)]
@@ -10,7 +10,7 @@ pub struct Rules {
     /// Takes from an answer what is not part of it.
     pub tidy: fn(&str) -> Cow<'_, str>,
     /// Finds the JSON block with these fields.
-    pub find_block: for<'a> fn(&'a str, &[&str]) -> Found<'a>,
+    pub find_block: for<'a> fn(&'a str, &[&str]) -> FoundBlock<'a>,
     /// A program's non-zero code fails its stage, unless the workflow deals with it.
     pub unread_code_fails: bool,
     /// An agent that fails under `failures=drop` loses its earlier entry.

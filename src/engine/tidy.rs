@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::template::markdown::{Fences, Place, fence, is_heading, is_list_item};
+use crate::template::markdown::{Fences, LineKind, fence, is_heading, is_list_item};
 
 const THINKING: [(&str, &str); 3] =
     [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<mm:think>", "</mm:think>")];
@@ -25,7 +25,7 @@ pub fn without_thinking(text: &str) -> Cow<'_, str> {
     let mut may_be_thinking = true;
     let last_closing = text.rfind(closing).map_or(usize::MAX, |at| text.len() - at);
     while let Some(line) = rest.split_inclusive('\n').next() {
-        let (is_prose, is_first) = (fences.place(line) == Place::Prose, kept.is_empty());
+        let (is_prose, is_first) = (fences.place(line) == LineKind::Prose, kept.is_empty());
         let opens = is_prose && if is_first { line.trim_start() } else { line }.starts_with(opening);
         let lone_end =
             line.find(closing).filter(|at| is_prose && may_be_thinking && ends_thinking(&line[..*at]));
@@ -76,7 +76,7 @@ fn stays_open(inner: &str, marks: &str, is_labelled: bool) -> bool {
     let closes_it = |line| {
         let was_open = fences.is_open();
         match (fences.place(line), fence(line).filter(|(own, _)| own.starts_with(marks))) {
-            (Place::Code(_), Some(_)) => true,
+            (LineKind::Code(_), Some(_)) => true,
             (_, Some((_, ""))) => !was_open && !is_labelled,
             _ => false,
         }

@@ -20,11 +20,11 @@ pub struct World {
     /// Only in a program that asks a person.
     pub witness: Option<Witness>,
     pub dropped: Vec<String>,
-    rounds: Vec<Round>,
+    rounds: Vec<RunRound>,
     folders: HashSet<String>,
 }
 
-struct Round {
+struct RunRound {
     title: String,
     folder: String,
     opened_at: u64,
@@ -70,7 +70,7 @@ impl World {
         let folder = if self.folders.insert(base.clone()) { base } else { format!("{base}-{number}") };
         self.tell(Notice::Round { title: title.clone(), folder: folder.clone() });
         let timing = RoundTimes { round: number, stage: id.into(), ..RoundTimes::default() };
-        self.rounds.push(Round { title, folder, opened_at: self.now, is_open: true, timing });
+        self.rounds.push(RunRound { title, folder, opened_at: self.now, is_open: true, timing });
         number - 1
     }
 
@@ -105,7 +105,7 @@ impl World {
     }
 
     pub fn timings(&self) -> RunTimes {
-        let so_far = |round: &Round| match round.is_open {
+        let so_far = |round: &RunRound| match round.is_open {
             true => RoundTimes { total_ms: self.now - round.opened_at, ..round.timing.clone() },
             false => round.timing.clone(),
         };

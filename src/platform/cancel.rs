@@ -4,10 +4,10 @@ use tokio::sync::watch;
 
 /// Stops a run from another task or thread. Clones stop the same run.
 #[derive(Clone, Debug, Default)]
-pub struct CancelHandle(watch::Sender<Requests>);
+pub struct CancelHandle(watch::Sender<StopRequests>);
 
 #[derive(Debug, Default)]
-struct Requests {
+struct StopRequests {
     count: u32,
     /// Why the run must not go on, if it is not just that somebody asked.
     fault: Option<String>,
@@ -26,8 +26,9 @@ impl CancelHandle {
 
     /// Stops the run as a failure.
     pub(crate) fn fail(&self, reason: String) {
-        self.0
-            .send_modify(|requests| *requests = Requests { count: requests.count + 1, fault: Some(reason) });
+        self.0.send_modify(|requests| {
+            *requests = StopRequests { count: requests.count + 1, fault: Some(reason) }
+        });
     }
 
     pub(crate) fn fault(&self) -> Option<String> {

@@ -32,7 +32,7 @@ pub struct Launcher {
     stopping: Mutex<JoinSet<()>>,
 }
 
-pub struct Exit {
+pub struct ChildExit {
     pub status: ExitStatus,
     pub stderr: Clipped,
 }
@@ -64,7 +64,7 @@ impl Launcher {
         mut command: Command,
         input: &str,
         on_output: &mut (dyn FnMut(&[u8]) -> Result<(), E> + Send),
-    ) -> Result<Exit, E> {
+    ) -> Result<ChildExit, E> {
         let mark = uuid::Uuid::new_v4().to_string();
         command
             .env(MARK, [&self.run_marks[..], std::slice::from_ref(&mark)].concat().join("/"))
@@ -107,11 +107,15 @@ impl Launcher {
         if let Some(group) = running.group.take().filter(|group| group.sweep) {
             unblocked(move || drop(group)).await;
         }
-        Ok(Exit { status, stderr: errors })
+        Ok(ChildExit { status, stderr: errors })
     }
 
     /// Runs to the end and keeps stdout.
-    pub async fn capture(self: &Arc<Self>, command: Command, input: &str) -> io::Result<(Exit, Clipped)> {
+    pub async fn capture(
+        self: &Arc<Self>,
+        command: Command,
+        input: &str,
+    ) -> io::Result<(ChildExit, Clipped)> {
         let mut stdout = Clipped::default();
         let mut keep = |bytes: &[u8]| {
             stdout.push(bytes);

@@ -17,7 +17,7 @@ use crate::workflow::Assertion;
 const TIME_TO_LOOK_UP: Duration = Duration::from_secs(30);
 
 /// What a short run of the program printed.
-pub struct Said {
+pub struct ProgramOutput {
     pub success: bool,
     pub stdout: String,
     pub stderr: String,
@@ -117,7 +117,7 @@ impl Cli {
         installed: &Installed,
         launcher: &Arc<Launcher>,
         directory: &Path,
-    ) -> Result<Said, String> {
+    ) -> Result<ProgramOutput, String> {
         let mut command = launcher.command(&installed.program, directory, &installed.keys);
         command.args(args);
         let shown = format!("`{} {}`", self.program, args.first().map_or("", String::as_str));
@@ -126,7 +126,7 @@ impl Cli {
             .ok_or_else(|| format!("{shown} does not end"))?
             .map_err(|error| format!("{shown} cannot be run: {error}"))?;
         let [stdout, stderr] = [stdout, exit.stderr].map(|output| output.text(&launcher.secrets));
-        Ok(Said { success: exit.status.success(), stdout, stderr })
+        Ok(ProgramOutput { success: exit.status.success(), stdout, stderr })
     }
 }
 

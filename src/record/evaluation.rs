@@ -25,7 +25,7 @@ pub struct Summary {
     pub failed: usize,
     #[serde(flatten)]
     pub scores: IndexMap<Score, Option<Interval>>,
-    pub against_baseline: Option<Comparison>,
+    pub against_baseline: Option<Matchup>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -53,7 +53,7 @@ pub struct Interval {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Comparison {
+pub struct Matchup {
     pub wins: usize,
     pub ties: usize,
     pub losses: usize,

@@ -107,13 +107,13 @@ impl RunRecord {
     }
 }
 
-struct Lines<'a> {
+struct LineReader<'a> {
     reader: BufReader<&'a File>,
     length: u64,
     number: usize,
 }
 
-impl Lines<'_> {
+impl LineReader<'_> {
     /// A last line with no end was torn by a crash, before anything relied on it.
     fn next(&mut self) -> Result<Option<Vec<u8>>, JournalErrorKind> {
         let mut line = Vec::new();
@@ -168,7 +168,7 @@ impl Journal {
         struct Versioned {
             format: u64,
         }
-        let mut lines = Lines { reader: BufReader::new(file), length: 0, number: 0 };
+        let mut lines = LineReader { reader: BufReader::new(file), length: 0, number: 0 };
         let first = lines.next()?.ok_or(JournalErrorKind::Empty)?;
         let Versioned { format } = lines.parse(&first)?;
         if format > FORMAT {

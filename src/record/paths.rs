@@ -11,7 +11,7 @@ use crate::locked;
 use crate::repository::FileIndex;
 use crate::template::citations::{PathIndex, cited};
 
-type Found = IndexMap<String, Option<Vec<String>>>;
+type Lookups = IndexMap<String, Option<Vec<String>>>;
 
 #[derive(Default)]
 pub struct PathMemo(Mutex<Memory>);
@@ -19,7 +19,7 @@ pub struct PathMemo(Mutex<Memory>);
 #[derive(Default)]
 struct Memory {
     index: FileIndex,
-    found: Found,
+    found: Lookups,
     /// How many of those the journal has.
     journalled: usize,
     /// By a text's hash. Every reviewer's prompt asks about the same plans.
@@ -28,12 +28,12 @@ struct Memory {
 
 impl PathMemo {
     /// With what the run's own journal holds.
-    pub fn recorded(found: Found) -> Self {
+    pub fn recorded(found: Lookups) -> Self {
         Self(Memory { journalled: found.len(), found, ..Memory::default() }.into())
     }
 
     /// Takes over what another run found.
-    pub fn inherit(&self, found: &Found) {
+    pub fn inherit(&self, found: &Lookups) {
         locked(&self.0).found.extend(found.clone());
     }
 
@@ -46,7 +46,7 @@ impl PathMemo {
     pub fn news(&self) -> Option<Entry> {
         let mut memory = locked(&self.0);
         let news = memory.found[memory.journalled..].iter();
-        let found: Found = news.map(|(path, near)| (path.clone(), near.clone())).collect();
+        let found: Lookups = news.map(|(path, near)| (path.clone(), near.clone())).collect();
         memory.journalled = memory.found.len();
         (!found.is_empty()).then_some(Entry::Paths { found })
     }

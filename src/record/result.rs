@@ -64,7 +64,7 @@ pub struct Cost {
 }
 
 #[derive(Serialize)]
-pub struct Question {
+pub struct OpenQuestion {
     pub stage: String,
     pub text: String,
     /// By name, each one's description.
@@ -119,13 +119,17 @@ impl RunRecord {
     }
 
     /// What a run that waits for a person asks.
-    pub fn question(&self) -> Option<Question> {
+    pub fn question(&self) -> Option<OpenQuestion> {
         let unanswered = self.calls.iter().filter(|_| self.state == Some(State::Waiting));
         let mut open =
             unanswered.filter(|call| self.latest(call.id()).is_some_and(|last| last.outcome.is_none()));
         open.find_map(|call| {
             let Sent::Human { text, options, .. } = &call.started.sent else { return None };
-            Some(Question { stage: call.stage().into(), text: text.to_string(), options: options.clone() })
+            Some(OpenQuestion {
+                stage: call.stage().into(),
+                text: text.to_string(),
+                options: options.clone(),
+            })
         })
     }
 

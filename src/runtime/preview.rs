@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::job::Job;
-use super::reuse::{Found, Reuse};
+use super::reuse::{Reusable, Reuse};
 use super::workplace::Files;
 use crate::engine::{Call, Outcome, Reply, Request};
 use crate::record::transcriber::Transcriber;
@@ -50,7 +50,7 @@ impl Reuse {
         preview
     }
 
-    fn note(&self, found: &Found, preview: &mut Preview) {
+    fn note(&self, found: &Reusable, preview: &mut Preview) {
         let (run, call) = (&self.runs[found.earlier.run], self.call(found.earlier));
         preview.has_unchecked |=
             call.started.answerer.as_ref().is_some_and(|answerer| answerer.resolved.is_none());

@@ -16,7 +16,7 @@ pub struct Divergence {
 }
 
 /// A step that the journal lacks, since the run was killed first or had failed already.
-struct Step {
+struct MissingStep {
     at: u64,
     after: usize,
     notes: Vec<Note>,
@@ -24,7 +24,7 @@ struct Step {
 
 pub struct Replayed {
     transcriber: Transcriber,
-    unrecorded: Vec<Step>,
+    unrecorded: Vec<MissingStep>,
 }
 
 fn fails_by_a_call(note: &Note) -> bool {
@@ -77,9 +77,10 @@ fn feed(
     job: &Job,
     entries: &[Entry],
     withheld: &HashSet<usize>,
-) -> Result<(Transcriber, Vec<Step>), Divergence> {
+) -> Result<(Transcriber, Vec<MissingStep>), Divergence> {
     let (mut transcriber, notes) = Transcriber::begin(&job.setup);
-    let (mut steps, mut inputs, mut reused) = (vec![Step { at: 0, after: 0, notes }], 0, HashSet::new());
+    let (mut steps, mut inputs, mut reused) =
+        (vec![MissingStep { at: 0, after: 0, notes }], 0, HashSet::new());
     for entry in entries {
         let (at, call, outcome) = match entry {
             Entry::Started(started) => {
@@ -102,7 +103,7 @@ fn feed(
         if !withheld.contains(&inputs) {
             let notes = transcriber.feed(call, at, outcome);
             let is_fatal = notes.iter().any(fails_by_a_call);
-            steps.push(Step { at, after: inputs, notes });
+            steps.push(MissingStep { at, after: inputs, notes });
             if is_fatal {
                 break;
             }

@@ -40,7 +40,7 @@ pub struct Earlier {
     call: usize,
 }
 
-pub struct Found {
+pub struct Reusable {
     pub call: Arc<Call>,
     pub earlier: Earlier,
     /// How the files have changed since the answer was made.
@@ -165,7 +165,7 @@ impl Reuse {
         waiting: &[Arc<Call>],
         in_flight: &[Arc<Call>],
         now: Option<&Files>,
-    ) -> Option<Found> {
+    ) -> Option<Reusable> {
         if self.answers.is_empty() {
             return None;
         }
@@ -187,7 +187,7 @@ impl Reuse {
             let changes = self.changes_since(earlier, now);
             // A person approved of the files as they were, and no flag speaks for them.
             if changes.altered.is_empty() || (self.allow_stale && call.kind() != CallKind::Human) {
-                return Some(Found { call: call.clone(), earlier, changes });
+                return Some(Reusable { call: call.clone(), earlier, changes });
             }
         }
     }

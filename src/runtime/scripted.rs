@@ -14,7 +14,7 @@ use crate::engine::{Call, CallKind, Inquiry, Outcome, Request};
 use crate::record::entry::Started;
 
 /// The script's place in each of its lists.
-struct Player<'a> {
+struct ScriptPlayer<'a> {
     scenario: &'a Scenario,
     played: HashMap<(CallKind, &'a str, String), usize>,
     scheduled: HashSet<String>,
@@ -23,8 +23,12 @@ struct Player<'a> {
 
 /// Runs to the end. A call that the scenario cannot answer halts the run, so no `catch` can hide it.
 pub fn play(session: &mut Session, scenario: &Scenario, budget: Option<Budget>) {
-    let mut player =
-        Player { scenario, played: HashMap::new(), scheduled: HashSet::new(), agenda: Agenda::default() };
+    let mut player = ScriptPlayer {
+        scenario,
+        played: HashMap::new(),
+        scheduled: HashSet::new(),
+        agenda: Agenda::default(),
+    };
     let mut halt = None;
     loop {
         halt = halt.or_else(|| player.schedule(session, budget).err());
@@ -38,7 +42,7 @@ pub fn play(session: &mut Session, scenario: &Scenario, budget: Option<Budget>) 
     session.end(session.record().now, halt);
 }
 
-impl<'a> Player<'a> {
+impl<'a> ScriptPlayer<'a> {
     fn schedule(&mut self, session: &mut Session, budget: Option<Budget>) -> Result<(), Halt> {
         let is_new = |call: &&Arc<Call>| !self.scheduled.contains(call.id.as_str()) && !session.has_ended();
         for call in session.pending().filter(is_new).cloned().collect::<Vec<_>>() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use kdl::KdlValue;
 
-use super::tree::{Entry, Tree};
+use super::tree::{NodeBuilder, Scanned};
 use super::{Literal, Node, scalar};
 use crate::diagnostic::{Code, Problems, Source};
 
@@ -33,7 +33,7 @@ struct Scan<'a> {
     open: Vec<usize>,
     /// Where the current token began.
     start: usize,
-    tree: Tree,
+    tree: NodeBuilder,
     /// How many of the problems are slips that it has read past.
     mended: usize,
     problems: Problems,
@@ -55,7 +55,7 @@ pub fn parse_mending(source: &Arc<Source>) -> Result<(Vec<Node>, Problems), Prob
         slashdash: false,
         open: Vec::new(),
         start: 0,
-        tree: Tree::default(),
+        tree: NodeBuilder::default(),
         mended: 0,
         problems: Problems::default(),
     };
@@ -225,7 +225,7 @@ impl<'a> Scan<'a> {
     fn item(&mut self, value: KdlValue) {
         let is_text = value.is_string();
         let literal = Literal { value, span: self.source.span(self.start..self.at) };
-        let entry = Entry { literal, is_left_out: std::mem::take(&mut self.slashdash) };
+        let entry = Scanned { literal, is_left_out: std::mem::take(&mut self.slashdash) };
         self.after = match self.after {
             After::Start | After::Block => {
                 self.tree.name(entry);

@@ -3,14 +3,14 @@
 use super::{Literal, Node, Property};
 
 #[derive(Default)]
-pub struct Tree {
-    block: Block,
+pub struct NodeBuilder {
+    block: OpenBlock,
     /// The blocks around it, outermost first.
-    outer: Vec<Block>,
+    outer: Vec<OpenBlock>,
 }
 
 #[derive(Default)]
-struct Block {
+struct OpenBlock {
     nodes: Vec<Node>,
     open: Option<OpenNode>,
     is_left_out: bool,
@@ -21,10 +21,10 @@ struct OpenNode {
     is_left_out: bool,
     has_children: bool,
     /// It is an argument, unless a `=` follows.
-    last: Option<Entry>,
+    last: Option<Scanned>,
 }
 
-pub struct Entry {
+pub struct Scanned {
     pub literal: Literal,
     pub is_left_out: bool,
 }
@@ -35,15 +35,15 @@ impl OpenNode {
     }
 }
 
-impl Tree {
-    pub fn name(&mut self, Entry { literal, is_left_out }: Entry) {
+impl NodeBuilder {
+    pub fn name(&mut self, Scanned { literal, is_left_out }: Scanned) {
         self.end_node();
         let (args, props, children) = Default::default();
         let node = Node { name: literal.word().into(), span: literal.span, args, props, children };
         self.block.open = Some(OpenNode { node, is_left_out, has_children: false, last: None });
     }
 
-    pub fn argument_or_key(&mut self, entry: Entry) {
+    pub fn argument_or_key(&mut self, entry: Scanned) {
         if let Some(open) = &mut self.block.open {
             open.settle_last();
             open.last = Some(entry);
@@ -54,8 +54,8 @@ impl Tree {
     pub fn value(&mut self, entry: Literal) {
         let Some(open) = &mut self.block.open else { return };
         match open.last.take() {
-            Some(Entry { is_left_out: true, .. }) => {}
-            Some(Entry { literal: key, .. }) => {
+            Some(Scanned { is_left_out: true, .. }) => {}
+            Some(Scanned { literal: key, .. }) => {
                 open.node.props.push(Property { name: key.word().into(), span: key.span, entry })
             }
             // The `=` was a slip.
@@ -69,7 +69,8 @@ impl Tree {
     }
 
     pub fn open_block(&mut self, is_left_out: bool) {
-        self.outer.push(std::mem::replace(&mut self.block, Block { is_left_out, ..Block::default() }));
+        self.outer
+            .push(std::mem::replace(&mut self.block, OpenBlock { is_left_out, ..OpenBlock::default() }));
     }
 
     pub fn close_block(&mut self) {

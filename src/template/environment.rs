@@ -34,9 +34,9 @@ pub fn fault(reason: String) -> Error {
 
 /// The few names that one term uses. Searching them is quicker than hashing them.
 #[derive(Debug)]
-struct Context(Vec<(Value, Value)>);
+struct UsedNames(Vec<(Value, Value)>);
 
-impl Object for Context {
+impl Object for UsedNames {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         self.get_value_by_str(key.as_str()?)
     }
@@ -48,7 +48,7 @@ impl Object for Context {
 
 fn context(used: &BTreeSet<String>, names: Names) -> Value {
     let used = used.iter().map(String::as_str).chain([UNGUARDED]);
-    Value::from_object(Context(used.filter_map(|name| Some((name.into(), names(name)?))).collect()))
+    Value::from_object(UsedNames(used.filter_map(|name| Some((name.into(), names(name)?))).collect()))
 }
 
 #[derive(Clone, Debug)]

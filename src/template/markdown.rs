@@ -18,7 +18,7 @@ const TOOL_MARKUP: [&str; 13] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place<'a> {
+pub enum LineKind<'a> {
     Prose,
     /// A fence's own line, at either end.
     Fence,
@@ -41,14 +41,14 @@ pub struct Fences<'a> {
 }
 
 impl<'a> Fences<'a> {
-    pub fn place(&mut self, line: &'a str) -> Place<'a> {
+    pub fn place(&mut self, line: &'a str) -> LineKind<'a> {
         match (self.open, fence(line)) {
-            (None, None) => return Place::Prose,
+            (None, None) => return LineKind::Prose,
             (None, opening) => self.open = opening,
             (Some((opened_with, _)), Some((marks, ""))) if marks.starts_with(opened_with) => self.open = None,
-            (Some((_, language)), _) => return Place::Code(language),
+            (Some((_, language)), _) => return LineKind::Code(language),
         }
-        Place::Fence
+        LineKind::Fence
     }
 
     pub fn is_open(&self) -> bool {
@@ -56,7 +56,7 @@ impl<'a> Fences<'a> {
     }
 }
 
-pub fn placed_lines(text: &str) -> impl Iterator<Item = (&str, Place<'_>)> {
+pub fn placed_lines(text: &str) -> impl Iterator<Item = (&str, LineKind<'_>)> {
     let mut fences = Fences::default();
     text.lines().map(move |line| (line, fences.place(line)))
 }
@@ -80,7 +80,7 @@ pub fn is_list_item(line: &str) -> bool {
 
 /// It has a heading, or a list of more than questions, and calls no tool.
 pub fn is_plan_shaped(text: &str) -> bool {
-    let prose = || placed_lines(text).filter(|(_, place)| *place == Place::Prose).map(|(line, _)| line);
+    let prose = || placed_lines(text).filter(|(_, place)| *place == LineKind::Prose).map(|(line, _)| line);
     let is_question = |line: &str| line.trim_end_matches(['*', '_', ' ']).ends_with(['?', '？']);
     prose().any(|line| is_heading(line) || (is_list_item(line) && !is_question(line)))
         && !prose().any(calls_a_tool)

@@ -30,7 +30,7 @@ use ast::{Expr, Kind, Stmt};
 pub use fault::{Fault, FaultKind};
 pub use guards::UNGUARDED;
 pub use origin::Origin;
-pub use strict::{Literal, WHOLE};
+pub use strict::{Constant, WHOLE};
 
 /// A prompt with all its includes in place. Prompts that include each other can multiply.
 const LARGEST_TEMPLATE: usize = 8 * crate::text::MIB;
@@ -50,7 +50,7 @@ pub struct Term {
     pub names: BTreeSet<String>,
     /// Every `a.b` that it reads. A name that is used as a whole has the field [`WHOLE`].
     pub paths: BTreeSet<String>,
-    pub literals: Vec<Literal>,
+    pub literals: Vec<Constant>,
     strict: String,
     compiled: environment::Compiled,
 }

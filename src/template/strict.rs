@@ -17,7 +17,7 @@ const MARK: char = '\u{1}';
 
 /// A number or a short text in an expression.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Literal {
+pub struct Constant {
     pub value: Value,
     /// The field or question that it is compared with.
     pub against: Option<String>,
@@ -28,7 +28,7 @@ pub struct Printed {
     pub source: String,
     pub names: BTreeSet<String>,
     pub paths: BTreeSet<String>,
-    pub literals: Vec<Literal>,
+    pub literals: Vec<Constant>,
     /// Only where each step is to be marked with its place.
     origin: Option<Origin>,
     places: Vec<Span>,
@@ -118,7 +118,7 @@ impl Printed {
             Kind::Const(value) => {
                 let is_short = value.as_str().is_some_and(|text| text.len() <= LONGEST_LITERAL);
                 self.literals.extend(
-                    (is_short || value.is_number()).then(|| Literal { value: value.clone(), against: None }),
+                    (is_short || value.is_number()).then(|| Constant { value: value.clone(), against: None }),
                 );
                 value.as_str().map_or_else(|| format!("({value})"), quote)
             }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Code, Problems, Source};
 use crate::syntax::{Node, on_large_stack};
-use crate::template::infer::watcher::Watcher;
+use crate::template::infer::watcher::TypeWatcher;
 use crate::template::{Term, citations};
 pub use check::AgentCheck;
 pub use model::*;
@@ -87,7 +87,7 @@ impl Compiler<'_> {
     }
 
     /// Tells `watcher` the types in its file, if the workflow leads there.
-    pub fn watch(&self, entry: &Arc<Source>, agents: AgentCheck, watcher: &Watcher) -> Analysis {
+    pub fn watch(&self, entry: &Arc<Source>, agents: AgentCheck, watcher: &TypeWatcher) -> Analysis {
         let Analysis { model, mut problems } = self.build(entry);
         problems.extend(on_large_stack(|| check::watched(&model.root, None, agents, Some(watcher))));
         Analysis { model, problems }

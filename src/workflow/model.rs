@@ -8,7 +8,7 @@ use petgraph::visit::EdgeRef;
 
 use super::budget;
 use crate::diagnostic::Span;
-use crate::template::{Fault, FaultKind, Literal, Term, diff};
+use crate::template::{Constant, Fault, FaultKind, Term, diff};
 
 pub type StageId = NodeIndex;
 
@@ -51,7 +51,7 @@ pub struct Workflow {
     /// The `exec` stages that must succeed, since nothing looks at their code.
     pub unread_codes: BTreeSet<String>,
     /// The numbers and short texts that its own terms hold, which answers may be compared with.
-    pub literals: Vec<Literal>,
+    pub literals: Vec<Constant>,
     /// What the type checker found, where that holds whoever the agents are.
     pub(super) checked: std::sync::Mutex<Vec<super::check::Checked>>,
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::outline::symbols;
-use super::spot::{Part, Spot};
+use super::spot::{NodePart, Spot};
 use super::{Document, Editor, is_kdl};
 use crate::syntax::grammar::{ANY_NAME, Accepts};
 use crate::syntax::unfinished::{Quoted, Within, end_of_node, missing_braces, within};
@@ -98,9 +98,9 @@ impl Editor {
         let spot = Spot::at(&document.nodes, typing.before.len())?;
         let mut offers = self.values(&spot, &document);
         match (&spot.part, spot.rule) {
-            (Part::Name, _) => offers = nodes(&spot),
-            (Part::Key(_), _) => offers.extend(properties(&spot, "")),
-            (Part::Argument(index, _), Some(rule))
+            (NodePart::Name, _) => offers = nodes(&spot),
+            (NodePart::Key(_), _) => offers.extend(properties(&spot, "")),
+            (NodePart::Argument(index, _), Some(rule))
                 if rule.args.get(*index).is_none_or(|slot| !slot.required) =>
             {
                 offers.extend(properties(&spot, "="))
@@ -164,7 +164,7 @@ impl Editor {
             }
             (Some(Accepts::OneOf(words)), _) => options(words),
             (Some(Accepts::Flag), _) => options(&["#true", "#false"]),
-            (_, Part::Name) => Vec::new(),
+            (_, NodePart::Name) => Vec::new(),
             _ => self.typed_offers(document),
         }
     }

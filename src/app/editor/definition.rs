@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::outline::{all, symbols};
 use super::remarks::mentions;
-use super::spot::{Part, Spot};
+use super::spot::{NodePart, Spot};
 use super::{Document, Editor, is_kdl, sighting_at};
 use crate::diagnostic::{Source, Span};
 use crate::platform::paths::private_folder;
@@ -92,11 +92,11 @@ fn in_the_called(spot: &Spot, analysis: &Analysis) -> Option<Vec<Span>> {
     let links = analysis.files().links.get(&spot.node.span.source.name)?;
     let file = links.get(spot.parent?.text("workflow")?)?;
     match (spot.node.name.as_str(), &spot.part) {
-        ("with", Part::Key(prop)) => {
+        ("with", NodePart::Key(prop)) => {
             let called = analysis.workflows().iter().find(|workflow| workflow.file() == file)?;
             Some(vec![called.param(&prop.name)?.name.span.clone()])
         }
-        ("keep", Part::Argument(_, result)) => {
+        ("keep", NodePart::Argument(_, result)) => {
             Some(declared_in(Role::Field, result.word(), file, analysis.files()))
         }
         _ => None,

@@ -1,6 +1,6 @@
 //! What is said of the word under the cursor.
 
-use super::spot::{Part, Spot};
+use super::spot::{NodePart, Spot};
 use super::{Editor, Study, sighting_at};
 use crate::diagnostic::Span;
 use crate::syntax::grammar::{Accepts, Rule, Slot};
@@ -19,12 +19,12 @@ impl Editor {
     pub fn hover(&self, name: &str, offset: usize) -> Option<(Span, String)> {
         let document = Self::document(name, self.own_text(name)?)?;
         match Spot::at(&document.nodes, offset) {
-            Some(Spot { node, rule: Some(rule), part: Part::Name, .. }) => {
+            Some(Spot { node, rule: Some(rule), part: NodePart::Name, .. }) => {
                 let cost = (rule.name == "workflow").then(|| self.cost(name)).flatten();
                 let paragraphs: Vec<_> = cost.into_iter().chain(node_help(&node.name, rule)).collect();
                 Some((node.span.clone(), paragraphs.join("\n\n")))
             }
-            Some(spot @ Spot { part: Part::Key(prop), .. }) => {
+            Some(spot @ Spot { part: NodePart::Key(prop), .. }) => {
                 let about = grammar::about_property(&spot.node.name, &prop.name);
                 Some((prop.span.clone(), format!("{}\n\n{about}", property_usage(spot.slot()?))))
             }

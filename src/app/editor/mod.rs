@@ -22,7 +22,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
 use crate::platform::paths::resolve;
 use crate::syntax::{Node, unfinished};
-use crate::template::infer::watcher::{Sighting, Watched, Watcher};
+use crate::template::infer::watcher::{Sighting, TypeWatcher, Watched};
 use crate::text::unix_lines;
 use crate::workflow::sources::Compiler;
 use crate::workflow::{AgentCheck, Analysis, Roster, grammar};
@@ -34,7 +34,7 @@ pub use remarks::Remark;
 const NEARBY: usize = 2;
 
 pub struct Editor {
-    setup: Setup,
+    setup: Configured,
     /// The project's folder, until it has been searched for workflows.
     unsearched: Option<Unsearched>,
     /// KDL files that the next survey looks at.
@@ -43,7 +43,7 @@ pub struct Editor {
     /// By workflow, the files that it leads to, and itself.
     uses: BTreeMap<String, BTreeSet<String>>,
     /// By workflow, until one of its files changes.
-    checked: HashMap<String, remarks::Checked>,
+    checked: HashMap<String, remarks::WorkflowCheck>,
 }
 
 struct Unsearched {
@@ -52,7 +52,7 @@ struct Unsearched {
 }
 
 /// What the config says.
-struct Setup {
+struct Configured {
     workspace: Workspace,
     prompts: Option<PromptsFolder>,
     roster: Roster,
@@ -70,7 +70,7 @@ struct Study {
     watched: Watched,
 }
 
-impl Setup {
+impl Configured {
     fn read(choices: &WorkspaceChoices, environment: &Arc<Environment>) -> Result<Self, Refusal> {
         let workspace = Workspace::open(choices, environment)?;
         let roster = roster(&AgentChoices::default(), &workspace.layer.config, &workspace.registry)?;
@@ -94,7 +94,7 @@ impl Editor {
     /// It has read no config yet: see [`Editor::read_config`].
     pub fn new(project: Option<PathBuf>, environment: &Arc<Environment>) -> Result<Self, Refusal> {
         let choices = WorkspaceChoices { cwd: project.clone(), no_config: true, ..Default::default() };
-        let setup = Setup::read(&choices, environment)?;
+        let setup = Configured::read(&choices, environment)?;
         let repository = &setup.workspace.repository;
         let deepest = (project.is_none() && !repository.is_git).then_some(2 * NEARBY);
         let unsearched = Some(Unsearched { folder: repository.directory.clone(), deepest });
@@ -105,7 +105,8 @@ impl Editor {
     /// If the config has a mistake, the earlier settings stay.
     pub fn read_config(&mut self) -> Result<(), Refusal> {
         let Workspace { choices, environment, .. } = &self.setup.workspace;
-        self.setup = Setup::read(&WorkspaceChoices { no_config: false, ..choices.clone() }, environment)?;
+        self.setup =
+            Configured::read(&WorkspaceChoices { no_config: false, ..choices.clone() }, environment)?;
         Ok(())
     }
 
@@ -224,7 +225,7 @@ impl Editor {
         let compiler = Compiler::new(&sources);
         let mut first = None;
         for workflow in self.users(name).iter().filter_map(|user| sources.file(&self.path(user)).ok()) {
-            let watcher = Watcher::of(name);
+            let watcher = TypeWatcher::of(name);
             let study =
                 Study { analysis: compiler.watch(&workflow, agents, &watcher), watched: watcher.finish() };
             if is_enough(&study.watched) {

@@ -9,7 +9,7 @@ use crate::text::nearest;
 use crate::workflow::sources::{Compiler, Frozen};
 
 /// What `check` finds in one workflow.
-pub(super) struct Checked {
+pub(super) struct WorkflowCheck {
     problems: Problems,
     depth: Depth,
     pub files: Frozen,
@@ -42,12 +42,16 @@ impl Editor {
                     self.note_uses(&workflow, &built);
                     let mut check =
                         Check::new(&settings, &self.setup.workspace, &compiler, self.setup.roster.clone());
-                    Checked { problems: check.file(&source, depth), depth, files: built.files().clone() }
+                    WorkflowCheck {
+                        problems: check.file(&source, depth),
+                        depth,
+                        files: built.files().clone(),
+                    }
                 }
                 Err(why) => {
                     let start = Source::new(&workflow, "").span(0..0);
                     let problem = start.problem(Code::UnreadableFile, why.reason, why.help);
-                    Checked { problems: problem.into(), depth, files: Frozen::default() }
+                    WorkflowCheck { problems: problem.into(), depth, files: Frozen::default() }
                 }
             };
             self.checked.insert(workflow, checked);
@@ -69,7 +73,7 @@ impl Editor {
             fix: fix(problem),
         };
         let mut remarks: Vec<_> = own.sorted().iter().take(Problems::LIMIT).map(remark).collect();
-        if let Some(Checked { problems, files, .. }) = self.checked.get(name) {
+        if let Some(WorkflowCheck { problems, files, .. }) = self.checked.get(name) {
             let elsewhere = problems.iter().filter(|problem| problem.span.source.name != name);
             remarks.extend(elsewhere.take(Problems::LIMIT).map(|problem| Remark {
                 range: way_to(&problem.span.source.name, files).unwrap_or(0..0),

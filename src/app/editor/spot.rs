@@ -10,13 +10,13 @@ pub struct Spot<'a> {
     pub node: &'a Node,
     /// None for a node that is unknown here.
     pub rule: Option<&'static Rule>,
-    pub part: Part<'a>,
+    pub part: NodePart<'a>,
     /// The node whose block holds it.
     pub parent: Option<&'a Node>,
     pub parent_rule: &'static Rule,
 }
 
-pub enum Part<'a> {
+pub enum NodePart<'a> {
     Name,
     Argument(usize, &'a Literal),
     Key(&'a Property),
@@ -34,14 +34,14 @@ pub fn file_rule(nodes: &[Node]) -> &'static Rule {
     if is_fragment { &grammar::FRAGMENT } else { &grammar::FILE }
 }
 
-fn part_at(node: &Node, offset: usize) -> Option<Part<'_>> {
+fn part_at(node: &Node, offset: usize) -> Option<NodePart<'_>> {
     let argument = node.args.iter().enumerate().find(|(_, argument)| touches(&argument.span, offset));
     let value = node.props.iter().find(|prop| touches(&prop.entry.span, offset));
     let key = node.props.iter().find(|prop| touches(&prop.span, offset));
-    let name = touches(&node.span, offset).then_some(Part::Name);
-    name.or(argument.map(|(index, argument)| Part::Argument(index, argument)))
-        .or(value.map(Part::Value))
-        .or(key.map(Part::Key))
+    let name = touches(&node.span, offset).then_some(NodePart::Name);
+    name.or(argument.map(|(index, argument)| NodePart::Argument(index, argument)))
+        .or(value.map(NodePart::Value))
+        .or(key.map(NodePart::Key))
 }
 
 impl<'a> Spot<'a> {
@@ -59,17 +59,19 @@ impl<'a> Spot<'a> {
 
     pub fn slot(&self) -> Option<&'static Slot> {
         match self.part {
-            Part::Name => None,
-            Part::Argument(index, _) => self.rule?.argument(index),
-            Part::Key(prop) | Part::Value(prop) => self.rule?.slots().find(|slot| slot.name == prop.name),
+            NodePart::Name => None,
+            NodePart::Argument(index, _) => self.rule?.argument(index),
+            NodePart::Key(prop) | NodePart::Value(prop) => {
+                self.rule?.slots().find(|slot| slot.name == prop.name)
+            }
         }
     }
 
     pub fn value(&self) -> Option<&'a Literal> {
         match self.part {
-            Part::Argument(_, argument) => Some(argument),
-            Part::Value(prop) => Some(&prop.entry),
-            Part::Name | Part::Key(_) => None,
+            NodePart::Argument(_, argument) => Some(argument),
+            NodePart::Value(prop) => Some(&prop.entry),
+            NodePart::Name | NodePart::Key(_) => None,
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::files::Files;
+use super::files::CaseFiles;
 use super::format::Script;
 use super::runner::Runner;
 use super::suite::{Case, Variant};
@@ -28,13 +28,15 @@ impl Evaluator<'_> {
         }
     }
 
-    async fn files_of(&self, case: &Case) -> Result<Files, ViewError> {
+    async fn files_of(&self, case: &Case) -> Result<CaseFiles, ViewError> {
         let (repository, at, changed) =
             (self.workspace.repository.clone(), case.at.clone(), case.changed.clone());
         let listed = |path: &Path| path.to_string_lossy().into_owned();
         unblocked(move || match at {
-            Some(commit) => Ok(Files::new(repository.files_at(&commit).map_err(ViewError::Git)?, &changed)),
-            None => Ok(Files::new(Listing::of(&repository)?.paths().map(listed).collect(), &changed)),
+            Some(commit) => {
+                Ok(CaseFiles::new(repository.files_at(&commit).map_err(ViewError::Git)?, &changed))
+            }
+            None => Ok(CaseFiles::new(Listing::of(&repository)?.paths().map(listed).collect(), &changed)),
         })
         .await
     }

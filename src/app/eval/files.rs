@@ -24,7 +24,7 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-pub struct Files {
+pub struct CaseFiles {
     /// All that the case's commit or its reference has.
     by_name: HashMap<String, Vec<String>>,
     folders: HashSet<String>,
@@ -32,7 +32,7 @@ pub struct Files {
     wanted: Vec<String>,
 }
 
-impl Files {
+impl CaseFiles {
     pub fn new(existing: Vec<String>, changed: &[String]) -> Self {
         let (mut by_name, mut folders) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
         for path in existing.into_iter().chain(changed.iter().cloned()).collect::<HashSet<_>>() {

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::files::Files;
+use super::files::CaseFiles;
 use super::runner::Ran;
 use super::statistics;
 use super::suite::{Case, Variant};
@@ -12,7 +12,7 @@ use crate::record::evaluation::{CaseResult, Graded, Score, Summary};
 const NAMELESS: &str = "[an agent]";
 
 /// The scores that need no judge. A failed run has no output, and so finds no file.
-pub fn measure(Ran { folder, record }: &Ran, case: &Case, files: &Files) -> Graded {
+pub fn measure(Ran { folder, record }: &Ran, case: &Case, files: &CaseFiles) -> Graded {
     let output = record.conclusion.as_ref().map(|conclusion| conclusion.output.to_string());
     let failure = output.is_none().then(|| record.reason.clone().unwrap_or_default());
     let output = output.unwrap_or_default();

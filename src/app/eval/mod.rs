@@ -15,7 +15,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 
 use super::needs;
-use super::start::{Origin, Vetted};
+use super::start::{RunOrigin, Vetted};
 use super::{Workspace, rehearse};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation as display;
@@ -130,7 +130,7 @@ impl<'a> Evaluator<'a> {
         };
         let new =
             self.new_run(variant, selection, &self.suite.cases[0].task, &self.workspace.repository, None);
-        new.vet(Origin::Evaluation(self.purse.clone()))
+        new.vet(RunOrigin::Evaluation(self.purse.clone()))
             .map_err(|refusal| refusal.about(&format!("the variant `{}`", variant.name)))
     }
 

@@ -9,7 +9,7 @@ use crate::app::needs::Purpose;
 use crate::app::settings::selection::Selection;
 use crate::app::settings::task::Task;
 use crate::app::settings::{AttemptSettings, RunSettings};
-use crate::app::start::Origin;
+use crate::app::start::RunOrigin;
 use crate::app::{Host, NewRun, start_scripted};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
@@ -125,7 +125,7 @@ impl<'a> Runner<'a> {
                 .any(|provider| provider.skips_the_view());
         let new = evaluator.new_run(variant, selection, task, &self.repository().await?, Some(folder));
         let (origin, parent, mut host) =
-            (Origin::Evaluation(evaluator.purse.clone()), self.folder.clone(), evaluator.host());
+            (RunOrigin::Evaluation(evaluator.purse.clone()), self.folder.clone(), evaluator.host());
         let (vetted, earlier) =
             unblocked(move || Ok::<_, Refusal>((new.vet(origin)?, real_runs_in(parent)))).await?;
         let (services, workplace) = vetted.equip(PURPOSE, &mut host).await?;

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::record::evaluation::{Comparison, Interval, Standing};
+use crate::record::evaluation::{Interval, Matchup, Standing};
 
 const RESAMPLES: usize = 2000;
 const FALSE_WINNERS: f64 = 0.05;
@@ -49,7 +49,7 @@ fn sign_test(wins: usize, losses: usize) -> f64 {
 }
 
 /// `results` has a number for each case, above 0 for a win. `rivals` variants share the chance of a false winner.
-pub fn compare(results: &[i64], rivals: usize) -> Comparison {
+pub fn compare(results: &[i64], rivals: usize) -> Matchup {
     let [wins, ties, losses] =
         [1, 0, -1].map(|sign| results.iter().filter(|result| result.signum() == sign).count());
     let is_settled = |wins, losses| sign_test(wins, losses) <= FALSE_WINNERS / rivals as f64;
@@ -64,5 +64,5 @@ pub fn compare(results: &[i64], rivals: usize) -> Comparison {
         (results.len()..=MOST_CASES_SUGGESTED).filter(|_| verdict == Standing::Undecided && wins != losses);
     let cases_needed =
         more.into_iter().find(|cases| is_settled(scaled(wins, *cases), scaled(losses, *cases)));
-    Comparison { wins, ties, losses, verdict, cases_needed }
+    Matchup { wins, ties, losses, verdict, cases_needed }
 }

@@ -4,7 +4,7 @@ use super::Reopened;
 use crate::app::Host;
 use crate::app::handover::Handover;
 use crate::app::recorded::settings_of;
-use crate::app::settings::context::Context;
+use crate::app::settings::context::TaskContext;
 use crate::diagnostic::refusal::Refusal;
 use crate::engine::CallKind;
 use crate::record::entry::Entry;
@@ -47,7 +47,7 @@ impl Reopened {
         let Handover { workspace, settings, .. } = &self.handover;
         let recorded = settings_of(&record.header, self.path(), workspace);
         workplace.attachments =
-            Context::gather(&recorded, &settings.context, true, &workspace.repository)?.attachments;
+            TaskContext::gather(&recorded, &settings.context, true, &workspace.repository)?.attachments;
         workplace.make_view(true, &mut host.watcher).await?;
         let made_on_files =
             record.calls.iter().filter(|call| call.has_answer() && call.kind() == CallKind::Ask);

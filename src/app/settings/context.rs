@@ -14,7 +14,7 @@ use crate::text::{self, LARGEST_TEXT, one_line};
 const PICTURES: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "pdf"];
 
 #[derive(Default)]
-pub struct Context {
+pub struct TaskContext {
     /// Real paths.
     pub paths: Vec<PathBuf>,
     pub attachments: Arc<[Attachment]>,
@@ -26,7 +26,7 @@ fn is_for_the_view(path: &Path) -> bool {
         || PICTURES.iter().any(|kind| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(kind)))
 }
 
-impl Context {
+impl TaskContext {
     /// The configs' and then the typed. If the task `has_texts` already, the configs' texts are not read.
     pub fn gather(
         layer: &Layer,

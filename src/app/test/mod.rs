@@ -2,7 +2,7 @@
 
 mod coverage;
 pub(super) mod expect;
-mod suite;
+mod tester;
 
 pub(super) use coverage::untaken_edges;
 
@@ -18,7 +18,7 @@ use crate::platform::paths::shown;
 use crate::syntax::on_large_stack;
 use crate::workflow::sources::Compiler;
 pub use coverage::Coverage;
-use suite::Suite;
+use tester::Tester;
 
 #[derive(Default)]
 pub struct Tested {
@@ -46,10 +46,10 @@ pub fn test(paths: &[PathBuf], prompts: Option<&PathBuf>, workspace: &Workspace)
         let found = Some(scenario_files(path)).filter(|found| !found.is_empty());
         files.extend(found.ok_or_else(|| format!("there is no *.test.yaml in {}", shown(path)))?);
     }
-    let suite = || Suite::new(&sources, &compiler, &workspace.registry);
-    let suites: Vec<_> = files.par_iter().map(|path| on_large_stack(|| suite().run(path))).collect();
-    let mut all = suite();
-    suites.into_iter().for_each(|suite| all.add(suite));
+    let tester = || Tester::new(&sources, &compiler, &workspace.registry);
+    let testers: Vec<_> = files.par_iter().map(|path| on_large_stack(|| tester().run(path))).collect();
+    let mut all = tester();
+    testers.into_iter().for_each(|tester| all.add(tester));
     // A workflow that no scenario runs counts as well.
     for path in paths.iter().flat_map(|path| walk::kdl_files(path)) {
         let source = sources.entry(&path.to_string_lossy(), Path::new(""), Trust::User);

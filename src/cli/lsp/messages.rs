@@ -23,7 +23,7 @@ pub struct Params {
     #[serde(default)]
     pub position: Position,
     #[serde(default)]
-    pub range: Selection,
+    pub range: TextRange,
     #[serde(default)]
     pub content_changes: Vec<Change>,
 }
@@ -36,7 +36,7 @@ pub struct TextDocument {
 }
 
 #[derive(Default, Deserialize)]
-pub struct Selection {
+pub struct TextRange {
     pub start: Position,
     pub end: Position,
 }

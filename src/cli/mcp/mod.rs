@@ -14,8 +14,8 @@ use serde_json::Value as Json;
 
 use super::Exit;
 use crate::locked;
-use protocol::{Incoming, ToolCall};
-use tools::Tools;
+use protocol::{Incoming, ToolRequest};
+use tools::RunTools;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +26,7 @@ pub struct Args {
 
 #[derive(Default)]
 struct Server {
-    tools: Tools,
+    tools: RunTools,
     /// The ids of the tool calls whose answers the client still wants.
     awaited: Mutex<HashSet<Json>>,
     has_lost_its_client: AtomicBool,
@@ -64,7 +64,7 @@ impl Server {
         });
     }
 
-    fn answer(&self, ToolCall { request, tool, arguments }: ToolCall) {
+    fn answer(&self, ToolRequest { request, tool, arguments }: ToolRequest) {
         let is_awaited =
             || locked(&self.awaited).contains(&request.id) && !self.has_lost_its_client.load(Relaxed);
         let said = self.tools.call(&tool, arguments, &is_awaited).map_err(|refusal| refusal.render(false));

@@ -20,26 +20,26 @@ const UNSUPPORTED_VERSION: i32 = -32022;
 pub enum Incoming {
     /// It takes no work, and this is the response.
     Answered(Json),
-    Call(ToolCall),
+    Call(ToolRequest),
     /// The client has given up on the request with this id.
     Cancelled(Json),
     Nothing,
 }
 
-pub struct ToolCall {
-    pub request: Request,
+pub struct ToolRequest {
+    pub request: RpcRequest,
     pub tool: String,
     pub arguments: Json,
 }
 
 #[derive(Default)]
-pub struct Request {
+pub struct RpcRequest {
     pub id: Json,
     is_stateless: bool,
 }
 
 pub fn read(line: &str) -> Incoming {
-    let unreadable = |code, message| Incoming::Answered(Request::default().error(code, message));
+    let unreadable = |code, message| Incoming::Answered(RpcRequest::default().error(code, message));
     let message = match serde_json::from_str(line) {
         _ if line.trim().is_empty() => return Incoming::Nothing,
         Ok(message @ Json::Object(_)) => message,
@@ -57,7 +57,7 @@ pub fn read(line: &str) -> Incoming {
 
 fn request(id: Json, method: &str, params: &Json) -> Incoming {
     let version = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
-    let request = Request { id, is_stateless: version == Some(STATELESS_VERSION) };
+    let request = RpcRequest { id, is_stateless: version == Some(STATELESS_VERSION) };
     let versions = [&SESSION_VERSIONS[..], &[STATELESS_VERSION]].concat();
     let us = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")});
     Incoming::Answered(match (method, params["name"].as_str()) {
@@ -83,7 +83,7 @@ fn request(id: Json, method: &str, params: &Json) -> Incoming {
         ("tools/list", _) => request.cacheable_result(json!({"tools": tools::definitions()})),
         ("tools/call", Some(tool)) => {
             let arguments = params["arguments"].as_object().cloned().unwrap_or_default().into();
-            return Incoming::Call(ToolCall { request, tool: tool.into(), arguments });
+            return Incoming::Call(ToolRequest { request, tool: tool.into(), arguments });
         }
         ("tools/call", None) => request.error(INVALID_PARAMS, "the call names no tool"),
         _ => request.error(METHOD_NOT_FOUND, &format!("there is no method {method}")),
@@ -96,7 +96,7 @@ fn agreed_version(wanted: &Json) -> &'static str {
     SESSION_VERSIONS.into_iter().find(|version| wanted == version).unwrap_or(latest)
 }
 
-impl Request {
+impl RpcRequest {
     /// A tool's failure is a result too, so that the model gets to read it.
     pub fn tool_result(&self, said: Result<String, String>) -> Json {
         let (Ok(text) | Err(text)) = &said;

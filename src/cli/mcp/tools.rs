@@ -33,7 +33,7 @@ struct WhichRun {
 }
 
 #[derive(Default)]
-pub struct Tools {
+pub struct RunTools {
     last_started: Mutex<Option<PathBuf>>,
 }
 
@@ -71,7 +71,7 @@ fn wait_for_the_end(folder: &Path, patience: Duration, is_awaited: &dyn Fn() -> 
     }
 }
 
-impl Tools {
+impl RunTools {
     /// A call that is no longer awaited stops waiting, and leaves its run alone.
     pub fn call(
         &self,

@@ -9,9 +9,9 @@ use crate::app::detached::{self, Order};
 use crate::cli::{Exit, attempt};
 use crate::platform::Environment;
 
-type Answer = Result<PathBuf, String>;
+type Announcement = Result<PathBuf, String>;
 
-fn answer(answer: Answer) {
+fn answer(answer: Announcement) {
     // The server may be gone already.
     let _ = writeln!(io::stdout(), "{}", serde_json::to_string(&answer).unwrap_or_default());
 }
@@ -27,11 +27,11 @@ pub fn main() -> Exit {
     attempted.map(|_| 0).inspect_err(|refusal| answer(Err(refusal.render(false))))
 }
 
-pub fn start(order: &Order) -> Answer {
+pub fn start(order: &Order) -> Announcement {
     hand_over(order).unwrap_or_else(|error| Err(format!("the run's process did not start: {error}")))
 }
 
-fn hand_over(order: &Order) -> io::Result<Answer> {
+fn hand_over(order: &Order) -> io::Result<Announcement> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["mcp", "--worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut worker = command.spawn()?;

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::page::{self, clip};
 use crate::record::evaluation::{
-    CaseResult, Comparison, Evaluation, Graded, Interval, Score, Standing, Summary,
+    CaseResult, Evaluation, Graded, Interval, Matchup, Score, Standing, Summary,
 };
 use crate::template::value;
 use crate::text::{one_line, plural};
@@ -47,7 +47,7 @@ fn with_interval(score: Score, Interval { mean, low, high }: Interval) -> String
     }
 }
 
-fn standing(comparison: &Comparison) -> String {
+fn standing(comparison: &Matchup) -> String {
     match (comparison.verdict, comparison.cases_needed) {
         (Standing::Better, _) => "better".into(),
         (Standing::Worse, _) => "worse".into(),
@@ -71,7 +71,7 @@ pub fn table(evaluation: &Evaluation) -> Vec<Vec<String>> {
         Score::ALL
             .map(|score| row(title(score), &|summary| Some(with_interval(score, summary.scores[&score]?)))),
     );
-    let tally = |Comparison { wins, ties, losses, .. }: &Comparison| format!("{wins} / {ties} / {losses}");
+    let tally = |Matchup { wins, ties, losses, .. }: &Matchup| format!("{wins} / {ties} / {losses}");
     rows.push(row("wins / ties / losses", &|summary| summary.against_baseline.as_ref().map(tally)));
     rows.push(row("against the baseline", &|summary| summary.against_baseline.as_ref().map(standing)));
     rows.into_iter().flatten().collect()

@@ -18,7 +18,7 @@ const MOST_CHANGES: usize = 100;
 const ALIKE: f64 = 0.4;
 
 #[derive(Clone, Copy)]
-struct Version<'a> {
+struct TextVersion<'a> {
     /// A file's name, or whose answer it is.
     name: &'a str,
     /// Its round or stage.
@@ -27,8 +27,8 @@ struct Version<'a> {
 }
 
 struct Pair<'a> {
-    old: Version<'a>,
-    new: Version<'a>,
+    old: TextVersion<'a>,
+    new: TextVersion<'a>,
     /// Otherwise they are shown only if they are alike.
     is_related: bool,
 }
@@ -45,13 +45,14 @@ pub fn of(record: &RunRecord) -> Vec<Json> {
     };
     if let Some(output) = record.conclusion.as_ref().map(|conclusion| &*conclusion.output) {
         let is_related = record.text_result("plan") == Some(output);
-        let new = Version {
+        let new = TextVersion {
             name: "",
             place: if is_related { "the final plan" } else { "the output" },
             text: output,
         };
         // One that is saved as the output is no draft of it.
-        let is_the_output = |draft: &Version| drafts.len() == 1 && draft.text.ends_with(output.trim_end());
+        let is_the_output =
+            |draft: &TextVersion| drafts.len() == 1 && draft.text.ends_with(output.trim_end());
         let to_final = drafts.iter().filter(|draft| !is_the_output(draft)).map(|old| Pair {
             old: *old,
             new,
@@ -64,10 +65,10 @@ pub fn of(record: &RunRecord) -> Vec<Json> {
     pairs.iter().take(MOST_CHANGES).filter_map(|pair| compare(pair, deadline)).collect()
 }
 
-fn saved(record: &RunRecord) -> Vec<Version<'_>> {
+fn saved(record: &RunRecord) -> Vec<TextVersion<'_>> {
     let saved = record.notes().filter_map(|note| {
         let Note::Saved { path, text } = note else { return None };
-        path.split_once('/').map(|(place, name)| Version { name, place, text })
+        path.split_once('/').map(|(place, name)| TextVersion { name, place, text })
     });
     saved.filter(|version| !version.name.ends_with(".json")).collect()
 }
@@ -75,18 +76,20 @@ fn saved(record: &RunRecord) -> Vec<Version<'_>> {
 /// What an answer is about: the stages around its call, and its item.
 type Subject<'a> = (&'a [String], Option<&'a str>);
 
-fn answers(record: &RunRecord) -> Vec<(Version<'_>, Subject<'_>)> {
+fn answers(record: &RunRecord) -> Vec<(TextVersion<'_>, Subject<'_>)> {
     let answers =
         record.calls.iter().filter(|call| call.has_answer() && !call.is_verdict).filter_map(|call| {
             let Some(Received::Answer { text, .. }) = &call.outcome else { return None };
             let subject = (&call.started.stages[..], call.started.item.as_deref());
-            Some((Version { name: &call.who, place: call.stage(), text }, subject))
+            Some((TextVersion { name: &call.who, place: call.stage(), text }, subject))
         });
     answers.collect()
 }
 
 /// Each version with the one before it of that name. They are related if they have the same subject.
-fn successive<'a, S: PartialEq + Copy>(versions: impl Iterator<Item = (Version<'a>, S)>) -> Vec<Pair<'a>> {
+fn successive<'a, S: PartialEq + Copy>(
+    versions: impl Iterator<Item = (TextVersion<'a>, S)>,
+) -> Vec<Pair<'a>> {
     let mut latest = HashMap::new();
     let pairs = versions.filter_map(|(new, subject)| {
         let (old, earlier_subject) = latest.insert(new.name, (new, subject))?;
@@ -96,7 +99,7 @@ fn successive<'a, S: PartialEq + Copy>(versions: impl Iterator<Item = (Version<'
 }
 
 /// Those of the first round or stage.
-fn first_of_their_kind<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Version<'a>> {
+fn first_of_their_kind<'a>(versions: impl Iterator<Item = TextVersion<'a>>) -> Vec<TextVersion<'a>> {
     let mut versions = versions.peekable();
     let first = versions.peek().map(|version| version.place);
     versions.take_while(|version| Some(version.place) == first).collect()

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::OnceCell;
 
 use super::completion::{Completion, ToolCall};
-use super::conversation::{self, Session};
+use super::conversation::{self, TurnMemory};
 use super::cut::Count;
 use super::tools::{self, Tools};
 use super::{Chat, snapshot};
@@ -42,7 +42,7 @@ pub struct ChatAgent {
 
 /// What one call has gathered so far.
 #[derive(Default)]
-struct Progress {
+struct SoFar {
     steps: Vec<Json>,
     said: Messages,
     usages: Vec<Usage>,
@@ -55,7 +55,7 @@ struct Progress {
     is_paid: bool,
 }
 
-impl Progress {
+impl SoFar {
     fn has_read_enough(&self) -> bool {
         self.is_out_of_room || self.rounds > MOST_ROUNDS || self.bytes_read >= MOST_BYTES_READ
     }
@@ -86,8 +86,8 @@ impl ChatAgent {
 
     async fn call(&self, prompt: &Prompt, context: &CallContext) -> Result<Reply, CallError> {
         let model = prompt.model.as_deref().or(self.chat.model.as_deref()).unwrap_or_default();
-        let count = prompt.history.last().and_then(|turn| Session::of(turn).count);
-        let mut progress = Progress { count, ..Progress::default() };
+        let count = prompt.history.last().and_then(|turn| TurnMemory::of(turn).count);
+        let mut progress = SoFar { count, ..SoFar::default() };
         context.activity(&format!("Waiting for {model}"));
         loop {
             let has_tools =
@@ -116,7 +116,7 @@ impl ChatAgent {
         prompt: &Prompt,
         model: &str,
         has_tools: bool,
-        progress: &mut Progress,
+        progress: &mut SoFar,
         context: &CallContext,
     ) -> Result<Completion, AttemptError> {
         let snapshot = self.snapshot(has_tools, context).await.map_err(AttemptError::fatal)?;
@@ -161,7 +161,7 @@ impl ChatAgent {
     async fn use_tools(
         &self,
         completion: Completion,
-        progress: &mut Progress,
+        progress: &mut SoFar,
         context: &CallContext,
     ) -> Result<(), String> {
         progress.rounds += 1;
@@ -190,9 +190,9 @@ impl ChatAgent {
         Ok(())
     }
 
-    fn reply(&self, completion: Completion, has_tools: bool, progress: Progress) -> Reply {
+    fn reply(&self, completion: Completion, has_tools: bool, progress: SoFar) -> Reply {
         let usage = progress.usage();
-        let Progress { steps, mut said, count, .. } = progress;
+        let SoFar { steps, mut said, count, .. } = progress;
         // Thinking would make a sign-off look substantial.
         said.current = if steps.is_empty() {
             completion.content
@@ -203,7 +203,7 @@ impl ChatAgent {
         // With tools, DeepSeek wants all earlier reasoning back.
         let is_wanted = !completion.reasoning.is_empty() && (self.chat.replay_reasoning || has_tools);
         let last = reply.messages.last().filter(|last| **last != reply.text).cloned();
-        let session = Session { reasoning: is_wanted.then_some(completion.reasoning), steps, last, count };
+        let session = TurnMemory { reasoning: is_wanted.then_some(completion.reasoning), steps, last, count };
         Reply { usage, ..reply.continuable(json!(session)) }
     }
 }
@@ -211,7 +211,7 @@ impl ChatAgent {
 fn check_count(
     messages: &[Json],
     completion: &Completion,
-    progress: &mut Progress,
+    progress: &mut SoFar,
     context: &CallContext,
 ) -> Result<(), AttemptError> {
     let Some(tokens) = completion.usage.input_tokens else {
@@ -237,7 +237,7 @@ fn check_count(
 fn recover(
     error: AttemptError,
     prompt: &Prompt,
-    progress: &mut Progress,
+    progress: &mut SoFar,
     context: &CallContext,
 ) -> Result<(), CallError> {
     let paid = progress.is_paid || matches!(error, AttemptError::Cut(_));

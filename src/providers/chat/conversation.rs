@@ -12,7 +12,7 @@ const DROPPED: &str = "[This result was dropped to make room.]";
 /// What a turn leaves in the journal, so that the next can continue it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Session {
+pub struct TurnMemory {
     /// Of its answer.
     pub reasoning: Option<String>,
     /// Its tool calls and their results.
@@ -22,7 +22,7 @@ pub struct Session {
     pub count: Option<Count>,
 }
 
-impl Session {
+impl TurnMemory {
     pub fn of(turn: &Turn) -> Self {
         Self::deserialize(&turn.reply.session).unwrap_or_default()
     }
@@ -32,7 +32,7 @@ impl Session {
 pub fn opening(snapshot: &str, prompt: &Prompt, has_tools: bool) -> Vec<Json> {
     let mut messages = vec![json!({"role": "system", "content": snapshot})];
     for turn in &prompt.history {
-        let Session { reasoning, steps, last, .. } = Session::of(turn);
+        let TurnMemory { reasoning, steps, last, .. } = TurnMemory::of(turn);
         let text = last.as_ref().filter(|_| has_tools).unwrap_or(&turn.reply.text);
         let mut answer = json!({"role": "assistant", "content": tidy::without_thinking(text)});
         reasoning.into_iter().for_each(|reasoning| answer["reasoning_content"] = reasoning.into());

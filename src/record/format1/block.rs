@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::engine::{Found, same_word};
+use crate::engine::{FoundBlock, same_word};
 
 struct Block {
     start: usize,
@@ -12,17 +12,17 @@ struct Block {
 
 /// The last block that has one of `fields`. If that one is broken, or something after it looks like
 /// another try, an earlier one does not stand in: that may be an example, a quotation or a draft.
-pub fn find<'a>(answer: &'a str, fields: &[&str]) -> Found<'a> {
+pub fn find<'a>(answer: &'a str, fields: &[&str]) -> FoundBlock<'a> {
     let Some(Block { start, end, json }) = last_block(answer, fields) else {
         let json = Err(format!("it has no JSON block with {}", crate::text::quoted(fields)));
-        return Found { prose: answer, start: answer.len(), json, earlier: Vec::new() };
+        return FoundBlock { prose: answer, start: answer.len(), json, earlier: Vec::new() };
     };
     let superseded = has_key(&answer[end..], fields) || has_broken_fence(&answer[end..]);
     let json = json.and_then(|json| match superseded {
         true => Err("its last JSON block does not parse, or is not one object of the shape asked for".into()),
         false => Ok(json),
     });
-    Found { prose: answer[..start].trim_end(), start, json, earlier: Vec::new() }
+    FoundBlock { prose: answer[..start].trim_end(), start, json, earlier: Vec::new() }
 }
 
 fn last_block(answer: &str, fields: &[&str]) -> Option<Block> {

@@ -120,8 +120,8 @@ pub fn migrate(header: &Header, old: &[OldEntry]) -> Result<Vec<Entry>, String> 
     let mut withheld = HashMap::new();
     loop {
         match Replay::new(header, &setup).run(old, &withheld)? {
-            Replayed::Whole(entries) => return Ok(entries),
-            Replayed::FailedAt { input, failure } => withheld.insert(input, failure),
+            Pass::Whole(entries) => return Ok(entries),
+            Pass::FailedAt { input, failure } => withheld.insert(input, failure),
         };
     }
 }
@@ -149,7 +149,7 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
     })
 }
 
-enum Replayed {
+enum Pass {
     Whole(Vec<Entry>),
     FailedAt { input: usize, failure: Note },
 }
@@ -178,7 +178,7 @@ impl<'a> Replay<'a> {
         replay
     }
 
-    fn run(mut self, old: &[OldEntry], withheld: &HashMap<usize, Note>) -> Result<Replayed, String> {
+    fn run(mut self, old: &[OldEntry], withheld: &HashMap<usize, Note>) -> Result<Pass, String> {
         for entry in old {
             match entry {
                 OldEntry::Started { at, call, hash, took } => self.start(call, *at, hash, *took)?,
@@ -193,10 +193,7 @@ impl<'a> Replay<'a> {
                     if let Some(failure) =
                         self.transcriber.failure().filter(|failure| was_going && failure.call().is_some())
                     {
-                        return Ok(Replayed::FailedAt {
-                            input: self.inputs,
-                            failure: failure.clone().into(),
-                        });
+                        return Ok(Pass::FailedAt { input: self.inputs, failure: failure.clone().into() });
                     }
                     self.step(*at, notes);
                 }
@@ -215,7 +212,7 @@ impl<'a> Replay<'a> {
                 }
             }
         }
-        Ok(Replayed::Whole(self.entries))
+        Ok(Pass::Whole(self.entries))
     }
 
     fn start(&mut self, id: &str, at: u64, hash: &str, reused: Option<u64>) -> Result<(), String> {

@@ -1,6 +1,6 @@
 //! Copying the files into a view, and bringing it up to date.
 
-use super::{Copied, LARGEST_FILE, LARGEST_VIEW, Stamp, View, ViewError};
+use super::{Copied, FileStamp, LARGEST_FILE, LARGEST_VIEW, View, ViewError};
 use crate::platform::CancelHandle;
 use crate::repository::git::KnownPath;
 use crate::repository::listing::{self};
@@ -35,7 +35,7 @@ pub struct ViewMaker<'a> {
 }
 
 /// A file or link that belongs in the view.
-struct Found<'a> {
+struct ListedFile<'a> {
     known: &'a KnownPath,
     metadata: Metadata,
 }
@@ -126,7 +126,7 @@ impl ViewMaker<'_> {
             .map(|found| Ok((found.known.path.clone(), self.copy(transfer, found, earlier)?)));
         let mut files: BTreeMap<_, _> = copied.collect::<Result<_, ViewError>>()?;
         let holds = |path: &Path| paths.contains(path) || folders.contains(path);
-        for Found { known, .. } in links {
+        for ListedFile { known, .. } in links {
             let Some(leads_to) = inner_target(transfer.source, &known.path).filter(|path| holds(path)) else {
                 continue;
             };
@@ -150,7 +150,7 @@ impl ViewMaker<'_> {
         path.starts_with(prefix) || home.is_some_and(|home| prefix.starts_with(home))
     }
 
-    fn find<'k>(&self, transfer: Transfer, known: &'k [KnownPath]) -> impl Iterator<Item = Found<'k>> {
+    fn find<'k>(&self, transfer: Transfer, known: &'k [KnownPath]) -> impl Iterator<Item = ListedFile<'k>> {
         let is_guidance = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             GUIDANCE.contains(&name.split('.').next().unwrap_or_default()) && self.is_in_reach(path)
@@ -161,17 +161,17 @@ impl ViewMaker<'_> {
         };
         let look_up = |known: &'k KnownPath| {
             let metadata = transfer.source.join(&known.path).symlink_metadata().ok()?;
-            (metadata.is_file() || metadata.is_symlink()).then_some(Found { known, metadata })
+            (metadata.is_file() || metadata.is_symlink()).then_some(ListedFile { known, metadata })
         };
         known.par_iter().filter(belongs).filter_map(look_up).collect::<Vec<_>>().into_iter()
     }
 
-    fn copy(&self, transfer: Transfer, found: &Found, earlier: &View) -> Result<Copied, ViewError> {
+    fn copy(&self, transfer: Transfer, found: &ListedFile, earlier: &View) -> Result<Copied, ViewError> {
         if self.cancel.count() > 0 {
             return Err(ViewError::Cancelled);
         }
         self.progress.done.fetch_add(1, Relaxed);
-        let (KnownPath { path, is_tracked }, stamp) = (found.known, Stamp::of(&found.metadata));
+        let (KnownPath { path, is_tracked }, stamp) = (found.known, FileStamp::of(&found.metadata));
         let before = earlier.files.get(path);
         if let Some(before) = before.filter(|before| stamp.is_some() && before.stamp == stamp) {
             return Ok(Copied { is_tracked: *is_tracked, ..before.clone() });

@@ -36,11 +36,11 @@ struct Copied {
     hash: u64,
     is_tracked: bool,
     /// None if it must be read again, whatever its times say.
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Stamp {
+struct FileStamp {
     inode: u64,
     size: u64,
     changed: Duration,
@@ -71,7 +71,7 @@ impl fmt::Display for ViewError {
     }
 }
 
-impl Stamp {
+impl FileStamp {
     fn of(file: &Metadata) -> Option<Self> {
         let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
         let has_settled = SystemTime::UNIX_EPOCH.elapsed().ok()? > changed + SETTLING;

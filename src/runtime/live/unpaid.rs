@@ -7,7 +7,7 @@ use crate::engine::{Call, CallKind, Outcome, Request};
 use crate::platform::unblocked;
 use crate::record::entry::{Entry, Started};
 use crate::runtime::preview::continues_a_borrowed_conversation;
-use crate::runtime::reuse::Found;
+use crate::runtime::reuse::Reusable;
 use crate::runtime::services::{self, Services};
 use crate::runtime::session::Halt;
 
@@ -51,7 +51,7 @@ impl Driver<'_> {
     }
 
     /// The answer keeps the fingerprint that it was made on, so that the next rerun compares with that.
-    fn reuse(&mut self, Found { call, earlier, changes }: &Found) -> Result<Outcome, Halt> {
+    fn reuse(&mut self, Reusable { call, earlier, changes }: &Reusable) -> Result<Outcome, Halt> {
         let (reuse, started) = (&self.allowance.reuse, self.started(call));
         let recorder = &mut self.session.recorder;
         if let Some((id, fingerprint)) =

@@ -9,7 +9,7 @@ pub type Picks = BTreeMap<String, usize>;
 
 /// What is being chosen.
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct ChoicePoint<'a> {
     pub call: &'a str,
     pub stage: &'a str,
     /// Such as `findings[1].title`.
@@ -44,16 +44,16 @@ impl Chooser {
         Self { decks, given, rng, rate, alike, picks: Picks::new(), story: Vec::new(), had_a_choice: false }
     }
 
-    pub fn among(&mut self, place: Place, count: usize) -> usize {
+    pub fn among(&mut self, place: ChoicePoint, count: usize) -> usize {
         self.pick(place, count.max(1), |card| card)
     }
 
     /// For what mostly ends a try early, or hides the other choices.
-    pub fn seldom(&mut self, place: Place) -> bool {
+    pub fn seldom(&mut self, place: ChoicePoint) -> bool {
         self.pick(place, 5, |card| usize::from(card == 1)) == 1
     }
 
-    fn pick(&mut self, place: Place, count: usize, meaning: fn(usize) -> usize) -> usize {
+    fn pick(&mut self, place: ChoicePoint, count: usize, meaning: fn(usize) -> usize) -> usize {
         self.had_a_choice |= count > 1;
         let key = [place.call, place.part].join(" ");
         let pick = match self.rng.f64() < self.rate {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::choices::{Chooser, Place};
+use super::choices::{ChoicePoint, Chooser};
 use super::material::{Material, beside};
 use crate::engine::{Ballot, Call, Inquiry, Prompt, Question, Shape};
 use crate::runtime::scenario::{Answer, Pick, ProgramRun, Ruling};
@@ -44,12 +44,12 @@ pub struct Inventor<'a> {
 }
 
 impl<'a> Inventor<'a> {
-    fn place<'p>(&self, part: &'p str) -> Place<'p>
+    fn place<'p>(&self, part: &'p str) -> ChoicePoint<'p>
     where
         'a: 'p,
     {
         let (call, stage) = self.call.map_or(("", ""), |call| (call.id.as_str(), call.stage()));
-        Place { call, stage, part }
+        ChoicePoint { call, stage, part }
     }
 
     fn among(&mut self, part: &str, count: usize) -> usize {

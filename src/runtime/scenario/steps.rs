@@ -31,30 +31,30 @@ impl<T> Steps<T> {
     }
 }
 
-pub trait Step: DeserializeOwned + JsonSchema {
+pub trait StepForm: DeserializeOwned + JsonSchema {
     /// The field that a plain string stands for.
     const SHORT_FOR: Option<&'static str> = None;
 }
 
-impl Step for Ruling {}
+impl StepForm for Ruling {}
 
-impl Step for Answer {
+impl StepForm for Answer {
     const SHORT_FOR: Option<&'static str> = Some("text");
 }
 
-impl Step for ProgramRun {
+impl StepForm for ProgramRun {
     const SHORT_FOR: Option<&'static str> = Some("stdout");
 }
 
-impl Step for Pick {
+impl StepForm for Pick {
     const SHORT_FOR: Option<&'static str> = Some("choice");
 }
 
 // By hand, since an untagged enum would lose the place and the wording of a mistake.
-impl<'de, T: Step> Deserialize<'de> for Steps<T> {
+impl<'de, T: StepForm> Deserialize<'de> for Steps<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Forms<T>(PhantomData<T>);
-        impl<'de, T: Step> Visitor<'de> for Forms<T> {
+        impl<'de, T: StepForm> Visitor<'de> for Forms<T> {
             type Value = Vec<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -85,7 +85,7 @@ impl<'de, T: Step> Deserialize<'de> for Steps<T> {
     }
 }
 
-impl<T: Step> JsonSchema for Steps<T> {
+impl<T: StepForm> JsonSchema for Steps<T> {
     fn schema_name() -> std::borrow::Cow<'static, str> {
         format!("{}Steps", T::schema_name()).into()
     }

@@ -10,8 +10,8 @@ use minijinja::State;
 use minijinja::value::Object;
 
 use super::Value;
-use super::markdown::{Place, fence, placed_lines};
-use tree::Tree;
+use super::markdown::{LineKind, fence, placed_lines};
+use tree::DrawnTree;
 
 /// The name under which an evaluation finds its [`PathIndex`]. No expression can spell it.
 pub const INDEX: &str = "<paths>";
@@ -69,16 +69,18 @@ pub(super) fn missing_paths(state: &State, text: &str) -> Result<Vec<Value>, min
 
 /// `has_folder` tells a drawn tree's top folder from the project's name.
 pub fn cited(text: &str, has_folder: &dyn Fn(&str) -> bool) -> IndexSet<String> {
-    let (mut paths, mut tree, mut before) = (IndexSet::new(), Tree::default(), "");
+    let (mut paths, mut tree, mut before) = (IndexSet::new(), DrawnTree::default(), "");
     for (line, place) in placed_lines(text) {
         match (tree.read(line, before, has_folder), place) {
             (Some(drawn), _) => paths.extend(Some(drawn).filter(|path| words::is_file(path))),
-            (None, Place::Prose) => paths.extend(words::in_prose(line).take(MOST_CITED).map(str::to_owned)),
-            (None, Place::Code(language)) => {
+            (None, LineKind::Prose) => {
+                paths.extend(words::in_prose(line).take(MOST_CITED).map(str::to_owned))
+            }
+            (None, LineKind::Code(language)) => {
                 let is_first = fence(before).is_some();
                 paths.extend(words::in_code(line, language, is_first).take(MOST_CITED).map(str::to_owned));
             }
-            (None, Place::Fence) => {}
+            (None, LineKind::Fence) => {}
         }
         if paths.len() >= MOST_CITED {
             break;

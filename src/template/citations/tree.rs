@@ -3,7 +3,7 @@
 const BRANCHES: [&str; 6] = ["├─", "└─", "|--", "`--", "+--", "\\--"];
 
 #[derive(Default)]
-pub struct Tree<'a> {
+pub struct DrawnTree<'a> {
     /// The entries that lead to the last one, each with the column of its branch. The top folder has none.
     above: Vec<(Option<usize>, &'a str)>,
 }
@@ -12,7 +12,7 @@ fn first_word(text: &str) -> &str {
     text.split_whitespace().next().unwrap_or_default().trim_matches(['`', '*', ':'])
 }
 
-impl<'a> Tree<'a> {
+impl<'a> DrawnTree<'a> {
     /// The whole path of this line's entry, if it is one. `before` is the line above.
     pub fn read(
         &mut self,

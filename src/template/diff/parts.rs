@@ -9,12 +9,12 @@ use crate::text::{head, one_line};
 const OVERHEAD: usize = 450;
 
 #[derive(Serialize)]
-pub struct Part<'a> {
+pub struct FilePart<'a> {
     path: &'a str,
     old_path: Option<&'a str>,
     status: &'a str,
     binary: bool,
-    hunks: Vec<Lines>,
+    hunks: Vec<HunkLines>,
     text: String,
     part: usize,
     parts: usize,
@@ -22,7 +22,7 @@ pub struct Part<'a> {
 
 /// What a part has of a hunk. `start` and `end` are lines of the new file; `end` is below `start` if it has none.
 #[derive(Serialize)]
-struct Lines {
+struct HunkLines {
     start: usize,
     end: usize,
     old_start: usize,
@@ -30,25 +30,25 @@ struct Lines {
 }
 
 #[derive(Default)]
-struct Body {
-    hunks: Vec<Lines>,
+struct PartBody {
+    hunks: Vec<HunkLines>,
     text: String,
 }
 
 struct Cutter {
     room: usize,
-    full: Vec<Body>,
-    body: Body,
+    full: Vec<PartBody>,
+    body: PartBody,
 }
 
-pub fn of(file: &ChangedFile, size: usize) -> Vec<Part<'_>> {
+pub fn of(file: &ChangedFile, size: usize) -> Vec<FilePart<'_>> {
     let heading = heading(file, size / 8);
     let room = size.saturating_sub(heading.len() + OVERHEAD);
-    let mut cutter = Cutter { room, full: Vec::new(), body: Body::default() };
+    let mut cutter = Cutter { room, full: Vec::new(), body: PartBody::default() };
     file.hunks.iter().for_each(|hunk| cutter.hunk(hunk));
     cutter.full.push(cutter.body);
     let parts = cutter.full.len();
-    let part = |(Body { hunks, text }, part): (Body, usize)| Part {
+    let part = |(PartBody { hunks, text }, part): (PartBody, usize)| FilePart {
         path: &file.path,
         old_path: file.old_path.as_deref(),
         status: file.status,
@@ -100,7 +100,7 @@ impl Cutter {
                 if !std::mem::replace(&mut is_open, true) {
                     self.body.text +=
                         &format!("{}\n", format!("@@ {}", head(&one_line(&hunk.heading, 80), 80)).trim_end());
-                    self.body.hunks.push(Lines {
+                    self.body.hunks.push(HunkLines {
                         start: new,
                         end: new.saturating_sub(1),
                         old_start: old,

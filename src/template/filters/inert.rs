@@ -1,19 +1,19 @@
 //! Someone else's words as Markdown that can only be read.
 
-use crate::template::markdown::{Place, fenced, placed_lines};
+use crate::template::markdown::{LineKind, fenced, placed_lines};
 use crate::text::{no_commands, printable};
 
 /// Code stays code and lists stay lists. Nothing becomes a heading, link, image, mention or HTML.
 pub fn inert(text: &str) -> String {
     let text = no_commands(&printable(text));
     let (mut lines, mut code) = (Vec::new(), Vec::new());
-    for (line, place) in placed_lines(&text).chain([("", Place::Fence)]) {
+    for (line, place) in placed_lines(&text).chain([("", LineKind::Fence)]) {
         match place {
-            Place::Code(_) => code.push(line),
-            Place::Prose => lines.push(prose_line(line)),
-            Place::Fence if code.is_empty() => {}
+            LineKind::Code(_) => code.push(line),
+            LineKind::Prose => lines.push(prose_line(line)),
+            LineKind::Fence if code.is_empty() => {}
             // Quoted, so that no line of it starts a line of the page.
-            Place::Fence => {
+            LineKind::Fence => {
                 let block = fenced(&std::mem::take(&mut code).join("\n"), "");
                 lines.extend(block.lines().map(|line| format!("> {line}")).chain([String::new()]));
             }

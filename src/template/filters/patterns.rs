@@ -14,7 +14,7 @@ use crate::template::{Value, value};
 const MOST_KEPT: usize = 64;
 
 type Matcher = Arc<dyn Fn(&str) -> bool + Send + Sync>;
-type Compiled = HashMap<(Pattern, Vec<String>), Matcher>;
+type Matchers = HashMap<(Pattern, Vec<String>), Matcher>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Pattern {
@@ -31,7 +31,7 @@ impl Pattern {
     }
 
     pub fn compile(self, patterns: Vec<String>) -> Result<Matcher, String> {
-        static KEPT: LazyLock<Mutex<Compiled>> = LazyLock::new(Mutex::default);
+        static KEPT: LazyLock<Mutex<Matchers>> = LazyLock::new(Mutex::default);
         let (key, mut kept) = ((self, patterns), locked(&KEPT));
         if let Some(matcher) = kept.get(&key) {
             return Ok(matcher.clone());

@@ -19,7 +19,7 @@ use super::types::{Type, Words};
 use super::{Body, Origin, Term};
 use crate::diagnostic::{Code, Problems, Span};
 use crate::text::Hint;
-use watcher::Watcher;
+use watcher::TypeWatcher;
 
 /// The variables that every path has written, and what is known of them.
 pub type Variables = HashMap<String, Type>;
@@ -39,7 +39,7 @@ pub trait Surroundings {
     fn is_looked_up(&self, name: &str) -> bool;
 
     /// There is one only for an editor.
-    fn watcher(&self) -> Option<&Watcher> {
+    fn watcher(&self) -> Option<&TypeWatcher> {
         None
     }
 

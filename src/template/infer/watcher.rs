@@ -13,7 +13,7 @@ use crate::template::types::Type;
 /// Stands for the word that is being typed. Whatever the checker would accept in its place is offered.
 pub const CURSOR: &str = "jevcursor";
 
-pub struct Watcher {
+pub struct TypeWatcher {
     file: String,
     watched: Mutex<Watched>,
 }
@@ -67,7 +67,7 @@ fn bound(name: &str) -> String {
     format!("<bound {name}>")
 }
 
-impl Watcher {
+impl TypeWatcher {
     pub fn of(file: &str) -> Self {
         Self { file: file.into(), watched: Mutex::default() }
     }

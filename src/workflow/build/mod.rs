@@ -20,7 +20,7 @@ use super::sources::{Compiler, Frozen, Wanted};
 use super::{Action, Name, Stage, SystemPrompts, TaskKind, Workflow, grammar, graph};
 use crate::diagnostic::{Code, Problems, Source, Span};
 use crate::syntax::Node;
-use crate::template::Literal;
+use crate::template::Constant;
 pub use parts::{Findings, Parts};
 
 /// Of calls, includes and prompt includes together.
@@ -33,7 +33,7 @@ struct Builder<'a> {
     chain: Vec<String>,
     /// The names and paths that the current workflow's terms mention.
     mentioned: BTreeSet<String>,
-    literals: IndexSet<Literal>,
+    literals: IndexSet<Constant>,
 }
 
 pub fn build(entry: &Arc<Source>, compiler: &Compiler) -> (Arc<Workflow>, SystemPrompts, Findings) {

@@ -3,7 +3,7 @@
 use super::AgentCheck;
 use crate::diagnostic::Span;
 use crate::template::infer::Surroundings;
-use crate::template::infer::watcher::Watcher;
+use crate::template::infer::watcher::TypeWatcher;
 use crate::template::types::Type;
 use crate::text::Hint;
 use crate::workflow::{BUILT_IN_NAMES, Roster, Workflow, budget};
@@ -14,13 +14,13 @@ pub struct Context<'a> {
     pub built_in: HashMap<&'static str, Type>,
     pub writers: HashMap<String, String>,
     keys_read: HashSet<String>,
-    pub watcher: Option<&'a Watcher>,
+    pub watcher: Option<&'a TypeWatcher>,
     /// By variable, and only for a watcher.
     written_at: HashMap<String, Vec<Span>>,
 }
 
 impl<'a> Context<'a> {
-    pub fn bare(agents: AgentCheck<'a>, watcher: Option<&'a Watcher>) -> Self {
+    pub fn bare(agents: AgentCheck<'a>, watcher: Option<&'a TypeWatcher>) -> Self {
         Self {
             agents,
             built_in: HashMap::new(),
@@ -93,7 +93,7 @@ impl Surroundings for Context<'_> {
         self.keys_read.contains(name)
     }
 
-    fn watcher(&self) -> Option<&Watcher> {
+    fn watcher(&self) -> Option<&TypeWatcher> {
         self.watcher
     }
 

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::params::Values;
 use super::{Param, SystemPrompts, Workflow};
 use crate::diagnostic::Problems;
-use crate::template::infer::watcher::Watcher;
+use crate::template::infer::watcher::TypeWatcher;
 use crate::template::infer::{Locals, Variables};
 use crate::template::types::Type;
 use crate::text::Hint;
@@ -36,7 +36,7 @@ struct Checker<'a> {
     /// How often a result has depended on who the agents are.
     agent_lookups: &'a AtomicUsize,
     agents: AgentCheck<'a>,
-    watcher: Option<&'a Watcher>,
+    watcher: Option<&'a TypeWatcher>,
     checked: HashMap<String, Vec<Checked>>,
 }
 
@@ -49,7 +49,7 @@ pub fn watched(
     root: &Workflow,
     params: Option<&Values>,
     agents: AgentCheck,
-    watcher: Option<&Watcher>,
+    watcher: Option<&TypeWatcher>,
 ) -> Problems {
     let given = |param: &Param| Some(Type::of_scalar(params?.get(&param.name.text)?));
     let signature = root

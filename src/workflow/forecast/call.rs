@@ -3,13 +3,13 @@
 use indexmap::IndexMap;
 
 use super::estimate::Estimate;
-use super::stage::Step;
-use super::{CostRange, Forecaster, Known, State};
+use super::stage::WayOut;
+use super::{CostRange, Forecaster, Knowledge, Known};
 use crate::template::Term;
 use crate::workflow::*;
 
 impl Forecaster<'_> {
-    pub(super) fn call(&mut self, stage: &Stage, call: &WorkflowCall, before: &State) -> Vec<Step> {
+    pub(super) fn call(&mut self, stage: &Stage, call: &WorkflowCall, before: &Knowledge) -> Vec<WayOut> {
         // Past the budget, one forecast of the called workflow has to serve every caller.
         let argument =
             |term| if self.steps_left > 0 { self.estimate(term, before) } else { Estimate::Unknown };
@@ -27,7 +27,7 @@ impl Forecaster<'_> {
             let mut state = before.clone();
             call.keep.iter().for_each(|name| self.write(&mut state, &name.text, result.field(&name.text)));
             stage.into.iter().for_each(|into| self.write(&mut state, &into.text, result.clone()));
-            Step { state, cost, accepted: false }
+            WayOut { state, cost, accepted: false }
         };
         endings.into_iter().map(step).collect()
     }
@@ -46,7 +46,7 @@ impl Forecaster<'_> {
     }
 
     /// The record of a `finish`, as far as it is known.
-    pub(super) fn result(&self, name: &str, finish: &Finish, state: &State) -> Estimate {
+    pub(super) fn result(&self, name: &str, finish: &Finish, state: &Knowledge) -> Estimate {
         let mut fields = IndexMap::new();
         if let Some(Estimate::Partly(forwarded)) = finish.from.as_ref().map(|from| self.estimate(from, state))
         {

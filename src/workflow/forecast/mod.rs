@@ -61,7 +61,7 @@ type Known = BTreeMap<String, Estimate>;
 type Endings = IndexMap<Estimate, CostRange>;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct State {
+struct Knowledge {
     known: Known,
     /// Of the stages that are capped, or whose visits are read.
     visits: BTreeMap<String, u64>,
@@ -112,7 +112,7 @@ fn include<K: std::hash::Hash + Eq>(ways: &mut IndexMap<K, CostRange>, way: K, c
 }
 
 impl Forecaster<'_> {
-    fn find(&self, name: &str, state: &State) -> Estimate {
+    fn find(&self, name: &str, state: &Knowledge) -> Estimate {
         let visits =
             || state.visits.iter().map(|(stage, count)| (stage.clone(), Estimate::Known((*count).into())));
         match name {
@@ -128,12 +128,12 @@ impl Forecaster<'_> {
         }
     }
 
-    fn estimate(&self, term: &Term, state: &State) -> Estimate {
+    fn estimate(&self, term: &Term, state: &Knowledge) -> Estimate {
         estimate::term(term, &|name| self.find(name, state))
     }
 
     /// As `estimate`, for a term that the stage is sure to evaluate: if that is sure to fail, the run is refused.
-    fn foresee(&mut self, term: &Term, state: &State) -> Estimate {
+    fn foresee(&mut self, term: &Term, state: &Knowledge) -> Estimate {
         let (estimate, known) = (self.estimate(term, state), |name: &str| self.find(name, state).known());
         let is_determined =
             estimate == Estimate::Unknown && term.names.iter().all(|name| known(name).is_some());
@@ -143,11 +143,11 @@ impl Forecaster<'_> {
         estimate
     }
 
-    fn count(&self, term: &Term, state: &State) -> Option<u64> {
+    fn count(&self, term: &Term, state: &Knowledge) -> Option<u64> {
         value::count(&self.estimate(term, state).known()?).map(|count| count as u64)
     }
 
-    fn write(&self, state: &mut State, name: &str, estimate: Estimate) {
+    fn write(&self, state: &mut Knowledge, name: &str, estimate: Estimate) {
         match estimate == Estimate::Unknown && !self.answer_maps.contains(name) {
             true => state.known.remove(name),
             false => state.known.insert(name.into(), estimate),
@@ -191,8 +191,8 @@ impl Forecaster<'_> {
         endings
     }
 
-    fn start(&mut self, workflow: &Workflow, arguments: &Known, called_at: &Span) -> State {
-        let mut state = State::default();
+    fn start(&mut self, workflow: &Workflow, arguments: &Known, called_at: &Span) -> Knowledge {
+        let mut state = Knowledge::default();
         if workflow.paths_read.contains(budget::NAME) {
             state.known.insert(budget::NAME.into(), self.budget.clone());
         }
@@ -230,9 +230,9 @@ impl Forecaster<'_> {
         state
     }
 
-    fn explore(&mut self, workflow: &Workflow, start: State, caps: &HashMap<StageId, u64>) -> Endings {
+    fn explore(&mut self, workflow: &Workflow, start: Knowledge, caps: &HashMap<StageId, u64>) -> Endings {
         // Ordered by capped visits and then rank, no state is reached again once it has been left.
-        let mut waiting = BTreeMap::<(u64, usize, StageId), IndexMap<State, CostRange>>::new();
+        let mut waiting = BTreeMap::<(u64, usize, StageId), IndexMap<Knowledge, CostRange>>::new();
         waiting.insert((0, 0, workflow.entry()), [(start.clone(), CostRange::default())].into());
         let (mut endings, last_uses) = (Endings::new(), liveness::last_uses(workflow));
         while let Some(((capped_visits, _, id), states)) = waiting.pop_first() {
@@ -266,16 +266,16 @@ impl Forecaster<'_> {
         &mut self,
         workflow: &Workflow,
         id: StageId,
-        before: State,
+        before: Knowledge,
         caps: &HashMap<StageId, u64>,
         end: &mut dyn FnMut(Estimate, CostRange),
-    ) -> Vec<(StageId, State, CostRange)> {
+    ) -> Vec<(StageId, Knowledge, CostRange)> {
         let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
-        let visited = |mut state: State| {
+        let visited = |mut state: Knowledge| {
             state.visits.entry(stage.name.text.clone()).and_modify(|visits| *visits += 1);
             state
         };
-        let is_open = |to: StageId, state: &State| {
+        let is_open = |to: StageId, state: &Knowledge| {
             caps.get(&to).is_none_or(|cap| state.visits[&workflow.graph[to].name.text] < *cap)
         };
         let open = |kind| {
@@ -320,9 +320,9 @@ impl Forecaster<'_> {
     }
 
     /// Every stage at its dearest, as often as the caps allow.
-    fn at_most(&mut self, workflow: &Workflow, start: &State, caps: &HashMap<StageId, u64>) -> CostRange {
+    fn at_most(&mut self, workflow: &Workflow, start: &Knowledge, caps: &HashMap<StageId, u64>) -> CostRange {
         self.forecast.widened = true;
-        let mut fixed = State { known: start.known.clone(), visits: BTreeMap::new() };
+        let mut fixed = Knowledge { known: start.known.clone(), visits: BTreeMap::new() };
         workflow
             .stages()
             .flat_map(Stage::writes)

@@ -1,8 +1,8 @@
 //! What a panel of agents costs, and who may have answered after it.
 
 use super::estimate::Estimate;
-use super::stage::{Step, asks};
-use super::{Bounds, CostRange, Forecaster, State};
+use super::stage::{WayOut, asks};
+use super::{Bounds, CostRange, Forecaster, Knowledge};
 use crate::template::value;
 use crate::workflow::*;
 
@@ -12,9 +12,9 @@ impl Forecaster<'_> {
         stage: &Stage,
         ask: &Ask,
         panel: &Panel,
-        mut state: State,
+        mut state: Knowledge,
         may_accept: bool,
-    ) -> Vec<Step> {
+    ) -> Vec<WayOut> {
         let agents = match &panel.agents {
             Some(agents) => self.foresee(agents, &state),
             None => self.find("agents", &state),
@@ -43,7 +43,7 @@ impl Forecaster<'_> {
         let mut on_accept = state.clone();
         stage.into.iter().for_each(|into| self.write(&mut state, &into.text, all.clone()));
         let Some(accept) = panel.accept.as_ref().filter(|_| may_accept && calls.max > 0) else {
-            return vec![Step { state, cost, accepted: false }];
+            return vec![WayOut { state, cost, accepted: false }];
         };
 
         stage.into.iter().for_each(|into| self.write(&mut on_accept, &into.text, so_far.clone()));
@@ -58,8 +58,8 @@ impl Forecaster<'_> {
         let tries = |least: usize| cost.then(one_try.times(Bounds::new(least as u64, calls.max)));
         let holds = self.estimate(&accept.when, &inside).truth();
         let passed =
-            (holds != Some(false)).then(|| Step { state: on_accept, cost: tries(1), accepted: true });
-        let refused = (holds != Some(true) || answered == 0).then(|| Step {
+            (holds != Some(false)).then(|| WayOut { state: on_accept, cost: tries(1), accepted: true });
+        let refused = (holds != Some(true) || answered == 0).then(|| WayOut {
             state,
             cost: tries(answered),
             accepted: false,
@@ -68,7 +68,7 @@ impl Forecaster<'_> {
     }
 
     /// How few of `asked` agents may answer, and how few entries the map may then hold.
-    fn fewest_answers(&self, quorum: Option<&Quorum>, asked: usize, state: &State) -> (usize, usize) {
+    fn fewest_answers(&self, quorum: Option<&Quorum>, asked: usize, state: &Knowledge) -> (usize, usize) {
         let Some(quorum) = quorum else { return (asked, 0) };
         let keep = self.count(&quorum.keep, state).unwrap_or(0) as usize;
         let waits_for_all =

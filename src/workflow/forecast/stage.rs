@@ -1,15 +1,15 @@
 //! What each kind of stage costs, and what is known after it.
 
 use super::estimate::Estimate;
-use super::{Bounds, CostRange, Forecaster, State, UNBOUNDED};
+use super::{Bounds, CostRange, Forecaster, Knowledge, UNBOUNDED};
 use crate::template::{Term, value};
 use crate::workflow::*;
 
 const ONE: Bounds = Bounds::new(1, 1);
 
 /// One way in which a stage can end.
-pub(super) struct Step {
-    pub state: State,
+pub(super) struct WayOut {
+    pub state: Knowledge,
     pub cost: CostRange,
     pub accepted: bool,
 }
@@ -19,7 +19,7 @@ pub(super) fn asks(calls: Bounds, rounds: Bounds, repairable: bool) -> CostRange
     CostRange { agent_calls: calls, rounds, repairs, ..CostRange::default() }
 }
 
-impl State {
+impl Knowledge {
     /// The item hides any variable of its name.
     fn inside(&self, each: &Each) -> Self {
         let mut inside = self.clone();
@@ -29,7 +29,7 @@ impl State {
 }
 
 impl Forecaster<'_> {
-    pub(super) fn stage(&mut self, stage: &Stage, mut state: State, may_accept: bool) -> Vec<Step> {
+    pub(super) fn stage(&mut self, stage: &Stage, mut state: Knowledge, may_accept: bool) -> Vec<WayOut> {
         let mut cost = CostRange::default();
         match &stage.action {
             Action::Call(call) => match &call.fan_out {
@@ -86,13 +86,13 @@ impl Forecaster<'_> {
             Action::Human(_) | Action::Finish(_) => {}
         }
         stage.into.iter().for_each(|into| self.write(&mut state, &into.text, Estimate::Unknown));
-        vec![Step { state, cost, accepted: false }]
+        vec![WayOut { state, cost, accepted: false }]
     }
 
     /// A stage of a body: what holds however it ends.
-    pub(super) fn any_way(&mut self, stage: &Stage, before: State) -> (State, CostRange) {
+    pub(super) fn any_way(&mut self, stage: &Stage, before: Knowledge) -> (Knowledge, CostRange) {
         let mut steps = self.stage(stage, before.clone(), false).into_iter();
-        let Some(Step { mut state, mut cost, .. }) = steps.next() else {
+        let Some(WayOut { mut state, mut cost, .. }) = steps.next() else {
             return (before, CostRange::default());
         };
         for other in steps {
@@ -106,14 +106,14 @@ impl Forecaster<'_> {
         (state, cost)
     }
 
-    pub(super) fn copy_writes(&self, stage: &Stage, from: &State, to: &mut State) {
+    pub(super) fn copy_writes(&self, stage: &Stage, from: &Knowledge, to: &mut Knowledge) {
         for name in stage.writes() {
             self.write(to, &name.text, from.known.get(&name.text).cloned().unwrap_or(Estimate::Unknown));
         }
     }
 
     /// What all the items cost, if one costs `once`.
-    fn fanned_out(&mut self, fan_out: &FanOut, once: CostRange, state: &State) -> CostRange {
+    fn fanned_out(&mut self, fan_out: &FanOut, once: CostRange, state: &Knowledge) -> CostRange {
         let (items, most) =
             (self.size(&fan_out.each, state), self.count(&fan_out.limit, state).unwrap_or(UNBOUNDED));
         if items.min > most {
@@ -129,7 +129,7 @@ impl Forecaster<'_> {
         CostRange { rounds: once.times(waves).rounds, ..once.times(items) }
     }
 
-    fn size(&self, each: &Each, state: &State) -> Bounds {
+    fn size(&self, each: &Each, state: &Knowledge) -> Bounds {
         let (least, most) = match self.estimate(&each.over, state) {
             Estimate::Known(list) => {
                 (list.len().unwrap_or(0) as u64, list.len().map_or(UNBOUNDED, |count| count as u64))
@@ -141,7 +141,7 @@ impl Forecaster<'_> {
         Bounds::new(if each.filter.is_some() { 0 } else { least }, most)
     }
 
-    fn asked(&mut self, agent: &Term, state: &State) {
+    fn asked(&mut self, agent: &Term, state: &Knowledge) {
         let names =
             self.foresee(agent, state).known().map_or(self.roster.names(), |name| vec![value::text(&name)]);
         self.involve(&names, agent);
@@ -158,7 +158,7 @@ impl Forecaster<'_> {
         }
     }
 
-    fn judge(&mut self, judge: &JudgeStage, state: &State) -> CostRange {
+    fn judge(&mut self, judge: &JudgeStage, state: &Knowledge) -> CostRange {
         let questions = judge
             .questions
             .iter()

@@ -18,7 +18,7 @@ use crate::text::{as_typed, one_line};
 use crate::workflow::sources::Compiler;
 use crate::workflow::{Program, TaskKind};
 
-pub struct Suite<'a> {
+pub struct Tester<'a> {
     sources: &'a DiskSources,
     compiler: &'a Compiler<'a>,
     registry: &'a Registry,
@@ -29,7 +29,7 @@ pub struct Suite<'a> {
     pub tested: Tested,
 }
 
-impl<'a> Suite<'a> {
+impl<'a> Tester<'a> {
     pub fn new(sources: &'a DiskSources, compiler: &'a Compiler<'a>, registry: &'a Registry) -> Self {
         Self {
             sources,
