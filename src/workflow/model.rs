@@ -53,7 +53,7 @@ pub struct Workflow {
     /// The numbers and short texts that its own terms hold, which answers may be compared with.
     pub literals: Vec<Constant>,
     /// What the type checker found, where that holds whoever the agents are.
-    pub(super) checked: std::sync::Mutex<Vec<super::check::Checked>>,
+    pub(super) checked: std::sync::Mutex<Vec<super::check::CheckedCall>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

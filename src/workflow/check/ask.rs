@@ -1,6 +1,6 @@
 //! The types of an `ask`: who is asked, and what comes back.
 
-use super::{At, NO_LOCALS, Walk};
+use super::{At, Walk};
 use crate::template::Term;
 use crate::template::infer::Variables;
 use crate::template::types::{Type, Words};
@@ -9,7 +9,7 @@ use crate::workflow::{Accept, Ask, Audience, Field, FieldShape, Returns, Stage};
 impl Walk<'_, '_> {
     /// What `into` gets, and what the `accept` edge starts with.
     pub(super) fn ask(&mut self, stage: &Stage, ask: &Ask, known: &Variables) -> (Type, Option<Variables>) {
-        let at = At(known, NO_LOCALS);
+        let at = At::top(known);
         ask.timeout.iter().for_each(|timeout| self.amount(timeout, &Type::NUMBER, 0.001, at));
         match &ask.audience {
             Audience::One(agent) => {
@@ -18,8 +18,8 @@ impl Walk<'_, '_> {
             }
             Audience::Each { agent, fan_out } => {
                 let (locals, _) = self.fan_out(fan_out, at);
-                self.agent(agent, At(known, &locals));
-                (self.answer(ask, At(known, &locals)).list(), None)
+                self.agent(agent, At::top(known).with(&locals));
+                (self.answer(ask, At::top(known).with(&locals)).list(), None)
             }
             Audience::Panel(panel) => {
                 if let Some(agents) = &panel.agents {
@@ -50,25 +50,25 @@ impl Walk<'_, '_> {
     }
 
     fn answer(&mut self, ask: &Ask, at: At) -> Type {
-        let mut locals = at.1.clone();
+        let mut locals = at.locals.clone();
         locals.push(("agent".into(), Type::agent()));
         let with_resumed = [&locals[..], &[("resumed".into(), Type::Bool)]].concat();
-        self.term(&ask.prompt, At(at.0, &with_resumed));
+        self.term(&ask.prompt, at.with(&with_resumed));
         let with_text = [&locals[..], &[("answer".into(), Type::text())]].concat();
-        ask.checks.iter().for_each(|check| self.assertion(check, At(at.0, &with_text)));
+        ask.checks.iter().for_each(|check| self.assertion(check, at.with(&with_text)));
         let Some(returns) = &ask.returns else { return Type::text() };
         self.returned(
             returns,
             ["prose", "raw"].map(|name| (name.to_owned(), Type::text())).into(),
-            At(at.0, &locals),
+            at.with(&locals),
         )
     }
 
     /// The record of the declared fields and of those that the stage always gives.
     pub(super) fn returned(&mut self, returns: &Returns, always: Vec<(String, Type)>, at: At) -> Type {
         let answer = Type::record([self.fields(&returns.fields, at), always].concat());
-        let locals = [&at.1[..], &[("answer".into(), answer.clone())]].concat();
-        returns.checks.iter().for_each(|check| self.assertion(check, At(at.0, &locals)));
+        let locals = [&at.locals[..], &[("answer".into(), answer.clone())]].concat();
+        returns.checks.iter().for_each(|check| self.assertion(check, at.with(&locals)));
         answer
     }
 
@@ -104,7 +104,7 @@ impl Walk<'_, '_> {
         for stage in &accept.body {
             self.stage(stage, &mut inside);
         }
-        let [holding, _] = self.gate(&accept.when, At(&inside, NO_LOCALS));
+        let [holding, _] = self.gate(&accept.when, At::top(&inside));
         inside.extend(holding);
         for name in accept.body.iter().flat_map(Stage::writes) {
             after.extend(inside.get(&name.text).map(|of| (name.text.clone(), of.clone())));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::terms::fits;
-use super::{At, NO_LOCALS, Walk};
+use super::{At, Walk};
 use crate::diagnostic::Code;
 use crate::template::infer::Variables;
 use crate::template::infer::watcher::{Offer, Role};
@@ -14,8 +14,8 @@ use crate::workflow::*;
 impl Walk<'_, '_> {
     pub(super) fn call(&mut self, stage: &Stage, call: &WorkflowCall, known: &mut Variables) -> Type {
         if let Some(fan_out) = &call.fan_out {
-            let (locals, item) = self.fan_out(fan_out, At(known, NO_LOCALS));
-            return match self.result_of(stage, call, At(known, &locals)) {
+            let (locals, item) = self.fan_out(fan_out, At::top(known));
+            return match self.result_of(stage, call, At::top(known).with(&locals)) {
                 Type::Record(fields) => {
                     Type::record((*fields).clone().into_iter().chain([("item".into(), item)]))
                 }
@@ -23,7 +23,7 @@ impl Walk<'_, '_> {
             }
             .list();
         }
-        let result = self.result_of(stage, call, At(known, NO_LOCALS));
+        let result = self.result_of(stage, call, At::top(known));
         for name in &call.keep {
             let kept = match &result {
                 Type::Record(fields) => fields.get(&name.text).cloned().unwrap_or_else(|| {

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use petgraph::Direction::Incoming;
 use petgraph::visit::DfsPostOrder;
 
-use super::{At, NO_LOCALS, Signature, Walk};
+use super::{At, Signature, Walk};
 use crate::diagnostic::Problems;
 use crate::template::infer::Variables;
 use crate::template::types::Type;
@@ -80,7 +80,7 @@ impl Walk<'_, '_> {
         }
         let accepted = self.stage(stage, &mut known);
         if let Action::Finish(finish) = &stage.action {
-            return (exits, Some(self.finish(&stage.name, finish, At(&known, NO_LOCALS))));
+            return (exits, Some(self.finish(&stage.name, finish, At::top(&known))));
         }
         exits.extend(
             routes
@@ -90,16 +90,16 @@ impl Walk<'_, '_> {
                 .zip(accepted),
         );
         for gate in &stage.loose_gates {
-            self.gate(gate, At(&known, NO_LOCALS));
+            self.gate(gate, At::top(&known));
         }
         let mut thens = routes.iter().filter(|route| route.edge.kind == EdgeKind::Then).peekable();
         while let Some(route) = thens.next() {
-            let gate = route.edge.when.as_ref().map(|when| self.gate(when, At(&known, NO_LOCALS)));
+            let gate = route.edge.when.as_ref().map(|when| self.gate(when, At::top(&known)));
             let [holding, failing] = gate.unwrap_or_default();
             let mut taken = if thens.peek().is_some() { known.clone() } else { std::mem::take(&mut known) };
             taken.extend(holding);
             if let Some(because) = &route.edge.because {
-                self.term(because, At(&taken, NO_LOCALS));
+                self.term(because, At::top(&taken));
             }
             exits.push((route.to, taken));
             // An edge into a capped stage can be passed over even when it holds.

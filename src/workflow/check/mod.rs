@@ -29,15 +29,21 @@ type Signature = Vec<Option<Type>>;
 /// A workflow is checked once for each signature that it is called with, up to this many.
 const MOST_SIGNATURES: usize = 32;
 
-/// A signature, the record that a call with it gives, and what is wrong for it.
-pub type Checked = (Signature, Type, Problems);
+/// What a check of a workflow found for one signature.
+#[derive(Clone, Debug)]
+pub struct CheckedCall {
+    signature: Signature,
+    /// The record that such a call gives.
+    result: Type,
+    problems: Problems,
+}
 
 struct Checker<'a> {
     /// How often a result has depended on who the agents are.
     agent_lookups: &'a AtomicUsize,
     agents: AgentCheck<'a>,
     watcher: Option<&'a TypeWatcher>,
-    checked: HashMap<String, Vec<Checked>>,
+    checked: HashMap<String, Vec<CheckedCall>>,
 }
 
 /// `params` are the values of a run; without them, a param with no default may be anything.
@@ -82,12 +88,12 @@ impl Checker<'_> {
         if earlier.len() >= MOST_SIGNATURES {
             signature.fill(Some(Type::Any));
         }
-        let find = |among: &[Checked]| among.iter().find(|(known, ..)| *known == signature).cloned();
+        let find = |among: &[CheckedCall]| among.iter().find(|known| known.signature == signature).cloned();
         // What an earlier check found tells a watcher nothing.
         let shared = find(&crate::locked(&workflow.checked)).filter(|_| self.watcher.is_none());
         let own = find(earlier).filter(|_| shared.is_none());
         self.agent_lookups.fetch_add(usize::from(own.is_some()), Relaxed);
-        if let Some((_, result, problems)) = shared.or(own) {
+        if let Some(CheckedCall { result, problems, .. }) = shared.or(own) {
             return (result, problems);
         }
         let (context, lookups_before) =
@@ -96,7 +102,7 @@ impl Checker<'_> {
             Walk { checker: self, context, problems: Problems::default(), declared: Variables::new() };
         let result = walk.workflow(workflow, &signature);
         let problems = walk.problems.sorted();
-        let checked = (signature, result.clone(), problems.clone());
+        let checked = CheckedCall { signature, result: result.clone(), problems: problems.clone() };
         let mut shared = crate::locked(&workflow.checked);
         if self.agent_lookups.load(Relaxed) == lookups_before && shared.len() < 4 * MOST_SIGNATURES {
             shared.push(checked.clone());
@@ -117,6 +123,20 @@ struct Walk<'c, 'a> {
 
 /// Where a term stands.
 #[derive(Clone, Copy)]
-struct At<'v>(&'v Variables, &'v Locals);
+struct At<'v> {
+    variables: &'v Variables,
+    locals: &'v Locals,
+}
 
-const NO_LOCALS: &Locals = &Vec::new();
+impl<'v> At<'v> {
+    /// Outside any `each` or gate.
+    fn top(variables: &'v Variables) -> Self {
+        const NO_LOCALS: &Locals = &Vec::new();
+        Self { variables, locals: NO_LOCALS }
+    }
+
+    /// With these locals in place of its own.
+    fn with(self, locals: &'v Locals) -> Self {
+        Self { locals, ..self }
+    }
+}

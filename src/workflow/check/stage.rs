@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{At, NO_LOCALS, Walk};
+use super::{At, Walk};
 use crate::diagnostic::Code;
 use crate::template::infer::Variables;
 use crate::template::types::{Scale, Type, Words};
@@ -11,7 +11,7 @@ use crate::workflow::*;
 impl Walk<'_, '_> {
     /// Applies a stage to `known`. Gives what its `accept` edge starts with, if it has one.
     pub(super) fn stage(&mut self, stage: &Stage, known: &mut Variables) -> Option<Variables> {
-        let at = At(known, NO_LOCALS);
+        let at = At::top(known);
         if let Some(round) = &stage.round {
             self.term(&round.title, at);
         }
@@ -47,12 +47,12 @@ impl Walk<'_, '_> {
         stage.into.iter().for_each(|into| self.write(into, written.clone(), known));
         for effect in &stage.effects {
             let holding =
-                effect.when.as_ref().map(|when| self.gate(when, At(known, NO_LOCALS))).unwrap_or_default();
-            let (locals, _) = self.each(effect.each.as_ref(), At(known, &holding[0]));
+                effect.when.as_ref().map(|when| self.gate(when, At::top(known))).unwrap_or_default();
+            let (locals, _) = self.each(effect.each.as_ref(), At::top(known).with(&holding[0]));
             if let Some(file) = &effect.file {
-                self.wanted(file, &Type::text(), At(known, &locals));
+                self.wanted(file, &Type::text(), At::top(known).with(&locals));
             }
-            self.term(&effect.content, At(known, &locals));
+            self.term(&effect.content, At::top(known).with(&locals));
         }
         accepted
     }
@@ -64,8 +64,8 @@ impl Walk<'_, '_> {
     }
 
     fn binding(&mut self, binding: &Let, known: &mut Variables) {
-        let (locals, _) = self.each(binding.each.as_ref(), At(known, NO_LOCALS));
-        let at = At(known, &locals);
+        let (locals, _) = self.each(binding.each.as_ref(), At::top(known));
+        let at = At::top(known).with(&locals);
         let value = match &binding.value {
             LetValue::Term(term) => self.term(term, at),
             LetValue::Record(fields) => self.record(fields, at),
@@ -83,7 +83,7 @@ impl Walk<'_, '_> {
         let mut answers = Vec::new();
         for question in &judge.questions {
             let (locals, item) = self.each(question.each.as_ref(), at);
-            let at = At(at.0, &locals);
+            let at = at.with(&locals);
             self.term(&question.text, at);
             let mut fields = self.answer_fields(&question.form, at);
             fields.extend(question.each.as_ref().map(|_| ("item", item)));
@@ -116,9 +116,9 @@ impl Walk<'_, '_> {
                 let mut words = Words::none();
                 for option in options {
                     let (locals, _) = self.each(option.each.as_ref(), at);
-                    words = words.join(&self.words(&option.names, At(at.0, &locals)));
+                    words = words.join(&self.words(&option.names, at.with(&locals)));
                     if let Some(text) = &option.description {
-                        self.term(text, At(at.0, &locals));
+                        self.term(text, at.with(&locals));
                     }
                 }
                 let words = words.declared();

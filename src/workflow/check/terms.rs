@@ -8,7 +8,7 @@ use crate::template::{Term, value};
 use crate::workflow::{Assertion, Each, FanOut};
 
 impl Walk<'_, '_> {
-    pub(super) fn infer<'s>(&'s mut self, term: &Term, At(variables, locals): At<'s>) -> Infer<'s> {
+    pub(super) fn infer<'s>(&'s mut self, term: &Term, At { variables, locals }: At<'s>) -> Infer<'s> {
         Infer::new(term, &self.context, variables, locals, &mut self.problems)
     }
 
@@ -22,7 +22,7 @@ impl Walk<'_, '_> {
 
     pub(super) fn assertion(&mut self, assertion: &Assertion, at: At) {
         let [_, failing] = self.gate(&assertion.condition, at);
-        self.term(&assertion.message, At(at.0, &[at.1.clone(), failing].concat()));
+        self.term(&assertion.message, at.with(&[at.locals.clone(), failing].concat()));
     }
 
     pub(super) fn mismatch(&mut self, term: &Term, wanted: &str, found: &Type) -> Type {
@@ -76,7 +76,7 @@ impl Walk<'_, '_> {
 
     /// The locals inside an `each`, and the type of its items.
     pub(super) fn each(&mut self, each: Option<&Each>, at: At) -> (Locals, Type) {
-        let mut locals = at.1.clone();
+        let mut locals = at.locals.clone();
         let Some(each) = each else { return (locals, Type::Never) };
         let over = self.term(&each.over, at);
         let entry = over.entry().filter(|_| !over.is_unknown() || each.names.len() == 2);
@@ -100,15 +100,15 @@ impl Walk<'_, '_> {
             locals.extend(each.names.iter().map(|name| watcher.bind(name, each.over.span())));
         }
         if let Some(filter) = &each.filter {
-            let [holding, _] = self.gate(filter, At(at.0, &locals));
+            let [holding, _] = self.gate(filter, at.with(&locals));
             locals.extend(holding);
         }
         if let Some(order) = &each.order {
-            let of = self.term(order, At(at.0, &locals));
+            let of = self.term(order, at.with(&locals));
             if matches!(of, Type::Record(_) | Type::Map(..) | Type::Optional(_)) {
                 self.mismatch(order, "a number, a text, a boolean or a list of them", &of);
             }
-            self.infer(order, At(at.0, &locals)).sortable(&of, &(0..0));
+            self.infer(order, at.with(&locals)).sortable(&of, &(0..0));
         }
         (locals, item)
     }

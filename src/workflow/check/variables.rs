@@ -1,6 +1,6 @@
 //! The variables that a workflow starts with, and the one type that each must keep.
 
-use super::{At, NO_LOCALS, Signature, Walk};
+use super::{At, Signature, Walk};
 use crate::diagnostic::Code;
 use crate::template::infer::Variables;
 use crate::template::infer::watcher::{Role, Sighting};
@@ -34,7 +34,7 @@ impl Walk<'_, '_> {
         self.context.start(workflow);
         let mut variables = Variables::new();
         for (param, given) in workflow.params.iter().zip(signature) {
-            let default = param.default.as_ref().map(|default| self.term(default, At(&variables, NO_LOCALS)));
+            let default = param.default.as_ref().map(|default| self.term(default, At::top(&variables)));
             let of = match given.clone().or(default).unwrap_or(Type::Any) {
                 _ if !param.one_of.is_empty() => {
                     Type::Text(Words { listed: param.one_of.clone().into(), ..Words::none() }.declared())
@@ -51,17 +51,17 @@ impl Walk<'_, '_> {
             self.write(&param.name, of, &mut variables);
         }
         for (name, value) in &workflow.vars {
-            let of = self.term(value, At(&variables, NO_LOCALS));
+            let of = self.term(value, At::top(&variables));
             self.write(name, of, &mut variables);
         }
-        workflow.requires.iter().for_each(|require| self.assertion(require, At(&variables, NO_LOCALS)));
+        workflow.requires.iter().for_each(|require| self.assertion(require, At::top(&variables)));
         for cap in workflow.stages().filter_map(|stage: &Stage| stage.max_visits.as_ref()) {
             if cap
                 .names
                 .iter()
                 .all(|name| variables.contains_key(name) || self.context.built_in.contains_key(name.as_str()))
             {
-                self.amount(cap, &Type::WHOLE, 0.0, At(&variables, NO_LOCALS));
+                self.amount(cap, &Type::WHOLE, 0.0, At::top(&variables));
             }
         }
         self.context.enter(workflow);
