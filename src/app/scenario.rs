@@ -55,9 +55,9 @@ pub fn stage(
     let mut selection = select(&choices, &workspace)?;
     // The script has verdicts, not an agent's words for them.
     selection.roster.judge = None;
-    file.check(&scenario, &selection.program, &selection.roster)?;
+    scenario.check(&file.yaml, &selection.program, &selection.roster)?;
     selection.warnings.extend(
-        (count > 1).then(|| format!("{} holds {count} scenarios; this is the first", file.source.name)),
+        (count > 1).then(|| format!("{} holds {count} scenarios; this is the first", file.yaml.source.name)),
     );
     Ok(Staged { workspace, selection, scenario })
 }

@@ -15,9 +15,9 @@ use crate::app::settings::selection::{Selection, select};
 use crate::app::settings::{AgentChoices, WorkflowChoices, task};
 use crate::app::sources::Trust;
 use crate::diagnostic::Code;
-use crate::diagnostic::refusal::{Refusal, read_source};
+use crate::diagnostic::refusal::Refusal;
 use crate::repository::Repository;
-use crate::runtime::scenario::{self, Expect, ScenarioFile};
+use crate::runtime::scenario::{Expect, YamlFile};
 use crate::text::{self, LARGEST_TEXT, as_typed, suggest};
 
 const SEE_THE_MANUAL: &str = "docs/evaluation.md describes the file";
@@ -54,7 +54,7 @@ pub struct Suite {
 }
 
 struct Reader<'a> {
-    file: ScenarioFile,
+    file: YamlFile,
     base: PathBuf,
     workspace: &'a Workspace,
     settings: &'a EvalSettings,
@@ -63,16 +63,9 @@ struct Reader<'a> {
 impl Suite {
     pub fn read(settings: &EvalSettings, workspace: &Workspace) -> Result<Self, Refusal> {
         let path = workspace.environment.typed(&settings.file);
-        let source = read_source(&path)?;
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let written: EvaluationFile = serde_saphyr::from_str_with_options(&source.text, options)
-            .map_err(|error| scenario::mistake(&source, &error, SEE_THE_MANUAL))?;
-        let reader = Reader {
-            file: ScenarioFile { source, scenarios: Vec::new() },
-            base: path.with_file_name(""),
-            workspace,
-            settings,
-        };
+        let file = YamlFile::read(&path)?;
+        let written: EvaluationFile = file.document(SEE_THE_MANUAL)?;
+        let reader = Reader { file, base: path.with_file_name(""), workspace, settings };
         let grader = Config { workflow: Some(written.grader.unwrap_or(GRADER.into())), ..Config::default() };
         let (variants, grader) = (reader.variants(written.variants)?, reader.grader(grader)?);
         let task_files =
@@ -227,7 +220,7 @@ impl Reader<'_> {
             for (scenario, Variant { selection, .. }) in
                 [(run, variant)].into_iter().chain(grader.map(|grader| (grade, grader)))
             {
-                self.file.check(scenario, &selection.program, &selection.roster)?;
+                scenario.check(&self.file, &selection.program, &selection.roster)?;
             }
         }
 

@@ -66,7 +66,7 @@ impl<'a> Tester<'a> {
             });
             let name =
                 scenario.name.as_ref().map_or(format!("scenario {number}"), |name| one_line(name, 200));
-            self.tested.scenarios.push(TestedScenario { file: file.source.name.clone(), name, faults });
+            self.tested.scenarios.push(TestedScenario { file: file.yaml.source.name.clone(), name, faults });
         }
         self
     }
@@ -90,13 +90,13 @@ impl<'a> Tester<'a> {
         file: &ScenarioFile,
         scenario: &Scenario,
     ) -> Result<Vec<String>, Option<Refusal>> {
-        let refused = |reason: String| Some(Refusal::from(format!("{}: {reason}", file.source.name)));
+        let refused = |reason: String| Some(Refusal::from(format!("{}: {reason}", file.yaml.source.name)));
         let (folder, name) = workflow_of(path, scenario);
         let name = name.ok_or_else(|| refused("it needs a `workflow:`".into()))?;
         let program = self.program(&folder, &name).ok_or(None)?;
         let agents = AgentChoices { agents: scenario.agents.clone(), ..Default::default() };
         let roster = roster(&agents, &Default::default(), self.registry).map_err(refused)?;
-        file.check(scenario, &program, &roster).map_err(Refusal::from)?;
+        scenario.check(&file.yaml, &program, &roster).map_err(Refusal::from)?;
 
         let settings = scenario.set.iter().map(|(name, value)| (name.clone(), as_typed(value))).collect();
         let task = scenario.task.as_deref().unwrap_or(match program.root.task {

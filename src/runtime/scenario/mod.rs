@@ -3,14 +3,16 @@
 mod file;
 mod outcomes;
 mod steps;
+mod yaml;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-pub use file::{ScenarioFile, mistake};
+pub use file::ScenarioFile;
 pub use steps::Steps;
+pub use yaml::YamlFile;
 
 /// A scripted run. Sections are keyed by stage: the one that makes the call, or a `call` around it.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
