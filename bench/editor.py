@@ -32,14 +32,17 @@ class Client:
         self.server.stdin.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
         self.server.stdin.flush()
 
-    def exchange(self, method: str, params: Any, is_request: bool = False) -> tuple[Any, float]:
-        """The next message from the server, and the seconds until it came."""
+    def receive(self) -> Any:
         assert self.server.stdout
-        began = time.perf_counter()
-        self.send(method, params, is_request)
         length = int(self.server.stdout.readline().split()[1])
         self.server.stdout.readline()
-        return json.loads(self.server.stdout.read(length)), time.perf_counter() - began
+        return json.loads(self.server.stdout.read(length))
+
+    def exchange(self, method: str, params: Any, is_request: bool = False) -> tuple[Any, float]:
+        """The next message from the server, and the seconds until it came."""
+        began = time.perf_counter()
+        self.send(method, params, is_request)
+        return self.receive(), time.perf_counter() - began
 
 
 def timings(s: Scratch) -> dict[str, float]:
@@ -50,6 +53,8 @@ def timings(s: Scratch) -> dict[str, float]:
     client.exchange("initialize", {"rootUri": s.repo.as_uri(), "capabilities": {}}, is_request=True)
     client.send("initialized", {})
     client.exchange("textDocument/didOpen", {"textDocument": document | {"text": text}})
+    # After an opening or a save, the diagnostics come a second time, with rehearsal's.
+    client.receive()
     samples: dict[str, list[float]] = defaultdict(list)
     for keystroke in range(KEYSTROKES):
         change = {"textDocument": document, "contentChanges": [{"text": f"{text}// {keystroke}"}]}
@@ -61,7 +66,10 @@ def timings(s: Scratch) -> dict[str, float]:
             if not answer["result"]:
                 raise SystemExit(f"{title} gave {answer}")
             samples[title].append(seconds)
-        samples["rehearsal on save"].append(client.exchange("textDocument/didSave", {"textDocument": document})[1])
+        saved = time.perf_counter()
+        samples["diagnostics on save"].append(client.exchange("textDocument/didSave", {"textDocument": document})[1])
+        client.receive()
+        samples["rehearsal on save"].append(time.perf_counter() - saved)
     client.server.terminate()
     client.server.wait()
     return {title: statistics.median(seconds) for title, seconds in samples.items()}

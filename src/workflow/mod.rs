@@ -61,6 +61,10 @@ impl Analysis {
         &self.model.files
     }
 
+    pub fn into_files(self) -> Frozen {
+        self.model.files
+    }
+
     /// The engine takes only a `Program`, and there is none while there are errors.
     pub fn into_program(self) -> Result<Program, Problems> {
         // Warnings next to errors are mostly their echo.

@@ -129,10 +129,36 @@ fn saving_rehearses_and_calls_nobody() {
     editor.type_in("flow.kdl", &flow(r#"say "{{ review.findings[0].title }}""#));
     assert!(editor.diagnostics("flow.kdl").is_empty());
     editor.notify("didSave", "flow.kdl");
-    let found = editor.diagnostics("flow.kdl").remove(0);
+    let found = editor.diagnostics_when("flow.kdl", |found| !found.is_empty()).remove(0);
     assert_eq!((&found["code"], &found["severity"]), (&json!("may-fault"), &json!(2)));
     has(found["message"].as_str().unwrap(), "returns no `findings`");
     assert_eq!(s.spent(), (0, 0));
+}
+
+#[test]
+fn no_answer_waits_for_a_rehearsal_and_an_outdated_one_is_dropped() {
+    let (_s, mut editor) = editing();
+    let slow = "{% for a in range(1000) %}{% for b in range(100) %}{% endfor %}{% endfor %}";
+    let faulty = |index| {
+        format!("workflow w‸ {{ set s {{ say \"{slow}\" }}; finish f output=\"{{{{ [1][{index}] }}}}\" }}")
+    };
+    editor.type_in("slow.kdl", &faulty(3));
+    editor.diagnostics("slow.kdl");
+    assert_eq!(editor.ask("documentSymbol", "slow.kdl", &faulty(4))[0]["name"], "w");
+    editor.notify("didSave", "slow.kdl");
+    assert!(editor.diagnostics("slow.kdl").is_empty());
+    let found = editor.diagnostics_when("slow.kdl", |found| !found.is_empty());
+    has(found[0]["message"].as_str().unwrap(), "`4`");
+}
+
+#[test]
+fn other_agents_in_the_config_change_the_diagnostics() {
+    let (s, mut editor) = editing();
+    editor.type_in("named.kdl", "workflow w { ask a agent=codx text=Plan; finish f }");
+    assert_eq!(editor.diagnostics("named.kdl")[0]["code"], "unknown-agent");
+    s.write("jev-planner.json", r#"{"agents": {"codx": {"provider": "codex"}}}"#);
+    editor.notify("didSave", "named.kdl");
+    editor.diagnostics_when("named.kdl", <[_]>::is_empty);
 }
 
 #[test]
@@ -142,6 +168,7 @@ fn findings_last_while_their_files_do_and_follow_the_disk() {
     editor.type_in("README.md", "Words");
     editor.type_in("flow.kdl", &flow(""));
     editor.diagnostics("flow.kdl");
+    editor.diagnostics_when("sure.kdl", |found| !found.is_empty());
     editor.notify("didSave", "sure.kdl");
     editor.type_in("other.md", "Words");
     editor.ask("hover", "flow.kdl", &flow(""));

@@ -2,6 +2,7 @@
 //!
 //! Files go by the names that diagnostics use, and places in them by byte offsets.
 
+mod checks;
 mod completion;
 mod definition;
 mod hover;
@@ -24,8 +25,9 @@ use crate::platform::paths::resolve;
 use crate::syntax::{Node, unfinished};
 use crate::template::infer::watcher::{Sighting, TypeWatcher, Watched};
 use crate::text::unix_lines;
-use crate::workflow::sources::Compiler;
+use crate::workflow::sources::{Compiler, Frozen};
 use crate::workflow::{AgentCheck, Analysis, Roster, grammar};
+pub use checks::DoneChecks;
 pub use completion::Completions;
 pub use outline::Symbol;
 pub use remarks::Remark;
@@ -34,7 +36,7 @@ pub use remarks::Remark;
 const NEARBY: usize = 2;
 
 pub struct Editor {
-    setup: Configured,
+    setup: Arc<Configured>,
     /// The project's folder, until it has been searched for workflows.
     unsearched: Option<Unsearched>,
     /// KDL files that the next survey looks at.
@@ -43,7 +45,7 @@ pub struct Editor {
     /// By workflow, the files that it leads to, and itself.
     uses: BTreeMap<String, BTreeSet<String>>,
     /// By workflow, until one of its files changes.
-    checked: HashMap<String, remarks::WorkflowCheck>,
+    checked: HashMap<String, checks::WorkflowCheck>,
 }
 
 struct Unsearched {
@@ -77,6 +79,10 @@ impl Configured {
         Ok(Self { prompts: workspace.prompts(None)?, roster, workspace })
     }
 
+    fn has_the_agents_of(&self, other: &Self) -> bool {
+        self.roster.agents == other.roster.agents
+    }
+
     fn sources(&self, unsaved: Texts) -> DiskSources {
         self.workspace.sources(self.prompts.clone()).with_unsaved(unsaved)
     }
@@ -99,14 +105,17 @@ impl Editor {
         let deepest = (project.is_none() && !repository.is_git).then_some(2 * NEARBY);
         let unsearched = Some(Unsearched { folder: repository.directory.clone(), deepest });
         let (found, open, uses, checked) = Default::default();
-        Ok(Self { setup, unsearched, found, open, uses, checked })
+        Ok(Self { setup: setup.into(), unsearched, found, open, uses, checked })
     }
 
     /// If the config has a mistake, the earlier settings stay.
     pub fn read_config(&mut self) -> Result<(), Refusal> {
         let Workspace { choices, environment, .. } = &self.setup.workspace;
-        self.setup =
-            Configured::read(&WorkspaceChoices { no_config: false, ..choices.clone() }, environment)?;
+        let setup = Configured::read(&WorkspaceChoices { no_config: false, ..choices.clone() }, environment)?;
+        if !setup.has_the_agents_of(&self.setup) {
+            self.checked.clear();
+        }
+        self.setup = setup.into();
         Ok(())
     }
 
@@ -169,7 +178,7 @@ impl Editor {
         for workflow in files.filter(|source| is_a_workflow(&source.text)) {
             let (name, built) = (&workflow.name, compiler.build(&workflow));
             self.uses.extend(uses.remove_entry(name));
-            self.note_uses(name, &built);
+            self.note_uses(name, built.files(), built.problems.errors() == 0);
             self.checked.extend(
                 checked.remove_entry(name).filter(|(_, check)| check.files.texts == built.files().texts),
             );
@@ -177,12 +186,12 @@ impl Editor {
     }
 
     /// A workflow keeps its files while a slip hides them.
-    fn note_uses(&mut self, workflow: &str, built: &Analysis) {
-        let files = self.uses.entry(workflow.into()).or_default();
-        if built.problems.errors() == 0 {
-            files.clear();
+    fn note_uses(&mut self, workflow: &str, files: &Frozen, was_built: bool) {
+        let used = self.uses.entry(workflow.into()).or_default();
+        if was_built {
+            used.clear();
         }
-        files.extend(built.files().texts.keys().cloned());
+        used.extend(files.texts.keys().cloned());
     }
 
     /// The workflows that lead to a file, or are it. Callers come first, since their types flow down.

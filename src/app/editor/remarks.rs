@@ -3,17 +3,10 @@
 use std::ops::Range;
 
 use super::Editor;
-use crate::app::check::{Check, CheckSettings, Depth};
-use crate::diagnostic::{Code, Problem, Problems, Source};
+use super::checks::WorkflowCheck;
+use crate::diagnostic::{Problem, Problems};
 use crate::text::nearest;
-use crate::workflow::sources::{Compiler, Frozen};
-
-/// What `check` finds in one workflow.
-pub(super) struct WorkflowCheck {
-    problems: Problems,
-    depth: Depth,
-    pub files: Frozen,
-}
+use crate::workflow::sources::Frozen;
 
 /// A problem, where a file shows it.
 pub struct Remark {
@@ -29,38 +22,9 @@ pub struct Fix {
 }
 
 impl Editor {
-    /// Checks the workflows that use this file, unless they were checked as far since their last change.
-    pub fn check(&mut self, name: &str, depth: Depth) {
-        let mut unchecked = self.users(name);
-        unchecked.retain(|workflow| self.checked.get(workflow).is_none_or(|checked| checked.depth < depth));
-        let (sources, settings) = (self.setup.sources(self.open.clone()), CheckSettings::default());
-        let compiler = Compiler::new(&sources);
-        for workflow in unchecked {
-            let checked = match sources.file(&self.path(&workflow)) {
-                Ok(source) => {
-                    let built = compiler.build(&source);
-                    self.note_uses(&workflow, &built);
-                    let mut check =
-                        Check::new(&settings, &self.setup.workspace, &compiler, self.setup.roster.clone());
-                    WorkflowCheck {
-                        problems: check.file(&source, depth),
-                        depth,
-                        files: built.files().clone(),
-                    }
-                }
-                Err(why) => {
-                    let start = Source::new(&workflow, "").span(0..0);
-                    let problem = start.problem(Code::UnreadableFile, why.reason, why.help);
-                    WorkflowCheck { problems: problem.into(), depth, files: Frozen::default() }
-                }
-            };
-            self.checked.insert(workflow, checked);
-        }
-    }
-
     /// None for a file that is no workflow, and that none uses.
     pub fn remarks(&mut self, name: &str) -> Option<Vec<Remark>> {
-        self.check(name, Depth::Types);
+        self.check(name);
         let users = Some(self.users(name)).filter(|users| !users.is_empty())?;
         let all = users
             .iter()

@@ -4,17 +4,18 @@ mod messages;
 mod positions;
 
 use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use reqwest::Url;
 use serde_json::{Value as Json, json};
 
 use super::{Exit, FAILED};
-use crate::app::check::Depth;
-use crate::app::editor::{Editor, Remark};
+use crate::app::editor::{DoneChecks, Editor, Remark};
 use crate::diagnostic::Span;
 use crate::platform::Environment;
+use crate::syntax::on_large_stack;
 use messages::{Params, TextDocument};
 use positions::Lines;
 
@@ -37,6 +38,16 @@ struct Server {
     disk_has_changed: bool,
     /// What the user was last told of the config.
     complaint: Option<String>,
+    events: Sender<Event>,
+    /// The files that were opened or saved, until a rehearsal takes them up.
+    unrehearsed: IndexSet<String>,
+    is_rehearsing: bool,
+}
+
+enum Event {
+    Message(Message),
+    Rehearsed(DoneChecks),
+    Disconnected,
 }
 
 struct OpenFile {
@@ -57,6 +68,7 @@ pub fn main(_: Args) -> Exit {
     let project = root.and_then(path_of).filter(|folder| folder.is_dir());
     let editor = Editor::new(project.clone(), &Environment::of_this_process())?;
     connection.initialize_finish(id, messages::greeting()).map_err(broken)?;
+    let (events, incoming) = mpsc::channel();
     let server = Server {
         connection,
         project,
@@ -65,39 +77,63 @@ pub fn main(_: Args) -> Exit {
         is_behind: false,
         disk_has_changed: false,
         complaint: None,
+        events,
+        unrehearsed: IndexSet::new(),
+        is_rehearsing: false,
     };
     if client["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
         server.send(Request::new(0.into(), "client/registerCapability".into(), messages::watch_files()));
     }
-    let was_shut_down = server.serve();
+    let was_shut_down = server.serve(&incoming);
     threads.join().map_err(|error| format!("cannot read the editor's message: {error}"))?;
     Ok(if was_shut_down { 0 } else { FAILED })
 }
 
 impl Server {
     /// True if the editor asked for the end.
-    fn serve(mut self) -> bool {
+    fn serve(mut self, incoming: &Receiver<Event>) -> bool {
+        let (messages, events) = (self.connection.receiver.clone(), self.events.clone());
+        std::thread::spawn(move || {
+            let mut all = messages.iter().map(Event::Message).chain([Event::Disconnected]);
+            all.try_for_each(|event| events.send(event).ok())
+        });
         loop {
             // While keystrokes are waiting, diagnostics would be out of date at once.
-            let waiting = self.connection.receiver.try_recv().ok();
+            let waiting = incoming.try_recv().ok();
             if waiting.is_none() && std::mem::take(&mut self.is_behind) {
                 self.publish();
+                self.start_a_rehearsal();
             }
-            match waiting.or_else(|| self.connection.receiver.recv().ok()) {
-                Some(Message::Request(request)) if request.method == "shutdown" => {
+            match waiting.or_else(|| incoming.recv().ok()) {
+                Some(Event::Message(Message::Request(request))) if request.method == "shutdown" => {
                     self.send(Response::new_ok(request.id, ()));
                     // The connection ends with the editor's `exit`.
-                    self.connection.receiver.iter().for_each(drop);
-                    return true;
+                    return incoming.iter().any(|event| matches!(event, Event::Disconnected));
                 }
-                Some(Message::Request(request)) => {
+                Some(Event::Message(Message::Request(request))) => {
                     let response = self.respond(request);
                     self.send(response);
                 }
-                Some(Message::Notification(notification)) => self.take_note(notification),
-                Some(Message::Response(_)) => {}
-                None => return false,
+                Some(Event::Message(Message::Notification(notification))) => self.take_note(notification),
+                Some(Event::Message(Message::Response(_))) => {}
+                Some(Event::Rehearsed(done)) => {
+                    self.editor.adopt(done);
+                    (self.is_rehearsing, self.is_behind) = (false, true);
+                }
+                Some(Event::Disconnected) | None => return false,
             }
+        }
+    }
+
+    /// One at a time, on a thread of its own, so that no answer waits for it.
+    fn start_a_rehearsal(&mut self) {
+        while !self.is_rehearsing
+            && let Some(name) = self.unrehearsed.pop()
+        {
+            let Some(due) = self.editor.due_rehearsals(&name) else { continue };
+            let events = self.events.clone();
+            std::thread::spawn(move || events.send(Event::Rehearsed(on_large_stack(|| due.run()))).ok());
+            self.is_rehearsing = true;
         }
     }
 
@@ -136,6 +172,7 @@ impl Server {
             }
             ("textDocument/didChange", Some(text)) if let Some(file) = self.open.get_mut(&uri) => {
                 file.version = version;
+                self.unrehearsed.shift_remove(name);
                 self.editor.change(name, &text);
             }
             ("textDocument/didSave", _) => self.check_in_full(name),
@@ -154,7 +191,7 @@ impl Server {
     fn check_in_full(&mut self, name: &str) {
         self.editor.search_near(name);
         self.read_the_disk();
-        self.editor.check(name, Depth::Rehearsal);
+        self.unrehearsed.insert(name.into());
     }
 
     /// A mistake in the config is told once, and only to someone who has a file of ours open.
@@ -174,7 +211,7 @@ impl Server {
             self.read_the_disk();
         }
         // A workflow's check tells which prompts it now uses.
-        self.open.values().for_each(|file| self.editor.check(&file.name, Depth::Types));
+        self.open.values().for_each(|file| self.editor.check(&file.name));
         for uri in self.open.keys().cloned().collect::<Vec<_>>() {
             let remarks = self.editor.remarks(&self.open[&uri].name);
             self.show(&uri, remarks);

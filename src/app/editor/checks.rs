@@ -1,0 +1,102 @@
+//! Checking the workflows that use a file. A rehearsal can take seconds, so it is handed out as work to do elsewhere.
+
+use std::sync::Arc;
+
+use super::{Configured, Editor};
+use crate::app::check::{Check, CheckSettings, Depth};
+use crate::app::sources::{DiskSources, Texts};
+use crate::diagnostic::{Code, Problems, Source};
+use crate::workflow::sources::{Compiler, Frozen};
+
+/// What `check` finds in one workflow.
+pub(super) struct WorkflowCheck {
+    pub problems: Problems,
+    pub files: Frozen,
+    /// No slip hid any of its files.
+    was_built: bool,
+    depth: Depth,
+}
+
+/// Workflows to check, with the texts and the config of one moment.
+pub struct DueChecks {
+    setup: Arc<Configured>,
+    texts: Texts,
+    workflows: Vec<String>,
+    depth: Depth,
+}
+
+pub struct DoneChecks {
+    setup: Arc<Configured>,
+    by_workflow: Vec<(String, WorkflowCheck)>,
+}
+
+impl DueChecks {
+    pub fn run(self) -> DoneChecks {
+        let sources = self.setup.sources(self.texts.clone());
+        let compiler = Compiler::new(&sources);
+        let check = |workflow: &String| (workflow.clone(), self.check(workflow, &sources, &compiler));
+        DoneChecks { by_workflow: self.workflows.iter().map(check).collect(), setup: self.setup }
+    }
+
+    fn check(&self, workflow: &str, sources: &DiskSources, compiler: &Compiler) -> WorkflowCheck {
+        let (Configured { workspace, roster, .. }, depth) = (&*self.setup, self.depth);
+        match sources.file(&workspace.environment.typed(workflow)) {
+            Ok(source) => {
+                let (built, settings) = (compiler.build(&source), CheckSettings::default());
+                let problems =
+                    Check::new(&settings, workspace, compiler, roster.clone()).file(&source, depth);
+                WorkflowCheck {
+                    problems,
+                    was_built: built.problems.errors() == 0,
+                    files: built.into_files(),
+                    depth,
+                }
+            }
+            Err(why) => {
+                let problem =
+                    Source::new(workflow, "").span(0..0).problem(Code::UnreadableFile, why.reason, why.help);
+                WorkflowCheck { problems: problem.into(), was_built: false, files: Frozen::default(), depth }
+            }
+        }
+    }
+}
+
+impl Editor {
+    /// Of the workflows that use this file, those that were not checked as far since their last change.
+    fn due(&self, name: &str, depth: Depth) -> Option<DueChecks> {
+        let mut workflows = self.users(name);
+        workflows.retain(|workflow| self.checked.get(workflow).is_none_or(|checked| checked.depth < depth));
+        (!workflows.is_empty()).then(|| DueChecks {
+            setup: self.setup.clone(),
+            texts: self.open.clone(),
+            workflows,
+            depth,
+        })
+    }
+
+    /// Checks the types of the workflows that use this file.
+    pub fn check(&mut self, name: &str) {
+        let Some(due) = self.due(name, Depth::Types) else { return };
+        for (workflow, checked) in due.run().by_workflow {
+            self.note_uses(&workflow, &checked.files, checked.was_built);
+            self.checked.insert(workflow, checked);
+        }
+    }
+
+    /// What comes of them goes to [`Editor::adopt`].
+    pub fn due_rehearsals(&self, name: &str) -> Option<DueChecks> {
+        self.due(name, Depth::Rehearsal)
+    }
+
+    /// Keeps what was found in the workflows that have not changed meanwhile.
+    pub fn adopt(&mut self, done: DoneChecks) {
+        for (workflow, rehearsed) in done.by_workflow {
+            let is_current = |checked: &&mut WorkflowCheck| {
+                checked.files.texts == rehearsed.files.texts && done.setup.has_the_agents_of(&self.setup)
+            };
+            if let Some(checked) = self.checked.get_mut(&workflow).filter(is_current) {
+                *checked = rehearsed;
+            }
+        }
+    }
+}
