@@ -116,3 +116,15 @@ fn the_shipped_workflows_are_easy_to_read() {
         assert!(!path.ends_with("secure-ultra.kdl") || text.lines().count() < 40);
     }
 }
+
+#[test]
+fn the_architecture_names_only_files_that_exist() {
+    let project = Path::new(PROJECT);
+    let page = std::fs::read_to_string(project.join("docs/architecture.md")).unwrap();
+    let paths =
+        page.split('`').skip(1).step_by(2).filter(|code| code.ends_with(".rs") || code.ends_with('/'));
+    for path in paths {
+        let is_in = |folder| project.join(folder).join(path).exists();
+        assert!(["", "src", "src/workflow"].into_iter().any(is_in), "there is no {path}");
+    }
+}
