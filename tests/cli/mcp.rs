@@ -198,9 +198,10 @@ fn each_version_of_the_protocol_is_answered_in_its_own_form() {
 fn a_bad_line_gets_an_error_and_the_session_goes_on() {
     let s = Sandbox::new();
     let mut client = Client::new(&s);
-    let lines: [(&[u8], i32); 5] = [
+    let lines: [(&[u8], i32); 6] = [
         (b"\xff nonsense", -32700),
         (b"[]", -32600),
+        (br#"{"id": 6, "method": "tools/call", "params": {"name": "cancel", "arguments": "{}"}}"#, -32602),
         (br#"{"id": 7, "method": "resources/list"}"#, -32601),
         (br#"{"id": 8, "method": "tools/call"}"#, -32602),
         (br#"{"id": 9, "method": "tools/call", "params": "wait"}"#, -32602),

@@ -81,6 +81,10 @@ fn request(id: Json, method: &str, params: &Json) -> Incoming {
         })),
         ("ping", _) => request.result(json!({})),
         ("tools/list", _) => request.cacheable_result(json!({"tools": tools::definitions()})),
+        // Taking them for none would have `cancel` stop the last run in place of the one that was meant.
+        ("tools/call", _) if !params["arguments"].is_object() && !params["arguments"].is_null() => {
+            request.error(INVALID_PARAMS, "the arguments must be an object")
+        }
         ("tools/call", Some(tool)) => {
             let arguments = params["arguments"].as_object().cloned().unwrap_or_default().into();
             return Incoming::Call(ToolRequest { request, tool: tool.into(), arguments });
