@@ -172,7 +172,7 @@ fn each_version_of_the_protocol_is_answered_in_its_own_form() {
     let s = Sandbox::new();
     let ask = |method: &str, params: Value| {
         let request = json!({"jsonrpc": "2.0", "id": "a", "method": method, "params": params});
-        s.piped("mcp", format!("{request}\r\n\n").as_bytes()).exits(0).json()
+        s.piped("mcp", format!("\u{feff}{request}\r\n\n").as_bytes()).exits(0).json()
     };
     for (wanted, agreed) in [("2024-11-05", "2024-11-05"), ("2031-01-01", "2025-11-25")] {
         assert_eq!(

@@ -50,7 +50,7 @@ impl Server {
     fn serve(&self) {
         std::thread::scope(|scope| {
             for line in std::io::stdin().lock().split(b'\n').map_while(Result::ok) {
-                match protocol::read(&String::from_utf8_lossy(&line)) {
+                match protocol::read(&encoding_rs::UTF_8.decode(&line).0) {
                     Incoming::Answered(response) => send(&response),
                     Incoming::Call(call) => {
                         locked(&self.awaited).insert(call.request.id.clone());
