@@ -162,6 +162,28 @@ fn other_agents_in_the_config_change_the_diagnostics() {
 }
 
 #[test]
+fn rehearsals_findings_outlast_a_change_of_agents_and_a_look_at_a_prompt() {
+    let (s, mut editor) = editing();
+    let has_the_fault = |found: &[Value]| found.iter().any(|found| found["code"] == "fault");
+    s.write("plain.md", "Plan");
+    editor.type_in("sure.kdl", r#"workflow w { ask a prompt="plain.md"; finish f output="{{ [1][3] }}" }"#);
+    editor.diagnostics_when("sure.kdl", has_the_fault);
+
+    s.write("jev-planner.json", r#"{"agents": {"claude": {}}}"#);
+    editor.notify("didSave", "jev-planner.json");
+    editor.diagnostics_when("sure.kdl", <[_]>::is_empty);
+    editor.diagnostics_when("sure.kdl", has_the_fault);
+
+    editor.type_in("plain.md", "Plan");
+    editor.diagnostics_when("sure.kdl", <[_]>::is_empty);
+    editor.diagnostics_when("sure.kdl", has_the_fault);
+    editor.notify("didClose", "plain.md");
+    editor.diagnostics("plain.md");
+    editor.ask("hover", "other.md", "Words");
+    editor.diagnostics_when("sure.kdl", has_the_fault);
+}
+
+#[test]
 fn findings_last_while_their_files_do_and_follow_the_disk() {
     let (s, mut editor) = editing();
     editor.type_in("sure.kdl", r#"workflow w { finish f output="{{ [1][3] }}" }"#);

@@ -1,5 +1,6 @@
 //! Checking the workflows that use a file. A rehearsal can take seconds, so it is handed out as work to do elsewhere.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Configured, Editor};
@@ -62,9 +63,8 @@ impl DueChecks {
 }
 
 impl Editor {
-    /// Of the workflows that use this file, those that were not checked as far since their last change.
-    fn due(&self, name: &str, depth: Depth) -> Option<DueChecks> {
-        let mut workflows = self.users(name);
+    /// Those of these workflows that were not checked as far since their last change.
+    fn due(&self, mut workflows: Vec<String>, depth: Depth) -> Option<DueChecks> {
         workflows.retain(|workflow| self.checked.get(workflow).is_none_or(|checked| checked.depth < depth));
         (!workflows.is_empty()).then(|| DueChecks {
             setup: self.setup.clone(),
@@ -76,26 +76,33 @@ impl Editor {
 
     /// Checks the types of the workflows that use this file.
     pub fn check(&mut self, name: &str) {
-        let Some(due) = self.due(name, Depth::Types) else { return };
+        let Some(due) = self.due(self.users(name), Depth::Types) else { return };
         for (workflow, checked) in due.run().by_workflow {
             self.note_uses(&workflow, &checked.files, checked.was_built);
             self.checked.insert(workflow, checked);
         }
     }
 
-    /// What comes of them goes to [`Editor::adopt`].
-    pub fn due_rehearsals(&self, name: &str) -> Option<DueChecks> {
-        self.due(name, Depth::Rehearsal)
+    /// Of the workflows that use an open file and are not being edited. The results go to [`Editor::adopt`].
+    pub fn due_rehearsals(&self) -> Option<DueChecks> {
+        let is_wanted = |(workflow, files): &(&String, &BTreeSet<String>)| {
+            !self.being_edited.contains(*workflow) && self.open.keys().any(|file| files.contains(file))
+        };
+        self.due(
+            self.uses.iter().filter(is_wanted).map(|(workflow, _)| workflow.clone()).collect(),
+            Depth::Rehearsal,
+        )
     }
 
-    /// Keeps what was found in the workflows that have not changed meanwhile.
+    /// Keeps what was found in the workflows that have not changed meanwhile. The others are checked anew.
     pub fn adopt(&mut self, done: DoneChecks) {
         for (workflow, rehearsed) in done.by_workflow {
-            let is_current = |checked: &&mut WorkflowCheck| {
-                checked.files.texts == rehearsed.files.texts && done.setup.has_the_agents_of(&self.setup)
-            };
-            if let Some(checked) = self.checked.get_mut(&workflow).filter(is_current) {
-                *checked = rehearsed;
+            let has_same_texts = self
+                .checked
+                .remove(&workflow)
+                .is_some_and(|typed| typed.files.texts == rehearsed.files.texts);
+            if has_same_texts && done.setup.has_the_agents_of(&self.setup) {
+                self.checked.insert(workflow, rehearsed);
             }
         }
     }

@@ -10,7 +10,7 @@ mod outline;
 mod remarks;
 mod spot;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -46,6 +46,8 @@ pub struct Editor {
     uses: BTreeMap<String, BTreeSet<String>>,
     /// By workflow, until one of its files changes.
     checked: HashMap<String, checks::WorkflowCheck>,
+    /// The workflows with a file that has changed since one of theirs was last opened, saved or closed.
+    being_edited: HashSet<String>,
 }
 
 struct Unsearched {
@@ -104,8 +106,8 @@ impl Editor {
         let repository = &setup.workspace.repository;
         let deepest = (project.is_none() && !repository.is_git).then_some(2 * NEARBY);
         let unsearched = Some(Unsearched { folder: repository.directory.clone(), deepest });
-        let (found, open, uses, checked) = Default::default();
-        Ok(Self { setup: setup.into(), unsearched, found, open, uses, checked })
+        let (found, open, uses, checked, being_edited) = Default::default();
+        Ok(Self { setup: setup.into(), unsearched, found, open, uses, checked, being_edited })
     }
 
     /// If the config has a mistake, the earlier settings stay.
@@ -141,18 +143,23 @@ impl Editor {
         } else {
             self.uses.remove(name);
         }
-        self.forget(name);
-    }
-
-    pub fn close(&mut self, name: &str) {
-        self.open.remove(name);
-        self.forget(name);
-    }
-
-    fn forget(&mut self, name: &str) {
         for workflow in self.users(name) {
             self.checked.remove(&workflow);
+            self.being_edited.insert(workflow);
         }
+    }
+
+    /// The user has paused in this file, so its workflows are worth a rehearsal.
+    pub fn settle(&mut self, name: &str) {
+        for workflow in self.users(name) {
+            self.being_edited.remove(&workflow);
+        }
+    }
+
+    /// The next [`Editor::survey`] finds out whether the file on disk differs.
+    pub fn close(&mut self, name: &str) {
+        self.open.remove(name);
+        self.settle(name);
     }
 
     /// Takes in the workflows around a file, and the first time those of the whole project.

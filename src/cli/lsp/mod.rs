@@ -7,7 +7,7 @@ mod positions;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use lsp_server::{Connection, Message, Notification, Request, Response};
 use reqwest::Url;
 use serde_json::{Value as Json, json};
@@ -40,8 +40,6 @@ struct Server {
     /// What the user was last told of the config.
     complaint: Option<String>,
     events: Sender<Event>,
-    /// The files that were opened or saved, until a rehearsal takes them up.
-    unrehearsed: IndexSet<String>,
     is_rehearsing: bool,
 }
 
@@ -79,7 +77,6 @@ pub fn main(_: Args) -> Exit {
         disk_has_changed: false,
         complaint: None,
         events,
-        unrehearsed: IndexSet::new(),
         is_rehearsing: false,
     };
     if client["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
@@ -128,10 +125,9 @@ impl Server {
 
     /// One at a time, on a thread of its own, so that no answer waits for it.
     fn start_a_rehearsal(&mut self) {
-        while !self.is_rehearsing
-            && let Some(name) = self.unrehearsed.pop()
+        if !self.is_rehearsing
+            && let Some(due) = self.editor.due_rehearsals()
         {
-            let Some(due) = self.editor.due_rehearsals(&name) else { continue };
             let events = self.events.clone();
             std::thread::spawn(move || events.send(Event::Rehearsed(on_large_stack(|| due.run()))).ok());
             self.is_rehearsing = true;
@@ -173,7 +169,6 @@ impl Server {
             }
             ("textDocument/didChange", Some(text)) if let Some(file) = self.open.get_mut(&uri) => {
                 file.version = version;
-                self.unrehearsed.shift_remove(name);
                 self.editor.change(name, &text);
             }
             ("textDocument/didSave", _) => self.check_in_full(name),
@@ -182,6 +177,7 @@ impl Server {
                 self.open.shift_remove(&uri);
                 if self.open.values().all(|file| file.name != name) {
                     self.editor.close(name);
+                    self.disk_has_changed = true;
                 }
             }
             _ => return,
@@ -192,7 +188,7 @@ impl Server {
     fn check_in_full(&mut self, name: &str) {
         self.editor.search_near(name);
         self.read_the_disk();
-        self.unrehearsed.insert(name.into());
+        self.editor.settle(name);
     }
 
     /// A mistake in the config is told once, and only to someone who has a file of ours open.
