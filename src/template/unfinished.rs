@@ -4,9 +4,13 @@ use minijinja::machinery::{Token, parse, tokenize};
 
 const MOST_TAGS_LEFT_OUT: usize = 8;
 
+/// Where the last tag begins.
+pub fn last_opening(text: &str) -> Option<usize> {
+    text.rfind("{{").max(text.rfind("{%"))
+}
+
 /// A template that stops inside a tag, with its ending and without the earlier tags that do not parse.
 pub fn mended(text: &str) -> Option<String> {
-    let last_opening = |text: &str| text.rfind("{{").max(text.rfind("{%"));
     let (mut text, own_tag) = (text.to_owned(), last_opening(text)?);
     let own_ending = ending(&text[own_tag..], false)?;
     for _ in 0..MOST_TAGS_LEFT_OUT {

@@ -229,6 +229,7 @@ fn completion_knows_the_types_while_the_line_is_broken() {
         ("say \"{% for f in review.findings %}{% if f.severity == '‸", "minor grave", "title"),
         ("say \"{{ bar + }} and {{ verdict.‸", "ready", "task"),
         ("say \"\"\"\n  {{ bar\n  {% fi %} é\n  {{ verdict.‸\n  \"\"\"", "ready", "task"),
+        ("say \"{{ bar + }} {{ task == \\\"x\\\" and verdict.‸\"", "ready", "task"),
         ("say \"{% ‸", "for endif", "task"),
         ("say #\"It's {{ verdict.‸", "ready", "task"),
         ("say \"\"\"\n  One\n  {{ verdict.‸\n  \"\"\"", "ready", "task"),

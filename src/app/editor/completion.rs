@@ -12,7 +12,7 @@ use super::{Document, Editor, is_kdl};
 use crate::syntax::grammar::{ANY_NAME, Accepts};
 use crate::syntax::unfinished::{Quoted, Within, end_of_node, missing_braces, within};
 use crate::template::infer::watcher::{CURSOR, Offer, Role};
-use crate::template::unfinished::{ending, mended};
+use crate::template::unfinished::{ending, last_opening, mended};
 use crate::workflow::sources::Wanted;
 use crate::workflow::{builtin, grammar};
 
@@ -119,9 +119,15 @@ impl Editor {
     fn in_a_string(&self, name: &str, text: &str, cursor: usize, quoted: &Quoted) -> Option<Completions> {
         let as_it_is = self.in_a_sound_string(name, text, cursor, quoted);
         let without_slips = || {
-            let typed = quoted.inside..Typing::at(text, cursor, "").before.len();
-            let template = mended(&format!("{}{CURSOR}", text.get(typed.clone())?))?;
-            let text = [&text[..typed.start], template.get(..typed.len())?, &text[typed.end..]].concat();
+            let earlier = &text[quoted.inside..][..last_opening(&text[quoted.inside..cursor])?];
+            // A plain tag stands for the cursor's own, which may have KDL's escapes in it.
+            let template = mended(&format!("{earlier}{{{{ {CURSOR}"))?;
+            let text = [
+                &text[..quoted.inside],
+                template.get(..earlier.len())?,
+                &text[quoted.inside + earlier.len()..],
+            ]
+            .concat();
             self.in_a_sound_string(name, &text, cursor, quoted)
         };
         let has_offers = as_it_is.as_ref().is_some_and(|completions| !completions.offers.is_empty());
