@@ -88,7 +88,7 @@ pub fn with_answers_of(
     let (repository, paths) = (&located.workspace.repository, PathMemo::recorded(record.paths.clone()));
     Listing::of(repository)
         .into_iter()
-        .for_each(|listing| paths.set_index(FileIndex::of(&listing, repository.prefix())));
+        .for_each(|listing| paths.set_index(FileIndex::of(&listing, Vec::new(), repository.prefix())));
     let today = Header { options: header.options, ..plain_header(&selection, &header.task) };
     let job = Job::new(selection.program.clone(), today, paths)?;
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::{CONTEXT_FOLDER, Listing};
+use super::Listing;
 
 const MOST_NEAR: usize = 3;
 
@@ -32,13 +32,12 @@ fn stem(path: &str) -> String {
 }
 
 impl FileIndex {
-    pub fn of(listing: &Listing, prefix: &Path) -> Self {
+    /// `attached` are the files that only the agents' view has.
+    pub fn of(listing: &Listing, attached: Vec<String>, prefix: &Path) -> Self {
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let mut files: Vec<_> = listing.files.iter().map(|known| text(&known.path)).collect();
+        let mut files: Vec<_> = listing.files.iter().map(|known| text(&known.path)).chain(attached).collect();
         files.sort_unstable();
-        // Only the agents' view has that folder.
-        let context = prefix.join(CONTEXT_FOLDER);
-        let others = listing.others.iter().chain([&context]).map(|path| text(path)).collect();
+        let others = listing.others.iter().map(|path| text(path)).collect();
         Self { others, prefix: text(prefix), is_known: true, ..Self::of_paths(files) }
     }
 

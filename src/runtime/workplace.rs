@@ -11,8 +11,8 @@ use crate::record::Update;
 use crate::record::entry::Entry;
 use crate::record::paths::PathMemo;
 use crate::repository::{
-    Attachment, CopyProgress, FileIndex, Fingerprint, Listing, Repository, View, ViewError, ViewFolder,
-    ViewMaker,
+    Attachment, CONTEXT_FOLDER, CopyProgress, FileIndex, Fingerprint, Listing, Repository, View, ViewError,
+    ViewFolder, ViewMaker,
 };
 
 const TIME_BETWEEN_REPORTS: Duration = Duration::from_millis(500);
@@ -75,6 +75,10 @@ impl Workplace {
         (self.listing, self.is_index_current) = (None, false);
     }
 
+    pub fn forget_index(&mut self) {
+        self.is_index_current = false;
+    }
+
     async fn listing(&mut self) -> Result<Arc<Listing>, ViewError> {
         if let Some(listing) = &self.listing {
             return Ok(listing.clone());
@@ -90,8 +94,14 @@ impl Workplace {
             return;
         }
         let Ok(listing) = self.listing().await else { return };
-        let (repository, paths) = (self.repository.clone(), paths.clone());
-        unblocked(move || paths.set_index(FileIndex::of(&listing, repository.prefix()))).await;
+        let (repository, paths, attached) = (self.repository.clone(), paths.clone(), self.attached_files());
+        unblocked(move || paths.set_index(FileIndex::of(&listing, attached, repository.prefix()))).await;
+    }
+
+    fn attached_files(&self) -> Vec<String> {
+        let folder = Fingerprint::name(&self.repository.prefix().join(CONTEXT_FOLDER));
+        let names = self.files.iter().flat_map(|files| files.fingerprint.0.keys());
+        names.filter(|name| name.starts_with(&folder)).cloned().collect()
     }
 
     /// Without `copies`, only the fingerprint is taken.

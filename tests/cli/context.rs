@@ -81,10 +81,16 @@ fn a_discovered_config_cannot_reach_what_is_private() {
 }
 
 #[test]
-fn a_cited_file_of_the_context_is_not_taken_for_an_invented_one() {
-    let s = with_another_repository();
-    let cites =
-        "{{ 'See `.jev-context/other/api.md` and `src/gone.py`.' | missing_paths | map(attribute='path') }}";
-    let ran = s.flow(&format!("finish done output=\"{cites}\""), "--context ../other").exits(0);
-    assert_eq!(ran.json(), serde_json::json!(["src/gone.py"]));
+fn a_cited_file_of_the_context_is_missing_only_if_it_is_not_there() {
+    let cited = "See `.jev-context/other/api.md` and `.jev-context/other/gone.md`.";
+    let stages = format!(
+        "ask look agent=codex text=Look\nfinish done output=\"{{{{ '{cited}' | missing_paths | map(attribute='path') }}}}\""
+    );
+    for is_resumed in [false, true] {
+        let s = with_another_repository();
+        s.step("codex.1", if is_resumed { "fail Broken" } else { "" });
+        let ran = s.flow(&stages, "--context ../other");
+        let ran = if is_resumed { s.ok("resume") } else { ran };
+        assert_eq!(ran.json(), serde_json::json!([".jev-context/other/gone.md"]));
+    }
 }
