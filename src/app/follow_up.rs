@@ -81,9 +81,8 @@ impl Planned {
 
     /// The file that has the earlier result, if it may be rewritten.
     fn delivered(&self, host: &mut Host) -> Option<StoredOutput> {
-        let options = &self.record.header.options;
-        let own = options.output.clone().map(|path| StoredOutput { path, json: options.json, held: None });
-        let (mut output, result) = own.or(options.updates.clone()).zip(self.record.result())?;
+        let file = self.record.output_file.as_ref().or(self.record.header.options.updates.as_ref());
+        let (mut output, result) = file.cloned().zip(self.record.result())?;
         output.held = Some(content_hash(&printed(&result, output.json)));
         let Err(reason) = untouched(&output, &self.located.workspace.repository) else { return Some(output) };
         host.warn(format!(

@@ -8,6 +8,7 @@ use super::settings::AttemptSettings;
 use super::{NextStep, Workspace};
 use crate::display::report;
 use crate::platform::unblocked;
+use crate::record::entry::Entry;
 use crate::record::header::StoredOutput;
 use crate::record::note::Note;
 use crate::record::result::RunResult;
@@ -78,6 +79,11 @@ pub(super) struct Handover {
 }
 
 impl Handover {
+    pub fn output_entry(&self) -> Entry {
+        let path = self.output.as_ref().map(|path| self.workspace.repository.portable(path));
+        Entry::Output { path, json: self.json }
+    }
+
     pub async fn of_live_run(self, LiveRun { session, archive, workplace }: LiveRun) -> Attempted {
         let attempted = unblocked(move || self.of_session(session, archive)).await;
         workplace.leave(matches!(attempted.next_step, Some(NextStep::Resume(_)))).await;

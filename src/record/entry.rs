@@ -40,6 +40,11 @@ pub enum Entry {
     View {
         files: String,
     },
+    /// Where a later attempt sends the result, in place of the header's `output` and `json`.
+    Output {
+        path: Option<String>,
+        json: bool,
+    },
     /// A call is about to be made.
     Started(Started),
     /// This and `Abandoned` are the engine's inputs, which are numbered from 1.

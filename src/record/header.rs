@@ -105,6 +105,12 @@ impl Header {
     }
 }
 
+impl StoredOutput {
+    pub fn at(path: Option<String>, json: bool) -> Option<Self> {
+        path.map(|path| Self { path, json, held: None })
+    }
+}
+
 impl StoredRoster {
     pub fn everyone(&self) -> impl Iterator<Item = &StoredAgent> {
         self.agents.iter().chain(&self.judge)

@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json};
 use super::entry::{Entry, Received, Sent, Started, State};
 use super::files::Fingerprints;
 use super::graph::Graph;
-use super::header::Header;
+use super::header::{Header, StoredOutput};
 use super::note::{Conclusion, Note, StageKind};
 use super::{CallRecord, Update};
 use crate::engine::CallKind;
@@ -18,6 +18,8 @@ pub struct RunRecord {
     pub params: Map<String, Json>,
     pub graphs: Vec<Graph>,
     pub now: u64,
+    /// The file that the last attempt was to write the result to.
+    pub output_file: Option<StoredOutput>,
     /// In the order in which they started. A call that was made again is here twice.
     pub calls: Vec<CallRecord>,
     pub story: Vec<Note>,
@@ -53,6 +55,7 @@ type Tell<'a> = &'a mut dyn FnMut(u64, Update);
 impl RunRecord {
     pub fn new(header: Header) -> Self {
         Self {
+            output_file: StoredOutput::at(header.options.output.clone(), header.options.json),
             header,
             params: Map::new(),
             graphs: Vec::new(),
@@ -105,6 +108,7 @@ impl RunRecord {
                 self.views.push(files);
                 self.is_view_behind = false;
             }
+            Entry::Output { path, json } => self.output_file = StoredOutput::at(path, json),
             Entry::Started(started) => self.start(started, tell),
             Entry::Outcome { at, call, outcome } => self.receive(&call, at, Some(outcome), tell),
             Entry::Abandoned { at, call } => self.receive(&call, at, None, tell),

@@ -46,6 +46,22 @@ fn a_resumed_revision_rewrites_the_file_unless_that_was_edited_meanwhile() {
 }
 
 #[test]
+fn the_file_that_is_kept_current_is_the_one_that_the_last_attempt_wrote() {
+    for (flags, file) in [("-o OTHER.md", "OTHER.md"), ("--json", "PLAN.md")] {
+        let s = Sandbox::new();
+        s.step("claude.1", "fail Broken");
+        s.answer("claude.2", "# Plan\n- Use Redis");
+        edit(&s, "claude.3", "Redis", "memory");
+        s.run("--mode solo -a claude -o PLAN.md TASK").exits(1);
+        s.ok(&format!("resume {flags}"));
+        has(&s.read(s.runs()[0].join("report.html")), file);
+        s.ok("revise 'No Redis'").says(&format!("rewrote {file}"));
+        has(&s.read(file), "memory");
+        assert_eq!(s.read(file).starts_with('{'), flags == "--json");
+    }
+}
+
+#[test]
 fn a_file_that_was_edited_or_lies_outside_is_left_alone() {
     for (output, edits_it_first, step) in
         [("PLAN.md", true, ""), ("../PLAN.md", false, ""), ("PLAN.md", false, "echo MINE")]

@@ -134,6 +134,7 @@ impl Reopened {
         // It was killed between its last step and saying so.
         self.folder.prepare(&self.journal)?;
         let mut recorder = Recorder::continuing(&self.journal, host.watcher);
+        recorder.add(self.handover.output_entry());
         recorder.add(Entry::Ended { at: self.record.now, state: State::Finished, reason: None });
         let mut archive = Archive::new(Some(self.folder), &self.record.header.token);
         archive.write_now(&mut recorder);
@@ -268,6 +269,7 @@ impl Reopened {
         workplace.keep_view_for(&job.header.token, &folder.path);
         let mut recorder = Recorder::continuing(&journal, host.watcher);
         recorder.add(Entry::Own { paths: workplace.own.aside.clone() });
+        recorder.add(handover.output_entry());
         if is_new_view {
             workplace.record_view(&mut recorder);
         }

@@ -66,8 +66,8 @@ fn finished(result: &RunResult, record: &RunRecord, folder: &Path) -> String {
     if result.scripted {
         text += "It was scripted, so this is no real result.\n";
     }
-    if let Some(output) = &record.header.options.output {
-        text += &format!("Output file: {output}\n");
+    if let Some(file) = &record.output_file {
+        text += &format!("Output file: {}\n", file.path);
     }
     let start = &result.output[..result.output.floor_char_boundary(LONGEST_OUTPUT)];
     if start.len() < result.output.len() {

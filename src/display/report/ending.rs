@@ -34,7 +34,8 @@ fn finished(
         }
         _ => None,
     };
-    let written_to = record.header.options.output.as_ref().filter(|path| Path::new(path).is_relative());
+    let written_to =
+        record.output_file.as_ref().map(|file| &file.path).filter(|path| Path::new(path).is_relative());
     json!({
         "badge": if *exit == 0 { "finished" } else { "flagged" },
         "state": format!("finished: {outcome}, exit {exit}"),
