@@ -32,9 +32,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::app::Workspace;
 use crate::app::settings::WorkspaceChoices;
-use crate::app::{FAILED, REFUSED};
+use crate::app::{FAILED, REFUSED, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
 use crate::providers::Registry;

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 
-use super::Cause;
-use super::{CallId, RunTimes};
+use super::{CallId, Cause, RunTimes};
 use crate::template::Fault;
 
 #[derive(Clone, Debug)]

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Ballot, CallId, Notice, Verdict};
-use super::{Ending, Failure};
+use super::{Ballot, CallId, Ending, Failure, Notice, Verdict};
 use crate::workflow::HumanOption;
 
 #[derive(Debug)]

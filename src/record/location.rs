@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use crate::platform::paths::{private_folder, shown};
 use crate::repository::{JOURNAL_NAME, RUNS_FOLDER, Repository};
 
+const STAMP_LENGTH: usize = "20260921-230512".len();
+
 /// Where a new run is kept.
 #[derive(Clone, Debug)]
 pub enum Destination {
@@ -136,16 +138,12 @@ pub fn list(parents: &[PathBuf]) -> Vec<PathBuf> {
     let mut runs: Vec<_> = folders.filter(|folder| folder.join(JOURNAL_NAME).is_file()).collect();
     runs.sort_by_cached_key(|folder| {
         let name = name(folder);
-        let (stamp, count) = name.split_at_checked(stamp_length()).unwrap_or((&name, ""));
+        let (stamp, count) = name.split_at_checked(STAMP_LENGTH).unwrap_or((&name, ""));
         // A name from the future must not pass for the latest run for ever.
         (*stamp <= *self::stamp(), stamp.to_owned(), count.trim_start_matches('-').parse().unwrap_or(1u64))
     });
     runs.dedup();
     runs
-}
-
-const fn stamp_length() -> usize {
-    "20260921-230512".len()
 }
 
 pub fn name(folder: &Path) -> String {

@@ -14,9 +14,8 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 
-use super::needs;
 use super::start::{RunOrigin, Vetted};
-use super::{Workspace, rehearse};
+use super::{Workspace, needs, rehearse};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation as display;
 use crate::platform::CancelHandle;

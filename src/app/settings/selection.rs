@@ -6,10 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::config::{Mode, word};
-use super::params;
 use super::replacements::check_replacements;
 use super::workspace::Workspace;
-use super::{WorkflowChoices, roster};
+use super::{WorkflowChoices, params, roster};
 use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::workflow::sources::Compiler;

@@ -1,19 +1,22 @@
 //! Copying the files into a view, and bringing it up to date.
 
-use super::{Copied, FileStamp, LARGEST_FILE, LARGEST_VIEW, View, ViewError};
-use crate::platform::CancelHandle;
-use crate::repository::git::KnownPath;
-use crate::repository::listing::{self};
-use crate::repository::{Attachment, CONTEXT_FOLDER, Fingerprint, Listing, Repository};
-use rayon::prelude::*;
-use rustix::fs::OFlags;
-use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rayon::prelude::*;
+use rustix::fs::OFlags;
+use sha2::{Digest, Sha256};
+
+use super::{Copied, FileStamp, LARGEST_FILE, LARGEST_VIEW, View, ViewError};
+use crate::platform::CancelHandle;
+use crate::repository::git::KnownPath;
+use crate::repository::listing::{self};
+use crate::repository::{Attachment, CONTEXT_FOLDER, Fingerprint, Listing, Repository};
 
 /// What a view of a subfolder takes from the folders above, by lower-case name up to the first dot.
 const GUIDANCE: [&str; 5] = ["agents", "claude", "readme", "contributing", "architecture"];

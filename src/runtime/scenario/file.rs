@@ -1,12 +1,14 @@
 //! Reading a file of scenarios, and holding them against their workflow.
 
+use std::path::Path;
+
+use indexmap::IndexMap;
+
 use super::yaml::{YamlFile, odd_space};
 use super::{Scenario, unnumbered};
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems};
 use crate::workflow::{Action, ActionKind, Program, Roster};
-use indexmap::IndexMap;
-use std::path::Path;
 
 const SEE_THE_MANUAL: &str = "docs/testing.md describes scenarios";
 

@@ -1,12 +1,14 @@
 //! A YAML file that a user wrote, and pointing at its mistakes.
 
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_saphyr::Options;
+
 use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::diagnostic::{Code, Problem, Source, Span};
 use crate::text;
-use serde::de::DeserializeOwned;
-use serde_saphyr::Options;
-use std::path::Path;
-use std::sync::Arc;
 
 pub struct YamlFile {
     pub source: Arc<Source>,

@@ -1,5 +1,7 @@
 //! What the terms of one workflow can see beside its variables.
 
+use std::collections::{HashMap, HashSet};
+
 use super::AgentCheck;
 use crate::diagnostic::Span;
 use crate::template::infer::Surroundings;
@@ -7,7 +9,6 @@ use crate::template::infer::watcher::TypeWatcher;
 use crate::template::types::Type;
 use crate::text::Hint;
 use crate::workflow::{BUILT_IN_NAMES, Roster, Workflow, budget};
-use std::collections::{HashMap, HashSet};
 
 pub struct Context<'a> {
     agents: AgentCheck<'a>,
