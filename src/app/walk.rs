@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 /// In order, and without hidden and build folders. `wanted` is given each name in lower case.
 pub fn files(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    if !folder.is_dir() {
+        return Vec::new();
+    }
     let mut walker = ignore::WalkBuilder::new(folder);
     walker.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp);
     walker.filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != "target");

@@ -108,18 +108,19 @@ impl Question {
         }
     }
 
-    /// The same question with each of up to four options in front, since Jev favours the first.
-    pub(crate) fn rotations(&self) -> Vec<Self> {
-        let Self::Choice { instructions, criteria } = self else { return vec![self.clone()] };
-        let count = criteria.len().min(4);
-        let rotated = |turn: usize| {
-            let options = criteria.iter().cycle().skip(turn * criteria.len() / count).take(criteria.len());
-            Self::Choice {
-                instructions: instructions.clone(),
-                criteria: options.map(|(name, about)| (name.clone(), about.clone())).collect(),
-            }
-        };
-        (0..count).map(rotated).collect()
+    /// A choice is asked with each of up to four options in front, since Jev favours the first.
+    pub(crate) fn rotations(&self) -> usize {
+        if let Self::Choice { criteria, .. } = self { criteria.len().min(4) } else { 1 }
+    }
+
+    pub(crate) fn rotated(&self, turn: usize) -> Self {
+        let Self::Choice { instructions, criteria } = self else { return self.clone() };
+        let options =
+            criteria.iter().cycle().skip(turn * criteria.len() / self.rotations()).take(criteria.len());
+        Self::Choice {
+            instructions: instructions.clone(),
+            criteria: options.map(|(name, about)| (name.clone(), about.clone())).collect(),
+        }
     }
 }
 

@@ -41,7 +41,7 @@ impl Machine {
             summary: summary.as_ref().map(value::text),
             results: record
                 .iter()
-                .filter(|(_, value)| !value.is_none())
+                .filter(|(_, value)| self.setup.is_recorded && !value.is_none())
                 .map(|(key, value)| (key.clone(), value::json(value)))
                 .collect(),
             times: world.timings(),

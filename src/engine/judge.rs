@@ -38,7 +38,7 @@ impl Machine {
         let (model, judgments) = self.verdict(judge, &questions, scope).await?;
         let answers: IndexMap<_, _> =
             questions.iter().map(|(id, question)| (id, answer(question, &judgments[id]))).collect();
-        if !answers.is_empty() {
+        if !answers.is_empty() && self.setup.is_recorded {
             let shown = answers
                 .iter()
                 .map(|(id, answer)| (id.as_str(), json!({"question": questions[*id], "answer": answer})));
@@ -61,6 +61,11 @@ impl Machine {
         Ok(Value::from_pairs(fields.chain([("model", model.into())])))
     }
 
+    /// A made-up judge has no favourite among the options, so a rehearsal asks once.
+    fn turns(&self, question: &Question) -> std::ops::Range<usize> {
+        0..if self.setup.is_recorded { question.rotations() } else { 1 }
+    }
+
     async fn verdict(
         &self,
         judge: &JudgeStage,
@@ -76,11 +81,7 @@ impl Machine {
             return self.verdict_of_agent(agent, state, questions, scope).await;
         }
         let rotated = questions.iter().flat_map(|(id, question)| {
-            question
-                .rotations()
-                .into_iter()
-                .enumerate()
-                .map(|(turn, question)| (rotation_id(id, turn), question))
+            self.turns(question).map(move |turn| (rotation_id(id, turn), question.rotated(turn)))
         });
         let ballot = Ballot { state, questions: rotated.collect(), may_shorten: judge.shorten };
         let (id, began) = (scope.visit.id.call("judge"), self.world().now);
@@ -91,8 +92,8 @@ impl Machine {
         self.world().spend(scope.visit, None, began);
         let mut judgments = Judgments::new();
         for (name, question) in questions {
-            for wire_id in (0..question.rotations().len()).map(|turn| rotation_id(name, turn)) {
-                let judgment = verdict.answers.get(&wire_id).ok_or("is missing".to_owned());
+            for wire_id in self.turns(question).map(|turn| rotation_id(name, turn)) {
+                let judgment = verdict.answers.get(&wire_id).ok_or_else(|| "is missing".to_owned());
                 let judgment = judgment.and_then(|judgment| question.admits(judgment).map(|()| judgment));
                 let unusable =
                     |why| self.unusable(scope.visit, &id, format!("the judge's answer to `{wire_id}` {why}"));

@@ -67,7 +67,7 @@ pub struct Setup {
     pub conversations: bool,
     pub paths: Arc<dyn PathIndex>,
     pub rules: Rules,
-    /// False for a rehearsal, where nobody reads what a gate compared or what a file holds.
+    /// False for a rehearsal, where nobody reads a verdict, a result, a file or what a gate compared.
     pub is_recorded: bool,
 }
 

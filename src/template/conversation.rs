@@ -1,5 +1,6 @@
 //! The test `seen`: has the agent got this text in its conversation already?
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use minijinja::State;
@@ -32,9 +33,8 @@ pub(super) fn is_seen(state: &State, text: &str) -> bool {
             .map(str::trim_start)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with(['`', '{']))
     };
-    let finder = memchr::memmem::Finder::new(text);
-    conversation
-        .0
-        .iter()
-        .any(|(prompt, answer)| is_all_of(answer) || finder.find(prompt.as_bytes()).is_some())
+    let finder = LazyCell::new(|| memchr::memmem::Finder::new(text));
+    let turns = || conversation.0.iter();
+    turns().any(|(_, answer)| is_all_of(answer))
+        || turns().any(|(prompt, _)| finder.find(prompt.as_bytes()).is_some())
 }

@@ -218,8 +218,7 @@ impl<'a> Inventor<'a> {
 
     pub fn ruling(&mut self, ballot: &Ballot) -> Ruling {
         let fail = self.failure();
-        // A choice's other rotations get the same answer.
-        let asked = ballot.questions.iter().filter(|(id, _)| !id.contains('.') && fail.is_none());
+        let asked = ballot.questions.iter().filter(|_| fail.is_none());
         let answers = asked.map(|(id, question)| (id.clone(), self.judgment(id, question))).collect();
         Ruling { fail, answers, after: 0.0 }
     }
