@@ -164,7 +164,7 @@ fn a_configured_runs_folder_is_ignored_by_git_and_hidden_from_agents() {
 #[test]
 fn an_old_cli_or_a_sandbox_that_cannot_start_is_found_before_paying() {
     for (file, text, remedy) in [
-        ("version", "codex-cli 0.147.9", "npm install -g @openai/codex"),
+        ("codex-version", "codex-cli 0.147.9", "npm install -g @openai/codex"),
         ("sandbox-error", "bwrap: No permissions to create new namespace", "user namespaces"),
     ] {
         let s = Sandbox::new();

@@ -3,7 +3,7 @@
 # call if there is one, and then answers in the CLI's own event format.
 name=${0##*/}
 case "$1" in
-    --version) cat "$HOME/version" 2>/dev/null || echo "$name 9.2.3"; exit ;;
+    --version) cat "$HOME/$name-version" 2>/dev/null || echo "$name 9.2.3"; exit ;;
     login | auth) [ ! -e "$HOME/logged-out" ] && echo "Logged in" >&2; exit ;;
     mcp) cat "$HOME/mcp.json" 2>/dev/null || echo '[]'; exit ;;
     sandbox) ! cat "$HOME/sandbox-error" >&2 2>/dev/null; exit ;;
