@@ -1,7 +1,7 @@
 //! How an attempt is handed back: its output file, its report, and how to go on.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::settings::AttemptSettings;
@@ -50,6 +50,11 @@ pub fn printed(result: &RunResult, json: bool) -> String {
         false if result.output.is_empty() => String::new(),
         false => format!("{}\n", result.output.trim_end_matches('\n')),
     }
+}
+
+fn write_output(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    std::fs::write(path, printable(text).as_bytes())
 }
 
 /// Of a text as it is written to an output file.
@@ -125,19 +130,14 @@ impl Handover {
 
     fn deliver(&self, result: RunResult) -> Delivery {
         let text = printed(&result, self.json);
-        let write = |path: &PathBuf| {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            std::fs::write(path, printable(&text).as_bytes())
-        };
         let update = |output: &StoredOutput| {
             let repository = &self.workspace.repository;
             let path = untouched(output, repository).map_err(io::Error::other);
-            let written = path
-                .and_then(|path| std::fs::write(path, printable(&printed(&result, output.json)).as_bytes()));
+            let written = path.and_then(|path| write_output(&path, &printed(&result, output.json)));
             (repository.directory.join(&output.path), written)
         };
         Delivery {
-            file: self.output.as_ref().map(|path| (path.clone(), write(path))),
+            file: self.output.as_ref().map(|path| (path.clone(), write_output(path, &text))),
             updated: self.updates.as_ref().map(update),
             result,
             text,
