@@ -39,6 +39,7 @@ pub struct Workplace {
     cancel: CancelHandle,
     /// None from when the repository may have changed until it is next needed.
     listing: Option<Arc<Listing>>,
+    /// False once the repository may have changed, or a view has been made or reopened with its attachments.
     is_index_current: bool,
     folder: Option<ViewFolder>,
     pub view: Option<Arc<View>>,
@@ -75,10 +76,6 @@ impl Workplace {
         (self.listing, self.is_index_current) = (None, false);
     }
 
-    pub fn forget_index(&mut self) {
-        self.is_index_current = false;
-    }
-
     async fn listing(&mut self) -> Result<Arc<Listing>, ViewError> {
         if let Some(listing) = &self.listing {
             return Ok(listing.clone());
@@ -108,6 +105,7 @@ impl Workplace {
     pub async fn make_view(&mut self, copies: bool, tell: Tell<'_>) -> Result<(), ViewError> {
         self.folder =
             copies.then(|| ViewFolder::create(&self.repository)).transpose().map_err(ViewError::Write)?;
+        self.is_index_current = false;
         self.update_view(tell).await
     }
 
@@ -140,6 +138,7 @@ impl Workplace {
             && found.fingerprint.changes_since(&files.fingerprint, &self.own.aside).altered.is_empty();
         if is_whole {
             (self.folder, self.view, self.files) = (Some(folder), Some(view.into()), Some(files.into()));
+            self.is_index_current = false;
         } else {
             unblocked(move || folder.remove()).await;
         }

@@ -221,8 +221,6 @@ impl Reopened {
         let view = async {
             if has_viewers {
                 stale.extend(run.restore_view(&mut workplace, &mut host).await?);
-                // The view may have attachments.
-                workplace.forget_index();
             }
             Ok(())
         };
