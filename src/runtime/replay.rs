@@ -15,8 +15,7 @@ pub struct Divergence {
     pub call: String,
 }
 
-/// A step that the journal lacks, since the run was killed first or had failed already.
-struct MissingStep {
+struct ReplayedStep {
     at: u64,
     after: usize,
     notes: Vec<Note>,
@@ -24,7 +23,8 @@ struct MissingStep {
 
 pub struct Replayed {
     transcriber: Transcriber,
-    unrecorded: Vec<MissingStep>,
+    /// The steps that the journal lacks, since the run was killed first or had failed already.
+    unrecorded: Vec<ReplayedStep>,
 }
 
 fn fails_by_a_call(note: &Note) -> bool {
@@ -77,10 +77,10 @@ fn feed(
     job: &Job,
     entries: &[Entry],
     withheld: &HashSet<usize>,
-) -> Result<(Transcriber, Vec<MissingStep>), Divergence> {
+) -> Result<(Transcriber, Vec<ReplayedStep>), Divergence> {
     let (mut transcriber, notes) = Transcriber::begin(&job.setup);
     let (mut steps, mut inputs, mut reused) =
-        (vec![MissingStep { at: 0, after: 0, notes }], 0, HashSet::new());
+        (vec![ReplayedStep { at: 0, after: 0, notes }], 0, HashSet::new());
     for entry in entries {
         let (at, call, outcome) = match entry {
             Entry::Started(started) => {
@@ -103,7 +103,7 @@ fn feed(
         if !withheld.contains(&inputs) {
             let notes = transcriber.feed(call, at, outcome);
             let is_fatal = notes.iter().any(fails_by_a_call);
-            steps.push(MissingStep { at, after: inputs, notes });
+            steps.push(ReplayedStep { at, after: inputs, notes });
             if is_fatal {
                 break;
             }
