@@ -5,15 +5,16 @@ use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
+use super::Workspace;
 use super::rehearse::Rehearsed;
 use super::settings::{AgentChoices, roster};
-use super::sources::Trust;
+use super::sources::{Trust, declares_a_workflow};
 use super::test::untaken_edges;
-use super::{Workspace, walk};
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems, Source};
 use crate::locked;
 use crate::providers::Registry;
+use crate::repository::walk;
 use crate::text::{Hint, nearest, plural};
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::UNBOUNDED;
@@ -67,7 +68,7 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     for name in targets(&settings.targets, workspace) {
         match sources.entry(&name, folder, Trust::User) {
             // Other programs keep their settings in KDL too.
-            Ok(source) if settings.targets.is_empty() && !walk::declares_a_workflow(&source.text) => continue,
+            Ok(source) if settings.targets.is_empty() && !declares_a_workflow(&source.text) => continue,
             Ok(source) => checked.problems.extend(check.file(&source, Depth::Rehearsal)),
             Err(why) => {
                 let Unreadable { reason, help } = match folder.join(&name).is_dir() {
@@ -126,7 +127,7 @@ impl<'a> Check<'a> {
         if Path::new(&source.name).ends_with("providers.kdl") {
             return Registry::built_in().add(source, Path::new("")).err().unwrap_or_default();
         }
-        if !walk::declares_a_workflow(&source.text) && self.compiler.is_fragment(source) {
+        if !declares_a_workflow(&source.text) && self.compiler.is_fragment(source) {
             return self.compiler.check_fragment(source);
         }
         let named = Mutex::new(Vec::new());

@@ -30,7 +30,6 @@ pub mod settings;
 pub mod sources;
 mod start;
 pub mod test;
-mod walk;
 
 pub use follow_up::Planned;
 pub use handover::{Attempted, Delivery, printed};

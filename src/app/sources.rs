@@ -240,3 +240,14 @@ impl DiskSources {
         Ok(Source::new(name, text))
     }
 }
+
+/// Other programs keep their settings in KDL too. A slip in the first word must not hide a workflow among them.
+pub fn declares_a_workflow(text: &str) -> bool {
+    text.lines().any(|line| {
+        let mut words =
+            line.split(|c: char| c.is_whitespace() || "{}\"".contains(c)).filter(|word| !word.is_empty());
+        let first = crate::text::head(words.next().unwrap_or_default(), 20).to_lowercase();
+        let is_near = strsim::osa_distance(&first, "workflow") <= 2 && !line.starts_with(char::is_whitespace);
+        first == "workflow" || is_near || (first == "finish" && words.next().is_some())
+    })
+}

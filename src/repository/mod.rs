@@ -8,6 +8,7 @@ mod index;
 mod listing;
 mod view;
 mod view_folder;
+pub mod walk;
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};

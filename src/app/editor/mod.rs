@@ -16,12 +16,12 @@ use std::sync::Arc;
 
 use super::Workspace;
 use super::settings::{AgentChoices, WorkspaceChoices, roster};
-use super::sources::{DiskSources, LARGEST_FILE, PromptsFolder, Texts, name_of};
-use super::walk::{self, is_kdl};
+use super::sources::{DiskSources, LARGEST_FILE, PromptsFolder, Texts, declares_a_workflow, name_of};
 use crate::diagnostic::Source;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
 use crate::platform::paths::resolve;
+use crate::repository::walk::{self, is_kdl};
 use crate::syntax::{Node, unfinished};
 use crate::template::infer::watcher::{Sighting, TypeWatcher, Watched};
 use crate::text::unix_lines;
@@ -94,7 +94,7 @@ impl Configured {
 fn is_a_workflow(text: &str) -> bool {
     let starts_with_a_stage = |line: &str| line.split_whitespace().next().is_some_and(grammar::is_stage);
     let mut lines = text.strip_prefix(' ').unwrap_or(text).lines();
-    walk::declares_a_workflow(text)
+    declares_a_workflow(text)
         && lines.any(|line| line.split([' ', '\t']).next() == Some("workflow") || starts_with_a_stage(line))
 }
 

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::Workspace;
 use super::scenario::TEST_SUFFIXES;
-use super::sources::Trust;
-use super::{Workspace, walk};
+use super::sources::{Trust, declares_a_workflow};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
+use crate::repository::walk;
 use crate::syntax::on_large_stack;
 use crate::workflow::sources::Compiler;
 pub use coverage::Coverage;
@@ -53,9 +54,9 @@ pub fn test(paths: &[PathBuf], prompts: Option<&PathBuf>, workspace: &Workspace)
     // A workflow that no scenario runs counts as well.
     for path in paths.iter().flat_map(|path| walk::kdl_files(path)) {
         let source = sources.entry(&path.to_string_lossy(), Path::new(""), Trust::User);
-        if source.is_ok_and(|source| {
-            walk::declares_a_workflow(&source.text) && !all.tested.coverage.knows(&source.name)
-        }) {
+        if source
+            .is_ok_and(|source| declares_a_workflow(&source.text) && !all.tested.coverage.knows(&source.name))
+        {
             all.program(Path::new(""), &path.to_string_lossy());
         }
     }
