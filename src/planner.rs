@@ -10,7 +10,7 @@ use crate::app::locate::{self, Latest};
 use crate::app::settings::selection::Selection;
 use crate::app::settings::task::Task;
 use crate::app::settings::{AgentChoices, RunSettings, WorkspaceChoices, roster};
-use crate::app::sources::{DiskSources, Lead, PromptsFolder, Trust, check_leads};
+use crate::app::sources::{DiskSources, Lead, PromptsFolder, check_leads};
 use crate::app::{self, Attempted, Host, NewRun, OWN_PROVIDER, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
@@ -20,7 +20,7 @@ use crate::providers::Registry;
 use crate::providers::call::{Agent, Judge};
 use crate::record::entry::State;
 use crate::record::result::RunResult;
-use crate::repository::Repository;
+use crate::repository::{PathError, Repository, Standing};
 use crate::runtime::live::PresetAnswer;
 use crate::workflow::sources::Compiler;
 use crate::workflow::{Member, Program, Roster, check_agent_name};
@@ -71,7 +71,7 @@ pub struct Workflow {
     program: Arc<Program>,
     entry_file: Option<PathBuf>,
     prompts: Option<PathBuf>,
-    /// Whether these were allowed depends on the repository that it runs in.
+    /// Whether these were allowed also depends on the repository that it runs in.
     leads: Vec<Lead>,
 }
 
@@ -83,36 +83,33 @@ impl Workflow {
 
     /// As [`Workflow::load`], with the files in `prompts` replacing the prompts of the same name.
     pub fn load_with_prompts(name: &str, prompts: impl AsRef<Path>) -> Result<Self, Error> {
-        let folder = prompts
-            .as_ref()
-            .canonicalize()
-            .map_err(|error| refused(format!("cannot open the prompts folder: {error}")))?;
-        Self::compile(name, Some(PromptsFolder { path: folder, trust: Trust::User }))
+        Self::compile(name, Some(prompts.as_ref()))
     }
 
-    fn compile(name: &str, prompts: Option<PromptsFolder>) -> Result<Self, Error> {
+    fn compile(name: &str, prompts: Option<&Path>) -> Result<Self, Error> {
         let environment = Environment::of_this_process();
         let registry = Registry::load(None, &environment).unwrap_or_else(|_| Registry::built_in());
-        let secrets = Arc::new(registry.secrets(&environment));
-        let compile = |repository: Option<Arc<Repository>>| {
-            let sources = DiskSources::new(repository, prompts.clone(), secrets.clone());
-            let entry = sources.entry(name, &environment.folder, Trust::User)?;
-            let program = Compiler::new(&sources).compile(&entry)?.into();
-            let prompts = prompts.as_ref().map(|folder| folder.path.clone());
-            Ok::<_, Refusal>(Self {
-                program,
-                entry_file: sources.real_path(&entry.name),
-                prompts,
-                leads: sources.leads(),
-            })
-        };
-        // A diagnostic quotes the file that it is about, so a clone's workflow must not get to pick that file.
-        let confined = |refusal| {
-            let around = Repository::open(&environment.typed(name).with_file_name(""), &environment);
-            around.ok().and_then(|repository| compile(Some(repository.into())).err()).unwrap_or(refusal)
-        };
-        compile(None).map_err(confined).map_err(refused)
+        let repository = Repository::around(environment.folder.clone(), &environment);
+        let prompts = prompts.map(|path| prompts_folder(path, &repository)).transpose()?;
+        let sources =
+            DiskSources::new(repository.into(), prompts.clone(), registry.secrets(&environment).into());
+        let entry = sources.entry(name, &environment.folder, &Standing::User).map_err(refused)?;
+        Ok(Self {
+            program: Compiler::new(&sources).compile(&entry).map_err(refused)?.into(),
+            entry_file: sources.real_path(&entry.name),
+            prompts: prompts.map(|prompts| prompts.folder.path().into()),
+            leads: sources.leads(),
+        })
     }
+}
+
+fn prompts_folder(path: &Path, repository: &Repository) -> Result<PromptsFolder, Error> {
+    let open = || {
+        let folder = repository.folder(&Standing::User, path)?;
+        folder.path().metadata()?;
+        Ok(PromptsFolder { folder, named_by: Standing::User })
+    };
+    open().map_err(|error: PathError| refused(format!("cannot open the prompts folder: {error}")))
 }
 
 enum Seat {

@@ -8,13 +8,13 @@ use indexmap::IndexMap;
 use super::Workspace;
 use super::rehearse::Rehearsed;
 use super::settings::{AgentChoices, roster};
-use super::sources::{Trust, declares_a_workflow};
+use super::sources::declares_a_workflow;
 use super::test::untaken_edges;
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems, Source};
 use crate::locked;
 use crate::providers::Registry;
-use crate::repository::walk;
+use crate::repository::{Standing, walk};
 use crate::text::{Hint, nearest, plural};
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::UNBOUNDED;
@@ -66,7 +66,7 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     let mut check = Check::new(settings, workspace, &compiler, roster);
     let (folder, mut checked) = (&workspace.environment.folder, Checked::default());
     for name in targets(&settings.targets, workspace) {
-        match sources.entry(&name, folder, Trust::User) {
+        match sources.entry(&name, folder, &Standing::User) {
             // Other programs keep their settings in KDL too.
             Ok(source) if settings.targets.is_empty() && !declares_a_workflow(&source.text) => continue,
             Ok(source) => checked.problems.extend(check.file(&source, Depth::Rehearsal)),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::locate::{self, Latest};
 use super::settings::selection::select;
 use super::settings::task::Task;
-use super::settings::{RunSettings, WorkflowChoices, WorkspaceChoices};
+use super::settings::{NamedWorkflow, RunSettings, WorkflowChoices, WorkspaceChoices};
 use super::{Attempted, Host, NewRun, Planned, Workspace, start};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::{CancelHandle, Environment};
@@ -58,7 +58,7 @@ pub async fn run(
     cancel: CancelHandle,
     announce: fn(&Path),
 ) -> Result<Attempted, Refusal> {
-    let mut workspace = Workspace::open(&WorkspaceChoices::default(), environment)?;
+    let workspace = Workspace::open(&WorkspaceChoices::default(), environment)?;
     let (parents, stopper) = (locate::parents(&workspace)?, cancel.clone());
     let watcher = move |_, update: Update| {
         let Update::Began(header) = update else { return };
@@ -84,9 +84,13 @@ pub async fn run(
             Planned::open(located)?.revise(&task, choices, settings, host).await
         }
         (None, workflow) => {
-            if let Some(workflow) = workflow {
-                workspace.layer = workspace.layer.with_workflow(workflow);
-            }
+            let repository = &workspace.repository;
+            let named_elsewhere = workflow.map(|name| NamedWorkflow {
+                name,
+                base: repository.directory.clone(),
+                named_by: repository.standing(),
+            });
+            let choices = WorkflowChoices { named_elsewhere, ..choices };
             let selection = select(&choices, &workspace)?;
             start(NewRun { workspace: workspace.into(), selection, task: Task::new(&task), settings }, host)
                 .await

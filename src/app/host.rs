@@ -49,7 +49,7 @@ impl Host {
     ) -> OwnFiles {
         let name = |path: &PathBuf| {
             let real = resolve(&repository.environment.typed(path)).ok()?;
-            Some(Fingerprint::name(real.strip_prefix(&repository.root).ok()?))
+            Some(Fingerprint::name(real.strip_prefix(repository.root()).ok()?))
         };
         OwnFiles {
             aside: others.into_iter().chain(&self.inputs).chain(&self.streams).filter_map(name).collect(),

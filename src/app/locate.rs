@@ -53,11 +53,11 @@ impl Latest {
 /// Where this repository's runs are kept.
 pub fn parents(workspace: &Workspace) -> Result<Vec<PathBuf>, Refusal> {
     let Workspace { layer, repository, .. } = workspace;
-    let configured = layer
-        .config
-        .runs_dir
-        .as_ref()
-        .map(|parent| layer.path("runsDir", parent, |path| repository.confine(path)));
+    let configured = layer.config.runs_dir.as_ref().map(|parent| {
+        layer.path("runsDir", parent, |by, path| {
+            if by.is_the_users() { Ok(path.into()) } else { repository.confine(path) }
+        })
+    });
     Ok(configured.transpose()?.into_iter().chain([location::default_parent(repository)?]).collect())
 }
 
@@ -103,7 +103,7 @@ pub fn run(
 fn home(folder: &Path, environment: &Arc<Environment>) -> Option<PathBuf> {
     let recorded = || {
         let identity = RunRecord::read(folder).ok()?.header.options.repository;
-        let root = Repository::open(folder, environment).ok()?.root;
+        let root = Repository::open(folder, environment).ok()?.tree.root;
         let mut around = folder.ancestors().take_while(|around| around.starts_with(&root));
         around.find(|around| Repository::identity(around) == identity)
     };
@@ -117,7 +117,7 @@ impl Located {
         // A repository that has moved still holds its runs.
         let holds_it = self.folder.starts_with(&repository.directory)
             && Repository::open(&self.folder, environment)
-                .is_ok_and(|around| !around.is_git || around.root == repository.root);
+                .is_ok_and(|around| !around.tree.is_checkout() || around.tree == repository.tree);
         match self.names_repository
             || holds_it
             || header.options.repository == Repository::identity(&repository.directory)

@@ -94,7 +94,9 @@ impl Handover {
         let own_file = Some(&options.workflow_file).filter(|file| !file.starts_with(builtin::PREFIX));
         for (flag, path) in [("--workflow", own_file), ("--prompts", options.prompts.as_ref())] {
             let path = path.map(|path| repository.directory.join(path));
-            if let Some(path) = path.filter(|path| path.is_dir() || repository.readable(path).is_err()) {
+            if let Some(path) = path
+                .filter(|path| path.is_dir() || repository.readable(&repository.standing(), path).is_err())
+            {
                 command.add(flag, shown(&path));
             }
         }

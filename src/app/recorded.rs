@@ -6,14 +6,13 @@ use super::Workspace;
 use super::locate::{self, Located};
 use super::settings::WorkflowChoices;
 use super::settings::config::{AgentConfig, Config};
-use super::settings::layer::Layer;
+use super::settings::layer::{Layer, Origin};
 use super::settings::selection::{Selection, select};
-use super::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::resolve;
 use crate::record::header::{Header, StoredAgent};
 
-/// A run's own settings as a config. They get no more trust than a discovered one.
+/// A run's own settings as a config. They have the standing of a discovered one.
 pub(super) fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Layer {
     let (Header { options, roster, .. }, Workspace { layer, repository, .. }) = (header, workspace);
     let agent = |agent: &StoredAgent| {
@@ -40,7 +39,7 @@ pub(super) fn settings_of(header: &Header, folder: &Path, workspace: &Workspace)
         runs_dir: runs_dir.map(|parent| repository.portable(parent)),
         ..Config::default()
     };
-    let mut adopted = Layer::new(config, &repository.directory, Trust::Repository);
+    let mut adopted = Layer::new(config, &repository.directory, repository.standing(), Origin::Run);
     adopted.file.clone_from(&layer.file);
     adopted
 }

@@ -18,7 +18,7 @@ use crate::record::note::Note;
 use crate::record::paths::PathMemo;
 use crate::record::transcriber::Transcriber;
 use crate::record::{RunRecord, Text};
-use crate::repository::{FileIndex, Listing};
+use crate::repository::FileIndex;
 use crate::runtime::job::Job;
 use crate::runtime::scenario::Scenario;
 use crate::runtime::scripted;
@@ -86,7 +86,8 @@ pub fn with_answers_of(
     let record = RunRecord::of(header.clone(), entries.iter().cloned());
     let selection = select_again(&header, choices, &mut located)?;
     let (repository, paths) = (&located.workspace.repository, PathMemo::recorded(record.paths.clone()));
-    Listing::of(repository)
+    repository
+        .listing()
         .into_iter()
         .for_each(|listing| paths.set_index(FileIndex::of(&listing, Vec::new(), repository.prefix())));
     let today = Header { options: header.options, ..plain_header(&selection, &header.task) };

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::Workspace;
 use super::header::plain_header;
 use super::settings::selection::{Selection, select};
-use super::settings::{WorkflowChoices, WorkspaceChoices};
+use super::settings::{NamedWorkflow, WorkflowChoices, WorkspaceChoices};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
 use crate::record::paths::PathMemo;
-use crate::repository::FileIndex;
+use crate::repository::{FileIndex, Standing};
 use crate::runtime::job::Job;
 use crate::runtime::scenario::{Scenario, ScenarioFile};
 
@@ -30,6 +30,17 @@ pub(super) fn workflow_of(path: &Path, scenario: &Scenario) -> (PathBuf, Option<
     (path.with_file_name(""), scenario.workflow.clone().or(beside))
 }
 
+/// A scenario file that the user named, and for whom it speaks.
+pub(super) fn read(path: &Path, workspace: &Workspace) -> Result<(ScenarioFile, Standing), Refusal> {
+    let file = workspace.typed_file(path)?;
+    Ok((ScenarioFile::read(&file)?, workspace.standing_of(&file)?))
+}
+
+/// A workflow that only lies beside the file was named by the user, through the file's own name.
+pub(super) fn namer_of_the_workflow(scenario: &Scenario, file: &Standing) -> Standing {
+    if scenario.workflow.is_some() { file.clone() } else { Standing::User }
+}
+
 /// The file's first scenario, under these choices. A discovered config is for real runs, and is passed over.
 pub fn stage(
     path: &Path,
@@ -38,15 +49,15 @@ pub fn stage(
     environment: &Arc<Environment>,
 ) -> Result<Staged, Refusal> {
     let path = environment.typed(path);
-    let mut file = ScenarioFile::read(&path)?;
-    let (count, scenario) = (file.scenarios.len(), file.scenarios.swap_remove(0));
     let mut workspace = Workspace::open(
         &WorkspaceChoices { no_config: workspace.config.is_none(), ..workspace.clone() },
         environment,
     )?;
-    if let (false, (folder, Some(name))) = (choices.names_a_workflow(), workflow_of(&path, &scenario)) {
-        let beside = folder.join(&name);
-        choices.workflow = Some(if beside.is_file() { beside.to_string_lossy().into() } else { name });
+    let (mut file, standing) = read(&path, &workspace)?;
+    let (count, scenario) = (file.scenarios.len(), file.scenarios.swap_remove(0));
+    if let (false, (base, Some(name))) = (choices.names_a_workflow(), workflow_of(&path, &scenario)) {
+        let named_by = namer_of_the_workflow(&scenario, &standing);
+        choices.named_elsewhere = Some(NamedWorkflow { name, base, named_by });
     }
     if choices.agents.agents.is_empty() {
         choices.agents.agents.clone_from(&scenario.agents);

@@ -1,6 +1,6 @@
-//! Workflows and prompts on disk, and which files each may lead to.
+//! Workflows and prompts on disk. Each is read with the standing of the file that names it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -8,40 +8,33 @@ use crate::diagnostic::Source;
 use crate::locked;
 use crate::platform::paths::{resolve, shown};
 use crate::platform::secrets::Secrets;
-use crate::repository::{PathError, Repository};
+use crate::repository::{Folder, PathError, Repository, Standing};
 use crate::text::{self, Hint, MIB, suggest};
-use crate::workflow::builtin::{self, PREFIX};
+use crate::workflow::builtin::{self, BuiltIn, PREFIX};
 use crate::workflow::sources::{Sources, Unreadable, Wanted};
 
 pub const LARGEST_FILE: usize = 4 * MIB;
-const CONFINED: &str = "a repository's files can lead only to files inside it that git does not ignore";
-
-/// Who named a path.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Trust {
-    User,
-    /// A discovered config or a journal, which may have come with a clone.
-    Repository,
-}
+const CONFINED: &str = "a file can lead only to files of its own repository that git does not ignore; \
+    one in ~/.config/jev-planner can lead anywhere";
 
 /// Its files replace the prompts of the same name.
 #[derive(Clone)]
 pub struct PromptsFolder {
-    pub path: PathBuf,
-    pub trust: Trust,
+    pub folder: Folder,
+    pub named_by: Standing,
 }
 
 /// One file that was read.
 #[derive(Clone, Debug)]
 pub struct Lead {
-    /// The real path of the file that named it, or of the link in a prompts folder.
+    /// The real path of the file that named it.
     from: Option<PathBuf>,
+    /// As it was named.
     pub to: PathBuf,
 }
 
 pub struct DiskSources {
-    /// None while it is not known where the workflow will run. See [`check_leads`].
-    repository: Option<Arc<Repository>>,
+    repository: Arc<Repository>,
     prompts: Option<PromptsFolder>,
     secrets: Arc<Secrets>,
     /// By name, the texts that an editor holds in place of the files'.
@@ -59,18 +52,20 @@ struct Opened {
     replaced: HashMap<String, String>,
     /// By holder and reference, since workflows share their parts.
     opened: HashMap<(String, String, Wanted), Arc<Source>>,
-    /// Files that a discovered config led to.
-    confined: HashSet<String>,
     leads: Vec<Lead>,
 }
 
-/// Applies a repository's rules to files that were read before it was known.
+/// Asks again for files that were read before the repository was known. Without git, only a run's folder makes
+/// a tree of them.
 pub fn check_leads(leads: &[Lead], repository: &Repository) -> Result<(), String> {
     for Lead { from, to } in leads {
-        if let Some(from) = from.as_ref().filter(|from| repository.holds(from))
-            && let Err(reason) = repository.readable(to)
-        {
-            return Err(format!("{} leads to {}, but {reason}; {CONFINED}", shown(from), shown(to)));
+        let named_by = from.as_ref().map_or(Ok(Standing::User), |from| repository.standing_of(from));
+        match named_by.and_then(|named_by| repository.readable(&named_by, to)) {
+            // A compiled workflow does not need its files any more.
+            Err(reason) if !reason.is_missing() => {
+                return Err(format!("the workflow leads to {}, but {reason}; {CONFINED}", shown(to)));
+            }
+            _ => {}
         }
     }
     Ok(())
@@ -81,13 +76,8 @@ pub fn name_of(real: &Path) -> String {
     Some(shown(real)).filter(|name| !name.starts_with(PREFIX)).unwrap_or(real.display().to_string())
 }
 
-/// The names in a folder that end as `like` does.
-fn names_like(folder: &Path, like: &Path) -> Vec<String> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let alike = entries.filter(|path| path.extension() == like.extension());
-    let mut names: Vec<_> = alike.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect();
-    names.sort();
-    names
+fn refused(error: PathError) -> Unreadable {
+    Unreadable { reason: error.to_string(), help: CONFINED.into() }
 }
 
 impl Sources for DiskSources {
@@ -100,11 +90,7 @@ impl Sources for DiskSources {
 }
 
 impl DiskSources {
-    pub fn new(
-        repository: Option<Arc<Repository>>,
-        prompts: Option<PromptsFolder>,
-        secrets: Arc<Secrets>,
-    ) -> Self {
+    pub fn new(repository: Arc<Repository>, prompts: Option<PromptsFolder>, secrets: Arc<Secrets>) -> Self {
         Self { repository, prompts, secrets, unsaved: Texts::new(), memory: Mutex::default() }
     }
 
@@ -114,20 +100,18 @@ impl DiskSources {
 
     /// A file that the user named.
     pub fn file(&self, path: &Path) -> Result<Arc<Source>, Unreadable> {
-        self.read(path, None, Trust::User)
+        self.read(path, None, &Standing::User)
     }
 
     /// The file `name` under `base` if there is one, or else the built-in workflow of that name.
-    pub fn entry(&self, name: &str, base: &Path, trust: Trust) -> Result<Arc<Source>, Unreadable> {
+    pub fn entry(&self, name: &str, base: &Path, named_by: &Standing) -> Result<Arc<Source>, Unreadable> {
         let (path, with_extension) = (base.join(name), base.join(format!("{name}.kdl")));
         let found = match builtin::workflow(name.strip_prefix(PREFIX).unwrap_or(name)) {
-            _ if path.is_absolute() && self.users_own(name).as_ref() == Some(&path) => {
-                self.read(&path, None, Trust::User)
-            }
-            _ if path.is_file() && !name.starts_with(PREFIX) => self.read(&path, None, trust),
+            _ if path.is_absolute() && self.users_own(name).as_ref() == Some(&path) => self.file(&path),
+            _ if path.is_file() && !name.starts_with(PREFIX) => self.read(&path, None, named_by),
             Some(path) => builtin::source(&path),
-            None if let Some(own) = self.users_own(name) => self.read(&own, None, Trust::User),
-            None if with_extension.is_file() => self.read(&with_extension, None, trust),
+            None if let Some(own) = self.users_own(name) => self.file(&own),
+            None if with_extension.is_file() => self.read(&with_extension, None, named_by),
             None => Err(Unreadable {
                 reason: "there is no such file or built-in workflow".into(),
                 help: suggest(name.trim_end_matches(".kdl"), builtin::workflow_names()),
@@ -141,7 +125,7 @@ impl DiskSources {
 
     /// A file right in the user's `workflows` folder, by its name or by the path that a run recorded.
     fn users_own(&self, name: &str) -> Option<PathBuf> {
-        let folder = self.repository.as_ref()?.environment.config_folder.as_ref()?.join("workflows");
+        let folder = self.repository.environment.config_folder.as_ref()?.join("workflows");
         let folder = resolve(&folder).ok()?;
         let path = folder.join(format!("{}.kdl", name.trim_end_matches(".kdl")));
         (path.parent() == Some(&folder) && path.is_file()).then_some(path)
@@ -164,14 +148,14 @@ impl DiskSources {
     ) -> Result<Arc<Source>, Unreadable> {
         let name =
             Path::new(reference.trim_start_matches(PREFIX)).file_name().filter(|_| wanted == Wanted::Prompt);
-        let Some((folder, name)) =
-            self.prompts.as_ref().zip(name).filter(|(folder, name)| folder.path.join(name).is_file())
-        else {
+        let Some((prompts, name)) = self.prompts.as_ref().zip(name) else {
             return self.original(holder, reference, wanted);
         };
-        let link = resolve(&folder.path).unwrap_or_default().join(name);
-        let trust = if self.is_held(&link) { Trust::Repository } else { folder.trust };
-        let source = self.read(&folder.path.join(name), Some(link), trust)?;
+        let replacement = prompts.folder.path().join(name);
+        if !replacement.is_file() {
+            return self.original(holder, reference, wanted);
+        }
+        let source = self.read(&replacement, None, &prompts.named_by)?;
         if let Ok(original) = self.original(holder, reference, wanted) {
             locked(&self.memory).replaced.insert(source.name.clone(), original.name.clone());
         }
@@ -179,65 +163,62 @@ impl DiskSources {
     }
 
     fn original(&self, holder: &str, reference: &str, wanted: Wanted) -> Result<Arc<Source>, Unreadable> {
-        if let Some(name) = reference.strip_prefix(PREFIX) {
-            return builtin::source(&match wanted {
-                Wanted::Workflow => builtin::workflow(name).unwrap_or(format!("workflows/{name}")),
-                Wanted::Prompt => format!("prompts/{name}"),
-            });
+        if reference.starts_with(PREFIX) {
+            return BuiltIn.open(holder, reference, wanted);
         }
         let is_beside_it =
             self.real_path(holder).is_some_and(|real| real.with_file_name("").join(reference).exists());
         let replaced = locked(&self.memory).replaced.get(holder).cloned().filter(|_| !is_beside_it);
-        self.beside(replaced.as_deref().unwrap_or(holder), reference)
+        self.beside(replaced.as_deref().unwrap_or(holder), reference, wanted)
     }
 
-    fn beside(&self, holder: &str, reference: &str) -> Result<Arc<Source>, Unreadable> {
+    fn beside(&self, holder: &str, reference: &str, wanted: Wanted) -> Result<Arc<Source>, Unreadable> {
         let Some(real) = self.real_path(holder) else {
-            return builtin::source(&builtin::beside(holder.trim_start_matches(PREFIX), reference));
+            return BuiltIn.open(holder, reference, wanted);
         };
-        let is_confined = locked(&self.memory).confined.contains(holder);
-        let trust = if is_confined || self.is_held(&real) { Trust::Repository } else { Trust::User };
-        self.read(&real.with_file_name("").join(reference), Some(real), trust)
+        let named_by = self.repository.standing_of(&real).map_err(refused)?;
+        self.read(&real.with_file_name("").join(reference), Some(real), &named_by)
     }
 
-    fn is_held(&self, real: &Path) -> bool {
-        self.repository.as_ref().is_some_and(|repository| repository.holds(real))
-    }
-
-    fn read(&self, path: &Path, from: Option<PathBuf>, trust: Trust) -> Result<Arc<Source>, Unreadable> {
-        let refused = |error: PathError| Unreadable { reason: error.to_string(), help: CONFINED.into() };
-        let confining = self.repository.as_ref().filter(|_| trust == Trust::Repository);
-        confining.map(|repository| repository.confine(path)).transpose().map_err(refused)?;
-        let (resolved, is_on_disk) = (resolve(path).unwrap_or(path.into()), path.is_file());
-        let unsaved = self.unsaved.get(&name_of(&resolved));
-        if !is_on_disk && unsaved.is_none() {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let near = text::nearest(&name, names_like(&path.with_file_name(""), path));
-            let help = near
-                .as_deref()
-                .map_or("a path is relative to the file that holds it".into(), Hint::did_you_mean);
-            return Err(Unreadable { reason: "there is no such file".into(), help });
-        }
-        let real = match confining.filter(|_| is_on_disk) {
-            Some(repository) => repository.readable(path).map_err(refused)?,
-            None => resolved,
-        };
-        let read = match unsaved {
-            Some(text) => text::read(text.as_bytes(), LARGEST_FILE),
-            None => text::read_file(&real, LARGEST_FILE),
-        };
-        let mut text =
-            read.map_err(|error| Unreadable { reason: error.to_string(), help: "mend the file".into() })?;
-        // An editor counts columns in the text that it has.
-        if unsaved.is_none() {
-            self.secrets.scrub(&mut text);
-        }
+    /// `from` is the file that names it, if one does.
+    fn read(
+        &self,
+        path: &Path,
+        from: Option<PathBuf>,
+        named_by: &Standing,
+    ) -> Result<Arc<Source>, Unreadable> {
+        let real = resolve(path).unwrap_or(path.into());
         let name = name_of(&real);
+        let unusable =
+            |error: std::io::Error| Unreadable { reason: error.to_string(), help: "mend the file".into() };
+        let file = self.repository.readable(named_by, path);
+        let is_absent = file.as_ref().map_or_else(PathError::is_missing, |file| !file.path().is_file());
+        let text = match self.unsaved.get(&name) {
+            // It is not redacted, since an editor counts columns in the text that it has.
+            Some(unsaved) if file.is_ok() || is_absent => {
+                text::read(unsaved.as_bytes(), LARGEST_FILE).map_err(unusable)?
+            }
+            _ if is_absent => return Err(self.no_such_file(path, named_by)),
+            _ => {
+                let mut text = file.map_err(refused)?.text(LARGEST_FILE).map_err(unusable)?;
+                self.secrets.scrub(&mut text);
+                text
+            }
+        };
         let mut memory = locked(&self.memory);
-        memory.confined.extend(confining.map(|_| name.clone()));
-        memory.real_paths.insert(name.clone(), real.clone());
-        memory.leads.push(Lead { from, to: real });
+        memory.real_paths.insert(name.clone(), real);
+        memory.leads.push(Lead { from, to: path.into() });
         Ok(Source::new(name, text))
+    }
+
+    fn no_such_file(&self, path: &Path, named_by: &Standing) -> Unreadable {
+        let folder = self.repository.folder(named_by, &path.with_file_name(""));
+        let neighbours = folder.map(|folder| folder.entries()).unwrap_or_default();
+        let alike = neighbours.iter().filter(|neighbour| neighbour.extension() == path.extension());
+        let names = alike.filter_map(|neighbour| neighbour.file_name()?.to_str());
+        let near = text::nearest(&path.file_name().unwrap_or_default().to_string_lossy(), names);
+        let help = near.map_or("a path is relative to the file that holds it".into(), Hint::did_you_mean);
+        Unreadable { reason: "there is no such file".into(), help }
     }
 }
 

@@ -96,7 +96,13 @@ impl NewRun {
         let destination = settings.destination(workspace)?;
         let output = settings.attempt.output_file(repository, || {
             let configured = layer.config.output.as_ref();
-            configured.map(|path| layer.path("output", path, |path| repository.writable(path))).transpose()
+            configured
+                .map(|path| {
+                    layer.path("output", path, |by, path| {
+                        if by.is_the_users() { Ok(path.into()) } else { repository.writable(path) }
+                    })
+                })
+                .transpose()
         })?;
         let has_default_budget = settings.max_calls(workspace).is_none();
         let must_fit_budget = has_default_budget && matches!(origin, RunOrigin::Fresh);

@@ -111,7 +111,7 @@ impl Terminal {
                 .stdin(self.file.try_clone()?)
                 .stdout(self.file.try_clone()?);
             match editor.status()?.success() {
-                true => text::read_file(comment.path(), LARGEST_TEXT),
+                true => text::read(File::open(comment.path())?, LARGEST_TEXT),
                 false => Err(std::io::Error::other("it failed")),
             }
         };

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::diagnostic::{Format, Problem, Problems, Source};
-use crate::repository::ViewError;
+use crate::platform::paths::shown;
+use crate::repository::{Readable, ViewError};
 use crate::text::{self, MIB};
 
 #[derive(Debug)]
@@ -83,8 +84,11 @@ impl From<ViewError> for Refusal {
 }
 
 /// Reads a config, a scenario or a providers file.
-pub fn read_source(path: &Path) -> Result<Arc<Source>, Refusal> {
-    let name = crate::platform::paths::shown(path);
-    let text = text::read_file(path, 4 * MIB).map_err(|error| format!("cannot read {name}: {error}"))?;
-    Ok(Source::new(name, text))
+pub fn read_source(file: &Readable) -> Result<Arc<Source>, Refusal> {
+    let text = file.text(4 * MIB).map_err(|error| cannot_read(file.path(), error))?;
+    Ok(Source::new(shown(file.path()), text))
+}
+
+pub fn cannot_read(path: &Path, reason: impl std::fmt::Display) -> Refusal {
+    format!("cannot read {}: {reason}", shown(path)).into()
 }

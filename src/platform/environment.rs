@@ -13,6 +13,8 @@ pub struct Environment {
     /// What typed paths are relative to.
     pub folder: PathBuf,
     variables: IndexMap<OsString, OsString>,
+    /// The real path of the user's home folder.
+    pub home: Option<PathBuf>,
     /// Ours, in the user's config and cache folders.
     pub config_folder: Option<PathBuf>,
     pub cache_folder: Option<PathBuf>,
@@ -26,6 +28,7 @@ impl Environment {
         Arc::new(Self {
             folder: std::env::current_dir().unwrap_or(".".into()),
             variables: std::env::vars_os().collect(),
+            home: base.as_ref().and_then(|base| base.home_dir().canonicalize().ok()),
             config_folder: base.as_ref().and_then(|base| ours(base.config_dir())),
             cache_folder: base.as_ref().and_then(|base| ours(base.cache_dir())),
         })
@@ -49,6 +52,11 @@ impl Environment {
     /// Codex sets this for the commands that it runs, even those that a rule lets out. So it is only a hint.
     pub fn is_in_codex_sandbox(&self) -> bool {
         self.variable("CODEX_SANDBOX_NETWORK_DISABLED").is_some()
+    }
+
+    /// Whether this real folder is the user's home folder, or one above it.
+    pub fn is_at_or_above_home(&self, folder: &Path) -> bool {
+        folder.parent().is_none() || self.home.as_ref().is_some_and(|home| home.starts_with(folder))
     }
 
     pub fn typed(&self, path: impl AsRef<Path>) -> PathBuf {

@@ -6,20 +6,72 @@ use std::os::fd::BorrowedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// Where a path leads, and by which links.
+#[derive(Clone, Debug, Default)]
+pub struct Route {
+    /// Absolute, and with no link in it. Its last parts need not exist yet.
+    pub real: PathBuf,
+    pub links: Vec<Link>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// The real path of the link itself.
+    pub at: PathBuf,
+    pub leads_to: PathBuf,
+}
+
+impl Route {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let mut route = Self::default();
+        route.follow(&std::path::absolute(path)?, 0)?;
+        Ok(route)
+    }
+
+    fn follow(&mut self, path: &Path, depth: usize) -> io::Result<()> {
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => _ = self.real.pop(),
+                _ => {
+                    self.real.push(part);
+                    if let Ok(target) = self.real.read_link() {
+                        self.pass_through_link(&target, depth)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn pass_through_link(&mut self, target: &Path, depth: usize) -> io::Result<()> {
+        let leads_nowhere = || io::Error::other("it is a link that leads nowhere");
+        if depth + self.links.len() >= MOST_LINKS {
+            return Err(leads_nowhere());
+        }
+        let at = self.real.clone();
+        self.real.pop();
+        self.follow(target, depth + 1)?;
+        if !self.real.exists() {
+            return Err(leads_nowhere());
+        }
+        self.links.push(Link { at, leads_to: self.real.clone() });
+        Ok(())
+    }
+}
+
 /// An absolute path with every link followed, whose last parts need not exist yet.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let mut real = PathBuf::new();
-    for part in std::path::absolute(path)?.components() {
-        if part == Component::ParentDir {
-            real.pop();
-        } else {
-            real.push(part);
-        }
-        if real.is_symlink() {
-            real = real.canonicalize().map_err(|_| io::Error::other("it is a link that leads nowhere"))?;
-        }
-    }
-    Ok(real)
+    Route::of(path).map(|route| route.real)
+}
+
+/// Whether it names an open stream or a device, as `/dev/stdout` and the shell's `<(…)` do.
+pub fn is_stream(path: &Path) -> bool {
+    let folders = ["/dev", "/dev/fd", "/proc/self/fd"].map(Path::new);
+    path.parent().is_some_and(|folder| folders.contains(&folder))
 }
 
 /// A path for messages: relative to where the command was typed, if it is under there.

@@ -16,7 +16,6 @@ use proptest::prelude::{ProptestConfig, prop_assert, proptest};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value as Json, json};
 
-use crate::app::sources::{DiskSources, Trust};
 use crate::engine::*;
 use crate::record::paths::PathMemo;
 use crate::record::transcriber::Transcriber;
@@ -30,9 +29,7 @@ fn config(cases: u32, seed: u32) -> ProptestConfig {
 }
 
 fn built_in(name: &str) -> Arc<Program> {
-    let sources = DiskSources::new(None, None, Default::default());
-    let entry = sources.entry(&format!("builtin:{name}"), "".as_ref(), Trust::User).ok().unwrap();
-    Compiler::new(&sources).compile(&entry).unwrap().into()
+    crate::workflow::builtin::compile(name).unwrap().into()
 }
 
 fn compile(frozen: &Frozen) -> Result<Program, crate::diagnostic::Problems> {

@@ -8,8 +8,9 @@ use serde_json::{Value as Json, json};
 use super::dialect::Dialect;
 use crate::platform::Environment;
 use crate::platform::paths::shown;
+use crate::repository::Readable;
 use crate::template::{Fault, Names, Term, Value, value};
-use crate::text::{self, MIB};
+use crate::text::MIB;
 use crate::workflow::Assertion;
 
 /// What an entry's templates see, beside its own loads, probes and files.
@@ -148,7 +149,7 @@ fn read_settings(path: &Path) -> Result<Json, String> {
     if path.is_relative() || !path.exists() {
         return Ok(json!({}));
     }
-    let text = text::read_file(path, 4 * MIB).map_err(|error| error.to_string())?;
+    let text = Readable::among_the_users_settings(path).text(4 * MIB).map_err(|error| error.to_string())?;
     match path.extension() {
         _ if text.trim().is_empty() => Ok(json!({})),
         // With no snippet, since the file may hold a key.

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Provider, declaration, jev};
-use crate::diagnostic::refusal::{Refusal, read_source};
+use crate::diagnostic::refusal::{Refusal, cannot_read, read_source};
 use crate::diagnostic::{Problems, Source};
 use crate::platform::Environment;
 use crate::platform::secrets::Secrets;
+use crate::repository::Readable;
 use crate::text::suggest;
 
 pub struct Registry {
@@ -27,13 +28,16 @@ impl Registry {
     }
 
     /// The built-in providers, then those in the user's config folder, then those in `extra`.
-    pub fn load(extra: Option<&Path>, environment: &Environment) -> Result<Self, Refusal> {
-        let own = environment.config_folder.as_ref().map(|folder| folder.join("providers.kdl"));
+    pub fn load(extra: Option<&Path>, environment: &Arc<Environment>) -> Result<Self, Refusal> {
         let mut registry = Self::built_in();
-        for path in
-            own.filter(|file| file.exists()).into_iter().chain(extra.map(|path| environment.typed(path)))
-        {
-            registry.add(&read_source(&path)?, &path.with_file_name(""))?;
+        let own = environment.config_folder.as_ref().map(|folder| folder.join("providers.kdl"));
+        if let Some(path) = own.filter(|path| path.exists()) {
+            registry
+                .add(&read_source(&Readable::among_the_users_settings(&path))?, &path.with_file_name(""))?;
+        }
+        if let Some(path) = extra {
+            let file = Readable::typed(path, environment).map_err(|why| cannot_read(path, why))?;
+            registry.add(&read_source(&file)?, &environment.typed(path).with_file_name(""))?;
         }
         Ok(registry)
     }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::git::KnownPath;
-use super::listing::is_public;
-use super::{Listing, Repository};
+use super::names::is_public;
+use super::{Folder, Listing, Readable, Repository, Tree};
 
 /// In the folder where agents start.
 pub const CONTEXT_FOLDER: &str = ".jev-context";
@@ -12,8 +12,6 @@ pub const CONTEXT_FOLDER: &str = ".jev-context";
 pub struct Attachment {
     /// Its path from where agents start.
     pub known_as: PathBuf,
-    /// It is among the files of the repository being planned.
-    pub is_part: bool,
     /// None if the view has it anyway.
     pub(super) copy: Option<Copy>,
 }
@@ -25,36 +23,44 @@ pub(super) struct Copy {
     pub place: PathBuf,
 }
 
+const NOTHING_TO_SEE: &str = "it has no file that agents may see; what git ignores stays hidden";
+
 impl Attachment {
     /// `earlier` are those whose names are taken.
-    pub fn new(real: &Path, main: &Repository, earlier: &[Self]) -> Result<Self, String> {
-        let is_folder = real.is_dir();
-        let opened = Repository::open(
-            if is_folder { real } else { real.parent().unwrap_or(real) },
-            &main.environment,
-        )?;
-        let is_part = real.starts_with(&main.root) && (opened.root == main.root || !opened.is_git);
-        let repository = match (is_folder, is_part) {
-            (false, _) => Repository { root: opened.directory.clone(), ..opened },
-            (true, true) => Repository { root: main.root.clone(), is_export: main.is_export, ..opened },
-            (true, false) => opened,
+    pub fn of_picture(file: &Readable, main: &Repository, earlier: &[Self]) -> Result<Self, String> {
+        let real = file.path();
+        let folder = real.with_file_name("");
+        let name =
+            real.file_name().map(PathBuf::from).filter(|name| is_public(name)).ok_or(NOTHING_TO_SEE)?;
+        let place = free_place(real, earlier);
+        let known_as = place.join(&name);
+        let files = vec![KnownPath { path: name, is_tracked: false }];
+        let copy = Copy {
+            repository: Repository::new(folder.clone(), Tree::plain(&folder), &main.environment),
+            listing: Listing { files, ..Listing::default() },
+            place,
         };
-        let inside = real.strip_prefix(&repository.root).unwrap_or(real).to_owned();
-        let mut files = match is_folder {
-            true => Listing::of(&repository).map_err(|error| error.to_string())?.files,
-            false => vec![KnownPath { path: inside.clone(), is_tracked: false }],
-        };
-        files.retain(|known| known.path.starts_with(&inside) && is_public(&known.path));
+        Ok(Self { known_as, copy: Some(copy) })
+    }
+
+    pub fn of_folder(folder: &Folder, main: &Repository, earlier: &[Self]) -> Result<Self, String> {
+        let real = folder.path();
+        let tree = main.tree_around(real).unwrap_or_else(|| Tree::plain(real));
+        let repository = Repository::new(real.into(), tree, &main.environment);
+        let mut files = repository.listing().map_err(|error| error.to_string())?.files;
+        files.retain(|known| known.path.starts_with(repository.prefix()));
         if files.is_empty() {
-            return Err("it has no file that agents may see; what git ignores stays hidden".into());
+            return Err(NOTHING_TO_SEE.into());
         }
-        if let (true, Ok(known_as)) = (is_folder && is_part, real.strip_prefix(&main.directory)) {
-            return Ok(Self { known_as: Path::new(".").join(known_as), is_part, copy: None });
+        if repository.tree == main.tree
+            && let Ok(inside) = real.strip_prefix(&main.directory)
+        {
+            return Ok(Self { known_as: Path::new(".").join(inside), copy: None });
         }
-        let place = free_place(if is_folder { &repository.root } else { real }, earlier);
-        let (known_as, listing) =
-            (place.iter().chain(&inside).collect(), Listing { files, others: Vec::new() });
-        Ok(Self { known_as, is_part, copy: Some(Copy { repository, listing, place }) })
+        let place = free_place(repository.root(), earlier);
+        let known_as = place.iter().chain(repository.prefix()).collect();
+        let copy = Copy { repository, listing: Listing { files, ..Listing::default() }, place };
+        Ok(Self { known_as, copy: Some(copy) })
     }
 }
 

@@ -1,9 +1,8 @@
 //! Running git. We use only plumbing that needs no filter, hook or remote.
 
-use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -41,43 +40,39 @@ pub fn is_checkout(folder: &Path) -> bool {
 }
 
 /// The tracked paths of a checkout, and the untracked ones that are not ignored.
-pub fn files(environment: &Environment, checkout: &Path) -> Result<Vec<KnownPath>, GitError> {
-    let lines = list(environment, checkout, checkout, &["-t", "-co", "--exclude-standard"].map(OsStr::new))?;
-    let known = |line: &OsString| {
+///
+/// With `only`, just those right in that folder, or else the checkout inside this one that holds the folder.
+pub fn files(
+    environment: &Environment,
+    checkout: &Path,
+    only: Option<&Path>,
+) -> Result<Vec<KnownPath>, GitError> {
+    let mut command = command(environment, checkout)?;
+    command.args(["ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", "--"]);
+    command.args(only.map(|folder| pathspec(checkout, folder)));
+    let known = |line: &OsStr| {
         let (tag, path) = line.as_bytes().split_at_checked(2)?;
-        Some(KnownPath { path: OsStr::from_bytes(path).into(), is_tracked: tag != b"? " })
+        // Git lists an untracked checkout as `name/`.
+        let is_a_file = !path.ends_with(b"/");
+        is_a_file.then(|| KnownPath { path: OsStr::from_bytes(path).into(), is_tracked: tag != b"? " })
     };
-    Ok(lines.iter().filter_map(known).collect())
+    Ok(fields(&output(&mut command)?).filter_map(known).collect())
 }
 
-/// The files right in `folder` that are not ignored.
-pub fn names_in(
-    environment: &Environment,
-    checkout: &Path,
-    folder: &Path,
-) -> Result<HashSet<OsString>, GitError> {
-    let args = ["-co", "--exclude-standard", "--", ":(glob)*"].map(OsStr::new);
-    Ok(list(environment, checkout, folder, &args)?.into_iter().collect())
-}
-
-pub fn tracks(environment: &Environment, checkout: &Path, real: &Path) -> Result<bool, GitError> {
-    let path = real.strip_prefix(checkout).unwrap_or(real).as_os_str();
-    let mut pattern = OsString::from(":(literal)");
-    pattern.push(path);
-    Ok(list(environment, checkout, checkout, &[OsStr::new("--"), &pattern])?
-        .iter()
-        .any(|found| found == path))
-}
-
-fn list(
-    environment: &Environment,
-    checkout: &Path,
-    folder: &Path,
-    args: &[&OsStr],
-) -> Result<Vec<OsString>, GitError> {
-    let stdout =
-        output(command(environment, checkout)?.args(["ls-files", "-z"]).args(args).current_dir(folder))?;
-    Ok(fields(&stdout).map(OsStr::to_owned).collect())
+fn pathspec(checkout: &Path, folder: &Path) -> OsString {
+    let inner_folders = folder.ancestors().filter(|inner| !inner.as_os_str().is_empty());
+    if let Some(outermost) = inner_folders.filter(|inner| is_checkout(&checkout.join(inner))).last() {
+        return [OsStr::new(":(literal)"), outermost.as_os_str()].join(OsStr::new(""));
+    }
+    let mut pattern = b":(glob)".to_vec();
+    for byte in folder.join("").as_os_str().as_bytes() {
+        if b"*?[\\".contains(byte) {
+            pattern.push(b'\\');
+        }
+        pattern.push(*byte);
+    }
+    pattern.push(b'*');
+    OsString::from_vec(pattern)
 }
 
 /// What `-z` separates.

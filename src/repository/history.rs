@@ -8,9 +8,10 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use super::listing::{MOST_FILES, is_public};
+use super::listing::MOST_FILES;
+use super::names::is_public;
 use super::view::{self, LARGEST_FILE, LARGEST_VIEW};
-use super::{GitError, Repository, ViewError, ViewFolder, git};
+use super::{GitError, Repository, Tree, TreeKind, ViewError, ViewFolder, git};
 
 /// Or git would run what the repository's config names.
 const PLAIN_DIFF: [&str; 6] =
@@ -42,7 +43,7 @@ fn text(bytes: &[u8]) -> String {
 
 impl Repository {
     fn git(&self, args: &[&str]) -> Result<Vec<u8>, GitError> {
-        git::output(git::command(&self.environment, &self.root)?.args(args))
+        git::output(git::command(&self.environment, self.root())?.args(args))
     }
 
     /// The full id of the commit that a name stands for.
@@ -54,7 +55,7 @@ impl Repository {
             "--end-of-options",
             &format!("{name}^{{commit}}"),
         ]);
-        id.ok().filter(|_| self.is_git).map(|id| text(id.trim_ascii()))
+        id.ok().filter(|_| self.tree.is_checkout()).map(|id| text(id.trim_ascii()))
     }
 
     /// The newest first, and only those with exactly one parent.
@@ -81,7 +82,7 @@ impl Repository {
     }
 
     pub fn diff(&self, commit: &str, files: &[String]) -> Result<String, GitError> {
-        let mut command = git::command(&self.environment, &self.root)?;
+        let mut command = git::command(&self.environment, self.root())?;
         command.arg("--literal-pathspecs").args(PLAIN_DIFF).args(["-p", &format!("{commit}^"), commit, "--"]);
         git::output(command.args(files)).map(|diff| text(&diff))
     }
@@ -120,7 +121,7 @@ impl Repository {
         blobs.sort_by_key(Blob::is_link);
         let folder = ViewFolder::create(self).map_err(ViewError::Write)?;
         let (root, mut command) =
-            (folder.root(), git::command(&self.environment, &self.root).map_err(ViewError::Git)?);
+            (folder.root(), git::command(&self.environment, self.root()).map_err(ViewError::Git)?);
         let directory: PathBuf = root.join(self.prefix()).components().collect();
         command
             .args(["cat-file", "--batch"])
@@ -133,8 +134,7 @@ impl Repository {
         let written = fs::create_dir_all(&directory)
             .and_then(|()| write_all(&blobs, &root, ask, BufReader::new(answers)));
         git.wait().and(written).map_err(ViewError::Write)?;
-        let (environment, visible) = (self.environment.clone(), Default::default());
-        let repository = Self { directory, root, is_git: false, is_export: true, environment, visible };
+        let repository = Self::new(directory, Tree { root, kind: TreeKind::Export }, &self.environment);
         Ok(Export { repository: repository.into(), _folder: folder })
     }
 }

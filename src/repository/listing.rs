@@ -1,84 +1,114 @@
-//! Which files a repository has, and what else lies among them.
+//! Which files a tree has, and what else lies among them. The view and the door in both go by this.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::git::{self, KnownPath};
-use super::{Repository, ViewError};
+use super::names::{JOURNAL_NAME, is_public};
+use super::{Tree, TreeKind, ViewError};
+use crate::platform::Environment;
 
-pub const RUNS_FOLDER: &str = ".jev-planner";
-pub const JOURNAL_NAME: &str = "journal.jsonl";
 pub const MOST_FILES: usize = 2_000_000;
 
-/// Paths are from the repository's root, and pass through no link.
+/// Paths are from the tree's root, and pass through no link.
 #[derive(Default)]
 pub struct Listing {
     pub(super) files: Vec<KnownPath>,
-    /// What is on disk and is no part of the repository: ignored and private files, and whole such folders.
+    /// What is on disk and is no part of the tree: ignored and private files, and whole such folders.
     pub(super) others: Vec<PathBuf>,
 }
 
-impl Listing {
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().map(|known| known.path.as_path())
-    }
+struct Lister<'a> {
+    root: &'a Path,
+    /// The one folder whose files are wanted, if not all are.
+    only: Option<&'a Path>,
+    environment: &'a Environment,
+    listing: Listing,
+}
 
-    pub fn of(repository: &Repository) -> Result<Self, ViewError> {
-        let mut listing = Self::default();
-        if repository.is_git {
-            listing.add_checkout(repository, Path::new(""))?;
-        } else {
-            let mut files = walk(&repository.root, !repository.is_export)?;
-            files.iter_mut().for_each(|known| known.is_tracked = repository.is_export);
-            listing.add(repository, Path::new(""), files)?;
+impl Lister<'_> {
+    fn list(tree: &Tree, only: Option<&Path>, environment: &Environment) -> Result<Listing, ViewError> {
+        if environment.is_at_or_above_home(&tree.root) {
+            return Err(ViewError::Home(tree.root.clone()));
         }
-        Ok(listing)
+        let mut lister = Lister { root: &tree.root, only, environment, listing: Listing::default() };
+        let top = Path::new("");
+        match tree.kind {
+            TreeKind::Checkout => lister.add_checkout(top)?,
+            TreeKind::Plain | TreeKind::Export => lister.add(top, walk(tree, only)?)?,
+        }
+        Ok(lister.listing)
     }
 
-    fn add_checkout(&mut self, repository: &Repository, checkout: &Path) -> Result<(), ViewError> {
-        let known =
-            git::files(&repository.environment, &repository.root.join(checkout)).map_err(ViewError::Git)?;
-        self.add(repository, checkout, known)
+    fn add_checkout(&mut self, checkout: &Path) -> Result<(), ViewError> {
+        // A submodule beside the way to the wanted folder is not looked into.
+        let Ok(only) = self.only.map(|only| only.strip_prefix(checkout)).transpose() else { return Ok(()) };
+        let known = git::files(self.environment, &self.root.join(checkout), only)?;
+        self.add(checkout, known)
     }
 
     /// Goes down through real folders only, since an index can name any path.
-    fn add(&mut self, repository: &Repository, top: &Path, known: Vec<KnownPath>) -> Result<(), ViewError> {
-        let mut tree = Tree::new(known);
+    fn add(&mut self, top: &Path, known: Vec<KnownPath>) -> Result<(), ViewError> {
+        let mut by_folder = by_folder(known);
         let mut waiting = vec![PathBuf::new()];
         while let Some(inner) = waiting.pop() {
-            let (folder, contents) = (top.join(&inner), tree.0.remove(&inner).unwrap_or_default());
-            let real = repository.root.join(&folder);
-            let is_ours =
-                contents.files.contains_key(std::ffi::OsStr::new(JOURNAL_NAME)) && is_run_folder(&real);
-            if (is_ours && real != repository.root)
-                || Some(&real) == repository.environment.cache_folder.as_ref()
-            {
-                self.others.push(folder);
+            let folder = top.join(&inner);
+            let real = self.root.join(&folder);
+            let contents = by_folder.remove(&inner).unwrap_or_default();
+            let is_a_run = real != self.root && is_run_folder(&real);
+            if is_a_run || Some(&real) == self.environment.cache_folder.as_ref() {
+                self.listing.others.push(folder);
                 continue;
             }
-            let mut submodules = HashSet::new();
-            for entry in fs::read_dir(&real).into_iter().flatten().flatten() {
-                let (name, is_folder) =
-                    (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
-                if is_folder && contents.files.get(&name) == Some(&true) && git::is_checkout(&entry.path()) {
-                    self.add_checkout(repository, &folder.join(&name))?;
-                    submodules.insert(name);
-                } else if !contents.files.contains_key(&name) && !contents.folders.contains(&name) {
-                    self.others.push(folder.join(name));
+            for name in &contents.folders {
+                if real.join(name).symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                    waiting.push(inner.join(name));
                 }
             }
-            let is_real =
-                |name: &&OsString| real.join(name).symlink_metadata().is_ok_and(|found| found.is_dir());
-            waiting.extend(contents.folders.iter().filter(is_real).map(|name| inner.join(name)));
-            let files = contents.files.into_iter().filter(|(name, _)| !submodules.contains(name));
-            self.files
-                .extend(files.map(|(name, is_tracked)| KnownPath { path: folder.join(name), is_tracked }));
+            self.add_folder(&folder, contents)?;
         }
-        if self.files.len() > MOST_FILES { Err(ViewError::TooManyFiles) } else { Ok(()) }
+        if self.listing.files.len() > MOST_FILES { Err(ViewError::TooManyFiles) } else { Ok(()) }
+    }
+
+    /// Sorts what lies right in a folder into files, submodules and others.
+    fn add_folder(&mut self, folder: &Path, mut contents: Contents) -> Result<(), ViewError> {
+        for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let is_tracked = contents.files.get(&name) == Some(&true);
+            if is_folder && is_tracked && git::is_checkout(&entry.path()) {
+                contents.files.remove(&name);
+                self.add_checkout(&folder.join(name))?;
+            } else if !contents.files.contains_key(&name) && !contents.folders.contains(&name) {
+                self.listing.others.push(folder.join(name));
+            }
+        }
+        for (name, is_tracked) in contents.files {
+            self.listing.files.push(KnownPath { path: folder.join(name), is_tracked });
+        }
+        Ok(())
+    }
+}
+
+impl Listing {
+    pub fn of(tree: &Tree, environment: &Environment) -> Result<Self, ViewError> {
+        Lister::list(tree, None, environment)
+    }
+
+    /// It has the files that the whole listing has right in this folder, and takes less time.
+    pub(super) fn of_folder(
+        tree: &Tree,
+        folder: &Path,
+        environment: &Environment,
+    ) -> Result<Self, ViewError> {
+        Lister::list(tree, Some(folder), environment)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|known| known.path.as_path())
     }
 
     /// The ignored folders of installed packages.
@@ -102,9 +132,6 @@ impl Listing {
     }
 }
 
-/// By folder.
-struct Tree(HashMap<PathBuf, Contents>);
-
 #[derive(Default)]
 struct Contents {
     /// By name, whether it is tracked. A conflicted path is listed several times, and counts once.
@@ -112,31 +139,19 @@ struct Contents {
     folders: HashSet<OsString>,
 }
 
-impl Tree {
-    fn new(known: Vec<KnownPath>) -> Self {
-        let mut tree = HashMap::<PathBuf, Contents>::new();
-        for KnownPath { path, is_tracked } in known.into_iter().filter(|known| is_public(&known.path)) {
-            let mut steps = path.ancestors().filter_map(|step| Some((step.parent()?, step.file_name()?)));
-            let Some((folder, name)) = steps.next() else { continue };
-            let is_new = !tree.contains_key(folder);
-            tree.entry(folder.into()).or_default().files.insert(name.into(), is_tracked);
-            for (above, name) in steps.filter(|_| is_new) {
-                tree.entry(above.into()).or_default().folders.insert(name.into());
+fn by_folder(known: Vec<KnownPath>) -> HashMap<PathBuf, Contents> {
+    let mut by_folder = HashMap::<PathBuf, Contents>::new();
+    for KnownPath { path, is_tracked } in known.into_iter().filter(|known| is_public(&known.path)) {
+        let mut steps = path.ancestors().filter_map(|step| Some((step.parent()?, step.file_name()?)));
+        let Some((folder, name)) = steps.next() else { continue };
+        if !by_folder.contains_key(folder) {
+            for (above, name) in steps {
+                by_folder.entry(above.into()).or_default().folders.insert(name.into());
             }
         }
-        Self(tree)
+        by_folder.entry(folder.into()).or_default().files.insert(name.into(), is_tracked);
     }
-}
-
-/// Git lists another checkout as `name/`.
-pub(super) fn is_public(path: &Path) -> bool {
-    let is_private = |name: &[u8]| {
-        name.eq_ignore_ascii_case(b".git")
-            || name == RUNS_FOLDER.as_bytes()
-            || name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(b".env"))
-    };
-    let is_plain = |part: Component| matches!(part, Component::Normal(name) if !is_private(name.as_bytes()));
-    !path.as_os_str().as_bytes().ends_with(b"/") && path.components().all(is_plain)
+    by_folder
 }
 
 fn is_run_folder(real: &Path) -> bool {
@@ -145,15 +160,23 @@ fn is_run_folder(real: &Path) -> bool {
     journal.is_file() && read().is_ok() && &start == b"{\"format\":"
 }
 
-/// The files and links under a folder.
-pub(super) fn walk(root: &Path, obey_gitignore: bool) -> Result<Vec<KnownPath>, ViewError> {
-    let mut walker = ignore::WalkBuilder::new(root);
-    walker.standard_filters(false).git_ignore(obey_gitignore).git_exclude(obey_gitignore).require_git(false);
-    walker.filter_entry(|entry| entry.depth() == 0 || is_public(entry.file_name().as_ref()));
+/// The files and links of a tree without git. With `only`, just those right in that folder.
+pub(super) fn walk(tree: &Tree, only: Option<&Path>) -> Result<Vec<KnownPath>, ViewError> {
+    let is_export = tree.kind == TreeKind::Export;
+    let only = only.map(|folder| tree.root.join(folder));
+    let mut walker = ignore::WalkBuilder::new(&tree.root);
+    walker.standard_filters(false).git_ignore(!is_export).git_exclude(!is_export).require_git(false);
+    walker.filter_entry(move |entry| {
+        let is_wanted = only.as_ref().is_none_or(|only| {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            if is_folder { only.starts_with(entry.path()) } else { entry.path().parent() == Some(only) }
+        });
+        entry.depth() == 0 || (is_wanted && is_public(entry.file_name().as_ref()))
+    });
     let entries =
         walker.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-    let paths = entries.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned()));
+    let paths = entries.filter_map(|entry| Some(entry.path().strip_prefix(&tree.root).ok()?.to_owned()));
     let files: Vec<_> =
-        paths.take(MOST_FILES + 1).map(|path| KnownPath { path, is_tracked: false }).collect();
+        paths.take(MOST_FILES + 1).map(|path| KnownPath { path, is_tracked: is_export }).collect();
     if files.len() > MOST_FILES { Err(ViewError::TooManyFiles) } else { Ok(files) }
 }

@@ -65,7 +65,7 @@ fn id(token: &str, run_folder: &Path) -> String {
 
 impl ViewFolder {
     fn at(path: PathBuf, repository: &Repository, is_kept: bool) -> Self {
-        let name = repository.root.file_name().filter(|name| *name != OWNER_FILE);
+        let name = repository.root().file_name().filter(|name| *name != OWNER_FILE);
         let _lock = File::open(&path).ok().filter(|folder| folder.try_lock_shared().is_ok());
         Self { path, _lock, name: name.unwrap_or("repository".as_ref()).into(), is_kept }
     }

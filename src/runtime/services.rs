@@ -10,7 +10,7 @@ use crate::engine::{
 };
 use crate::platform::secrets::Secrets;
 use crate::providers::call::{Agent, CallContext, CallError, Judge};
-use crate::repository::Repository;
+use crate::repository::{PathError, Repository};
 use crate::text::{LARGEST_TEXT, duration, quoted};
 use crate::workflow::forecast::Forecast;
 
@@ -32,8 +32,13 @@ pub struct Services {
     pub allow_exec: bool,
 }
 
+/// An agent may have chosen the path, so it has the repository's standing whoever wrote the workflow.
+fn read_text(repository: &Repository, path: &str) -> Result<String, PathError> {
+    Ok(repository.readable(&repository.standing(), Path::new(path))?.text(LARGEST_TEXT)?)
+}
+
 pub fn read(repository: &Repository, secrets: &Secrets, path: &str) -> Outcome {
-    match repository.read(Path::new(path), LARGEST_TEXT) {
+    match read_text(repository, path) {
         Ok(mut text) => {
             secrets.scrub(&mut text);
             Outcome::File(text)
@@ -78,10 +83,11 @@ impl Services {
             }
         }
         for path in &forecast.reads {
-            let to_be_written =
-                forecast.execs && self.repository.confine(Path::new(path)).is_ok_and(|real| !real.exists());
-            if !to_be_written && let Err(reason) = self.repository.read(Path::new(path), LARGEST_TEXT) {
-                return Err(format!("the workflow cannot read `{path}`: {reason}"));
+            match read_text(&self.repository, path) {
+                // A program may yet write it.
+                Err(reason) if forecast.execs && reason.is_missing() => {}
+                Err(reason) => return Err(format!("the workflow cannot read `{path}`: {reason}")),
+                Ok(_) => {}
             }
         }
         Ok(())

@@ -81,7 +81,7 @@ impl Workplace {
             return Ok(listing.clone());
         }
         let repository = self.repository.clone();
-        let listing = unblocked(move || Listing::of(&repository)).await?;
+        let listing = unblocked(move || repository.listing()).await?;
         Ok(self.listing.insert(listing.into()).clone())
     }
 

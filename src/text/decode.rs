@@ -1,8 +1,6 @@
 //! Files and streams as people save them.
 
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
 
 pub const MIB: usize = 1 << 20;
 /// Of a task, a file that `read` reads, and an answer.
@@ -32,16 +30,6 @@ pub fn read_lossily(source: impl Read, limit: usize) -> io::Result<Lossy> {
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     Ok(Lossy { is_text: !malformed && !text.contains('\0'), text: text.into() })
-}
-
-pub fn read_file(path: &Path, limit: usize) -> io::Result<String> {
-    read(File::open(path)?, limit)
-}
-
-/// The first `limit` bytes of a file.
-pub fn read_start(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit as u64).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 pub fn unix_lines(text: &str) -> String {

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
-use super::sources::Unreadable;
+use super::Program;
+use super::sources::{Compiler, Sources, Unreadable, Wanted};
 use crate::diagnostic::Source;
+use crate::diagnostic::refusal::Refusal;
 use crate::text::suggest;
 
 pub const PREFIX: &str = "builtin:";
@@ -54,7 +56,7 @@ pub fn workflow_names() -> Vec<String> {
 }
 
 /// The path that `reference` leads to from the built-in file `holder`.
-pub fn beside(holder: &str, reference: &str) -> String {
+fn beside(holder: &str, reference: &str) -> String {
     let mut parts: Vec<_> = holder.split('/').collect();
     parts.pop();
     for part in reference.split('/') {
@@ -79,4 +81,25 @@ pub fn source(path: &str) -> Result<Arc<Source>, Unreadable> {
         let name = name.trim_end_matches(".kdl");
         Unreadable { reason: "no such file is built in".into(), help: suggest(name, known) }
     })
+}
+
+/// Compiles a built-in workflow such as `ultra`, with no look at any disk.
+pub fn compile(name: &str) -> Result<Program, Refusal> {
+    let path = workflow(name.trim_start_matches(PREFIX)).ok_or_else(|| {
+        format!("there is no built-in workflow `{name}`; {}", suggest(name, workflow_names()))
+    })?;
+    Ok(Compiler::new(&BuiltIn).compile(&source(&path)?)?)
+}
+
+/// The built-in files, as one of them or a `builtin:` reference names them.
+pub struct BuiltIn;
+
+impl Sources for BuiltIn {
+    fn open(&self, holder: &str, reference: &str, wanted: Wanted) -> Result<Arc<Source>, Unreadable> {
+        source(&match (reference.strip_prefix(PREFIX), wanted) {
+            (Some(name), Wanted::Workflow) => workflow(name).unwrap_or(format!("workflows/{name}")),
+            (Some(name), Wanted::Prompt) => format!("prompts/{name}"),
+            (None, _) => beside(holder.trim_start_matches(PREFIX), reference),
+        })
+    }
 }

@@ -64,8 +64,8 @@ fn on_the_working_tree_agents_do_not_see_the_evaluation_file() {
 
 #[test]
 fn a_new_merge_prompt_buys_only_merges() {
-    let s = with_history(json!({"balanced": {}, "tuned": {"prompts": "../home/tuned"}}));
-    s.write("../home/tuned/merge.md", "Merge these: {{ plans }}");
+    let s = with_history(json!({"balanced": {}, "tuned": {"prompts": "tuned"}}));
+    s.write("tuned/merge.md", "Merge these: {{ plans }}");
     let variants = &s.ok("eval evals.yaml --json").json()["variants"];
     assert_eq!((s.spent().0, &variants["tuned"]["agentCalls"]["mean"]), (4, &json!(3.0)));
 

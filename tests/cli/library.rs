@@ -97,11 +97,18 @@ async fn a_cancelled_run_resumes_with_only_the_missing_call() {
 }
 
 #[tokio::test]
-async fn a_workflow_has_the_trust_of_the_repository_that_it_runs_in() {
+async fn a_workflow_has_the_standing_of_its_checkout_or_of_the_folder_that_it_runs_in() {
     let s = Sandbox::new();
     s.write("../home/private.md", "HIDDEN");
     let text = "workflow w { ask a prompt=\"../home/private.md\" into=x; finish f output=\"{{ x.mine }}\" }";
-    let workflow = Workflow::load(s.write("w.kdl", text).to_str().unwrap()).unwrap();
-    let in_clone = Planner::new(workflow).directory(&s.repo).agent("mine", false, Echo).run(TASK).await;
-    assert!(matches!(in_clone, Err(Error::Refused(reason)) if reason.contains("outside the repository")));
+    let path = s.write("w.kdl", text);
+    let in_a_clone = Workflow::load(path.to_str().unwrap());
+    assert!(matches!(in_a_clone, Err(Error::Refused(reason)) if reason.contains("outside the repository")));
+
+    std::fs::remove_dir_all(s.repo.join(".git")).unwrap();
+    let workflow = Workflow::load(path.to_str().unwrap()).unwrap();
+    let in_a_download = Planner::new(workflow).directory(&s.repo).agent("mine", false, Echo).run(TASK).await;
+    assert!(
+        matches!(in_a_download, Err(Error::Refused(reason)) if reason.contains("outside the repository"))
+    );
 }

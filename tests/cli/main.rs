@@ -36,6 +36,7 @@ mod rerun;
 mod resume;
 mod reuse;
 mod secrets;
+mod standing;
 mod support;
 mod tools;
 mod trust;

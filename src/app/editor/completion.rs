@@ -4,11 +4,13 @@
 //! type checker then say what they would have accepted in its place.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::outline::symbols;
 use super::spot::{NodePart, Spot};
 use super::{Document, Editor, is_kdl};
+use crate::repository::Standing;
 use crate::syntax::grammar::{ANY_NAME, Accepts};
 use crate::syntax::unfinished::{Quoted, Within, end_of_node, missing_braces, within};
 use crate::template::infer::watcher::{CURSOR, Offer, Role};
@@ -197,13 +199,14 @@ impl Editor {
     /// The built-in files, and those in the folder that is typed so far.
     fn files(&self, name: &str, wanted: Wanted, typed: &str) -> Vec<Offer> {
         let folder = &typed[..typed.rfind('/').map_or(0, |end| end + 1)];
-        let entries =
-            std::fs::read_dir(self.path(name).with_file_name("").join(folder)).into_iter().flatten();
-        let written = |entry: std::fs::DirEntry| {
-            let file = entry.file_name().into_string().ok().filter(|file| !file.starts_with('.'))?;
-            Some(format!("{folder}{file}{}", if entry.path().is_dir() { "/" } else { "" }))
+        let typed_folder = self.path(name).with_file_name("").join(folder);
+        let opened = self.setup.workspace.repository.folder(&Standing::User, &typed_folder);
+        let written = |path: &PathBuf| {
+            let file = path.file_name()?.to_str().filter(|file| !file.starts_with('.'))?;
+            Some(format!("{folder}{file}{}", if path.is_dir() { "/" } else { "" }))
         };
-        let mut paths: Vec<_> = entries.flatten().filter_map(written).collect();
+        let entries = opened.map(|opened| opened.entries()).unwrap_or_default();
+        let mut paths: Vec<_> = entries.iter().filter_map(written).collect();
         paths.sort();
         let top = if wanted == Wanted::Prompt { "prompts/" } else { "workflows/" };
         let built_in = builtin::paths().into_iter().filter(|path| !path.contains(".test."));

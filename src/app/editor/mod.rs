@@ -104,7 +104,7 @@ impl Editor {
         let choices = WorkspaceChoices { cwd: project.clone(), no_config: true, ..Default::default() };
         let setup = Configured::read(&choices, environment)?;
         let repository = &setup.workspace.repository;
-        let deepest = (project.is_none() && !repository.is_git).then_some(2 * NEARBY);
+        let deepest = (project.is_none() && !repository.tree.is_checkout()).then_some(2 * NEARBY);
         let unsearched = Some(Unsearched { folder: repository.directory.clone(), deepest });
         let (found, open, uses, checked, being_edited) = Default::default();
         Ok(Self { setup: setup.into(), unsearched, found, open, uses, checked, being_edited })

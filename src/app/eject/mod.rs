@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::sources::{DiskSources, LARGEST_FILE, Trust};
+use super::sources::LARGEST_FILE;
 use crate::diagnostic::refusal::Refusal;
+use crate::platform::Environment;
 use crate::platform::paths::shown;
-use crate::text::read_file;
+use crate::repository::Readable;
 use crate::workflow::builtin::{self, PREFIX};
-use crate::workflow::sources::{Compiler, Frozen};
+use crate::workflow::sources::Frozen;
 pub use stamp::FILE_NAME as STAMP;
 use stamp::Stamp;
 pub use upgrade::{Merge, Upgrade};
@@ -50,9 +51,7 @@ pub fn eject(name: &str, to: &Path) -> Result<Ejected, Refusal> {
 }
 
 fn files_of(name: &str) -> Result<Frozen, Refusal> {
-    let sources = DiskSources::new(None, None, Default::default());
-    let name = format!("{PREFIX}{}", name.trim_start_matches(PREFIX));
-    Ok(Compiler::new(&sources).compile(&sources.entry(&name, Path::new(""), Trust::User)?)?.files)
+    Ok(builtin::compile(name)?.files)
 }
 
 fn short_name(files: &Frozen) -> String {
@@ -67,6 +66,11 @@ fn copies(files: &Frozen) -> BTreeSet<String> {
         .flat_map(|path| [".kdl", ".test.yaml", ".test.kdl"].map(|ending| path.replace(".kdl", ending)))
         .filter(|path| builtin::text(path).is_some())
         .collect()
+}
+
+fn read_file(path: &Path, limit: usize) -> std::io::Result<String> {
+    let file = Readable::typed(path, &Environment::of_this_process());
+    file.map_err(|why| std::io::Error::other(why.to_string()))?.text(limit)
 }
 
 fn exists(path: &Path) -> bool {

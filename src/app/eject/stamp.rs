@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{exists, replace};
+use super::{exists, read_file, replace};
 use crate::platform::paths::shown;
-use crate::text::{LARGEST_TEXT, read_file};
+use crate::text::LARGEST_TEXT;
 use crate::workflow::builtin;
 
 pub const FILE_NAME: &str = ".ejected.json";

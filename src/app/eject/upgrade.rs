@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::stamp::{FILE_NAME, Original, Stamp};
-use super::{copies, create, exists, files_of, replace, short_name};
+use super::{copies, create, exists, files_of, read_file, replace, short_name};
 use crate::app::sources::LARGEST_FILE;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
-use crate::text::read_file;
 use crate::workflow::builtin;
 
 pub struct Upgrade {

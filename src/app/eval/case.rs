@@ -13,7 +13,7 @@ use crate::app::settings::selection::Selection;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
 use crate::record::evaluation::{CaseResult, Graded, Score};
-use crate::repository::{Listing, ViewError};
+use crate::repository::ViewError;
 use crate::runtime::scenario::Scenario;
 
 impl Evaluator<'_> {
@@ -36,7 +36,7 @@ impl Evaluator<'_> {
             Some(commit) => {
                 Ok(CaseFiles::new(repository.files_at(&commit).map_err(ViewError::Git)?, &changed))
             }
-            None => Ok(CaseFiles::new(Listing::of(&repository)?.paths().map(listed).collect(), &changed)),
+            None => Ok(CaseFiles::new(repository.listing()?.paths().map(listed).collect(), &changed)),
         })
         .await
     }

@@ -10,13 +10,12 @@ use super::files::is_generated;
 use super::format::{EvaluationFile, Script, WrittenCase};
 use crate::app::Workspace;
 use crate::app::settings::config::Config;
-use crate::app::settings::layer::Layer;
+use crate::app::settings::layer::{Layer, Origin};
 use crate::app::settings::selection::{Selection, select};
 use crate::app::settings::{AgentChoices, WorkflowChoices, task};
-use crate::app::sources::Trust;
 use crate::diagnostic::Code;
 use crate::diagnostic::refusal::Refusal;
-use crate::repository::Repository;
+use crate::repository::{Repository, Standing};
 use crate::runtime::scenario::{Expect, YamlFile};
 use crate::text::{self, LARGEST_TEXT, as_typed, suggest};
 
@@ -56,6 +55,7 @@ pub struct Suite {
 struct Reader<'a> {
     file: YamlFile,
     base: PathBuf,
+    standing: Standing,
     workspace: &'a Workspace,
     settings: &'a EvalSettings,
 }
@@ -63,9 +63,11 @@ struct Reader<'a> {
 impl Suite {
     pub fn read(settings: &EvalSettings, workspace: &Workspace) -> Result<Self, Refusal> {
         let path = workspace.environment.typed(&settings.file);
-        let file = YamlFile::read(&path)?;
+        let readable = workspace.typed_file(&path)?;
+        let standing = workspace.standing_of(&readable)?;
+        let file = YamlFile::read(&readable)?;
         let written: EvaluationFile = file.document(SEE_THE_MANUAL)?;
-        let reader = Reader { file, base: path.with_file_name(""), workspace, settings };
+        let reader = Reader { file, base: path.with_file_name(""), standing, workspace, settings };
         let grader = Config { workflow: Some(written.grader.unwrap_or(GRADER.into())), ..Config::default() };
         let (variants, grader) = (reader.variants(written.variants)?, reader.grader(grader)?);
         let task_files =
@@ -164,7 +166,7 @@ impl Reader<'_> {
         // As flags, so that a name which the workflow lacks is an error.
         let set =
             config.set.drain(..).map(|(param, value)| format!("{param}={}", as_typed(&value))).collect();
-        let layer = Layer::new(config, &self.base, Trust::User);
+        let layer = Layer::new(config, &self.base, self.standing.clone(), Origin::Other);
         let workspace = self.workspace.with(layer.clone(), &self.workspace.repository);
         let selection = select(&WorkflowChoices { set, agents, ..WorkflowChoices::default() }, &workspace);
         let mut selection = selection.map_err(|refusal| refusal.about(&format!("the variant `{name}`")))?;
@@ -183,6 +185,14 @@ impl Reader<'_> {
         })
     }
 
+    fn task_in(&self, written: &str) -> Result<String, Refusal> {
+        let file = self.workspace.repository.readable(&self.standing, &self.base.join(written));
+        file.and_then(|file| Ok(file.text(LARGEST_TEXT)?)).map_err(|error| {
+            let help = "a path is relative to this file, and stays in its repository";
+            self.refuse(written, format!("cannot read `{written}`: {error}"), help)
+        })
+    }
+
     fn case(
         &self,
         case: WrittenCase,
@@ -193,13 +203,7 @@ impl Reader<'_> {
         let refuse = |why: &str, help| self.refuse(&name, format!("the case `{name}` {why}"), help);
         let task = match (task, task_file) {
             (Some(task), None) => task,
-            (None, Some(file)) => text::read_file(&self.base.join(&file), LARGEST_TEXT).map_err(|error| {
-                self.refuse(
-                    &file,
-                    format!("cannot read `{file}`: {error}"),
-                    "a path is relative to this file",
-                )
-            })?,
+            (None, Some(file)) => self.task_in(&file)?,
             _ => return Err(refuse("needs exactly one of `task` and `taskFile`", SEE_THE_MANUAL)),
         };
         task::check(&task, true, false).map_err(|_| refuse("has no real task", "write one"))?;

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::workspace::Workspace;
-use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::{resolve, shown};
 use crate::record::header::StoredOutput;
@@ -119,9 +118,9 @@ impl RunSettings {
             match (&self.rounds_dir, self.rounds.or(layer.config.rounds), &layer.config.runs_dir) {
                 (Some(folder), ..) => Destination::Exactly(repository.directory.join(folder)),
                 (_, Some(false), _) => Destination::Nowhere,
-                (.., Some(parent)) => {
-                    Destination::Under(layer.path("runsDir", parent, |path| repository.confine(path))?)
-                }
+                (.., Some(parent)) => Destination::Under(layer.path("runsDir", parent, |by, path| {
+                    if by.is_the_users() { Ok(path.into()) } else { repository.confine(path) }
+                })?),
                 _ => Destination::Default,
             };
         destination.check(repository)?;
@@ -130,10 +129,14 @@ impl RunSettings {
 
     /// The budget that was set, if the one who set it may. A discovered config can only lower the default.
     pub fn max_calls(&self, workspace: &Workspace) -> Option<u64> {
-        let budgets =
-            || workspace.layer.all().filter_map(|layer| Some((layer.config.max_calls?, layer.trust)));
+        let budgets = || {
+            workspace
+                .layer
+                .all()
+                .filter_map(|layer| Some((layer.config.max_calls?, layer.standing.is_the_users())))
+        };
         let usual =
-            budgets().find(|(_, trust)| *trust == Trust::User).map_or(DEFAULT_MAX_CALLS, |(calls, _)| calls);
+            budgets().find(|(_, is_the_users)| *is_the_users).map_or(DEFAULT_MAX_CALLS, |(calls, _)| calls);
         self.attempt.max_calls.or(budgets().map(|(calls, _)| calls).find(|calls| *calls <= usual))
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::config::{Mode, ReviewMode};
+use crate::repository::Standing;
 
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
@@ -32,6 +33,9 @@ pub struct WorkflowChoices {
     /// A workflow file, or a built-in workflow's name
     #[cfg_attr(feature = "cli", arg(short, long, value_name = "FILE|NAME"))]
     pub workflow: Option<String>,
+    /// In place of those two, a workflow that a scenario or an MCP client names.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub named_elsewhere: Option<NamedWorkflow>,
     /// A param of the workflow; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE"))]
     pub set: Vec<String>,
@@ -57,6 +61,14 @@ pub struct WorkflowChoices {
     pub straggler_grace: Option<String>,
     #[cfg_attr(feature = "cli", command(flatten, next_help_heading = "Agents"))]
     pub agents: AgentChoices,
+}
+
+#[derive(Clone, Debug)]
+pub struct NamedWorkflow {
+    pub name: String,
+    /// What the name is relative to.
+    pub base: PathBuf,
+    pub named_by: Standing,
 }
 
 /// Each override is `NAME=VALUE`.
@@ -87,6 +99,6 @@ pub fn switch(on: bool, off: bool) -> Option<bool> {
 
 impl WorkflowChoices {
     pub fn names_a_workflow(&self) -> bool {
-        self.mode.is_some() || self.workflow.is_some()
+        self.mode.is_some() || self.workflow.is_some() || self.named_elsewhere.is_some()
     }
 }

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::layer::Layer;
-use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::{resolve, shown};
-use crate::repository::{Attachment, Repository};
+use crate::repository::{Attachment, Folder, PathError, Readable, Repository, Standing};
 use crate::template::markdown::fenced;
-use crate::text::{self, LARGEST_TEXT, one_line};
+use crate::text::{LARGEST_TEXT, one_line};
 
 const PICTURES: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "pdf"];
 
@@ -21,67 +22,111 @@ pub struct TaskContext {
     sections: Vec<String>,
 }
 
-fn is_for_the_view(path: &Path) -> bool {
-    path.is_dir()
-        || PICTURES.iter().any(|kind| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(kind)))
+/// One path of the context, once it has passed the door.
+enum Piece {
+    Text(Readable),
+    Picture(Readable),
+    Folder(Folder),
+}
+
+fn is_a_picture(path: &Path) -> bool {
+    PICTURES.iter().any(|kind| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(kind)))
+}
+
+fn unusable(path: &Path, why: impl std::fmt::Display) -> String {
+    format!("cannot use {} as context: {why}", shown(path))
+}
+
+impl Piece {
+    fn open(repository: &Repository, named_by: &Standing, path: &Path) -> Result<Self, PathError> {
+        if path.is_dir() {
+            return repository.folder(named_by, path).map(Self::Folder);
+        }
+        let file = repository.readable(named_by, path)?;
+        Ok(if is_a_picture(file.path()) { Self::Picture(file) } else { Self::Text(file) })
+    }
+
+    fn path(&self) -> &Path {
+        match self {
+            Self::Text(file) | Self::Picture(file) => file.path(),
+            Self::Folder(folder) => folder.path(),
+        }
+    }
+
+    /// What the task says of it. A picture or a folder also joins `attachments`.
+    fn section(&self, repository: &Repository, attachments: &mut Vec<Attachment>) -> Result<String, String> {
+        let (what, attachment) = match self {
+            Self::Text(file) => {
+                let text = file.text(LARGEST_TEXT).map_err(|error| error.to_string())?;
+                let path = file.path();
+                let name = path.strip_prefix(&repository.directory).ok().or(path.file_name().map(Path::new));
+                return Ok(format!(
+                    "Context, from {}:\n\n{}",
+                    label(name.unwrap_or(path)),
+                    fenced(&text, "")
+                ));
+            }
+            Self::Picture(file) => {
+                if file.path().metadata().map_err(|error| error.to_string())?.len() > LARGEST_TEXT as u64 {
+                    return Err("it is larger than the limit of 16 MiB".into());
+                }
+                ("the image or document", Attachment::of_picture(file, repository, attachments)?)
+            }
+            Self::Folder(folder) => ("the folder", Attachment::of_folder(folder, repository, attachments)?),
+        };
+        let section =
+            format!("Context: look at {what} {}. It is for reference.", label(&attachment.known_as));
+        attachments.push(attachment);
+        Ok(section)
+    }
+}
+
+/// The configs' and then the typed, each once. If the task `has_texts` already, the configs' texts are left out.
+fn pieces(
+    layer: &Layer,
+    typed: &[PathBuf],
+    has_texts: bool,
+    repository: &Repository,
+) -> Result<IndexMap<PathBuf, Piece>, Refusal> {
+    let mut typed_pieces = IndexMap::new();
+    for path in typed {
+        let piece = Piece::open(repository, &Standing::User, &repository.environment.typed(path))
+            .map_err(|why| unusable(path, why))?;
+        typed_pieces.insert(piece.path().to_owned(), piece);
+    }
+    let mut pieces = IndexMap::new();
+    for layer in layer.all() {
+        for written in &layer.config.context {
+            let named = layer.base.join(written);
+            let real = resolve(&named).unwrap_or(named);
+            let is_in_the_task = has_texts && !real.is_dir() && !is_a_picture(&real);
+            if let Some(piece) = typed_pieces.shift_remove(&real) {
+                pieces.insert(real, piece);
+            } else if !is_in_the_task && !pieces.contains_key(&real) {
+                let piece = layer.path("context", written, |by, path| Piece::open(repository, by, path))?;
+                pieces.insert(real, piece);
+            }
+        }
+    }
+    pieces.extend(typed_pieces);
+    Ok(pieces)
 }
 
 impl TaskContext {
-    /// The configs' and then the typed. If the task `has_texts` already, the configs' texts are not read.
+    /// If the task `has_texts` already, the configs' texts are not read.
     pub fn gather(
         layer: &Layer,
         typed: &[PathBuf],
         has_texts: bool,
         repository: &Repository,
     ) -> Result<Self, Refusal> {
-        let real = |path: PathBuf| resolve(&path).unwrap_or(path);
-        let typed: Vec<_> = typed.iter().map(|path| real(repository.environment.typed(path))).collect();
-        let admit =
-            |path: &Path| if path.is_dir() { repository.confine(path) } else { repository.readable(path) };
-        let mut named = indexmap::IndexMap::new();
-        for layer in layer.all() {
-            for written in &layer.config.context {
-                let path = real(layer.base.join(written));
-                if typed.contains(&path) {
-                    named.entry(path).or_insert(Trust::User);
-                } else if is_for_the_view(&path) || !has_texts {
-                    layer.path("context", written, admit)?;
-                    named.entry(path).or_insert(layer.trust);
-                }
-            }
+        let pieces = pieces(layer, typed, has_texts, repository)?;
+        let mut attachments = Vec::new();
+        let mut sections = Vec::new();
+        for (path, piece) in &pieces {
+            sections.push(piece.section(repository, &mut attachments).map_err(|why| unusable(path, why))?);
         }
-        named.extend(typed.into_iter().map(|path| (path, Trust::User)));
-
-        let (mut attachments, mut sections) = (Vec::new(), Vec::new());
-        for (path, trust) in &named {
-            let unusable =
-                |why: &dyn std::fmt::Display| format!("cannot use {} as context: {why}", shown(path));
-            let size = path.metadata().map_err(|error| unusable(&error))?.len();
-            if !is_for_the_view(path) {
-                let text = text::read_file(path, LARGEST_TEXT).map_err(|error| unusable(&error))?;
-                let name = path.strip_prefix(&repository.directory).ok().or(path.file_name().map(Path::new));
-                sections.push(format!(
-                    "Context, from {}:\n\n{}",
-                    label(name.unwrap_or(path)),
-                    fenced(&text, "")
-                ));
-                continue;
-            }
-            if path.is_file() && size > LARGEST_TEXT as u64 {
-                return Err(unusable(&"it is larger than the limit of 16 MiB").into());
-            }
-            let attachment = Attachment::new(path, repository, &attachments).map_err(|why| unusable(&why))?;
-            if *trust == Trust::Repository && !attachment.is_part {
-                return Err(unusable(&"it is another repository, which only --context can name").into());
-            }
-            let what = if path.is_dir() { "the folder" } else { "the image or document" };
-            sections.push(format!(
-                "Context: look at {what} {}. It is for reference.",
-                label(&attachment.known_as)
-            ));
-            attachments.push(attachment);
-        }
-        Ok(Self { paths: named.into_keys().collect(), attachments: attachments.into(), sections })
+        Ok(Self { paths: pieces.into_keys().collect(), attachments: attachments.into(), sections })
     }
 
     /// A repeated task has some of it already.

@@ -2,10 +2,10 @@
 
 use super::config::{AgentConfig, Config};
 use super::layer::Layer;
-use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
 use crate::providers::Registry;
+use crate::repository::{Readable, Standing};
 
 const FILE_NAME: &str = "config.json";
 
@@ -13,7 +13,8 @@ impl Layer {
     pub fn over_defaults(mut self, environment: &Environment, registry: &Registry) -> Result<Self, Refusal> {
         let path = environment.config_folder.as_ref().map(|folder| folder.join(FILE_NAME));
         let Some(path) = path.filter(|path| path.exists()) else { return Ok(self) };
-        let defaults = Self::read(&path, Trust::User, registry)?;
+        let defaults =
+            Self::read(&Readable::among_the_users_settings(&path), &path, Standing::User, registry)?;
         let Config { task, task_file, output, runs_dir, cwd, .. } = &defaults.config;
         let local = [
             ("task", task),
@@ -35,7 +36,7 @@ impl Layer {
         std::iter::successors(Some(self), |layer| layer.beneath.as_deref())
     }
 
-    /// A path has the base and the trust of the config that names it.
+    /// A path has the base and the standing of the config that names it.
     pub fn that_sets(&self, is_set: impl Fn(&Config) -> bool) -> &Self {
         self.all().find(|layer| is_set(&layer.config)).unwrap_or(self)
     }

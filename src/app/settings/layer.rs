@@ -1,4 +1,4 @@
-//! A config as it was found and read, with the trust that it gets.
+//! A config as it was found and read, with the standing that it has.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,11 +7,10 @@ use serde_json::Value as Json;
 
 use super::config::Config;
 use super::mistakes::{locate, mistake, refuse_secrets, without_place};
-use crate::app::sources::Trust;
 use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::diagnostic::{Code, Source};
 use crate::providers::Registry;
-use crate::repository::{PathError, Repository};
+use crate::repository::{PathError, Readable, Repository, Standing};
 use crate::text;
 
 pub const FILE_NAME: &str = "jev-planner.json";
@@ -22,41 +21,60 @@ pub struct Layer {
     pub config: Config,
     /// What its paths are relative to.
     pub base: PathBuf,
-    pub trust: Trust,
+    pub standing: Standing,
     pub file: Option<PathBuf>,
-    source: Option<Arc<Source>>,
+    origin: Origin,
     /// Where the workflow, prompts, params, context and budget are looked for next.
     pub beneath: Option<Box<Layer>>,
 }
 
+/// It decides how a refusal points at a key.
+#[derive(Clone)]
+pub enum Origin {
+    File(Arc<Source>),
+    /// A run's journal.
+    Run,
+    Other,
+}
+
 impl Layer {
-    pub fn new(config: Config, base: &Path, trust: Trust) -> Self {
-        Self { config, base: base.into(), trust, file: None, source: None, beneath: None }
+    pub fn new(config: Config, base: &Path, standing: Standing, origin: Origin) -> Self {
+        Self { config, base: base.into(), standing, file: None, origin, beneath: None }
     }
 
     /// The nearest one, from the `--cwd` folder up to the repository's root.
     pub fn discover(repository: &Repository, registry: &Registry) -> Result<Self, Refusal> {
         let folders =
-            repository.directory.ancestors().take_while(|folder| folder.starts_with(&repository.root));
+            repository.directory.ancestors().take_while(|folder| folder.starts_with(repository.root()));
         let Some(path) =
             folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.symlink_metadata().is_ok())
         else {
-            return Ok(Self::new(Config::default(), &repository.directory, Trust::Repository));
+            return Ok(Self::new(
+                Config::default(),
+                &repository.directory,
+                repository.standing(),
+                Origin::Other,
+            ));
         };
-        if path.is_symlink() {
-            repository.readable(&path).map_err(|reason| {
-                format!("{FILE_NAME} is a link that is not followed: {reason}; pass --config or --no-config")
-            })?;
-        }
-        let layer = Self::read(&path, Trust::Repository, registry)?;
+        // We chose the path, so even an ignored config is read.
+        let file = repository
+            .readable(&Standing::User, &path)
+            .map_err(|reason| format!("cannot read {FILE_NAME}: {reason}; pass --config or --no-config"))?;
+        let layer = Self::read(&file, &path, repository.standing(), registry)?;
         match layer.config.cwd {
             Some(_) => Err(layer.refuse("cwd", "is allowed only in a file passed with --config")),
             None => Ok(layer),
         }
     }
 
-    pub fn read(path: &Path, trust: Trust, registry: &Registry) -> Result<Self, Refusal> {
-        let source = read_source(path)?;
+    /// `path` is where the file was found, which may be a link.
+    pub fn read(
+        file: &Readable,
+        path: &Path,
+        standing: Standing,
+        registry: &Registry,
+    ) -> Result<Self, Refusal> {
+        let source = read_source(file)?;
         let json: Json = serde_json::from_str(&source.text).map_err(|error| {
             let message = format!(
                 "{}:{}:{}: this is not valid JSON: {}",
@@ -80,9 +98,9 @@ impl Layer {
         let layer = Self {
             config,
             base: path.with_file_name(""),
-            trust,
+            standing,
             file: Some(path.into()),
-            source: Some(source),
+            origin: Origin::File(source),
             beneath: None,
         };
         let Config { mode, workflow, task, task_file, .. } = &layer.config;
@@ -93,42 +111,35 @@ impl Layer {
         }
     }
 
-    /// As if it had named this workflow itself.
-    pub fn with_workflow(self, workflow: String) -> Self {
-        Self { config: Config { workflow: Some(workflow), mode: None, ..self.config }, source: None, ..self }
-    }
-
     /// Whether somebody wrote these settings, as opposed to a run having recorded them.
     pub fn is_written(&self) -> bool {
-        self.source.is_some()
+        matches!(self.origin, Origin::File(_))
     }
 
     /// Points at a top-level key.
     pub fn refuse(&self, key: &str, why: &str) -> Refusal {
-        match &self.source {
-            Some(source) => locate(source, [key])
+        match &self.origin {
+            Origin::File(source) => locate(source, [key])
                 .problem(Code::Config, format!("`{key}` {why}"), "change it, or pass --no-config")
                 .into(),
-            None => format!("the run's `{key}` {why}; pass --{key}").into(),
+            Origin::Run => format!("the run's `{key}` {why}; pass --{key}").into(),
+            Origin::Other => format!("`{key}` {why}").into(),
         }
     }
 
-    /// Where the path of `key` leads. `admit` decides if a discovered config may name it.
-    pub fn path(
+    /// Takes the path of `key` through a door, with this config's standing.
+    pub fn path<T>(
         &self,
         key: &str,
         written: &str,
-        admit: impl Fn(&Path) -> Result<PathBuf, PathError>,
-    ) -> Result<PathBuf, Refusal> {
-        let path = self.base.join(written);
-        match self.trust {
-            Trust::User => Ok(path),
-            Trust::Repository => admit(&path).map_err(|reason| {
-                self.refuse(
-                    key,
-                    &format!("cannot be {written}: {reason}; only the command line can name such a path"),
-                )
-            }),
-        }
+        door: impl FnOnce(&Standing, &Path) -> Result<T, PathError>,
+    ) -> Result<T, Refusal> {
+        door(&self.standing, &self.base.join(written)).map_err(|reason| {
+            let remedy = match reason {
+                PathError::Io(_) | PathError::Link { .. } => "",
+                _ => "; a file of the repository cannot name such a path",
+            };
+            self.refuse(key, &format!("cannot be {written}: {reason}{remedy}"))
+        })
     }
 }

@@ -16,4 +16,4 @@ pub mod workspace;
 
 pub use agents::{check_recorded, roster};
 pub use attempt::{AttemptSettings, DEFAULT_TIMEOUT, RunSettings, check_timeout};
-pub use choices::{AgentChoices, WorkflowChoices, WorkspaceChoices, switch};
+pub use choices::{AgentChoices, NamedWorkflow, WorkflowChoices, WorkspaceChoices, switch};

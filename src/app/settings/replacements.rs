@@ -1,12 +1,11 @@
 //! Holding the names in a prompts folder against the prompts that they are to replace.
 
-use std::path::Path;
-
 use crate::platform::paths::shown;
+use crate::repository::Folder;
 use crate::workflow::{Program, builtin};
 
 /// A misnamed replacement would leave the old prompt in place for a whole paid run.
-pub(super) fn check_replacements(folder: &Path, program: &Program) -> Result<Vec<String>, String> {
+pub(super) fn check_replacements(folder: &Folder, program: &Program) -> Result<Vec<String>, String> {
     let paths = builtin::paths();
     let known = program
         .files
@@ -15,13 +14,12 @@ pub(super) fn check_replacements(folder: &Path, program: &Program) -> Result<Vec
         .chain(&paths)
         .filter(|path| ![".kdl", ".yaml", ".json"].iter().any(|ending| path.ends_with(ending)));
     let known: Vec<_> = known.filter_map(|path| path.rsplit('/').next()).collect();
-    let entries =
-        std::fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.path().is_file());
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
+    let files = folder.entries().into_iter().filter(|path| path.is_file());
+    let names: Vec<_> =
+        files.filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned())).collect();
     let mut warnings = Vec::new();
     for name in names.iter().filter(|name| !known.contains(&name.as_str())) {
-        let (lower, path) = (name.to_lowercase(), shown(&folder.join(name)));
+        let (lower, path) = (name.to_lowercase(), shown(&folder.path().join(name)));
         let stem = stem(&lower);
         let is_text =
             [".md", ".markdown", ".txt"].iter().any(|ending| lower.ends_with(ending)) && stem != "readme";

@@ -9,8 +9,8 @@ use super::config::{Mode, word};
 use super::replacements::check_replacements;
 use super::workspace::Workspace;
 use super::{WorkflowChoices, params, roster};
-use crate::app::sources::Trust;
 use crate::diagnostic::refusal::Refusal;
+use crate::repository::Standing;
 use crate::workflow::sources::Compiler;
 use crate::workflow::{Inputs, Program, Roster, builtin};
 
@@ -52,20 +52,23 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
     let roster = roster(&choices.agents, &layer.config, registry)?;
     let prompts = workspace.prompts(choices.prompts.as_ref())?;
     let sources = workspace.sources(prompts.clone());
-    let typed = |name: &str| sources.entry(name, &environment.folder, Trust::User);
+    let typed = |name: &str| sources.entry(name, &environment.folder, &Standing::User);
     // A mode is always the built-in one, whatever files the repository has.
     let built_in = |mode: Mode| typed(&format!("{}{}", builtin::PREFIX, word(mode)));
     let picker = layer.that_sets(|config| config.mode.is_some() || config.workflow.is_some());
     let entry = match (choices.mode, &choices.workflow, &picker.config.workflow) {
         (Some(mode), ..) => built_in(mode)?,
         (_, Some(name), _) => typed(name)?,
+        _ if let Some(named) = &choices.named_elsewhere => {
+            sources.entry(&named.name, &named.base, &named.named_by)?
+        }
         (.., Some(name)) => sources
-            .entry(name, &picker.base, picker.trust)
+            .entry(name, &picker.base, &picker.standing)
             .map_err(|why| picker.refuse("workflow", &format!("is unusable: {why}")))?,
         _ => built_in(picker.config.mode.unwrap_or(Mode::Balanced))?,
     };
     let program = Arc::new(Compiler::new(&sources).compile(&entry)?);
-    let prompts = prompts.map(|folder| folder.path);
+    let prompts = prompts.map(|prompts| prompts.folder);
     let mut warnings =
         prompts.as_ref().map_or(Ok(Vec::new()), |folder| check_replacements(folder, &program))?;
     warnings.extend(twins(&roster));
@@ -75,7 +78,7 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
         files: sources.leads().into_iter().map(|lead| lead.to).collect(),
         program,
         roster,
-        prompts,
+        prompts: prompts.map(|folder| folder.path().into()),
         warnings,
     })
 }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::workspace::Workspace;
 use crate::diagnostic::refusal::Refusal;
+use crate::platform::paths::shown;
+use crate::repository::Readable;
 use crate::template::diff;
 use crate::text::{self, LARGEST_TEXT, Lossy};
 use crate::workflow::TaskKind;
@@ -43,9 +45,9 @@ impl Task {
         })
     }
 
-    fn read(path: &Path) -> Result<Self, String> {
-        let task = Self::read_from(std::fs::File::open(path), &crate::platform::paths::shown(path))?;
-        Ok(Self { files: vec![path.into()], ..task })
+    fn read(file: &Readable) -> Result<Self, String> {
+        let task = Self::read_from(file.open(), &shown(file.path()))?;
+        Ok(Self { files: vec![file.path().into()], ..task })
     }
 
     /// A new diff with no words of its own keeps those that said what the earlier one was for.
@@ -74,13 +76,13 @@ pub fn typed(
     files: &[PathBuf],
     stdin: ReadStdin,
     workspace: &Workspace,
-) -> Result<Task, String> {
+) -> Result<Task, Refusal> {
     let mut parts = vec![Task::new(&text::unix_lines(&words.join(" ")))];
     for path in files {
-        let part = if is_stdin(path) { stdin()? } else { Task::read(&workspace.environment.typed(path))? };
+        let part = if is_stdin(path) { stdin()? } else { Task::read(&workspace.typed_file(path)?)? };
         // An empty diff beside the words would leave nothing to review, and nobody would notice.
         if part.text.is_empty() && (files.len() > 1 || !words.is_empty()) {
-            return Err(format!("`--file {}` is empty", path.display()));
+            return Err(format!("`--file {}` is empty", path.display()).into());
         }
         parts.push(part);
     }
@@ -105,7 +107,9 @@ pub fn untyped(stdin: ReadStdin, workspace: &Workspace) -> Result<Task, Refusal>
         (piped, _) if is_configured && !piped.text.is_empty() => {
             return Err("a task came on stdin while the config has one too; pass --no-config, or `--file -` to use stdin".into());
         }
-        (_, Some(path)) => Task::read(&layer.path("taskFile", path, |path| repository.readable(path))?)?,
+        (_, Some(path)) => {
+            Task::read(&layer.path("taskFile", path, |by, path| repository.readable(by, path))?)?
+        }
         (piped, None) => layer.config.task.as_deref().map_or(piped, Task::new),
     })
 }

@@ -1,18 +1,18 @@
 //! The repository, with what is set up for it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::WorkspaceChoices;
 use super::config::Config;
-use super::layer::Layer;
-use crate::app::sources::{DiskSources, PromptsFolder, Trust};
-use crate::diagnostic::refusal::Refusal;
+use super::layer::{Layer, Origin};
+use crate::app::sources::{DiskSources, PromptsFolder};
+use crate::diagnostic::refusal::{Refusal, cannot_read};
 use crate::platform::Environment;
 use crate::platform::paths::shown;
 use crate::platform::secrets::Secrets;
 use crate::providers::Registry;
-use crate::repository::Repository;
+use crate::repository::{Readable, Repository, Standing};
 
 pub struct Workspace {
     pub choices: WorkspaceChoices,
@@ -26,15 +26,19 @@ pub struct Workspace {
 impl Workspace {
     pub fn open(choices: &WorkspaceChoices, environment: &Arc<Environment>) -> Result<Self, Refusal> {
         let registry = Registry::load(choices.providers.as_deref(), environment)?;
-        let named = choices.config.as_ref().filter(|_| !choices.no_config);
-        let named =
-            named.map(|path| Layer::read(&environment.typed(path), Trust::User, &registry)).transpose()?;
+        let read_named = |path: &PathBuf| {
+            let file = Readable::typed(path, environment).map_err(|why| cannot_read(path, why))?;
+            Layer::read(&file, &environment.typed(path), Standing::User, &registry)
+        };
+        let named = choices.config.as_ref().filter(|_| !choices.no_config).map(read_named).transpose()?;
         let configured = named.as_ref().and_then(|layer| Some(layer.base.join(layer.config.cwd.as_ref()?)));
         let repository =
             Repository::open(&choices.cwd.clone().or(configured).unwrap_or(".".into()), environment)?;
         let layer = match named {
             Some(layer) => layer.over_defaults(environment, &registry)?,
-            None if choices.no_config => Layer::new(Config::default(), &repository.directory, Trust::User),
+            None if choices.no_config => {
+                Layer::new(Config::default(), &repository.directory, Standing::User, Origin::Other)
+            }
             None => Layer::discover(&repository, &registry)?.over_defaults(environment, &registry)?,
         };
         let secrets = registry.secrets(environment).into();
@@ -65,22 +69,39 @@ impl Workspace {
     /// The folder that was typed, or else the config's.
     pub fn prompts(&self, typed: Option<&PathBuf>) -> Result<Option<PromptsFolder>, Refusal> {
         let layer = self.layer.that_sets(|config| config.prompts.is_some());
-        let folder = match (typed, &layer.config.prompts) {
-            (Some(path), _) => PromptsFolder { path: self.environment.typed(path), trust: Trust::User },
+        let prompts = match (typed, &layer.config.prompts) {
+            (Some(path), _) => {
+                let folder = self.repository.folder(&Standing::User, &self.environment.typed(path));
+                PromptsFolder {
+                    folder: folder.map_err(|why| cannot_read(path, why))?,
+                    named_by: Standing::User,
+                }
+            }
             (_, Some(path)) => PromptsFolder {
-                path: layer.path("prompts", path, |path| self.repository.confine(path))?,
-                trust: layer.trust,
+                folder: layer.path("prompts", path, |by, path| self.repository.folder(by, path))?,
+                named_by: layer.standing.clone(),
             },
             _ => return Ok(None),
         };
-        match folder.path.is_dir() {
-            true => Ok(Some(folder)),
-            false => Err(format!("the prompts folder {} does not exist", shown(&folder.path)).into()),
+        if !prompts.folder.path().is_dir() {
+            return Err(format!("the prompts folder {} does not exist", shown(prompts.folder.path())).into());
         }
+        Ok(Some(prompts))
     }
 
     pub fn sources(&self, prompts: Option<PromptsFolder>) -> DiskSources {
-        DiskSources::new(Some(self.repository.clone()), prompts, self.secrets.clone())
+        DiskSources::new(self.repository.clone(), prompts, self.secrets.clone())
+    }
+
+    /// A file that the command line names.
+    pub fn typed_file(&self, path: &Path) -> Result<Readable, Refusal> {
+        let file = self.repository.readable(&Standing::User, &self.environment.typed(path));
+        file.map_err(|why| cannot_read(path, why))
+    }
+
+    /// For whom a file speaks.
+    pub fn standing_of(&self, file: &Readable) -> Result<Standing, Refusal> {
+        self.repository.standing_of(file.path()).map_err(|why| cannot_read(file.path(), why))
     }
 
     /// The config and the providers file.

@@ -12,10 +12,10 @@ use rayon::prelude::*;
 
 use super::Workspace;
 use super::scenario::TEST_SUFFIXES;
-use super::sources::{Trust, declares_a_workflow};
+use super::sources::declares_a_workflow;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
-use crate::repository::walk;
+use crate::repository::{Standing, walk};
 use crate::syntax::on_large_stack;
 use crate::workflow::sources::Compiler;
 pub use coverage::Coverage;
@@ -47,17 +47,17 @@ pub fn test(paths: &[PathBuf], prompts: Option<&PathBuf>, workspace: &Workspace)
         let found = Some(scenario_files(path)).filter(|found| !found.is_empty());
         files.extend(found.ok_or_else(|| format!("there is no *.test.yaml in {}", shown(path)))?);
     }
-    let tester = || Tester::new(&sources, &compiler, &workspace.registry);
+    let tester = || Tester::new(&sources, &compiler, workspace);
     let testers: Vec<_> = files.par_iter().map(|path| on_large_stack(|| tester().run(path))).collect();
     let mut all = tester();
     testers.into_iter().for_each(|tester| all.add(tester));
     // A workflow that no scenario runs counts as well.
     for path in paths.iter().flat_map(|path| walk::kdl_files(path)) {
-        let source = sources.entry(&path.to_string_lossy(), Path::new(""), Trust::User);
+        let source = sources.file(&path);
         if source
             .is_ok_and(|source| declares_a_workflow(&source.text) && !all.tested.coverage.knows(&source.name))
         {
-            all.program(Path::new(""), &path.to_string_lossy());
+            all.program(Path::new(""), &path.to_string_lossy(), &Standing::User);
         }
     }
     Ok(all.tested)

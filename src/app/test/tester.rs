@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Tested, TestedScenario, expect};
+use crate::app::Workspace;
 use crate::app::scenario::{self, workflow_of};
 use crate::app::settings::selection::Selection;
 use crate::app::settings::{AgentChoices, roster};
-use crate::app::sources::{DiskSources, Trust};
+use crate::app::sources::DiskSources;
 use crate::diagnostic::refusal::Refusal;
-use crate::providers::Registry;
+use crate::repository::Standing;
 use crate::runtime::scenario::{Scenario, ScenarioFile};
 use crate::runtime::scripted;
 use crate::runtime::session::Session;
@@ -21,7 +22,7 @@ use crate::workflow::{Program, TaskKind};
 pub struct Tester<'a> {
     sources: &'a DiskSources,
     compiler: &'a Compiler<'a>,
-    registry: &'a Registry,
+    workspace: &'a Workspace,
     /// By the workflow's path as asked for; none if it has errors.
     programs: HashMap<PathBuf, Option<Arc<Program>>>,
     /// The workflows, agents, params and tasks that are known to be able to run.
@@ -30,11 +31,11 @@ pub struct Tester<'a> {
 }
 
 impl<'a> Tester<'a> {
-    pub fn new(sources: &'a DiskSources, compiler: &'a Compiler<'a>, registry: &'a Registry) -> Self {
+    pub fn new(sources: &'a DiskSources, compiler: &'a Compiler<'a>, workspace: &'a Workspace) -> Self {
         Self {
             sources,
             compiler,
-            registry,
+            workspace,
             programs: HashMap::new(),
             vetted: HashSet::new(),
             tested: Tested::default(),
@@ -50,8 +51,8 @@ impl<'a> Tester<'a> {
     }
 
     pub fn run(mut self, path: &Path) -> Self {
-        let file = match ScenarioFile::read(path) {
-            Ok(file) => file,
+        let (file, standing) = match scenario::read(path, self.workspace) {
+            Ok(read) => read,
             Err(refusal) => {
                 return Self {
                     tested: Tested { refusals: vec![refusal], unreadable_files: 1, ..self.tested },
@@ -60,7 +61,7 @@ impl<'a> Tester<'a> {
             }
         };
         for (scenario, number) in file.scenarios.iter().zip(1..) {
-            let faults = self.scenario(path, &file, scenario).unwrap_or_else(|refusal| {
+            let faults = self.scenario(path, &file, &standing, scenario).unwrap_or_else(|refusal| {
                 self.tested.refusals.extend(refusal);
                 vec!["it could not be run".into()]
             });
@@ -71,11 +72,11 @@ impl<'a> Tester<'a> {
         self
     }
 
-    pub fn program(&mut self, folder: &Path, name: &str) -> Option<Arc<Program>> {
+    pub fn program(&mut self, folder: &Path, name: &str, named_by: &Standing) -> Option<Arc<Program>> {
         if let Some(known) = self.programs.get(&folder.join(name)) {
             return known.clone();
         }
-        let entry = self.sources.entry(name, folder, Trust::User).map_err(Refusal::from);
+        let entry = self.sources.entry(name, folder, named_by).map_err(Refusal::from);
         let program = entry.and_then(|entry| Ok(Arc::new(self.compiler.compile(&entry)?)));
         let program = program.map_err(|refusal| self.tested.refusals.push(refusal)).ok();
         program.iter().for_each(|program| self.tested.coverage.include(program));
@@ -88,14 +89,16 @@ impl<'a> Tester<'a> {
         &mut self,
         path: &Path,
         file: &ScenarioFile,
+        standing: &Standing,
         scenario: &Scenario,
     ) -> Result<Vec<String>, Option<Refusal>> {
         let refused = |reason: String| Some(Refusal::from(format!("{}: {reason}", file.yaml.source.name)));
         let (folder, name) = workflow_of(path, scenario);
         let name = name.ok_or_else(|| refused("it needs a `workflow:`".into()))?;
-        let program = self.program(&folder, &name).ok_or(None)?;
+        let program =
+            self.program(&folder, &name, &scenario::namer_of_the_workflow(scenario, standing)).ok_or(None)?;
         let agents = AgentChoices { agents: scenario.agents.clone(), ..Default::default() };
-        let roster = roster(&agents, &Default::default(), self.registry).map_err(refused)?;
+        let roster = roster(&agents, &Default::default(), &self.workspace.registry).map_err(refused)?;
         scenario.check(&file.yaml, &program, &roster).map_err(Refusal::from)?;
 
         let settings = scenario.set.iter().map(|(name, value)| (name.clone(), as_typed(value))).collect();

@@ -47,10 +47,10 @@ pub fn take(view: &View, has_tools: bool) -> Result<String, String> {
 }
 
 fn start_of(view: &View, path: &str) -> Option<String> {
-    let real = view.directory().join(path).canonicalize().ok()?;
-    if !view.is_tracked(real.strip_prefix(&view.root).ok()?) {
+    let file = view.resolve(path.as_ref())?;
+    if !view.is_tracked(file.path().strip_prefix(&view.root).ok()?) {
         return None;
     }
-    let bytes = crate::text::read_start(&real, 4 * CHARACTERS_PER_FILE + 8).ok()?;
+    let bytes = file.start(4 * CHARACTERS_PER_FILE + 8).ok()?;
     Some(crate::text::unix_lines(&encoding_rs::UTF_8.decode(&bytes).0))
 }

@@ -99,10 +99,10 @@ impl Tools<'_> {
     fn read_file(&self, path: &str, page: &mut Page) -> Result<(), String> {
         let real =
             self.view.resolve(Path::new(path)).ok_or("there is no such file; `list_files` finds paths")?;
-        if !real.is_file() {
+        if !real.path().is_file() {
             return Err("this is a folder; `list_files` lists it".into());
         }
-        let bytes = crate::text::read_start(&real, LARGEST_TEXT).map_err(|error| error.to_string())?;
+        let bytes = real.start(LARGEST_TEXT).map_err(|error| error.to_string())?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         if text.contains('\0') {
             return Err("this is not a text file".into());
@@ -121,12 +121,12 @@ impl Tools<'_> {
             .heap_limit(Some(LARGEST_TEXT))
             .build();
         for path in self.files(glob)? {
-            let Some(real) = self.view.resolve(&path).filter(|real| real.is_file()) else { continue };
+            let Some(real) = self.view.resolve(&path).filter(|real| real.path().is_file()) else { continue };
             let add = |number, line: &str| {
                 Ok(page.add(|| format!("{}:{number}: ", path.display()), line, LONGEST_MATCH))
             };
             // A file that cannot be searched has no matches.
-            let _ = searcher.search_path(&matcher, real, sinks::Lossy(add));
+            let _ = searcher.search_path(&matcher, real.path(), sinks::Lossy(add));
             if page.is_full {
                 break;
             }
@@ -141,7 +141,9 @@ impl Tools<'_> {
         let folder = glob.split('/').take_while(is_plain).collect::<Vec<_>>().join("/");
         let glob = match glob {
             "" | "." => "**".into(),
-            _ if folder == glob && self.view.resolve(glob.as_ref()).is_some_and(|real| real.is_dir()) => {
+            _ if folder == glob
+                && self.view.resolve(glob.as_ref()).is_some_and(|real| real.path().is_dir()) =>
+            {
                 format!("{glob}/**")
             }
             _ if glob.contains('/') => glob.into(),

@@ -15,8 +15,9 @@ use sha2::{Digest, Sha256};
 use super::{Copied, FileStamp, LARGEST_FILE, LARGEST_VIEW, View, ViewError};
 use crate::platform::CancelHandle;
 use crate::repository::git::KnownPath;
-use crate::repository::listing::{self};
-use crate::repository::{Attachment, CONTEXT_FOLDER, Fingerprint, Listing, Repository};
+use crate::repository::{
+    Attachment, CONTEXT_FOLDER, Fingerprint, Listing, Repository, Tree, TreeKind, listing,
+};
 
 /// What a view of a subfolder takes from the folders above, by lower-case name up to the first dot.
 const GUIDANCE: [&str; 5] = ["agents", "claude", "readme", "contributing", "architecture"];
@@ -53,7 +54,7 @@ struct Transfer<'a> {
 impl ViewMaker<'_> {
     /// Brings a view up to date, copying only what has changed. An empty folder is a view with no files.
     pub fn update(&self, earlier: &View) -> Result<View, ViewError> {
-        let transfer = Transfer { source: &self.repository.root, target: Some(&earlier.root) };
+        let transfer = Transfer { source: self.repository.root(), target: Some(&earlier.root) };
         let mut view = self.transfer(transfer, &self.listing.files, earlier)?;
         // Attachments are copied once: a later attempt may have no right to read them.
         let attached = earlier.files.iter().filter(|(path, _)| self.is_attached(path));
@@ -63,7 +64,7 @@ impl ViewMaker<'_> {
 
     /// What a view would hold, with nothing copied.
     pub fn measure(&self) -> Result<View, ViewError> {
-        let transfer = Transfer { source: &self.repository.root, target: None };
+        let transfer = Transfer { source: self.repository.root(), target: None };
         self.attach(self.transfer(transfer, &self.listing.files, &View::default())?, None)
     }
 
@@ -81,7 +82,7 @@ impl ViewMaker<'_> {
                 .map_err(ViewError::Write)?;
             let (repository, listing) = (&copy.repository, &copy.listing);
             let maker = ViewMaker { repository, listing, hidden: &BTreeSet::new(), ..*self };
-            let transfer = Transfer { source: &repository.root, target: target.as_deref() };
+            let transfer = Transfer { source: repository.root(), target: target.as_deref() };
             let files = maker.transfer(transfer, &listing.files, &View::default())?.files;
             view.files.extend(files.into_iter().map(|(path, file)| (place.join(path), file)));
         }
@@ -92,7 +93,7 @@ impl ViewMaker<'_> {
     pub fn reopen(&self, root: &Path) -> Result<View, ViewError> {
         let tracked: HashSet<_> =
             self.listing.files.iter().filter(|known| known.is_tracked).map(|known| &known.path).collect();
-        let mut files = listing::walk(root, false)?;
+        let mut files = listing::walk(&Tree { root: root.into(), kind: TreeKind::Export }, None)?;
         files.iter_mut().for_each(|known| known.is_tracked = tracked.contains(&known.path));
         let view = self.transfer(Transfer { source: root, target: None }, &files, &View::default())?;
         Ok(View { root: root.into(), ..view })
@@ -105,7 +106,7 @@ impl ViewMaker<'_> {
         if sizes.sum::<u64>() > LARGEST_VIEW {
             return Err(ViewError::TooLarge);
         }
-        let mut dependencies = self.listing.dependencies(&self.repository.root);
+        let mut dependencies = self.listing.dependencies(self.repository.root());
         dependencies.retain(|path| self.is_in_reach(path));
         let paths: HashSet<&Path> = files.iter().map(|found| &*found.known.path).collect();
         let folders = folders_of(paths.iter().copied().chain([&*self.repository.prefix().join("_")]));
@@ -115,7 +116,7 @@ impl ViewMaker<'_> {
                 .keys()
                 .filter(|path| !paths.contains(path.as_path()) && !self.is_attached(path));
             let old_links =
-                earlier.dependencies.iter().flat_map(|real| real.strip_prefix(&self.repository.root));
+                earlier.dependencies.iter().flat_map(|real| real.strip_prefix(self.repository.root()));
             gone.map(PathBuf::as_path).chain(old_links).for_each(|path| remove(target, path));
             folders
                 .iter()
@@ -139,7 +140,7 @@ impl ViewMaker<'_> {
             files.insert(known.path.clone(), Copied { hash, is_tracked: known.is_tracked, stamp: None });
         }
         for path in &mut dependencies {
-            let real = self.repository.root.join(&path);
+            let real = self.repository.root().join(&path);
             link(transfer.target, path, &real).map_err(ViewError::Write)?;
             *path = real;
         }

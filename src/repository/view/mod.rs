@@ -10,8 +10,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::repository::listing::{self, MOST_FILES};
-use crate::repository::{Fingerprint, GitError};
+use crate::repository::listing::MOST_FILES;
+use crate::repository::names::is_public;
+use crate::repository::{Fingerprint, GitError, Readable};
 use crate::text::MIB;
 pub use maker::{CopyProgress, ViewMaker};
 pub(super) use maker::{too_large, write};
@@ -49,6 +50,8 @@ struct FileStamp {
 #[derive(Debug)]
 pub enum ViewError {
     Git(GitError),
+    /// This is the home folder, or one above it.
+    Home(PathBuf),
     TooManyFiles,
     TooLarge,
     Write(io::Error),
@@ -61,6 +64,11 @@ impl fmt::Display for ViewError {
         f.write_str("cannot copy the repository for the agents: ")?;
         match self {
             Self::Git(error) => error.fmt(f),
+            Self::Home(folder) => write!(
+                f,
+                "{} is or holds your home folder, with its keys and settings; start in a project, or name one with --cwd",
+                folder.display()
+            ),
             Self::TooManyFiles => write!(f, "it has more than the limit of {MOST_FILES} files; {remedy}"),
             Self::TooLarge => {
                 write!(f, "it is larger than the limit of {} GiB; {remedy}", LARGEST_VIEW >> 30)
@@ -68,6 +76,12 @@ impl fmt::Display for ViewError {
             Self::Write(error) => write!(f, "{error}; XDG_CACHE_HOME picks the folder that the copy goes to"),
             Self::Cancelled => f.write_str("it was interrupted"),
         }
+    }
+}
+
+impl From<GitError> for ViewError {
+    fn from(error: GitError) -> Self {
+        Self::Git(error)
     }
 }
 
@@ -94,18 +108,18 @@ impl View {
         self.files.keys().map(PathBuf::as_path)
     }
 
-    /// The real path of what an agent names, if agents may read that.
-    pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
+    /// What an agent names, if agents may read that.
+    pub fn resolve(&self, path: &Path) -> Option<Readable> {
         let real = self.directory().join(path).canonicalize().ok()?;
         let mut readable =
             std::iter::once(&self.root).chain(&self.dependencies).filter(|top| top.is_absolute());
-        readable.any(|top| real.strip_prefix(top).is_ok_and(listing::is_public)).then_some(real)
+        readable.any(|top| real.strip_prefix(top).is_ok_and(is_public)).then(|| Readable::in_a_view(real))
     }
 
     /// From where agents start: the files under `folder` if that is among the installed packages, and
     /// otherwise all the others.
     pub fn files_near(&self, folder: &Path) -> Vec<PathBuf> {
-        let Some(real) = self.resolve(folder).filter(|real| !real.starts_with(&self.root)) else {
+        let Some(real) = self.resolve(folder).filter(|real| !real.path().starts_with(&self.root)) else {
             return self
                 .paths()
                 .flat_map(|path| path.strip_prefix(&self.prefix))
@@ -113,10 +127,10 @@ impl View {
                 .collect();
         };
         let walker =
-            ignore::WalkBuilder::new(&real).standard_filters(false).sort_by_file_name(Ord::cmp).build();
+            ignore::WalkBuilder::new(real.path()).standard_filters(false).sort_by_file_name(Ord::cmp).build();
         let files = walker.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
         let shown = |file: ignore::DirEntry| {
-            let inside = file.path().strip_prefix(&real).ok().filter(|inside| listing::is_public(inside))?;
+            let inside = file.path().strip_prefix(real.path()).ok().filter(|inside| is_public(inside))?;
             Some(folder.iter().chain(inside).collect())
         };
         files.filter_map(shown).collect()

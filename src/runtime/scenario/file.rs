@@ -1,13 +1,12 @@
 //! Reading a file of scenarios, and holding them against their workflow.
 
-use std::path::Path;
-
 use indexmap::IndexMap;
 
 use super::yaml::{YamlFile, odd_space};
 use super::{Scenario, unnumbered};
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems};
+use crate::repository::Readable;
 use crate::workflow::{Action, ActionKind, Program, Roster};
 
 const SEE_THE_MANUAL: &str = "docs/testing.md describes scenarios";
@@ -19,8 +18,8 @@ pub struct ScenarioFile {
 }
 
 impl ScenarioFile {
-    pub fn read(path: &Path) -> Result<Self, Refusal> {
-        let yaml = YamlFile::read(path)?;
+    pub fn read(file: &Readable) -> Result<Self, Refusal> {
+        let yaml = YamlFile::read(file)?;
         let scenarios = yaml.documents(SEE_THE_MANUAL)?;
         if scenarios.is_empty() {
             return Err(yaml

@@ -1,6 +1,5 @@
 //! A YAML file that a user wrote, and pointing at its mistakes.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -8,6 +7,7 @@ use serde_saphyr::Options;
 
 use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::diagnostic::{Code, Problem, Source, Span};
+use crate::repository::Readable;
 use crate::text;
 
 pub struct YamlFile {
@@ -19,8 +19,8 @@ fn options() -> Options {
 }
 
 impl YamlFile {
-    pub fn read(path: &Path) -> Result<Self, Refusal> {
-        Ok(Self { source: read_source(path)? })
+    pub fn read(file: &Readable) -> Result<Self, Refusal> {
+        Ok(Self { source: read_source(file)? })
     }
 
     /// `help` is for a mistake of which nothing more is known.

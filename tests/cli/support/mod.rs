@@ -241,6 +241,11 @@ impl Sandbox {
         finish(self.start(line))
     }
 
+    /// As typed in another folder, which is given from the repository.
+    pub fn run_in(&self, folder: &str, line: &str) -> Ran {
+        finish(self.command(line).current_dir(self.repo.join(folder)).spawn().unwrap())
+    }
+
     pub fn piped(&self, line: &str, stdin: &[u8]) -> Ran {
         let mut child = self.command(line).stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(stdin).unwrap();
