@@ -86,7 +86,7 @@ impl Planned {
         output.held = Some(content_hash(&printed(&result, output.json)));
         let Err(reason) = untouched(&output, &self.located.workspace.repository) else { return Some(output) };
         host.warn(format!(
-            "{} is not rewritten: {reason}; --output names it again",
+            "{} is not rewritten: {reason}; pass it as --output to replace it",
             shown(output.path.as_ref())
         ));
         None

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use super::settings::AttemptSettings;
 use super::{NextStep, Workspace};
 use crate::display::report;
+use crate::platform::paths::shown;
 use crate::platform::unblocked;
 use crate::record::entry::Entry;
 use crate::record::header::StoredOutput;
 use crate::record::note::Note;
 use crate::record::result::RunResult;
 use crate::record::{RunRecord, Text, Update};
-use crate::repository::Repository;
+use crate::repository::{Repository, Writable};
 use crate::runtime::archive::Archive;
 use crate::runtime::budget::Budget;
 use crate::runtime::live::LiveRun;
@@ -39,8 +40,8 @@ pub struct Delivery {
     pub text: String,
     /// The output file, and whether it could be written.
     pub file: Option<(PathBuf, io::Result<()>)>,
-    /// The same for an earlier run's file, which a revision keeps up to date.
-    pub updated: Option<(PathBuf, io::Result<()>)>,
+    /// An earlier run's file, which a revision has brought up to date.
+    pub updated: Option<PathBuf>,
 }
 
 pub fn printed(result: &RunResult, json: bool) -> String {
@@ -52,32 +53,40 @@ pub fn printed(result: &RunResult, json: bool) -> String {
     }
 }
 
-fn write_output(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    std::fs::write(path, printable(text).as_bytes())
-}
-
 /// Of a text as it is written to an output file.
 pub(super) fn content_hash(text: &str) -> String {
     sha256([printable(text).as_bytes()])
 }
 
-/// The real path of an earlier run's output file, if that is still as the run left it.
-pub(super) fn untouched(output: &StoredOutput, repository: &Repository) -> Result<PathBuf, String> {
+/// An earlier run's output file, if that is still as the run left it.
+pub(super) fn untouched(output: &StoredOutput, repository: &Repository) -> Result<Writable, String> {
     // A journal may send a result only where a discovered config could.
-    let path = repository.writable(output.path.as_ref()).map_err(|why| why.to_string())?;
-    let content = Some(&path).filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
-    match content.is_some_and(|content| output.held == Some(sha256([content]))) {
-        true => Ok(path),
-        false => Err("it is no longer as the run left it".into()),
+    let file =
+        repository.writable(&repository.standing(), output.path.as_ref()).map_err(|why| why.to_string())?;
+    if file.hash().is_none_or(|hash| Some(hash) != output.held) {
+        return Err("it has been changed since the run wrote it".into());
     }
+    Ok(file)
+}
+
+/// Tells the user where the text is that this replaces.
+fn write_output(
+    file: &Writable,
+    text: &str,
+    folder: Option<&Path>,
+    recorder: &mut Recorder,
+) -> io::Result<()> {
+    if let Some(kept) = file.replace(printable(text).as_bytes(), folder)? {
+        recorder.warn(recorder.record.now, kept.to_string());
+    }
+    Ok(())
 }
 
 pub(super) struct Handover {
     pub workspace: Arc<Workspace>,
     pub settings: AttemptSettings,
     pub json: bool,
-    pub output: Option<PathBuf>,
+    pub output: Option<Writable>,
     /// An earlier run's output file, which gets the result too.
     pub updates: Option<StoredOutput>,
     pub budget: Budget,
@@ -85,7 +94,7 @@ pub(super) struct Handover {
 
 impl Handover {
     pub fn output_entry(&self) -> Entry {
-        let path = self.output.as_ref().map(|path| self.workspace.repository.portable(path));
+        let path = self.output.as_ref().map(|file| self.workspace.repository.portable(file.path()));
         Entry::Output { path, json: self.json }
     }
 
@@ -99,23 +108,20 @@ impl Handover {
         let is_unfinished = session.record().conclusion.is_none() && !session.job.header.options.scripted;
         let next_step =
             archive.path.as_ref().filter(|_| is_unfinished).map(|folder| self.next_step(&session, folder));
-        Attempted {
-            next_step,
-            ..self.of_record(session.recorder, archive.path.clone(), archive.trouble.clone())
-        }
+        Attempted { next_step, ..self.of_record(session.recorder, archive) }
     }
 
-    /// `trouble` is why the journal could not be written.
-    pub fn of_record(
-        &self,
-        mut recorder: Recorder,
-        folder: Option<PathBuf>,
-        trouble: Option<String>,
-    ) -> Attempted {
-        let delivery = recorder.record.result().map(|result| self.deliver(result));
-        let unwritten_report =
-            folder.as_ref().and_then(|folder| report::write(folder, &recorder.record).err());
-        for text in trouble.filter(|_| delivery.is_some()).into_iter().chain(unwritten_report) {
+    pub fn of_record(&self, mut recorder: Recorder, mut archive: Archive) -> Attempted {
+        let folder = archive.path.clone();
+        let mut warnings = Vec::new();
+        let delivery =
+            recorder.record.result().map(|result| self.deliver(result, folder.as_deref(), &mut recorder));
+        if delivery.is_some() {
+            archive.write_now(&mut recorder);
+            warnings.extend(archive.trouble.take());
+        }
+        warnings.extend(folder.as_ref().and_then(|folder| report::write(folder, &recorder.record).err()));
+        for text in warnings {
             recorder.tell(Update::Note(&Note::Warning { text }));
         }
         Attempted {
@@ -128,19 +134,32 @@ impl Handover {
         }
     }
 
-    fn deliver(&self, result: RunResult) -> Delivery {
+    /// What goes wrong is recorded, for those who learn of the run from its journal.
+    fn deliver(&self, result: RunResult, folder: Option<&Path>, recorder: &mut Recorder) -> Delivery {
         let text = printed(&result, self.json);
-        let update = |output: &StoredOutput| {
-            let repository = &self.workspace.repository;
-            let path = untouched(output, repository).map_err(io::Error::other);
-            let written = path.and_then(|path| write_output(&path, &printed(&result, output.json)));
-            (repository.directory.join(&output.path), written)
-        };
-        Delivery {
-            file: self.output.as_ref().map(|path| (path.clone(), write_output(path, &text))),
-            updated: self.updates.as_ref().map(update),
-            result,
-            text,
+        let mut delivery = Delivery { result, text, file: None, updated: None };
+        if let Some(file) = &self.output {
+            let written = write_output(file, &delivery.text, folder, recorder);
+            if let Err(reason) = &written {
+                recorder.add(Entry::Output { path: None, json: self.json });
+                recorder.add_untold_warning(format!("cannot write {}: {reason}", shown(file.path())));
+            }
+            delivery.file = Some((file.path().into(), written));
         }
+        if let Some(earlier) = &self.updates {
+            let repository = &self.workspace.repository;
+            let path = repository.directory.join(&earlier.path);
+            let text = printed(&delivery.result, earlier.json);
+            let written = untouched(earlier, repository)
+                .map_err(io::Error::other)
+                .and_then(|file| write_output(&file, &text, folder, recorder));
+            match written {
+                Ok(()) => delivery.updated = Some(path),
+                Err(reason) => {
+                    recorder.warn(recorder.record.now, format!("{} is not rewritten: {reason}", shown(&path)))
+                }
+            }
+        }
+        delivery
     }
 }

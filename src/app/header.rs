@@ -1,6 +1,6 @@
 //! Putting together the first line of a new run's journal.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use super::settings::context::TaskContext;
@@ -51,7 +51,7 @@ impl NewRun {
         &self,
         origin: RunOrigin,
         task: &str,
-        output: Option<&PathBuf>,
+        output: Option<&Path>,
         context: &TaskContext,
     ) -> Result<Header, String> {
         let Self { workspace, selection, settings, .. } = self;
@@ -74,7 +74,7 @@ impl NewRun {
             judge_model: judge_model.unwrap_or_else(|| jev::default_model(environment)),
             max_calls: settings.max_calls(workspace).unwrap_or(DEFAULT_MAX_CALLS),
             json: settings.attempt.json.or(config.json).unwrap_or(false),
-            output: output.map(portable),
+            output: output.map(|path| repository.portable(path)),
             scripted: matches!(origin, RunOrigin::Scripted),
             rerun: if let RunOrigin::Rerun(options) = origin { Some(options) } else { None },
             context: context.paths.iter().map(portable).collect(),

@@ -52,13 +52,8 @@ impl Latest {
 
 /// Where this repository's runs are kept.
 pub fn parents(workspace: &Workspace) -> Result<Vec<PathBuf>, Refusal> {
-    let Workspace { layer, repository, .. } = workspace;
-    let configured = layer.config.runs_dir.as_ref().map(|parent| {
-        layer.path("runsDir", parent, |by, path| {
-            if by.is_the_users() { Ok(path.into()) } else { repository.confine(path) }
-        })
-    });
-    Ok(configured.transpose()?.into_iter().chain([location::default_parent(repository)?]).collect())
+    let configured = workspace.runs_dir()?.map(|parent| parent.path().to_owned());
+    Ok(configured.into_iter().chain([location::default_parent(&workspace.repository)?]).collect())
 }
 
 /// `run` is a folder or the name of one.

@@ -52,10 +52,12 @@ impl Handover {
             command.add("--cwd", shown(&repository.directory));
         }
         workspace.choices.providers.iter().for_each(|file| command.add("--providers", shown(file)));
-        let is_remembered =
-            |path: &Path| repository.writable(path).is_ok() && remembered == Some(&repository.portable(path));
-        if let Some(output) = self.output.as_ref().filter(|output| !is_remembered(output)) {
-            command.add("--output", repository.portable(output));
+        let is_remembered = |path: &Path| {
+            repository.writable(&repository.standing(), path).is_ok()
+                && remembered == Some(&repository.portable(path))
+        };
+        if let Some(output) = self.output.as_ref().filter(|output| !is_remembered(output.path())) {
+            command.add("--output", repository.portable(output.path()));
         }
         self.settings.context.iter().for_each(|path| command.add("--context", path.display()));
         if self.settings.allow_exec {

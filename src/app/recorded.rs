@@ -23,7 +23,9 @@ pub(super) fn settings_of(header: &Header, folder: &Path, workspace: &Workspace)
     let is_in_runs_dir = locate::parents(workspace).is_ok_and(|parents| {
         parents.len() > 1 && resolve(&parents[0]).is_ok_and(|parent| folder.starts_with(parent))
     });
-    let runs_dir = folder.parent().filter(|parent| is_in_runs_dir && repository.confine(parent).is_ok());
+    let runs_dir = folder
+        .parent()
+        .filter(|parent| is_in_runs_dir && repository.writable(&repository.standing(), parent).is_ok());
     let config = Config {
         agents: roster.everyone().map(agent).collect(),
         judge: roster.judge.as_ref().map(|judge| judge.name.clone()),

@@ -17,7 +17,7 @@ use crate::record::folder::RunFolder;
 use crate::record::header::{Header, RerunOptions};
 use crate::record::location::Destination;
 use crate::record::paths::PathMemo;
-use crate::repository::{FileIndex, Repository};
+use crate::repository::{FileIndex, Repository, Writable};
 use crate::runtime::archive::Archive;
 use crate::runtime::budget::{Budget, Purse};
 use crate::runtime::job::Job;
@@ -96,20 +96,15 @@ impl NewRun {
         let destination = settings.destination(workspace)?;
         let output = settings.attempt.output_file(repository, || {
             let configured = layer.config.output.as_ref();
-            configured
-                .map(|path| {
-                    layer.path("output", path, |by, path| {
-                        if by.is_the_users() { Ok(path.into()) } else { repository.writable(path) }
-                    })
-                })
-                .transpose()
+            let door = |by: &_, path: &_| repository.writable(by, path);
+            configured.map(|path| layer.path("output", path, door)).transpose()
         })?;
         let has_default_budget = settings.max_calls(workspace).is_none();
         let must_fit_budget = has_default_budget && matches!(origin, RunOrigin::Fresh);
         let needs_rehearsal = matches!(origin, RunOrigin::Fresh | RunOrigin::Rerun(_));
         let purse = if let RunOrigin::Evaluation(purse) = &origin { Some(purse.clone()) } else { None };
         let context = TaskContext::gather(layer, &settings.attempt.context, task.is_recorded, repository)?;
-        let header = self.header(origin, &text, output.as_ref(), &context)?;
+        let header = self.header(origin, &text, output.as_ref().map(Writable::path), &context)?;
         let job = Job::new(selection.program.clone(), header, PathMemo::default())?;
         let (forecast, budget) = (job.vet()?, Budget { max_calls: job.header.options.max_calls });
         if must_fit_budget {
@@ -125,9 +120,10 @@ impl NewRun {
                 "only --max-calls or --config can raise the budget, so it stays at {DEFAULT_MAX_CALLS} calls"
             ));
         }
-        let files =
-            selection.files.iter().chain(&task.files).chain(workspace.settings_files()).chain(&output);
-        let (files, json) = (files.cloned().collect(), job.header.options.json);
+        let mut files: Vec<_> =
+            selection.files.iter().chain(&task.files).chain(workspace.settings_files()).cloned().collect();
+        files.extend(output.as_ref().map(|file| file.path().to_owned()));
+        let json = job.header.options.json;
         let handover = Handover {
             workspace: workspace.clone(),
             settings: settings.attempt.clone(),

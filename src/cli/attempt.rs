@@ -3,20 +3,21 @@
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::AsFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Exit, block_on, handover, person};
 use crate::app::settings::{AttemptSettings, switch};
 use crate::app::{Attempted, Host, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
-use crate::display::progress::{ProgressView, Verbosity};
+use crate::display::progress::{ProgressView, Verbosity, warn};
 use crate::engine::Decision;
 use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::file_behind;
 use crate::platform::signals::cancel_on_signals;
 use crate::record::Update;
 use crate::record::note::Note;
+use crate::repository::Standing;
 use crate::runtime::live::PresetAnswer;
 use crate::runtime::recorder::Watcher;
 use crate::text::printable;
@@ -88,6 +89,17 @@ pub fn redirected_files() -> Vec<PathBuf> {
     [std::io::stdout().as_fd(), std::io::stderr().as_fd()].into_iter().filter_map(file_behind).collect()
 }
 
+fn begin_events(path: &Path, workspace: &Workspace) -> Result<File, String> {
+    let file = workspace.repository.writable(&Standing::User, &workspace.environment.typed(path));
+    let (log, kept) = file
+        .and_then(|file| Ok(file.begin_log()?))
+        .map_err(|error| format!("cannot write the events to {}: {error}", path.display()))?;
+    if let Some(kept) = kept {
+        warn(&kept.to_string());
+    }
+    Ok(log)
+}
+
 fn preset_answer(typed: &str) -> Result<PresetAnswer, String> {
     let (stage, rest) =
         typed.split_once('=').ok_or_else(|| format!("--answer takes STAGE=OPTION, not `{typed}`"))?;
@@ -136,11 +148,7 @@ impl AttemptFlags {
     }
 
     fn watcher(&self, workspace: &Workspace) -> Result<Watcher, String> {
-        let create = |path: &PathBuf| {
-            File::create(path)
-                .map_err(|error| format!("cannot write the events to {}: {error}", path.display()))
-        };
-        let mut events = self.events.as_ref().map(create).transpose()?;
+        let mut events = self.events.as_ref().map(|path| begin_events(path, workspace)).transpose()?;
         let is_dumb = workspace.environment.variable("TERM") == Some("dumb");
         let mut view = ProgressView::new(self.verbosity(workspace), is_dumb);
         Ok(Box::new(move |at, update| {

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Exit, FAILED, console};
-use crate::app::eject::{Ejected, Merge, STAMP, Upgrade, eject};
+use crate::app::eject::{Copies, Ejected, Merge, Merged, STAMP, Upgrade, eject};
 use crate::display::progress::{error, note};
+use crate::platform::Environment;
 use crate::text::{plural, shell_word};
 
 #[derive(clap::Args)]
@@ -26,15 +27,16 @@ pub struct Args {
 const UP_TO_DATE: &str = "the built-in files have not changed";
 
 pub fn main(Args { name, to, diff, update }: Args) -> Exit {
+    let copies = Copies::at(&to, &Environment::of_this_process());
     match name.as_deref() {
-        Some(name) if !diff && !update => copy(name, &to),
-        name if diff => show_changes(&Upgrade::of(&to, name)?, &to),
-        name => merge(Upgrade::of(&to, name)?),
+        Some(name) if !diff && !update => copy(name, &copies),
+        name if diff => show_changes(&Upgrade::of(copies, name)?, &to),
+        name => merge(Upgrade::of(copies, name)?),
     }
 }
 
-fn copy(name: &str, to: &Path) -> Exit {
-    let Ejected { entry, written } = eject(name, to)?;
+fn copy(name: &str, copies: &Copies) -> Exit {
+    let Ejected { entry, written } = eject(name, copies)?;
     let exit =
         console::print(&written.iter().map(|path| format!("{}\n", path.display())).collect::<String>());
     let copy = shell_word(&entry.to_string_lossy());
@@ -60,7 +62,10 @@ fn show_changes(upgrade: &Upgrade, folder: &Path) -> Exit {
 }
 
 fn merge(upgrade: Upgrade) -> Exit {
-    let merges = upgrade.merge()?;
+    let Merged { files: merges, kept } = upgrade.merge()?;
+    for kept in kept {
+        note(&kept.to_string());
+    }
     let row = |(path, merge): &(PathBuf, Merge)| {
         let word = match merge {
             Merge::Added => "added",

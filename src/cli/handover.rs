@@ -27,10 +27,8 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
             console::print(&text).map(|_| FAILED)?
         }
     };
-    match updated {
-        Some((path, Ok(()))) if is_talkative => note(&format!("rewrote {}", shown(&path))),
-        Some((path, Err(reason))) => warn(&format!("{} is not rewritten: {reason}", shown(&path))),
-        _ => {}
+    if let Some(path) = updated.filter(|_| is_talkative) {
+        note(&format!("rewrote {}", shown(&path)));
     }
     if !record.stale_calls.is_empty() {
         let answers = plural(record.stale_calls.len(), "stale answer");

@@ -6,18 +6,18 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::platform::paths::{private_folder, shown};
-use crate::repository::{JOURNAL_NAME, RUNS_FOLDER, Repository};
+use crate::repository::{JOURNAL_NAME, RUNS_FOLDER, Repository, Writable};
 
 const STAMP_LENGTH: usize = "20260921-230512".len();
 
 /// Where a new run is kept.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Destination {
     Nowhere,
     Default,
     /// In a folder of its own under this one.
-    Under(PathBuf),
-    Exactly(PathBuf),
+    Under(Writable),
+    Exactly(Writable),
 }
 
 fn stamp() -> String {
@@ -34,20 +34,19 @@ pub fn default_parent(repository: &Repository) -> Result<PathBuf, String> {
     }
 }
 
+fn is_new_or_empty(folder: &Path) -> bool {
+    !folder.exists() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none())
+}
+
 impl Destination {
     /// Refuses what it can without making anything.
     pub fn check(&self, repository: &Repository) -> Result<(), String> {
         match self {
             Self::Default => default_parent(repository).map(drop),
-            Self::Exactly(folder)
-                if folder.exists()
-                    && !fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none()) =>
-            {
-                Err(format!(
-                    "--rounds-dir {} must be a new or empty folder, so that two runs never mix",
-                    shown(folder)
-                ))
-            }
+            Self::Exactly(folder) if !is_new_or_empty(folder.path()) => Err(format!(
+                "--rounds-dir {} must be a new or empty folder, so that two runs never mix",
+                shown(folder.path())
+            )),
             _ => Ok(()),
         }
     }
@@ -57,11 +56,14 @@ impl Destination {
         self.check(repository)?;
         let (place, made) = match self {
             Self::Nowhere => return Ok(None),
-            Self::Exactly(folder) => (folder.clone(), make(folder).map(|()| folder.clone())),
-            // Its parent may hold the user's files too.
-            Self::Under(parent) => {
-                (parent.clone(), stamped(parent).and_then(|run| hide_from_git(&run).map(|()| run)))
+            Self::Exactly(folder) => {
+                (folder.path().into(), make(folder.path()).map(|()| folder.path().into()))
             }
+            // Its parent may hold the user's files too.
+            Self::Under(parent) => (
+                parent.path().into(),
+                stamped(parent.path()).and_then(|run| hide_from_git(&run).map(|()| run)),
+            ),
             Self::Default => {
                 let parent = default_parent(repository)?;
                 (parent.clone(), hide_from_git(&parent).and_then(|()| stamped(&parent)))

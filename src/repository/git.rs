@@ -75,6 +75,12 @@ fn pathspec(checkout: &Path, folder: &Path) -> OsString {
     OsString::from_vec(pattern)
 }
 
+/// A file's content as the index has it, through no filter.
+pub fn staged(environment: &Environment, checkout: &Path, path: &Path) -> Result<Vec<u8>, GitError> {
+    let object = [OsStr::new(":0:"), path.as_os_str()].join(OsStr::new(""));
+    output(command(environment, checkout)?.args(["cat-file", "blob"]).arg(object))
+}
+
 /// What `-z` separates.
 pub fn fields(stdout: &[u8]) -> impl Iterator<Item = &OsStr> {
     stdout.split(|byte| *byte == 0).filter(|field| !field.is_empty()).map(OsStr::from_bytes)

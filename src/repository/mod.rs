@@ -2,10 +2,13 @@
 
 mod attachment;
 mod door_in;
+mod door_out;
 mod fingerprint;
 mod git;
 mod history;
 mod index;
+pub mod keep;
+mod ledger;
 mod listing;
 mod names;
 mod path_error;
@@ -24,6 +27,7 @@ use crate::platform::Environment;
 use crate::platform::paths::resolve;
 pub use attachment::{Attachment, CONTEXT_FOLDER};
 pub use door_in::{Folder, Readable};
+pub use door_out::{Kept, Writable};
 pub use fingerprint::{Changes, Fingerprint};
 pub use git::GitError;
 pub use history::{Commit, Export};
@@ -31,8 +35,8 @@ pub use index::FileIndex;
 pub use listing::Listing;
 pub use names::{JOURNAL_NAME, RUNS_FOLDER};
 pub use path_error::PathError;
+use standing::Findings;
 pub use standing::Standing;
-use standing::{Access, Findings};
 pub use tree::{Tree, TreeKind};
 pub use view::{CopyProgress, View, ViewError, ViewMaker};
 pub use view_folder::{LeftView, ViewFolder};
@@ -83,24 +87,6 @@ impl Repository {
 
     pub fn listing(&self) -> Result<Listing, ViewError> {
         Listing::of(&self.tree, &self.environment)
-    }
-
-    /// Where `path` really leads, if a file of the repository may have us write there.
-    pub fn confine(&self, path: &Path) -> Result<PathBuf, PathError> {
-        Ok(self.route(&self.standing(), path, Access::Write)?.real)
-    }
-
-    /// Where `path` really leads, if a file of the repository may have us put a result there.
-    pub fn writable(&self, path: &Path) -> Result<PathBuf, PathError> {
-        let real = self.confine(path)?;
-        // Git cannot bring an ignored file back, so only what could be an earlier result is replaced.
-        let like_a_result =
-            real.extension().is_some_and(|kind| kind == "md" || kind == "json" || kind == "txt")
-                && !real.strip_prefix(self.root()).is_ok_and(names::is_hidden);
-        match !like_a_result && real.is_file() && self.readable(&self.standing(), &real).is_err() {
-            true => Err(PathError::ReplacesIgnored),
-            false => Ok(real),
-        }
     }
 
     /// Tells this folder from others, without naming it.

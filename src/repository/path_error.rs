@@ -23,7 +23,9 @@ pub enum PathError {
         leads_to: PathBuf,
         why: Box<PathError>,
     },
-    ReplacesIgnored,
+    /// A file that no run wrote, and that does not look like a result.
+    ReplacesOtherFile,
+    ReplacesChanges,
     Listing(ViewError),
     Io(io::Error),
 }
@@ -51,7 +53,8 @@ impl fmt::Display for PathError {
                 shown(at),
                 shown(leads_to)
             ),
-            Self::ReplacesIgnored => f.write_str("it would replace a file that git ignores"),
+            Self::ReplacesOtherFile => f.write_str("it would replace a file that no run wrote"),
+            Self::ReplacesChanges => f.write_str("it would replace changes that are not committed"),
             Self::Listing(ViewError::Git(error)) => error.fmt(f),
             Self::Listing(error) => error.fmt(f),
             Self::Io(error) => error.fmt(f),

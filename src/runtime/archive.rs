@@ -33,6 +33,11 @@ impl Archive {
         }
     }
 
+    /// For a finished run, whose journal is not added to.
+    pub fn closed(path: PathBuf) -> Self {
+        Self { path: Some(path), ..Self::default() }
+    }
+
     pub async fn write(&mut self, recorder: &mut Recorder) {
         let (Some(folder), batch) = (self.folder.clone(), recorder.take_batch()) else { return };
         if !batch.lines.is_empty() || !batch.saves.is_empty() {

@@ -77,6 +77,13 @@ impl Recorder {
         self.add(Entry::Warning { at, text });
     }
 
+    /// Records a warning that the watcher has had already, or will get in another way.
+    pub fn add_untold_warning(&mut self, text: String) {
+        let watcher = std::mem::replace(&mut self.watcher, Box::new(|_, _| {}));
+        self.warn(self.record.now, text);
+        self.watcher = watcher;
+    }
+
     /// For what must be kept even past the size limit, such as an answer that was paid for.
     pub fn add(&mut self, entry: Entry) {
         let line = self.line(&entry);

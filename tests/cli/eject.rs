@@ -100,3 +100,16 @@ fn a_folder_with_no_stamp_is_compared_as_it_stands_and_never_merged() {
     s.refused("eject solo --update --to ours", "another folder");
     has(&s.ok("eject solo --diff --to ours").says("no stamp").stdout, "\n-OURS\n");
 }
+
+#[test]
+fn nothing_is_written_through_a_link_that_leads_out_of_the_repository() {
+    let s = Sandbox::new();
+    let old = format!("{}OLD\n", ejected_earlier(&s));
+    s.write(DRAFT, &old);
+    std::fs::rename(s.repo.join("ours/prompts"), s.home.join("prompts")).unwrap();
+    s.link("ours/prompts", s.home.join("prompts"));
+    s.refused("eject --update --to ours", "is a link to");
+    s.refused("eject ultra --to ours", "nothing was written");
+    assert_eq!(s.read("../home/prompts/draft.md"), old);
+    assert!(!s.home.join("prompts/merge.md").exists());
+}

@@ -23,6 +23,7 @@ mod lsp;
 mod mcp;
 mod mishaps;
 mod modes;
+mod outputs;
 mod person;
 mod pr_review;
 mod prompts;

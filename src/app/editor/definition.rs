@@ -7,7 +7,7 @@ use super::remarks::mentions;
 use super::spot::{NodePart, Spot};
 use super::{Document, Editor, is_kdl, sighting_at};
 use crate::diagnostic::{Source, Span};
-use crate::platform::paths::private_folder;
+use crate::repository::Standing;
 use crate::syntax::Node;
 use crate::template::infer::watcher::Role;
 use crate::text::sha256;
@@ -50,18 +50,12 @@ impl Editor {
         let folder =
             self.setup.workspace.environment.cache_folder.as_ref()?.join("builtin").join(&version[..12]);
         for path in paths.iter().filter(|path| !folder.join(path).exists()) {
-            private_folder().recursive(true).create(folder.join(path).parent()?).ok()?;
-            write_read_only(&folder.join(path), builtin::text(path)?).ok()?;
+            let file = self.setup.workspace.repository.writable(&Standing::User, &folder.join(path)).ok()?;
+            // Changing the copy would change no run.
+            file.create_read_only(builtin::text(path)?.as_bytes()).ok()?;
         }
         Some(folder.join(wanted))
     }
-}
-
-/// Changing the copy would change no run.
-fn write_read_only(path: &std::path::Path, text: &str) -> std::io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    std::fs::write(path, text)?;
-    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o444))
 }
 
 fn declared(role: Role, word: &str, nodes: &[Node]) -> Vec<Span> {

@@ -1,11 +1,10 @@
 //! The file in which a folder remembers what was ejected into it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{exists, read_file, replace};
+use super::Copies;
 use crate::platform::paths::shown;
 use crate::text::LARGEST_TEXT;
 use crate::workflow::builtin;
@@ -27,11 +26,16 @@ pub struct Original {
 }
 
 impl Stamp {
-    pub fn read(folder: &Path) -> Result<Option<Self>, String> {
-        let path = folder.join(FILE_NAME);
-        let read = || Ok::<Self, std::io::Error>(serde_json::from_str(&read_file(&path, LARGEST_TEXT)?)?);
-        let stamp = exists(&path).then(read).transpose();
-        stamp.map_err(|error| format!("cannot read {}: {error}; restore it, or remove it", shown(&path)))
+    pub fn read(copies: &Copies) -> Result<Option<Self>, String> {
+        if !copies.has(FILE_NAME) {
+            return Ok(None);
+        }
+        let unreadable = |why: String| {
+            format!("cannot read {}: {why}; restore it, or remove it", shown(&copies.path(FILE_NAME)))
+        };
+        let text = copies.open(FILE_NAME).and_then(|file| Ok(file.text(LARGEST_TEXT)?));
+        let text = text.map_err(|error| unreadable(error.to_string()))?;
+        serde_json::from_str(&text).map(Some).map_err(|error| unreadable(error.to_string()))
     }
 
     /// A release that wrote some of it, and is later than this one.
@@ -53,7 +57,8 @@ impl Stamp {
         self.originals.insert(path.into(), Original { version: env!("CARGO_PKG_VERSION").into(), text });
     }
 
-    pub fn write(&self, folder: &Path) -> Result<(), String> {
-        replace(&folder.join(FILE_NAME), &format!("{:#}\n", serde_json::json!(self)))
+    /// Its path and its text.
+    pub fn as_file(&self) -> (String, String) {
+        (FILE_NAME.into(), format!("{:#}\n", serde_json::json!(self)))
     }
 }

@@ -1,17 +1,18 @@
 //! What the built-in files have changed since they were ejected, and bringing that into the copies.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::stamp::{FILE_NAME, Original, Stamp};
-use super::{copies, create, exists, files_of, read_file, replace, short_name};
+use super::{Copies, files_of, paths_to_copy, short_name};
 use crate::app::sources::LARGEST_FILE;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
+use crate::repository::Kept;
 use crate::workflow::builtin;
 
 pub struct Upgrade {
-    folder: PathBuf,
+    copies: Copies,
     stamp: Stamp,
     /// Without a stamp, the copies as they are now stand in for what was ejected.
     pub is_stamped: bool,
@@ -31,18 +32,20 @@ pub enum Merge {
     LeftOut,
 }
 
-fn read_copy(path: &Path) -> Result<String, String> {
-    read_file(path, LARGEST_FILE).map_err(|error| format!("cannot read {}: {error}", shown(path)))
+pub struct Merged {
+    pub files: Vec<(PathBuf, Merge)>,
+    /// The copies that had edits which git lacks, as they were.
+    pub kept: Vec<Kept>,
 }
 
-fn merged(original: &str, copy: &Path, today: &str) -> Result<(Merge, String), String> {
-    if copy.is_symlink() {
+fn merged(original: &str, copies: &Copies, path: &str, today: &str) -> Result<(Merge, String), String> {
+    if copies.path(path).is_symlink() {
         return Err(format!(
             "{} is a link, so nothing was written; put a copy of the file in its place",
-            shown(copy)
+            shown(&copies.path(path))
         ));
     }
-    let mut ours = read_copy(copy)?;
+    let mut ours = copies.read(path)?;
     // Or a marker would join its last line.
     if !ours.ends_with('\n') {
         ours.push('\n');
@@ -51,21 +54,24 @@ fn merged(original: &str, copy: &Path, today: &str) -> Result<(Merge, String), S
         Ok(text) => (Merge::Clean, text),
         Err(marked) => (Merge::Conflict, marked),
     };
-    let has_crlf = std::fs::read(copy).is_ok_and(|bytes| bytes.contains(&b'\r'));
+    let has_crlf = copies
+        .open(path)
+        .and_then(|file| Ok(file.start(LARGEST_FILE)?))
+        .is_ok_and(|bytes| bytes.contains(&b'\r'));
     Ok((merge, if has_crlf { text.replace('\n', "\r\n") } else { text }))
 }
 
 impl Upgrade {
     /// Of all that the folder's stamp lists. Without a stamp, of the workflow `name`.
-    pub fn of(folder: &Path, name: Option<&str>) -> Result<Self, Refusal> {
+    pub fn of(copies: Copies, name: Option<&str>) -> Result<Self, Refusal> {
         let named = name.map(files_of).transpose()?;
-        let (stamp, here) = (Stamp::read(folder)?, shown(folder));
+        let (stamp, here) = (Stamp::read(&copies)?, shown(&copies.folder));
         if let Some(version) = stamp.as_ref().and_then(Stamp::newer_version) {
             return Err(format!("{here} is from jev-planner {version}, which is newer than this one").into());
         }
         let is_stamped = stamp.is_some();
         let stamp = match (stamp, named) {
-            _ if !folder.is_dir() => return Err(format!("there is no folder {here}").into()),
+            _ if !copies.folder.is_dir() => return Err(format!("there is no folder {here}").into()),
             (Some(stamp), Some(files)) if !stamp.workflows.contains(&short_name(&files)) => {
                 return Err(format!("{} was not ejected into {here}", short_name(&files)).into());
             }
@@ -75,8 +81,8 @@ impl Upgrade {
             }
             (None, Some(files)) => {
                 let mut stamp = Stamp { workflows: [short_name(&files)].into(), ..Stamp::default() };
-                for path in copies(&files).into_iter().filter(|path| exists(&folder.join(path))) {
-                    let text = read_copy(&folder.join(&path))?;
+                for path in paths_to_copy(&files).into_iter().filter(|path| copies.has(path)) {
+                    let text = copies.read(&path)?;
                     stamp.originals.insert(path, Original { version: "your copy".into(), text });
                 }
                 Some(stamp)
@@ -89,9 +95,9 @@ impl Upgrade {
         let is_built_in =
             |workflow: &&String| builtin::workflow(workflow.trim_start_matches(builtin::PREFIX)).is_some();
         for workflow in stamp.workflows.iter().filter(is_built_in) {
-            paths.extend(copies(&files_of(workflow)?));
+            paths.extend(paths_to_copy(&files_of(workflow)?));
         }
-        Ok(Self { folder: folder.into(), stamp, is_stamped, paths })
+        Ok(Self { copies, stamp, is_stamped, paths })
     }
 
     fn today(&self, path: &str) -> Option<&'static str> {
@@ -107,7 +113,7 @@ impl Upgrade {
     /// A unified diff for each file that has changed.
     pub fn diffs(&self) -> Vec<String> {
         let diff = |(path, original): (&String, Option<&Original>)| {
-            let (copy, today) = (shown(&self.folder.join(path)), self.today(path));
+            let (copy, today) = (shown(&self.copies.path(path)), self.today(path));
             let before =
                 original.map_or("/dev/null".into(), |original| format!("a/{copy}\t{}", original.version));
             let after =
@@ -121,32 +127,33 @@ impl Upgrade {
     }
 
     /// Merges the changes into the copies, as git would, and stamps the folder anew.
-    pub fn merge(mut self) -> Result<Vec<(PathBuf, Merge)>, Refusal> {
+    pub fn merge(mut self) -> Result<Merged, Refusal> {
         if !self.is_stamped {
             let why = "so your edits cannot be told from the built-in's; eject to another folder, and make them there";
-            return Err(format!("{} has no {FILE_NAME}, {why}", shown(&self.folder)).into());
+            return Err(format!("{} has no {FILE_NAME}, {why}", shown(&self.copies.folder)).into());
         }
-        let (mut merges, mut texts) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut texts = Vec::new();
         for (path, original) in self.changed() {
-            let copy = self.folder.join(path);
+            let is_there = self.copies.has(path);
             let (merge, text) = match self.today(path) {
                 None => (Merge::Retired, None),
-                Some(_) if original.is_some() && !exists(&copy) => (Merge::LeftOut, None),
-                Some(today) if !exists(&copy) => (Merge::Added, Some(today.into())),
+                Some(_) if original.is_some() && !is_there => (Merge::LeftOut, None),
+                Some(today) if !is_there => (Merge::Added, Some(today.into())),
                 Some(today) => {
-                    let (merge, text) = merged(original.map_or("", |original| &original.text), &copy, today)?;
+                    let original = original.map_or("", |original| &original.text);
+                    let (merge, text) = merged(original, &self.copies, path, today)?;
                     (merge, Some(text))
                 }
             };
-            texts.extend(text.map(|text| (copy.clone(), text)));
-            merges.push((copy, merge));
-        }
-        for (copy, text) in texts {
-            if exists(&copy) { replace(&copy, &text) } else { create(&copy, &text) }?;
+            texts.extend(text.map(|text| (path.clone(), text)));
+            files.push((self.copies.path(path), merge));
         }
         self.stamp.originals.clear();
-        self.paths.iter().for_each(|path| self.stamp.note(path));
-        self.stamp.write(&self.folder)?;
-        Ok(merges)
+        for path in &self.paths {
+            self.stamp.note(path);
+        }
+        texts.push(self.stamp.as_file());
+        Ok(Merged { files, kept: self.copies.write(&texts)? })
     }
 }

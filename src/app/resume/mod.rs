@@ -89,7 +89,7 @@ impl Reopened {
         // A journal may send the result only where a discovered config could.
         let output = settings.output_file(repository, || {
             let Some(path) = options.output.as_ref().filter(|_| !is_delivered) else { return Ok(None) };
-            let allowed = repository.writable(path.as_ref());
+            let allowed = repository.writable(&repository.standing(), path.as_ref());
             warning = allowed
                 .as_ref()
                 .err()
@@ -129,7 +129,7 @@ impl Reopened {
             restore_saves(&path, &self.record).unwrap_or_else(|error| host.warn(error.to_string()));
             let mut recorder = Recorder::continuing(&self.journal, host.watcher);
             recorder.tell(Update::Ended { state: State::Finished, reason: None });
-            return Ok(self.handover.of_record(recorder, Some(path), None));
+            return Ok(self.handover.of_record(recorder, Archive::closed(path)));
         }
         // It was killed between its last step and saying so.
         self.folder.prepare(&self.journal)?;
@@ -138,7 +138,7 @@ impl Reopened {
         recorder.add(Entry::Ended { at: self.record.now, state: State::Finished, reason: None });
         let mut archive = Archive::new(Some(self.folder), &self.record.header.token);
         archive.write_now(&mut recorder);
-        Ok(self.handover.of_record(recorder, Some(path), archive.trouble.take()))
+        Ok(self.handover.of_record(recorder, archive))
     }
 
     /// This release cannot go on with the run, but a rerun can take its answers.
@@ -194,6 +194,7 @@ impl Reopened {
     async fn go_on(self, mut host: Host) -> Result<Attempted, Refusal> {
         let (job, run) = unblocked(move || self.job().map(|job| (job, self))).await?;
         let Handover { workspace, settings, output, .. } = &run.handover;
+        let output = output.as_ref().map(|file| file.path().to_owned());
         let mut own = host.own_files(output.iter().chain(workspace.settings_files()), &workspace.repository);
         own.aside.extend(run.record.own_paths.iter().cloned());
         let mut workplace = Workplace::new(workspace.repository.clone(), own, host.cancel.clone());

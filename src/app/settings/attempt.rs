@@ -1,13 +1,14 @@
 //! The limits and outputs of a run, beside its workflow and agents.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::workspace::Workspace;
 use crate::diagnostic::refusal::Refusal;
-use crate::platform::paths::{resolve, shown};
+use crate::platform::paths::shown;
 use crate::record::header::StoredOutput;
 use crate::record::location::Destination;
-use crate::repository::Repository;
+use crate::repository::{Repository, Standing, Writable};
 use crate::runtime::live::PresetAnswer;
 use crate::text::suggest;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
@@ -54,34 +55,29 @@ pub fn check_timeout(seconds: f64) -> Result<f64, String> {
     }
 }
 
-/// Finds out now, and not after the last call, that the output cannot be written.
-pub fn check_writable(path: &Path) -> Result<(), String> {
-    let attempt = || match path.ancestors().find(|part| part.exists()) {
-        _ if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") => {
-            Err(std::io::Error::other("it is a folder"))
-        }
-        Some(file) if file == path => Ok(rustix::fs::access(file, rustix::fs::Access::WRITE_OK)?),
-        _ if path.iter().any(|part| part.len() > 255) => Err(std::io::ErrorKind::InvalidFilename.into()),
-        folder => {
-            resolve(path).and_then(|_| tempfile::tempfile_in(folder.unwrap_or(Path::new(".")))).map(drop)
-        }
-    };
-    attempt().map_err(|error| format!("cannot write the output to {}: {error}", shown(path)))
-}
-
 impl AttemptSettings {
     /// The file that was typed, or else `otherwise`'s. None if the result goes to the caller.
     pub fn output_file(
         &self,
         repository: &Repository,
-        otherwise: impl FnOnce() -> Result<Option<PathBuf>, Refusal>,
-    ) -> Result<Option<PathBuf>, Refusal> {
+        otherwise: impl FnOnce() -> Result<Option<Writable>, Refusal>,
+    ) -> Result<Option<Writable>, Refusal> {
+        let unwritable = |path: &Path, why: &dyn Display| {
+            Refusal::from(format!("cannot write the output to {}: {why}", shown(path)))
+        };
         let output = match &self.output {
             Some(path) if path.as_os_str() == "-" => None,
-            Some(path) => Some(repository.directory.join(path)),
+            Some(path) if path.as_os_str().as_encoded_bytes().ends_with(b"/") => {
+                return Err(unwritable(path, &"it is a folder"));
+            }
+            Some(path) => {
+                Some(repository.writable(&Standing::User, path).map_err(|why| unwritable(path, &why))?)
+            }
             None => otherwise()?,
         };
-        output.iter().try_for_each(|path| check_writable(path))?;
+        if let Some(file) = &output {
+            file.probe().map_err(|why| unwritable(file.path(), &why))?;
+        }
         Ok(output)
     }
 
@@ -114,15 +110,14 @@ impl AttemptSettings {
 impl RunSettings {
     pub fn destination(&self, workspace: &Workspace) -> Result<Destination, Refusal> {
         let Workspace { layer, repository, .. } = workspace;
-        let destination =
-            match (&self.rounds_dir, self.rounds.or(layer.config.rounds), &layer.config.runs_dir) {
-                (Some(folder), ..) => Destination::Exactly(repository.directory.join(folder)),
-                (_, Some(false), _) => Destination::Nowhere,
-                (.., Some(parent)) => Destination::Under(layer.path("runsDir", parent, |by, path| {
-                    if by.is_the_users() { Ok(path.into()) } else { repository.confine(path) }
-                })?),
-                _ => Destination::Default,
-            };
+        let destination = if let Some(folder) = &self.rounds_dir {
+            let unusable = |why| format!("cannot keep the run in {}: {why}", shown(folder));
+            Destination::Exactly(repository.writable(&Standing::User, folder).map_err(unusable)?)
+        } else if self.rounds.or(layer.config.rounds) == Some(false) {
+            Destination::Nowhere
+        } else {
+            workspace.runs_dir()?.map_or(Destination::Default, Destination::Under)
+        };
         destination.check(repository)?;
         Ok(destination)
     }

@@ -12,7 +12,7 @@ use crate::platform::Environment;
 use crate::platform::paths::shown;
 use crate::platform::secrets::Secrets;
 use crate::providers::Registry;
-use crate::repository::{Readable, Repository, Standing};
+use crate::repository::{Readable, Repository, Standing, Writable};
 
 pub struct Workspace {
     pub choices: WorkspaceChoices,
@@ -87,6 +87,12 @@ impl Workspace {
             return Err(format!("the prompts folder {} does not exist", shown(prompts.folder.path())).into());
         }
         Ok(Some(prompts))
+    }
+
+    /// The folder that the config gives for runs.
+    pub fn runs_dir(&self) -> Result<Option<Writable>, Refusal> {
+        let Some(written) = &self.layer.config.runs_dir else { return Ok(None) };
+        self.layer.path("runsDir", written, |by, path| self.repository.writable(by, path)).map(Some)
     }
 
     pub fn sources(&self, prompts: Option<PromptsFolder>) -> DiskSources {
