@@ -95,7 +95,7 @@ impl NewRun {
         settings.attempt.check_answers(&selection.program)?;
         let destination = settings.destination(workspace)?;
         let output = settings.attempt.output_file(repository, || {
-            let configured = layer.config.output.as_ref();
+            let configured = layer.config.output.as_ref().filter(|_| selection.takes_configured_output);
             let door = |by: &_, path: &_| repository.writable(by, path);
             configured.map(|path| layer.path("output", path, door)).transpose()
         })?;

@@ -142,3 +142,22 @@ fn events_keep_the_text_that_they_replace_unless_it_was_events() {
     assert_eq!(kept(&s, &s.ok(&format!("{SOLO} --events notes.md TASK"))), "MY NOTES");
     lacks(&s.ok(&format!("{SOLO} --events notes.md TASK")).stderr, "is kept");
 }
+
+#[test]
+fn a_configs_output_is_for_the_modes_and_for_its_own_workflow() {
+    let s = Sandbox::new();
+    for name in ["ours", "other"] {
+        s.write(&format!("{name}.kdl"), format!("workflow {name} {{ finish f output={name} }}"));
+    }
+    configure(&s, json!({"output": "PLAN.md"}));
+    s.ok("eject solo --to flows");
+    s.ok("-w flows/workflows/solo.kdl -a claude TASK").says("wrote PLAN.md");
+    assert_eq!(s.ok("-w other.kdl TASK").stdout, "other\n");
+    assert_eq!(s.read("PLAN.md"), PLAN);
+
+    configure(&s, json!({"output": "PLAN.md", "workflow": "ours.kdl"}));
+    s.ok("TASK").says("wrote PLAN.md");
+    s.ok("-w ./ours.kdl TASK").says("wrote PLAN.md");
+    assert_eq!(s.ok("-w other.kdl TASK").stdout, "other\n");
+    assert_eq!(s.read("PLAN.md"), "ours\n");
+}

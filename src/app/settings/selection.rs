@@ -26,6 +26,8 @@ pub struct Selection {
     /// Every file that it was compiled from.
     pub files: Vec<PathBuf>,
     pub warnings: Vec<String>,
+    /// The config's `output` is meant for this workflow, so that a review does not replace a plan.
+    pub takes_configured_output: bool,
 }
 
 impl Selection {
@@ -39,6 +41,7 @@ impl Selection {
             prompts: None,
             files: Vec::new(),
             warnings: Vec::new(),
+            takes_configured_output: false,
         }
     }
 
@@ -72,7 +75,15 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
     let mut warnings =
         prompts.as_ref().map_or(Ok(Vec::new()), |folder| check_replacements(folder, &program))?;
     warnings.extend(twins(&roster));
+    let is_the_configs_workflow = || {
+        let configured = layer.config.workflow.as_ref();
+        let configured = configured
+            .and_then(|name| workspace.sources(None).entry(name, &layer.base, &layer.standing).ok());
+        configured.is_some_and(|configured| configured.name == entry.name)
+    };
     Ok(Selection {
+        takes_configured_output: layer.config.output.is_some()
+            && (is_a_mode(&program) || is_the_configs_workflow()),
         settings: params::merge(choices, layer, &program)?,
         entry_file: sources.real_path(&entry.name),
         files: sources.leads().into_iter().map(|lead| lead.to).collect(),
@@ -81,6 +92,11 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
         prompts: prompts.map(|folder| folder.path().into()),
         warnings,
     })
+}
+
+/// By the name that it declares, so that an ejected copy counts.
+fn is_a_mode(program: &Program) -> bool {
+    serde_json::from_value::<Mode>(program.root.name.text.replace('_', "-").into()).is_ok()
 }
 
 fn twins(roster: &Roster) -> Option<String> {
