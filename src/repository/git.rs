@@ -2,9 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::io::{Seek, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use crate::platform::Environment;
 
@@ -77,8 +78,42 @@ fn pathspec(checkout: &Path, folder: &Path) -> OsString {
 
 /// A file's content as the index has it, through no filter.
 pub fn staged(environment: &Environment, checkout: &Path, path: &Path) -> Result<Vec<u8>, GitError> {
-    let object = [OsStr::new(":0:"), path.as_os_str()].join(OsStr::new(""));
-    output(command(environment, checkout)?.args(["cat-file", "blob"]).arg(object))
+    blob(environment, checkout, &[OsStr::new(":0:"), path.as_os_str()].join(OsStr::new("")))
+}
+
+pub fn blob(environment: &Environment, checkout: &Path, name: &OsStr) -> Result<Vec<u8>, GitError> {
+    output(command(environment, checkout)?.args(["cat-file", "blob"]).arg(name))
+}
+
+/// One line of `ls-tree`.
+pub struct TreeEntry {
+    pub mode: u32,
+    pub id: String,
+    /// None without `-l`, for what is no blob, and for a blob that a partial clone lacks.
+    pub size: Option<u64>,
+    pub path: PathBuf,
+}
+
+impl TreeEntry {
+    pub fn parse(line: &OsStr) -> Option<Self> {
+        let tab = line.as_bytes().iter().position(|byte| *byte == b'\t')?;
+        let (facts, path) = line.as_bytes().split_at(tab);
+        let mut facts = str::from_utf8(facts).ok()?.split_whitespace();
+        Some(Self {
+            mode: u32::from_str_radix(facts.next()?, 8).ok()?,
+            id: facts.nth(1)?.into(),
+            size: facts.next().and_then(|size| size.parse().ok()),
+            path: OsStr::from_bytes(&path[1..]).into(),
+        })
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.mode & 0o170_000 == 0o100_000
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.mode & 0o170_000 == 0o120_000
+    }
 }
 
 /// What `-z` separates.
@@ -102,9 +137,25 @@ pub fn command(environment: &Environment, checkout: &Path) -> Result<Command, Gi
 }
 
 pub fn output(command: &mut Command) -> Result<Vec<u8>, GitError> {
-    let output = command.output().map_err(GitError::CannotStart)?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(GitError::Failed { stderr: String::from_utf8_lossy(&output.stderr).into_owned() }),
+    stdout_of(command.output().map_err(GitError::CannotStart)?)
+}
+
+/// For a command that looks through its input, and exits with 1 if it finds nothing.
+pub fn matches(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, GitError> {
+    let mut run = || {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input)?;
+        file.rewind()?;
+        command.stdin(file).output()
+    };
+    let output = run().map_err(GitError::CannotStart)?;
+    if output.status.code() == Some(1) { Ok(Vec::new()) } else { stdout_of(output) }
+}
+
+fn stdout_of(output: Output) -> Result<Vec<u8>, GitError> {
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(GitError::Failed { stderr: String::from_utf8_lossy(&output.stderr).into_owned() })
     }
 }

@@ -8,6 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use super::git::TreeEntry;
 use super::listing::MOST_FILES;
 use super::names::is_public;
 use super::view::{self, LARGEST_FILE, LARGEST_VIEW};
@@ -25,9 +26,7 @@ pub struct Commit {
 }
 
 struct Blob {
-    path: PathBuf,
-    id: String,
-    mode: u32,
+    entry: TreeEntry,
     size: u64,
 }
 
@@ -88,23 +87,14 @@ impl Repository {
     }
 
     pub fn files_at(&self, commit: &str) -> Result<Vec<String>, GitError> {
-        Ok(self.blobs(commit)?.iter().map(|blob| text(blob.path.as_os_str().as_bytes())).collect())
+        Ok(self.blobs(commit)?.iter().map(|blob| text(blob.entry.path.as_os_str().as_bytes())).collect())
     }
 
     fn blobs(&self, commit: &str) -> Result<Vec<Blob>, GitError> {
-        let blob = |line: &OsStr| {
-            let tab = line.as_bytes().iter().position(|byte| *byte == b'\t')?;
-            let (facts, path) =
-                (text(&line.as_bytes()[..tab]), OsStr::from_bytes(&line.as_bytes()[tab + 1..]));
-            let [mode, "blob", id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
-                return None;
-            };
-            let (mode, size) = (u32::from_str_radix(mode, 8).ok()?, size.parse().ok()?);
-            is_public(path.as_ref()).then(|| Blob { path: path.into(), id: id.into(), mode, size })
-        };
-        Ok(git::fields(&self.git(&["ls-tree", "-r", "-l", "-z", "--full-tree", commit])?)
-            .filter_map(blob)
-            .collect())
+        let listed = self.git(&["ls-tree", "-r", "-l", "-z", "--full-tree", commit])?;
+        let entries = git::fields(&listed).filter_map(TreeEntry::parse);
+        let blobs = entries.filter(|entry| (entry.is_file() || entry.is_link()) && is_public(&entry.path));
+        Ok(blobs.filter_map(|entry| Some(Blob { size: entry.size?, entry })).collect())
     }
 
     /// The files come straight from git's objects, through no filter.
@@ -118,7 +108,7 @@ impl Repository {
             return Err(ViewError::TooLarge);
         }
         // Links come last, so that nothing is written through one.
-        blobs.sort_by_key(Blob::is_link);
+        blobs.sort_by_key(|blob| blob.entry.is_link());
         let folder = ViewFolder::create(self).map_err(ViewError::Write)?;
         let (root, mut command) =
             (folder.root(), git::command(&self.environment, self.root()).map_err(ViewError::Git)?);
@@ -139,35 +129,30 @@ impl Repository {
     }
 }
 
-impl Blob {
-    fn is_link(&self) -> bool {
-        self.mode & 0o170_000 == 0o120_000
-    }
-}
-
 fn write_all(blobs: &[Blob], root: &Path, mut ask: impl Write, mut answers: impl BufRead) -> io::Result<()> {
-    let folders: std::collections::HashSet<_> = blobs.iter().filter_map(|blob| blob.path.parent()).collect();
+    let folders: std::collections::HashSet<_> =
+        blobs.iter().filter_map(|blob| blob.entry.path.parent()).collect();
     folders.into_iter().try_for_each(|folder| fs::create_dir_all(root.join(folder)))?;
     for blob in blobs {
         let mut content = view::too_large(blob.size);
         if blob.size <= LARGEST_FILE {
-            ask.write_all(format!("{}\n", blob.id).as_bytes())?;
+            ask.write_all(format!("{}\n", blob.entry.id).as_bytes())?;
             let mut head = String::new();
             answers.read_line(&mut head)?;
             if !head.ends_with(&format!(" blob {}\n", blob.size)) {
                 return Err(io::Error::other(format!(
                     "git lacks {}; is this a partial clone?",
-                    blob.path.display()
+                    blob.entry.path.display()
                 )));
             }
             content.clear();
             answers.by_ref().take(blob.size + 1).read_to_end(&mut content)?;
             content.pop();
         }
-        match blob.is_link() {
+        match blob.entry.is_link() {
             // One that cannot be made is left out, as a view leaves out many.
-            true => drop(symlink(OsStr::from_bytes(&content), root.join(&blob.path))),
-            false => view::write(&root.join(&blob.path), &content, blob.mode)?,
+            true => drop(symlink(OsStr::from_bytes(&content), root.join(&blob.entry.path))),
+            false => view::write(&root.join(&blob.entry.path), &content, blob.entry.mode)?,
         }
     }
     Ok(())

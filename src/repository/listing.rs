@@ -6,6 +6,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::default_branch::DefaultBranch;
 use super::git::{self, KnownPath};
 use super::names::{JOURNAL_NAME, is_public};
 use super::{Tree, TreeKind, ViewError};
@@ -46,7 +47,14 @@ impl Lister<'_> {
     fn add_checkout(&mut self, checkout: &Path) -> Result<(), ViewError> {
         // A submodule beside the way to the wanted folder is not looked into.
         let Ok(only) = self.only.map(|only| only.strip_prefix(checkout)).transpose() else { return Ok(()) };
-        let known = git::files(self.environment, &self.root.join(checkout), only)?;
+        let real = self.root.join(checkout);
+        let mut known = git::files(self.environment, &real, only)?;
+        known.retain(|known| is_public(&known.path));
+        let untracked: Vec<_> =
+            known.iter().filter(|known| !known.is_tracked).map(|known| &*known.path).collect();
+        let private =
+            DefaultBranch { checkout: &real, environment: self.environment }.ignored_among(&untracked)?;
+        known.retain(|known| !private.contains(&known.path));
         self.add(checkout, known)
     }
 
@@ -141,7 +149,7 @@ struct Contents {
 
 fn by_folder(known: Vec<KnownPath>) -> HashMap<PathBuf, Contents> {
     let mut by_folder = HashMap::<PathBuf, Contents>::new();
-    for KnownPath { path, is_tracked } in known.into_iter().filter(|known| is_public(&known.path)) {
+    for KnownPath { path, is_tracked } in known {
         let mut steps = path.ancestors().filter_map(|step| Some((step.parent()?, step.file_name()?)));
         let Some((folder, name)) = steps.next() else { continue };
         if !by_folder.contains_key(folder) {

@@ -1,6 +1,7 @@
 //! The repository being planned, which may be a stranger's, and the doors to its files.
 
 mod attachment;
+mod default_branch;
 mod door_in;
 mod door_out;
 mod fingerprint;

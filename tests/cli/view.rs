@@ -183,3 +183,43 @@ fn inside_codexs_own_sandbox_the_network_is_blamed_and_not_the_timeout() {
         s.flow("ask a agent=claude text=Go\nfinish f", "--timeout 0.5").exits(1).says("Codex's own sandbox");
     lacks(&ran.stderr, "allows longer");
 }
+
+#[test]
+fn a_branch_cannot_stop_ignoring_a_file() {
+    let private = ["deep/key.pem", "private/notes.md", "scratch.txt", ":odd[1].pem"];
+    for default_branch in ["main", "ours"] {
+        let s = Sandbox::new();
+        s.git(&["checkout", "-qb", default_branch]);
+        s.write(".gitignore", "private/\n*.pem\n");
+        s.write(".git/info/exclude", "scratch.txt\n");
+        s.commit(".");
+        s.git(&["checkout", "-qb", "theirs"]);
+        s.write(".gitignore", "!scratch.txt\n");
+        s.write("tracked.pem", "Theirs");
+        s.commit(".");
+        s.write("new.py", "Mine");
+        for path in private {
+            s.write(path, "HIDDEN");
+            s.flow(&format!("read r path=\"{path}\" into=x\nfinish f"), "").exits(2).says("git ignores it");
+        }
+        assert_eq!(
+            seen(&s, ""),
+            [".gitignore", "README.md", "flow.kdl", "new.py", "src/api.py", "tracked.pem"]
+        );
+    }
+}
+
+#[test]
+fn the_remote_says_which_branch_is_the_default() {
+    let s = Sandbox::new();
+    s.git(&["checkout", "-qb", "stable"]);
+    s.commit(".");
+    s.git(&["update-ref", "refs/remotes/origin/stable", "HEAD"]);
+    s.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/stable"]);
+    s.git(&["checkout", "-qb", "main"]);
+    s.git(&["branch", "-qD", "stable"]);
+    s.git(&["rm", "-q", ".gitignore"]);
+    s.commit(".");
+    s.write("private/notes.md", "HIDDEN");
+    assert_eq!(seen(&s, ""), ["README.md", "src/api.py"]);
+}
