@@ -173,7 +173,9 @@ pub(super) fn walk(tree: &Tree, only: Option<&Path>) -> Result<Vec<KnownPath>, V
     let is_export = tree.kind == TreeKind::Export;
     let only = only.map(|folder| tree.root.join(folder));
     let mut walker = ignore::WalkBuilder::new(&tree.root);
-    walker.standard_filters(false).git_ignore(!is_export).git_exclude(!is_export).require_git(false);
+    walker.standard_filters(false).require_git(false);
+    // The folder may be a part of a download, whose rules lie above it.
+    walker.git_ignore(!is_export).git_exclude(!is_export).parents(!is_export);
     walker.filter_entry(move |entry| {
         let is_wanted = only.as_ref().is_none_or(|only| {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());

@@ -223,3 +223,11 @@ fn the_remote_says_which_branch_is_the_default() {
     s.write("private/notes.md", "HIDDEN");
     assert_eq!(seen(&s, ""), ["README.md", "src/api.py"]);
 }
+
+#[test]
+fn a_subfolder_of_a_download_keeps_to_the_rules_above_it() {
+    let s = Sandbox::new();
+    fs::remove_dir_all(s.repo.join(".git")).unwrap();
+    s.write("src/private/notes.md", "HIDDEN");
+    assert_eq!(seen(&s, "--cwd src"), ["api.py"]);
+}
