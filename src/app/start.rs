@@ -158,6 +158,9 @@ impl Vetted {
         let view = async {
             if has_viewers {
                 workplace.make_view(purpose != Purpose::Offline, &mut host.watcher).await?;
+                if let Some(line) = workplace.view.as_ref().and_then(|view| view.lacks()) {
+                    host.warn(line);
+                }
             }
             if self.job.setup.program.cites_paths() {
                 workplace.update_index(&self.job.paths).await;

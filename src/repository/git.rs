@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use super::names::is_public;
 use crate::platform::Environment;
 
 /// What a repository's own config could otherwise have git start.
@@ -34,6 +35,15 @@ pub struct KnownPath {
     pub is_tracked: bool,
 }
 
+/// What git says of a checkout, less the private names.
+#[derive(Default)]
+pub struct Files {
+    pub known: Vec<KnownPath>,
+    /// Tracked, and left out by a sparse checkout.
+    pub sparse: Vec<PathBuf>,
+    pub nested_clones: Vec<PathBuf>,
+}
+
 /// By git's own test, so that an empty `.git` is passed over.
 pub fn is_checkout(folder: &Path) -> bool {
     let git = folder.join(".git");
@@ -43,21 +53,26 @@ pub fn is_checkout(folder: &Path) -> bool {
 /// The tracked paths of a checkout, and the untracked ones that are not ignored.
 ///
 /// With `only`, just those right in that folder, or else the checkout inside this one that holds the folder.
-pub fn files(
-    environment: &Environment,
-    checkout: &Path,
-    only: Option<&Path>,
-) -> Result<Vec<KnownPath>, GitError> {
+pub fn files(environment: &Environment, checkout: &Path, only: Option<&Path>) -> Result<Files, GitError> {
     let mut command = command(environment, checkout)?;
     command.args(["ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", "--"]);
     command.args(only.map(|folder| pathspec(checkout, folder)));
-    let known = |line: &OsStr| {
-        let (tag, path) = line.as_bytes().split_at_checked(2)?;
-        // Git lists an untracked checkout as `name/`.
-        let is_a_file = !path.ends_with(b"/");
-        is_a_file.then(|| KnownPath { path: OsStr::from_bytes(path).into(), is_tracked: tag != b"? " })
-    };
-    Ok(fields(&output(&mut command)?).filter_map(known).collect())
+    let mut files = Files::default();
+    for line in fields(&output(&mut command)?) {
+        let Some((tag, name)) = line.as_bytes().split_at_checked(2) else { continue };
+        let path = PathBuf::from(OsStr::from_bytes(name));
+        if !is_public(&path) {
+            continue;
+        }
+        if name.ends_with(b"/") {
+            files.nested_clones.push(path);
+        } else if tag == b"S " && checkout.join(&path).symlink_metadata().is_err() {
+            files.sparse.push(path);
+        } else {
+            files.known.push(KnownPath { path, is_tracked: tag != b"? " });
+        }
+    }
+    Ok(files)
 }
 
 fn pathspec(checkout: &Path, folder: &Path) -> OsString {

@@ -7,6 +7,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::default_branch::DefaultBranch;
+use super::gaps::{Gap, Gaps};
 use super::git::{self, KnownPath};
 use super::names::{JOURNAL_NAME, is_public};
 use super::{Tree, TreeKind, ViewError};
@@ -20,6 +21,7 @@ pub struct Listing {
     pub(super) files: Vec<KnownPath>,
     /// What is on disk and is no part of the tree: ignored and private files, and whole such folders.
     pub(super) others: Vec<PathBuf>,
+    pub(super) gaps: Gaps,
 }
 
 struct Lister<'a> {
@@ -48,13 +50,23 @@ impl Lister<'_> {
         // A submodule beside the way to the wanted folder is not looked into.
         let Ok(only) = self.only.map(|only| only.strip_prefix(checkout)).transpose() else { return Ok(()) };
         let real = self.root.join(checkout);
-        let mut known = git::files(self.environment, &real, only)?;
-        known.retain(|known| is_public(&known.path));
+        let git::Files { mut known, sparse, nested_clones } = git::files(self.environment, &real, only)?;
         let untracked: Vec<_> =
             known.iter().filter(|known| !known.is_tracked).map(|known| &*known.path).collect();
         let private =
             DefaultBranch { checkout: &real, environment: self.environment }.ignored_among(&untracked)?;
         known.retain(|known| !private.contains(&known.path));
+
+        let gaps = &mut self.listing.gaps;
+        for path in private {
+            gaps.add(Gap::IgnoredOnTheDefaultBranch, checkout.join(path));
+        }
+        for path in nested_clones {
+            gaps.add(Gap::NestedClone, checkout.join(path));
+        }
+        for path in outermost_missing(&sparse, &real) {
+            gaps.add(Gap::Sparse, checkout.join(path));
+        }
         self.add(checkout, known)
     }
 
@@ -83,13 +95,19 @@ impl Lister<'_> {
 
     /// Sorts what lies right in a folder into files, submodules and others.
     fn add_folder(&mut self, folder: &Path, mut contents: Contents) -> Result<(), ViewError> {
-        for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
+        let entries = fs::read_dir(self.root.join(folder));
+        if entries.is_err() {
+            self.listing.gaps.add(Gap::Unreadable, folder.into());
+        }
+        for entry in entries.into_iter().flatten().flatten() {
             let name = entry.file_name();
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
             let is_tracked = contents.files.get(&name) == Some(&true);
             if is_folder && is_tracked && git::is_checkout(&entry.path()) {
                 contents.files.remove(&name);
                 self.add_checkout(&folder.join(name))?;
+            } else if is_folder && is_tracked && !contents.folders.contains(&name) {
+                self.listing.gaps.add(Gap::EmptySubmodule, folder.join(name));
             } else if !contents.files.contains_key(&name) && !contents.folders.contains(&name) {
                 self.listing.others.push(folder.join(name));
             }
@@ -160,6 +178,17 @@ fn by_folder(known: Vec<KnownPath>) -> HashMap<PathBuf, Contents> {
         by_folder.entry(folder.into()).or_default().files.insert(name.into(), is_tracked);
     }
     by_folder
+}
+
+/// For each path, the outermost part of it that is not on disk. Git lists those of one folder together.
+fn outermost_missing<'p>(paths: &'p [PathBuf], root: &Path) -> Vec<&'p Path> {
+    let mut missing: Vec<&Path> = Vec::new();
+    for path in paths {
+        if !missing.last().is_some_and(|last| path.starts_with(last)) {
+            missing.extend(path.ancestors().take_while(|part| !root.join(part).exists()).last());
+        }
+    }
+    missing
 }
 
 fn is_run_folder(real: &Path) -> bool {

@@ -5,6 +5,7 @@ mod default_branch;
 mod door_in;
 mod door_out;
 mod fingerprint;
+mod gaps;
 mod git;
 mod history;
 mod index;

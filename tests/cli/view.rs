@@ -231,3 +231,26 @@ fn a_subfolder_of_a_download_keeps_to_the_rules_above_it() {
     s.write("src/private/notes.md", "HIDDEN");
     assert_eq!(seen(&s, "--cwd src"), ["api.py"]);
 }
+
+#[test]
+fn one_line_says_what_else_the_view_lacks() {
+    let s = Sandbox::new();
+    lacks(&s.ok("TASK").stderr, "lacks");
+    s.write("other/deep/a.py", "x");
+    s.write("other/b.py", "x");
+    s.write("src/lib/x", "x");
+    s.git(&["init", "-q", "src/lib"]);
+    s.commit("src/lib");
+    s.commit(".");
+    s.git(&["sparse-checkout", "set", "src"]);
+    fs::remove_dir_all(s.repo.join("src/lib")).unwrap();
+    fs::create_dir(s.repo.join("src/lib")).unwrap();
+    s.git(&["init", "-q", "theirs"]);
+    s.link("outer", &s.home);
+    fs::File::create(s.repo.join("data.bin")).unwrap().set_len(1 << 30).unwrap();
+    s.ok("-q TASK").says(
+        "lacks paths outside the sparse checkout (other); submodules that are not checked out (src/lib); \
+         nested clones (theirs); links that lead out of it (outer); the content of files above 16 MiB (data.bin)\n",
+    );
+    s.ok("--cwd src TASK").says("lacks submodules that are not checked out (lib)\n");
+}

@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Copied, FileStamp, LARGEST_FILE, LARGEST_VIEW, View, ViewError};
 use crate::platform::CancelHandle;
+use crate::repository::gaps::Gap;
 use crate::repository::git::KnownPath;
 use crate::repository::{
     Attachment, CONTEXT_FOLDER, Fingerprint, Listing, Repository, Tree, TreeKind, listing,
@@ -129,22 +130,38 @@ impl ViewMaker<'_> {
             .par_iter()
             .map(|found| Ok((found.known.path.clone(), self.copy(transfer, found, earlier)?)));
         let mut files: BTreeMap<_, _> = copied.collect::<Result<_, ViewError>>()?;
+        let mut gaps = self.listing.gaps.clone();
+        for (path, file) in &files {
+            if let Some(gap) = file.gap {
+                gaps.add(gap, path.clone());
+            }
+        }
         let holds = |path: &Path| paths.contains(path) || folders.contains(path);
         for ListedFile { known, .. } in links {
             let Some(leads_to) = inner_target(transfer.source, &known.path).filter(|path| holds(path)) else {
+                gaps.add(Gap::Link, known.path.clone());
                 continue;
             };
             let relative = up_from(known.path.parent().unwrap_or(&known.path)).join(leads_to);
             link(transfer.target, &known.path, &relative).map_err(ViewError::Write)?;
             let hash = hash(relative.as_os_str().as_encoded_bytes());
-            files.insert(known.path.clone(), Copied { hash, is_tracked: known.is_tracked, stamp: None });
+            files.insert(
+                known.path.clone(),
+                Copied { hash, is_tracked: known.is_tracked, stamp: None, gap: None },
+            );
         }
         for path in &mut dependencies {
             let real = self.repository.root().join(&path);
             link(transfer.target, path, &real).map_err(ViewError::Write)?;
             *path = real;
         }
-        Ok(View { root: earlier.root.clone(), prefix: self.repository.prefix().into(), dependencies, files })
+        Ok(View {
+            root: earlier.root.clone(),
+            prefix: self.repository.prefix().into(),
+            dependencies,
+            files,
+            gaps,
+        })
     }
 
     /// Whether it is under the `--cwd` folder, or right in a folder above that.
@@ -180,12 +197,15 @@ impl ViewMaker<'_> {
         if let Some(before) = before.filter(|before| stamp.is_some() && before.stamp == stamp) {
             return Ok(Copied { is_tracked: *is_tracked, ..before.clone() });
         }
-        let content = read(&transfer.source.join(path), found.metadata.len());
+        let (content, gap) = match read(&transfer.source.join(path), found.metadata.len()) {
+            Ok(content) => (content, None),
+            Err((gap, line)) => (line, Some(gap)),
+        };
         let hash = hash(&content);
         if let Some(target) = transfer.target.filter(|_| before.is_none_or(|before| before.hash != hash)) {
             write(&target.join(path), &content, found.metadata.mode()).map_err(ViewError::Write)?;
         }
-        Ok(Copied { hash, is_tracked: *is_tracked, stamp })
+        Ok(Copied { hash, is_tracked: *is_tracked, stamp, gap })
     }
 }
 
@@ -209,17 +229,17 @@ fn hash(content: &[u8]) -> u64 {
 }
 
 /// A file's bytes, or a line that says why the view does not have them.
-fn read(path: &Path, size: u64) -> Vec<u8> {
+fn read(path: &Path, size: u64) -> Result<Vec<u8>, (Gap, Vec<u8>)> {
     if size > LARGEST_FILE {
-        return too_large(size);
+        return Err((Gap::TooLarge, too_large(size)));
     }
     // It may have become a link or a pipe since it was listed.
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
     let mut content = Vec::with_capacity(size as usize + 1);
     let opened = OpenOptions::new().read(true).custom_flags(flags).open(path);
     match opened.and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut content)) {
-        Ok(_) => content,
-        Err(error) => format!("[This file cannot be read: {error}.]\n").into(),
+        Ok(_) => Ok(content),
+        Err(error) => Err((Gap::Unreadable, format!("[This file cannot be read: {error}.]\n").into())),
     }
 }
 

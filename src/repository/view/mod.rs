@@ -10,6 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use crate::repository::gaps::{Gap, Gaps};
 use crate::repository::listing::MOST_FILES;
 use crate::repository::names::is_public;
 use crate::repository::{Fingerprint, GitError, Readable};
@@ -30,6 +31,7 @@ pub struct View {
     /// The real folders of installed packages, to which the view has links.
     pub dependencies: Vec<PathBuf>,
     files: BTreeMap<PathBuf, Copied>,
+    gaps: Gaps,
 }
 
 #[derive(Clone)]
@@ -38,6 +40,8 @@ struct Copied {
     is_tracked: bool,
     /// None if it must be read again, whatever its times say.
     stamp: Option<FileStamp>,
+    /// Why a line stands in for its content.
+    gap: Option<Gap>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,6 +105,11 @@ impl View {
     /// Where agents start.
     pub fn directory(&self) -> PathBuf {
         self.root.join(&self.prefix).components().collect()
+    }
+
+    /// One line on what agents do not see, beside the ignored and private files.
+    pub fn lacks(&self) -> Option<String> {
+        self.gaps.line(&self.prefix)
     }
 
     /// From the root, in order.
