@@ -5,6 +5,9 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 use super::default_branch::DefaultBranch;
 use super::gaps::{Gap, Gaps};
@@ -74,14 +77,25 @@ impl Lister<'_> {
     fn add(&mut self, top: &Path, known: Vec<KnownPath>) -> Result<(), ViewError> {
         let mut by_folder = by_folder(known);
         let mut waiting = vec![PathBuf::new()];
+        let mut run_folder: Option<PathBuf> = None;
         while let Some(inner) = waiting.pop() {
             let folder = top.join(&inner);
             let real = self.root.join(&folder);
-            let contents = by_folder.remove(&inner).unwrap_or_default();
-            let is_a_run = real != self.root && is_run_folder(&real);
-            if is_a_run || Some(&real) == self.environment.cache_folder.as_ref() {
+            if Some(&real) == self.environment.cache_folder.as_ref() {
                 self.listing.others.push(folder);
                 continue;
+            }
+            let mut contents = by_folder.remove(&inner).unwrap_or_default();
+            // All that lies under a folder is visited right after it.
+            run_folder = run_folder.filter(|run| folder.starts_with(run));
+            if run_folder.is_none() && real != self.root && is_run_folder(&real) {
+                run_folder = Some(folder.clone());
+            }
+            // Agents would find other agents' answers there. What git tracks is the repository's, wherever it lies.
+            if let Some(run) = &run_folder
+                && contents.files.extract_if(|_, is_tracked| !*is_tracked).count() > 0
+            {
+                self.listing.gaps.add(Gap::RunFolder, run.clone());
             }
             for name in &contents.folders {
                 if real.join(name).symlink_metadata().is_ok_and(|found| found.is_dir()) {
@@ -191,10 +205,15 @@ fn outermost_missing<'p>(paths: &'p [PathBuf], root: &Path) -> Vec<&'p Path> {
     missing
 }
 
+/// By the way that every release has begun a journal, since other programs use the name too.
 fn is_run_folder(real: &Path) -> bool {
-    let (journal, mut start) = (real.join(JOURNAL_NAME), [0; 10]);
-    let mut read = || fs::File::open(&journal)?.read_exact(&mut start);
-    journal.is_file() && read().is_ok() && &start == b"{\"format\":"
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"^\{"format":[0-9]+,"version":"[^"]*","token":""#).expect("the pattern is valid")
+    });
+    let journal = real.join(JOURNAL_NAME);
+    let mut start = Vec::new();
+    let mut read = || fs::File::open(&journal)?.take(100).read_to_end(&mut start);
+    journal.is_file() && read().is_ok() && START.is_match(&start)
 }
 
 /// The files and links of a tree without git. With `only`, just those right in that folder.

@@ -254,3 +254,17 @@ fn one_line_says_what_else_the_view_lacks() {
     );
     s.ok("--cwd src TASK").says("lacks submodules that are not checked out (lib)\n");
 }
+
+#[test]
+fn a_journal_hides_only_the_untracked_files_of_a_real_run() {
+    let s = Sandbox::new();
+    s.write("src/journal.jsonl", "{\"format\":\"csv\",\"rows\":3}\n");
+    s.write("src/new.py", "x");
+    let expected = [".gitignore", "README.md", "src/api.py", "src/journal.jsonl", "src/new.py"];
+    assert_eq!(seen(&s, "--rounds-dir out/first"), expected);
+    assert_eq!(seen(&s, ""), expected);
+
+    s.write("src/journal.jsonl", s.read("out/first/journal.jsonl"));
+    assert_eq!(seen(&s, ""), [".gitignore", "README.md", "src/api.py"]);
+    s.ok("TASK").says("untracked files beside a run's journal (out/first, src)");
+}
