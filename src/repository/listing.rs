@@ -206,7 +206,7 @@ fn outermost_missing<'p>(paths: &'p [PathBuf], root: &Path) -> Vec<&'p Path> {
 }
 
 /// By the way that every release has begun a journal, since other programs use the name too.
-fn is_run_folder(real: &Path) -> bool {
+pub(super) fn is_run_folder(real: &Path) -> bool {
     static START: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"^\{"format":[0-9]+,"version":"[^"]*","token":""#).expect("the pattern is valid")
     });

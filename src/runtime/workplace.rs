@@ -114,8 +114,11 @@ impl Workplace {
             self.files = Some(self.measure(tell).await?.into());
             return Ok(());
         };
-        let earlier = self.view.clone().unwrap_or_else(|| View::empty(folder.root()).into());
-        let (view, files) = self.work(tell, move |maker| maker.update(&earlier)).await?;
+        let root = folder.root();
+        let (view, files) = match self.view.clone() {
+            Some(earlier) => self.work(tell, move |maker| maker.update(&earlier)).await?,
+            None => self.work(tell, move |maker| maker.make(&root)).await?,
+        };
         (self.view, self.files) = (Some(view.into()), Some(files.into()));
         Ok(())
     }

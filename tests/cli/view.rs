@@ -268,3 +268,26 @@ fn a_journal_hides_only_the_untracked_files_of_a_real_run() {
     assert_eq!(seen(&s, ""), [".gitignore", "README.md", "src/api.py"]);
     s.ok("TASK").says("untracked files beside a run's journal (out/first, src)");
 }
+
+#[test]
+fn a_folder_whose_files_are_all_hidden_is_refused() {
+    let s = Sandbox::new();
+    s.write(".gitignore", "*\n");
+    s.write("projects/shop/app/main.py", "x");
+    s.refused("--cwd projects/shop TASK", "projects/shop/app/main.py").says("git init");
+    s.git(&["init", "-q", "projects/shop"]);
+    s.ok("--cwd projects/shop TASK");
+    s.write(".gitignore", "");
+    s.refused("--cwd projects TASK", "they would see no file");
+}
+
+#[test]
+fn an_empty_folder_can_be_planned() {
+    let s = Sandbox::new();
+    s.write("new/.env", "HIDDEN");
+    s.write("new/.gitignore", "node_modules\n");
+    s.write("new/node_modules/left/index.js", "x");
+    fs::create_dir(s.repo.join("new/src")).unwrap();
+    s.ok("--cwd new --rounds-dir first TASK");
+    finish(s.shell("cd new; jev-planner 'A new task' >PLAN.md").spawn().unwrap()).exits(0);
+}

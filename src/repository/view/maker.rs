@@ -16,6 +16,7 @@ use super::{Copied, FileStamp, LARGEST_FILE, LARGEST_VIEW, View, ViewError};
 use crate::platform::CancelHandle;
 use crate::repository::gaps::Gap;
 use crate::repository::git::KnownPath;
+use crate::repository::names::is_hidden;
 use crate::repository::{
     Attachment, CONTEXT_FOLDER, Fingerprint, Listing, Repository, Tree, TreeKind, listing,
 };
@@ -53,14 +54,39 @@ struct Transfer<'a> {
 }
 
 impl ViewMaker<'_> {
-    /// Brings a view up to date, copying only what has changed. An empty folder is a view with no files.
+    /// Makes a view in an empty folder.
+    pub fn make(&self, root: &Path) -> Result<View, ViewError> {
+        let transfer = Transfer { source: self.repository.root(), target: Some(root) };
+        let view = self.transfer(transfer, &self.listing.files, &View::default())?;
+        self.check_shows_something(&view)?;
+        self.attach(View { root: root.into(), ..view }, Some(root))
+    }
+
+    /// Brings a view up to date, copying only what has changed.
     pub fn update(&self, earlier: &View) -> Result<View, ViewError> {
         let transfer = Transfer { source: self.repository.root(), target: Some(&earlier.root) };
         let mut view = self.transfer(transfer, &self.listing.files, earlier)?;
         // Attachments are copied once: a later attempt may have no right to read them.
         let attached = earlier.files.iter().filter(|(path, _)| self.is_attached(path));
         view.files.extend(attached.map(|(path, file)| (path.clone(), file.clone())));
-        if earlier.files.is_empty() { self.attach(view, transfer.target) } else { Ok(view) }
+        Ok(view)
+    }
+
+    /// A new project may have nothing yet but dotfiles, installed packages and what its runs write.
+    fn check_shows_something(&self, view: &View) -> Result<(), ViewError> {
+        let is_worth_seeing = |path: &Path| path.starts_with(&view.prefix) && !path.ends_with(".gitignore");
+        if view.paths().any(is_worth_seeing) {
+            return Ok(());
+        }
+        let is_expected = |real: &Path| {
+            let path = real.strip_prefix(self.repository.root()).unwrap_or(real);
+            let is_installed = view.dependencies.iter().any(|packages| packages.starts_with(real));
+            is_installed || listing::is_run_folder(real) || self.hidden.contains(&Fingerprint::name(path))
+        };
+        match first_file_under(&self.repository.directory, &is_expected) {
+            Some(example) => Err(ViewError::Blind(example)),
+            None => Ok(()),
+        }
     }
 
     /// What a view would hold, with nothing copied.
@@ -207,6 +233,18 @@ impl ViewMaker<'_> {
         }
         Ok(Copied { hash, is_tracked: *is_tracked, stamp, gap })
     }
+}
+
+/// Passing over hidden names, and what `is_expected`.
+fn first_file_under(folder: &Path, is_expected: &dyn Fn(&Path) -> bool) -> Option<PathBuf> {
+    fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
+        let path = entry.path();
+        if is_hidden(entry.file_name().as_ref()) || is_expected(&path) {
+            return None;
+        }
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+        if is_folder { first_file_under(&path, is_expected) } else { Some(path) }
+    })
 }
 
 /// Each folder comes after the one that holds it.

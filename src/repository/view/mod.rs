@@ -10,6 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use crate::platform::paths::shown;
 use crate::repository::gaps::{Gap, Gaps};
 use crate::repository::listing::MOST_FILES;
 use crate::repository::names::is_public;
@@ -56,6 +57,8 @@ pub enum ViewError {
     Git(GitError),
     /// This is the home folder, or one above it.
     Home(PathBuf),
+    /// The folder has files, such as this one, and agents would see none.
+    Blind(PathBuf),
     TooManyFiles,
     TooLarge,
     Write(io::Error),
@@ -72,6 +75,12 @@ impl fmt::Display for ViewError {
                 f,
                 "{} is or holds your home folder, with its keys and settings; start in a project, or name one with --cwd",
                 folder.display()
+            ),
+            Self::Blind(example) => write!(
+                f,
+                "they would see no file, since each is ignored, in a nested clone or behind a link, as {} is; \
+                 `git init` makes a folder a repository of its own, and --cwd names another",
+                shown(example)
             ),
             Self::TooManyFiles => write!(f, "it has more than the limit of {MOST_FILES} files; {remedy}"),
             Self::TooLarge => {
@@ -98,10 +107,6 @@ impl FileStamp {
 }
 
 impl View {
-    pub fn empty(root: PathBuf) -> Self {
-        Self { root, ..Self::default() }
-    }
-
     /// Where agents start.
     pub fn directory(&self) -> PathBuf {
         self.root.join(&self.prefix).components().collect()
