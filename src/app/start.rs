@@ -112,6 +112,13 @@ impl NewRun {
         }
 
         let mut warnings = selection.warnings.clone();
+        if let Some(unopenable) = context.unopenable(&job.needed_agents(&forecast), &workspace.registry) {
+            // An earlier run's context cannot be taken back, and that run's result may be all that is needed.
+            if !task.is_recorded || !settings.attempt.context.is_empty() {
+                return Err(unopenable.into());
+            }
+            warnings.push(unopenable);
+        }
         if needs_rehearsal {
             warnings.extend(rehearse::before_a_run(&job, &forecast)?);
         }

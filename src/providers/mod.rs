@@ -19,6 +19,7 @@ use std::sync::Arc;
 use crate::platform::Environment;
 use crate::platform::process::Launcher;
 use crate::record::entry::Answerer;
+use crate::repository::Attachment;
 use call::Agent;
 pub use health::Health;
 pub use registry::Registry;
@@ -64,6 +65,14 @@ impl Provider {
     /// Whether it works in the real folder, and not in the view.
     pub fn skips_the_view(&self) -> bool {
         matches!(&self.transport, Transport::Cli(cli) if cli.in_real_folder)
+    }
+
+    /// Whether its agents can look at this part of a task's context.
+    pub fn can_open(&self, attachment: &Attachment) -> bool {
+        match &self.transport {
+            Transport::Cli(cli) => !(cli.in_real_folder && attachment.is_only_in_the_view()),
+            Transport::Chat(chat) => chat.has_tools && !attachment.is_picture,
+        }
     }
 
     /// What it is and needs, for `--help`.

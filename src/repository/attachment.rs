@@ -12,6 +12,7 @@ pub const CONTEXT_FOLDER: &str = ".jev-context";
 pub struct Attachment {
     /// Its path from where agents start.
     pub known_as: PathBuf,
+    pub is_picture: bool,
     /// None if the view has it anyway.
     pub(super) copy: Option<Copy>,
 }
@@ -26,6 +27,11 @@ pub(super) struct Copy {
 const NOTHING_TO_SEE: &str = "it has no file that agents may see; what git ignores stays hidden";
 
 impl Attachment {
+    /// Whether an agent that works in the real repository lacks it.
+    pub fn is_only_in_the_view(&self) -> bool {
+        self.copy.is_some()
+    }
+
     /// `earlier` are those whose names are taken.
     pub fn of_picture(file: &Readable, main: &Repository, earlier: &[Self]) -> Result<Self, String> {
         let real = file.path();
@@ -40,7 +46,7 @@ impl Attachment {
             listing: Listing { files, ..Listing::default() },
             place,
         };
-        Ok(Self { known_as, copy: Some(copy) })
+        Ok(Self { known_as, is_picture: true, copy: Some(copy) })
     }
 
     pub fn of_folder(folder: &Folder, main: &Repository, earlier: &[Self]) -> Result<Self, String> {
@@ -55,12 +61,12 @@ impl Attachment {
         if repository.tree == main.tree
             && let Ok(inside) = real.strip_prefix(&main.directory)
         {
-            return Ok(Self { known_as: Path::new(".").join(inside), copy: None });
+            return Ok(Self { known_as: Path::new(".").join(inside), is_picture: false, copy: None });
         }
         let place = free_place(repository.root(), earlier);
         let known_as = place.iter().chain(repository.prefix()).collect();
         let copy = Copy { repository, listing: Listing { files, ..Listing::default() }, place };
-        Ok(Self { known_as, copy: Some(copy) })
+        Ok(Self { known_as, is_picture: false, copy: Some(copy) })
     }
 }
 

@@ -94,3 +94,20 @@ fn a_cited_file_of_the_context_is_missing_only_if_it_is_not_there() {
         assert_eq!(ran.json(), serde_json::json!([".jev-context/other/gone.md"]));
     }
 }
+
+#[test]
+fn what_no_agent_can_open_is_refused() {
+    let s = with_another_repository();
+    s.write("../mock.png", "PIXELS\0");
+    s.program("acme", "cat >/dev/null; echo '# Plan'");
+    s.write("../home/.config/jev-planner/providers.kdl", "cli acme program=acme folder=real");
+    for flags in
+        ["-a openai --context ../other", "-a deepseek --context ../mock.png", "-a acme --context ../other"]
+    {
+        s.refused(&format!("--mode solo {flags} TASK"), "no agent of this run can open");
+    }
+    s.refused("--mode solo -a deepseek,claude --context ../mock.png TASK", "only an agent CLI");
+    s.ok("--mode solo -a deepseek --context ../other TASK");
+    s.ok("--mode solo -a acme --context src TASK");
+    s.ok("rerun -a openai").says("no agent of this run can open");
+}

@@ -8,9 +8,11 @@ use indexmap::IndexMap;
 use super::layer::Layer;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::{resolve, shown};
+use crate::providers::Registry;
 use crate::repository::{Attachment, Folder, PathError, Readable, Repository, Standing};
 use crate::template::markdown::fenced;
 use crate::text::{LARGEST_TEXT, one_line};
+use crate::workflow::Member;
 
 const PICTURES: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "pdf"];
 
@@ -127,6 +129,24 @@ impl TaskContext {
             sections.push(piece.section(repository, &mut attachments).map_err(|why| unusable(path, why))?);
         }
         Ok(Self { paths: pieces.into_keys().collect(), attachments: attachments.into(), sections })
+    }
+
+    /// Says what none of these agents could look at, if there is such a thing.
+    pub fn unopenable(&self, agents: &[&Member], registry: &Registry) -> Option<String> {
+        let can_open = |member: &Member, attachment: &Attachment| match registry.find(&member.provider) {
+            Ok(provider) => provider.can_open(attachment),
+            // The library's user brought it.
+            Err(_) => member.reads_repo,
+        };
+        let is_closed_to_all = |attachment: &&Attachment| {
+            !agents.is_empty() && !agents.iter().any(|member| can_open(member, attachment))
+        };
+        let attachment = self.attachments.iter().find(is_closed_to_all)?;
+        let remedy = match attachment.is_picture {
+            true => "only an agent CLI can open an image or a PDF",
+            false => "add an agent that reads the repository, or name the files in it that matter",
+        };
+        Some(format!("no agent of this run can open the context {}; {remedy}", label(&attachment.known_as)))
     }
 
     /// A repeated task has some of it already.
