@@ -291,3 +291,15 @@ fn an_empty_folder_can_be_planned() {
     s.ok("--cwd new --rounds-dir first TASK");
     finish(s.shell("cd new; jev-planner 'A new task' >PLAN.md").spawn().unwrap()).exits(0);
 }
+
+#[test]
+fn without_git_a_chat_agents_snapshot_has_the_views_files() {
+    let s = Sandbox::new();
+    fs::remove_dir_all(s.repo.join(".git")).unwrap();
+    s.write("private/notes.md", "x");
+    s.ok("--mode solo -a openai TASK");
+    let sent = s.server.requests("/openai")[0].body.to_string();
+    has(&sent, "README TEXT");
+    has(&sent, "src/api.py");
+    lacks(&sent, "notes.md");
+}

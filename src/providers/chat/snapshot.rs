@@ -1,4 +1,6 @@
-//! What a chat agent is first told of the repository. Only tracked files go in.
+//! What a chat agent is first told of the repository. Only tracked files go in, if there are any.
+
+use std::path::Path;
 
 use serde_json::json;
 
@@ -18,7 +20,9 @@ const TELLING_FILES: &str = "\
     CMakeLists.txt Makefile";
 
 pub fn take(view: &View, has_tools: bool) -> Result<String, String> {
-    let tracked = view.paths().filter(|path| view.is_tracked(path));
+    let tracks_nothing = !view.paths().any(|path| path.starts_with(&view.prefix) && view.is_tracked(path));
+    let belongs = |path: &Path| tracks_nothing || view.is_tracked(path);
+    let tracked = view.paths().filter(|path| belongs(path));
     let mut paths: Vec<_> = tracked
         .filter_map(|path| Some(path.strip_prefix(&view.prefix).ok()?.to_string_lossy().into_owned()))
         .collect();
@@ -29,7 +33,7 @@ pub fn take(view: &View, has_tools: bool) -> Result<String, String> {
         .split_whitespace()
         .filter_map(|name| top_level.iter().find(|path| path.eq_ignore_ascii_case(name)))
     {
-        let Some(text) = start_of(view, path).filter(|_| room > 0) else { continue };
+        let Some(text) = start_of(view, path, belongs).filter(|_| room > 0) else { continue };
         let kept = head(&text, CHARACTERS_PER_FILE.min(room));
         room -= kept.chars().count();
         files.push(json!({"path": path, "text": kept, "cut": kept.len() < text.len()}));
@@ -46,9 +50,9 @@ pub fn take(view: &View, has_tools: bool) -> Result<String, String> {
     )
 }
 
-fn start_of(view: &View, path: &str) -> Option<String> {
+fn start_of(view: &View, path: &str, belongs: impl Fn(&Path) -> bool) -> Option<String> {
     let file = view.resolve(path.as_ref())?;
-    if !view.is_tracked(file.path().strip_prefix(&view.root).ok()?) {
+    if !belongs(file.path().strip_prefix(&view.root).ok()?) {
         return None;
     }
     let bytes = file.start(4 * CHARACTERS_PER_FILE + 8).ok()?;
