@@ -69,6 +69,11 @@ fn is_distinctive(value: &str) -> bool {
     value.len() >= if is_plain { SHORTEST_WORD } else { SHORTEST_SECRET }
 }
 
+/// Whether a line looks like the body of a key, and not like its frame or like prose.
+fn is_encoded(line: &str) -> bool {
+    line.len() >= SHORTEST_WORD && !line.contains(char::is_whitespace)
+}
+
 impl Secrets {
     pub fn new(environment: &Environment, keys: Vec<String>) -> Self {
         let mut secrets = Self { keys, replacements: Vec::new() };
@@ -80,6 +85,10 @@ impl Secrets {
                 || (has_secret_name(name) && !names_a_file && !is_switch)
             {
                 secrets.add(name, value, &format!("{name}="), "");
+                // A file may indent these lines or end them otherwise, and a program may number them.
+                for line in value.lines().map(str::trim).filter(|line| *line != value && is_encoded(line)) {
+                    secrets.add(name, line, "", "");
+                }
             }
             if let Some(password) = url_password(value) {
                 secrets.add(name, password, ":", "@");

@@ -191,3 +191,21 @@ fn a_model_that_refuses_tools_gets_the_snapshot_once_and_for_all() {
         has(&s.server.requests("/moonshot")[2].body.to_string(), "cannot open");
     }
 }
+
+#[test]
+fn a_secret_of_several_lines_is_masked_however_a_file_has_it() {
+    let mut s = Sandbox::new();
+    let key = "-----BEGIN KEY-----\nHIDDEN0123456789ab\nEND=\n-----END KEY-----";
+    s.env.insert("DEPLOY_KEY".into(), key.into());
+    s.write("plain.key", key);
+    s.write("indented.yml", format!("key: |\r\n  {}", key.replace('\n', "\r\n  ")));
+    let calls = vec![
+        ("search", json!({"pattern": ".", "glob": "plain.key"})),
+        ("search", json!({"pattern": "HIDDEN0"})),
+        ("read_file", json!({"path": "indented.yml"})),
+    ];
+    let results = results_of(&s, calls);
+    assert_eq!(results[0], "plain.key:1: [DEPLOY_KEY]\n");
+    assert_eq!(results[1], "[Nothing.]");
+    lacks(&results[2], "HIDDEN");
+}

@@ -9,7 +9,7 @@ use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde_json::Value as Json;
 
 use crate::platform::secrets::Secrets;
-use crate::repository::View;
+use crate::repository::{Readable, View};
 use crate::text::{LARGEST_TEXT, head};
 
 const BYTES_PER_PAGE: usize = 24_000;
@@ -97,20 +97,24 @@ impl Tools<'_> {
     }
 
     fn read_file(&self, path: &str, page: &mut Page) -> Result<(), String> {
-        let real =
+        let file =
             self.view.resolve(Path::new(path)).ok_or("there is no such file; `list_files` finds paths")?;
-        if !real.path().is_file() {
+        if !file.path().is_file() {
             return Err("this is a folder; `list_files` lists it".into());
         }
-        let bytes = real.start(LARGEST_TEXT).map_err(|error| error.to_string())?;
+        let text = self.masked_text(&file)?;
+        text.lines().zip(1..).all(|(line, number)| page.add(|| format!("{number}\t"), line, LONGEST_LINE));
+        Ok(())
+    }
+
+    /// It is masked as a whole, since a secret may span lines.
+    fn masked_text(&self, file: &Readable) -> Result<String, String> {
+        let bytes = file.start(LARGEST_TEXT).map_err(|error| error.to_string())?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         if text.contains('\0') {
             return Err("this is not a text file".into());
         }
-        // A secret may span lines.
-        let text = self.secrets.redact(&text);
-        text.lines().zip(1..).all(|(line, number)| page.add(|| format!("{number}\t"), line, LONGEST_LINE));
-        Ok(())
+        Ok(self.secrets.redact(&text).into())
     }
 
     fn search(&self, pattern: &str, glob: &str, page: &mut Page) -> Result<(), String> {
@@ -121,12 +125,23 @@ impl Tools<'_> {
             .heap_limit(Some(LARGEST_TEXT))
             .build();
         for path in self.files(glob)? {
-            let Some(real) = self.view.resolve(&path).filter(|real| real.path().is_file()) else { continue };
+            let Some(file) = self.view.resolve(&path).filter(|file| file.path().is_file()) else { continue };
+            // Most files have no match, and need no masking. One that cannot be searched has none.
+            let mut has_a_match = false;
+            let stop_at_the_first = |_, _: &[u8]| {
+                has_a_match = true;
+                Ok(false)
+            };
+            let _ = searcher.search_path(&matcher, file.path(), sinks::Bytes(stop_at_the_first));
+            if !has_a_match {
+                continue;
+            }
+            // The masked text is searched, so that no pattern can guess at a secret.
+            let Ok(text) = self.masked_text(&file) else { continue };
             let add = |number, line: &str| {
                 Ok(page.add(|| format!("{}:{number}: ", path.display()), line, LONGEST_MATCH))
             };
-            // A file that cannot be searched has no matches.
-            let _ = searcher.search_path(&matcher, real.path(), sinks::Lossy(add));
+            let _ = searcher.search_slice(&matcher, text.as_bytes(), sinks::Lossy(add));
             if page.is_full {
                 break;
             }
