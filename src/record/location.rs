@@ -1,6 +1,6 @@
 //! Where runs are kept: making a run's folder, and finding it again.
 
-use std::fs::{self, OpenOptions, Permissions};
+use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::platform::paths::{private_folder, shown};
 use crate::repository::{JOURNAL_NAME, RUNS_FOLDER, Repository, Writable};
 
+const IGNORE_ALL: &[u8] = b"*\n";
 const STAMP_LENGTH: usize = "20260921-230512".len();
 
 /// Where a new run is kept.
@@ -66,7 +67,8 @@ impl Destination {
             ),
             Self::Default => {
                 let parent = default_parent(repository)?;
-                (parent.clone(), hide_from_git(&parent).and_then(|()| stamped(&parent)))
+                let run = hide_from_git(&parent).and_then(|()| stamped(&parent));
+                (parent, run.and_then(|run| hide_unless_its_parent_does(&run).map(|()| run)))
             }
         };
         made.and_then(|folder| folder.canonicalize()).map(Some).map_err(|error| {
@@ -111,12 +113,24 @@ pub(super) fn is_hidden_from_git(folder: &Path) -> bool {
     folder.join(".gitignore").is_file()
 }
 
-pub(super) fn hide_from_git(parent: &Path) -> io::Result<()> {
-    fs::create_dir_all(parent)?;
-    match OpenOptions::new().write(true).create_new(true).open(parent.join(".gitignore")) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        file => file?.write_all(b"*\n"),
+/// Writes the folder's `.gitignore` whole or not at all, unless it has one that says something.
+pub(super) fn hide_from_git(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let path = folder.join(".gitignore");
+    if path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+        return Ok(());
     }
+    let mut draft =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?;
+    draft.write_all(IGNORE_ALL)?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// A clone may have brought other rules for the folder around a run. Then the run's own folder gets ours.
+fn hide_unless_its_parent_does(run: &Path) -> io::Result<()> {
+    let parents_rules = fs::read(run.with_file_name(".gitignore"));
+    if parents_rules.is_ok_and(|rules| rules == IGNORE_ALL) { Ok(()) } else { hide_from_git(run) }
 }
 
 fn stamped(parent: &Path) -> io::Result<PathBuf> {

@@ -92,3 +92,14 @@ fn a_stages_own_timeout_is_not_blamed_on_the_flag() {
     let ran = s.flow("ask a agent=claude text=Go timeout=0.5\nfinish f", "").exits(1).says("`timeout=`");
     lacks(&ran.stderr, "--timeout");
 }
+
+#[test]
+fn runs_are_hidden_from_git_whatever_became_of_their_gitignore() {
+    for rules in ["", "# Ours\n"] {
+        let s = Sandbox::new();
+        s.write(".jev-planner/.gitignore", rules);
+        s.ok("TASK");
+        lacks(&s.git(&["status", "--short", "-uall"]), "journal");
+        has(&s.read(".jev-planner/.gitignore"), if rules.is_empty() { "*" } else { rules });
+    }
+}
