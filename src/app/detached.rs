@@ -1,6 +1,5 @@
 //! A run that a coding agent asks for, and that goes on in a process of its own.
 
-use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,10 +14,9 @@ use super::settings::{NamedWorkflow, RunSettings, WorkflowChoices, WorkspaceChoi
 use super::{Attempted, Host, NewRun, Planned, Workspace, start};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::{CancelHandle, Environment};
+use crate::record::folder::take_request_to_stop;
 use crate::record::{RunRecord, Update, location};
 
-/// In a run's folder, it asks the run to stop. A recorded process id could be anybody's by then.
-const STOP_FILE: &str = "stop";
 const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 
 /// It comes from a model that has read the repository, so it has the standing of a discovered config.
@@ -40,12 +38,8 @@ pub fn find(workspace: &Workspace, name: &str) -> Result<PathBuf, Refusal> {
     Ok(found.ok_or_else(|| format!("this repository has no run `{name}`"))?)
 }
 
-pub fn ask_to_stop(folder: &Path) {
-    let _ = OpenOptions::new().write(true).create_new(true).open(folder.join(STOP_FILE));
-}
-
 async fn stop_when_asked(folder: PathBuf, cancel: CancelHandle) {
-    while std::fs::remove_file(folder.join(STOP_FILE)).is_err() {
+    while !take_request_to_stop(&folder) {
         tokio::time::sleep(TIME_BETWEEN_LOOKS).await;
     }
     cancel.cancel();

@@ -41,16 +41,31 @@ impl Pruning {
         Ok(Self { runs, views })
     }
 
-    /// Gives what could not be removed, and why.
-    pub fn carry_out(self) -> Vec<String> {
-        let remove = |folder: &PathBuf| {
-            // It may have been resumed since it was listed.
-            let _locked = RunFolder::reopen(folder).map_err(|error| error.to_string())?;
-            std::fs::remove_dir_all(folder)
-                .map_err(|error| format!("cannot remove {}: {error}", shown(folder)))
-        };
-        let mut faults: Vec<_> = self.runs.iter().filter_map(|(folder, _)| remove(folder).err()).collect();
-        faults.extend(self.views.into_iter().filter_map(|view| view.remove().err()));
-        faults
+    pub fn carry_out(self) -> Pruned {
+        let mut pruned = Pruned::default();
+        for (folder, _) in self.runs {
+            match remove(&folder) {
+                Ok(true) => {}
+                Ok(false) => pruned.with_other_files.push(folder),
+                Err(fault) => pruned.faults.push(fault),
+            }
+        }
+        pruned.faults.extend(self.views.into_iter().filter_map(|view| view.remove().err()));
+        pruned
     }
+}
+
+#[derive(Default)]
+pub struct Pruned {
+    /// The folders that stay for the files that their runs did not write.
+    pub with_other_files: Vec<PathBuf>,
+    /// What could not be removed, and why.
+    pub faults: Vec<String>,
+}
+
+fn remove(path: &Path) -> Result<bool, String> {
+    // It is locked first, since it may have been resumed since it was listed.
+    let (folder, journal) = RunFolder::reopen(path).map_err(|error| error.to_string())?;
+    let record = RunRecord::of(journal.header, journal.entries);
+    folder.remove(&record).map_err(|error| format!("cannot remove {}: {error}", shown(path)))
 }

@@ -3,9 +3,10 @@
 use std::io::IsTerminal;
 
 use super::{Exit, FAILED, console, open, runs};
-use crate::app::prune::Pruning;
+use crate::app::prune::{Pruned, Pruning};
 use crate::app::settings::WorkspaceChoices;
 use crate::display::progress::{error, note};
+use crate::platform::paths::shown;
 use crate::text::plural;
 
 #[derive(clap::Args)]
@@ -37,7 +38,10 @@ pub fn main(args: Args) -> Exit {
     if !args.yes && !is_confirmed(&what)? {
         return console::print("Nothing was removed.\n");
     }
-    let faults = pruning.carry_out();
+    let Pruned { with_other_files, faults } = pruning.carry_out();
+    for folder in with_other_files {
+        note(&format!("{} stays, with the files that its run did not write", shown(&folder)));
+    }
     faults.iter().for_each(|fault| error(fault));
     if faults.is_empty() { console::print(&format!("Removed {what}.\n")) } else { Ok(FAILED) }
 }

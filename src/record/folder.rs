@@ -1,6 +1,6 @@
 //! A run folder that this process writes to.
 
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -11,12 +11,26 @@ use indexmap::IndexMap;
 use super::encoder::{Encoder, write_line};
 use super::header::Header;
 use super::journal::{self, Journal, JournalError, JournalErrorKind};
-use super::saves::{SaveError, create_anew, save_text};
-use super::{Text, location};
+use super::saves::{SaveError, create_anew, place, save_text, saves_of};
+use super::{RunRecord, Text, location};
 use crate::repository::JOURNAL_NAME;
 
 /// What a migrated journal was, for the release that wrote it.
 const FORMAT_1_NAME: &str = "journal.format-1.jsonl";
+
+pub const REPORT_NAME: &str = "report.html";
+/// It asks the run to stop. A recorded process id could be anybody's by then.
+const STOP_FILE: &str = "stop";
+
+pub fn ask_to_stop(folder: &Path) {
+    // It fails if someone has asked already.
+    let _ = File::create_new(folder.join(STOP_FILE));
+}
+
+/// True once for each time that the run was asked.
+pub fn take_request_to_stop(folder: &Path) -> bool {
+    fs::remove_file(folder.join(STOP_FILE)).is_ok()
+}
 
 /// Its journal is locked for as long as this lives.
 pub struct RunFolder {
@@ -130,6 +144,25 @@ impl RunFolder {
         io::copy(&mut self.file, &mut create_anew(&self.path.join(FORMAT_1_NAME))?)?;
         (self.file, self.length) = (replace_journal(&self.path, &lines[..])?, lines.len() as u64);
         Ok(())
+    }
+
+    /// Removes the files that the run wrote. False if others lie there, which stay in their folder.
+    pub fn remove(self, record: &RunRecord) -> io::Result<bool> {
+        let saves = saves_of(record);
+        let names = saves.keys().map(String::as_str).chain([REPORT_NAME, FORMAT_1_NAME, STOP_FILE]);
+        for file in names.filter_map(|name| place(&self.path, name).ok()) {
+            match fs::remove_file(&file) {
+                Err(error) if file.is_file() => return Err(error),
+                // Only an empty round goes, and the run's own folder still has its journal.
+                _ => _ = fs::remove_dir(file.with_file_name("")),
+            }
+        }
+        fs::remove_file(self.path.join(JOURNAL_NAME))?;
+        let has_others = fs::read_dir(&self.path)?.flatten().any(|entry| entry.file_name() != ".gitignore");
+        if !has_others {
+            fs::remove_dir_all(&self.path)?;
+        }
+        Ok(!has_others)
     }
 
     /// Marks for the run's processes, which no copy of the folder has. One survives a move of the folder,

@@ -5,10 +5,13 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use jiff::civil::DateTime;
+
 use crate::platform::paths::{private_folder, shown};
 use crate::repository::{JOURNAL_NAME, RUNS_FOLDER, Repository, Writable};
 
 const IGNORE_ALL: &[u8] = b"*\n";
+const STAMP_FORMAT: &str = "%Y%m%d-%H%M%S";
 const STAMP_LENGTH: usize = "20260921-230512".len();
 
 /// Where a new run is kept.
@@ -22,7 +25,7 @@ pub enum Destination {
 }
 
 fn stamp() -> String {
-    jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string()
+    jiff::Timestamp::now().strftime(STAMP_FORMAT).to_string()
 }
 
 pub fn default_parent(repository: &Repository) -> Result<PathBuf, String> {
@@ -146,12 +149,21 @@ fn stamped(parent: &Path) -> io::Result<PathBuf> {
     unreachable!("some suffix is free")
 }
 
+/// A config may put its runs among the user's own folders. There, only the names that we give count.
+fn may_be_a_run(folder: &Path) -> bool {
+    let name = name(folder);
+    let starts_with_a_stamp =
+        name.get(..STAMP_LENGTH).is_some_and(|start| DateTime::strptime(STAMP_FORMAT, start).is_ok());
+    starts_with_a_stamp || folder.iter().any(|part| part == RUNS_FOLDER)
+}
+
 /// The runs under these folders, oldest first.
 pub fn list(parents: &[PathBuf]) -> Vec<PathBuf> {
     let entries = parents.iter().flat_map(fs::read_dir).flatten().flatten();
     let folders =
         entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
-    let mut runs: Vec<_> = folders.filter(|folder| folder.join(JOURNAL_NAME).is_file()).collect();
+    let mut runs: Vec<_> =
+        folders.filter(|folder| may_be_a_run(folder) && folder.join(JOURNAL_NAME).is_file()).collect();
     runs.sort_by_cached_key(|folder| {
         let name = name(folder);
         let (stamp, count) = name.split_at_checked(STAMP_LENGTH).unwrap_or((&name, ""));

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexMap;
 
@@ -46,24 +46,27 @@ pub(super) fn save_text(folder: &Path, path: &str, text: &str) -> Result<(), Sav
     save(folder, path, &format!("{text}\n"))
 }
 
-/// Writes `name` or `round/name`. The path and the folder may have come with a clone, so nothing leads out of it.
+/// Where `name` or `round/name` lies. The path and the folder may have come with a clone, so nothing leads out of it.
+pub(super) fn place(folder: &Path, path: &str) -> io::Result<PathBuf> {
+    let is_plain = |part: &Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
+    let parts: Vec<_> = Path::new(path).components().collect();
+    if !(1..=2).contains(&parts.len())
+        || !parts.iter().all(is_plain)
+        || path.eq_ignore_ascii_case(JOURNAL_NAME)
+    {
+        return Err(io::Error::other("it is no name for a saved file"));
+    }
+    if matches!(parts[..], [round, _] if folder.join(round).is_symlink()) {
+        return Err(io::Error::other("its folder is a link"));
+    }
+    Ok(folder.join(path))
+}
+
 pub fn save(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
     let write = || {
-        let is_plain = |part: &Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
-        let parts: Vec<_> = Path::new(path).components().collect();
-        if !(1..=2).contains(&parts.len())
-            || !parts.iter().all(is_plain)
-            || path.eq_ignore_ascii_case(JOURNAL_NAME)
-        {
-            return Err(io::Error::other("it is no name for a saved file"));
-        }
-        if let [round, _] = parts[..] {
-            if folder.join(round).is_symlink() {
-                return Err(io::Error::other("its folder is a link"));
-            }
-            fs::create_dir_all(folder.join(round))?;
-        }
-        create_anew(&folder.join(path))?.write_all(crate::text::printable(text).as_bytes())
+        let file = place(folder, path)?;
+        fs::create_dir_all(file.with_file_name(""))?;
+        create_anew(&file)?.write_all(crate::text::printable(text).as_bytes())
     };
     write().map_err(|error| SaveError { path: path.into(), error })
 }

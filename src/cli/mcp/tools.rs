@@ -14,6 +14,7 @@ use crate::app::settings::WorkspaceChoices;
 use crate::cli::open;
 use crate::diagnostic::refusal::Refusal;
 use crate::locked;
+use crate::record::folder::ask_to_stop;
 use crate::record::{journal, location};
 
 /// Codex gives up on a call after 300 s.
@@ -93,7 +94,7 @@ impl RunTools {
             "cancel" => {
                 let folder = self.folder(read(arguments)?)?;
                 if journal::is_live(&folder) {
-                    detached::ask_to_stop(&folder);
+                    ask_to_stop(&folder);
                     wait_for_the_end(&folder, TIME_TO_STOP, is_awaited);
                 }
                 reply::after_cancel(&folder)

@@ -20,7 +20,7 @@ use crate::record::note::Note;
 use crate::template::value;
 use crate::text::{as_typed, duration, one_line, plural, some_of};
 
-pub const FILE_NAME: &str = "report.html";
+pub use crate::record::folder::REPORT_NAME as FILE_NAME;
 /// Of one prompt or answer; the journal has the rest.
 const LONGEST_TEXT: usize = 200_000;
 const MOST_CALLS: usize = 2000;
