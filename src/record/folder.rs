@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::encoder::{Encoder, write_line};
 use super::header::Header;
 use super::journal::{self, Journal, JournalError, JournalErrorKind};
-use super::saves::{SaveError, create_anew, place, save_text, saves_of};
+use super::saves::{SaveError, create_anew, place, save_over_others, save_text, saves_of};
 use super::{RunRecord, Text, location};
 use crate::repository::JOURNAL_NAME;
 
@@ -182,11 +182,17 @@ impl RunFolder {
         let journal_error = rebuilt.and_then(|()| self.append(sync)).err();
         self.owes_a_sync =
             if sync { journal_error.is_some() } else { batch.sync == Urgency::WithTheNextBatch };
-        self.saved.extend(batch.saves.iter().cloned());
-        let saves = if was_rebuilt { self.saved.clone().into_iter().collect() } else { batch.saves };
-        let errors: Vec<_> =
-            saves.iter().filter_map(|(path, text)| save_text(&self.path, path, text).err()).collect();
-        WriteReport { journal_error, save_error: errors.into_iter().next(), was_rebuilt }
+        let mut saves = batch.saves;
+        if was_rebuilt {
+            saves.splice(..0, self.saved.drain(..));
+        }
+        let mut save_error = None;
+        for (path, text) in saves {
+            let save = if self.saved.contains_key(&path) { save_text } else { save_over_others };
+            save_error = save_error.or(save(&self.path, &path, &text).err());
+            self.saved.insert(path, text);
+        }
+        WriteReport { journal_error, save_error, was_rebuilt }
     }
 
     /// As after `git clean`. A folder that was moved still has its journal.

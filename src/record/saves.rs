@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::note::Note;
 use super::{RunRecord, Text};
 use crate::engine::{LARGEST_RUN, RUN_TOO_LARGE};
-use crate::repository::JOURNAL_NAME;
+use crate::repository::{JOURNAL_NAME, keep};
 
 #[derive(Debug)]
 pub struct SaveError {
@@ -37,9 +37,23 @@ pub fn restore_saves(folder: &Path, record: &RunRecord) -> Result<(), SaveError>
     for (path, text) in saves_of(record) {
         let too_large = || SaveError { path: path.clone(), error: io::Error::other(RUN_TOO_LARGE) };
         room = room.checked_sub(text.len()).ok_or_else(too_large)?;
-        first_error = first_error.or(save_text(folder, &path, &text).err());
+        first_error = first_error.or(save_over_others(folder, &path, &text).err());
     }
     first_error.map_or(Ok(()), Err)
+}
+
+/// For a path that this process has not written yet. Any other text there may be someone's own, and is kept first.
+pub(super) fn save_over_others(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
+    let keep = || {
+        let file = place(folder, path)?;
+        let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { return Ok(()) };
+        let ours = format!("{}\n", crate::text::printable(text));
+        // A kill or a full disk may have cut ours short.
+        let is_ours = found.len() <= ours.len() as u64 && ours.as_bytes().starts_with(&fs::read(&file)?);
+        if is_ours { Ok(()) } else { keep::in_run_folder(&file, folder).map(drop) }
+    };
+    keep().map_err(|error| SaveError { path: path.into(), error })?;
+    save_text(folder, path, text)
 }
 
 pub(super) fn save_text(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {

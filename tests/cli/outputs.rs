@@ -161,3 +161,17 @@ fn a_configs_output_is_for_the_modes_and_for_its_own_workflow() {
     assert_eq!(s.ok("-w other.kdl TASK").stdout, "other\n");
     assert_eq!(s.read("PLAN.md"), "ours\n");
 }
+
+#[test]
+fn a_rounds_file_that_was_edited_is_kept_when_it_is_written_again() {
+    for command in ["report", "resume --max-calls 9"] {
+        let s = Sandbox::new();
+        s.run("--max-calls 2 TASK").exits(1);
+        let run = s.runs().remove(0);
+        fs::write(run.join("round1/claude.md"), "MY EDITS").unwrap();
+        fs::write(run.join("round1/codex.md"), "# Pl").unwrap();
+        s.ok(command);
+        assert_eq!(s.read(run.join("round1/claude.md")), PLAN);
+        assert_eq!(tree(&run.join(".replaced")).into_values().collect::<Vec<_>>(), ["MY EDITS"]);
+    }
+}
