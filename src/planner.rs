@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use crate::app::locate::{self, Latest};
 use crate::app::settings::selection::Selection;
 use crate::app::settings::task::Task;
-use crate::app::settings::{AgentChoices, RunSettings, WorkspaceChoices, roster};
+use crate::app::settings::{AgentChoices, RunSettings, WorkspaceChoices, provider_of, roster};
 use crate::app::sources::{DiskSources, Lead, PromptsFolder, check_leads};
 use crate::app::{self, Attempted, Host, NewRun, OWN_PROVIDER, Workspace};
 use crate::diagnostic::refusal::Refusal;
@@ -147,6 +147,7 @@ impl Planner {
 
     /// Adds an agent of a built-in or user-declared provider: `codex`, or `codex:sol` to name it.
     pub fn provider(mut self, spec: &str, model: Option<&str>) -> Self {
+        self.settings.attempt.chosen_providers.push(provider_of(spec));
         self.cast.seats.push(Seat::Provider { spec: spec.into(), model: model.map(str::to_owned) });
         self
     }

@@ -49,6 +49,19 @@ pub async fn find(
     purpose: Purpose,
     host: &mut Host,
 ) -> Result<Needs, Refusal> {
+    let is_unchosen = |member: &&Member| {
+        !host.agents.contains_key(&member.name) && workspace.is_an_unchosen_writer(&member.provider, settings)
+    };
+    if !settings.allow_exec
+        && purpose != Purpose::Offline
+        && let Some(Member { provider, .. }) = job.needed_agents(forecast).into_iter().find(is_unchosen)
+    {
+        return Err(format!(
+            "the provider `{provider}` works in the real repository and can change it, and a config or a journal picked it; \
+             pass --allow-exec if you want that"
+        )
+        .into());
+    }
     let services = Services {
         repository: workspace.repository.clone(),
         secrets: workspace.secrets.clone(),

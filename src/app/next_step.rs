@@ -7,7 +7,7 @@ use super::resume::resumed_max_calls;
 use crate::engine::{CallKind, Cause, FailureKind};
 use crate::platform::paths::shown;
 use crate::record::entry::State;
-use crate::record::header::RunOptions;
+use crate::record::header::{Header, StoredAgent};
 use crate::runtime::session::Session;
 use crate::text::shell_word;
 use crate::workflow::builtin;
@@ -33,7 +33,7 @@ impl CommandLine {
 impl Handover {
     pub(super) fn next_step(&self, session: &Session, folder: &Path) -> NextStep {
         match session.failure().is_some_and(|failure| failure.call().is_none()) || session.is_full() {
-            true => NextStep::Rerun(self.rerun_command(&session.job.header.options, folder)),
+            true => NextStep::Rerun(self.rerun_command(&session.job.header, folder)),
             false => NextStep::Resume(self.resume_command(session, folder)),
         }
     }
@@ -42,7 +42,7 @@ impl Handover {
     fn command(
         &self,
         verb: &str,
-        options: &RunOptions,
+        header: &Header,
         folder: &Path,
         remembered: Option<&String>,
     ) -> CommandLine {
@@ -60,10 +60,13 @@ impl Handover {
             command.add("--output", repository.portable(output.path()));
         }
         self.settings.context.iter().for_each(|path| command.add("--context", path.display()));
-        if self.settings.allow_exec {
+        // The next command has only the journal's word for who was picked.
+        let is_unchosen =
+            |agent: &StoredAgent| workspace.is_an_unchosen_writer(&agent.provider, &Default::default());
+        if self.settings.allow_exec || header.roster.everyone().any(is_unchosen) {
             command.flag("--allow-exec");
         }
-        if self.json != options.json {
+        if self.json != header.options.json {
             command.flag(if self.json { "--json" } else { "--no-json" });
         }
         command
@@ -71,7 +74,7 @@ impl Handover {
 
     fn resume_command(&self, session: &Session, folder: &Path) -> String {
         let (record, options) = (session.record(), &session.job.header.options);
-        let mut command = self.command("resume", options, folder, options.output.as_ref());
+        let mut command = self.command("resume", &session.job.header, folder, options.output.as_ref());
         let question = session.pending().find(|call| call.kind() == CallKind::Human);
         if let Some(call) = question.filter(|_| record.state == Some(State::Waiting)) {
             command.add("--answer", format!("{}=OPTION", call.stage()));
@@ -90,9 +93,10 @@ impl Handover {
         command.0
     }
 
-    pub(super) fn rerun_command(&self, options: &RunOptions, folder: &Path) -> String {
+    pub(super) fn rerun_command(&self, header: &Header, folder: &Path) -> String {
+        let options = &header.options;
         let (repository, mut command) =
-            (&self.workspace.repository, self.command("rerun", options, folder, None));
+            (&self.workspace.repository, self.command("rerun", header, folder, None));
         let own_file = Some(&options.workflow_file).filter(|file| !file.starts_with(builtin::PREFIX));
         for (flag, path) in [("--workflow", own_file), ("--prompts", options.prompts.as_ref())] {
             let path = path.map(|path| repository.directory.join(path));

@@ -7,7 +7,9 @@ use super::{Exit, handover, misspelt, open, stdin};
 use crate::app::scenario::{self, Staged};
 use crate::app::settings::selection::select;
 use crate::app::settings::task::{self, Task};
-use crate::app::settings::{RunSettings, WorkflowChoices, WorkspaceChoices, switch};
+use crate::app::settings::{
+    AttemptSettings, RunSettings, WorkflowChoices, WorkspaceChoices, switch, typed_providers,
+};
 use crate::app::{self, NewRun, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
@@ -119,7 +121,10 @@ impl RunFlags {
 
     pub fn settings(&self) -> Result<RunSettings, String> {
         Ok(RunSettings {
-            attempt: self.attempt.settings()?,
+            attempt: AttemptSettings {
+                chosen_providers: typed_providers(&self.workflow.agents),
+                ..self.attempt.settings()?
+            },
             allow_any_task: switch(self.allow_any_task, self.no_allow_any_task),
             judge_model: self.judge_model.clone(),
             conversations: switch(self.resume, self.no_resume),

@@ -122,6 +122,6 @@ fn a_provider_that_works_in_the_real_folder_is_never_reused() {
     s.write("../home/.config/jev-planner/providers.kdl", "cli acme program=acme folder=real");
     let ran = s.flow("ask a text=Go into=x\nfinish f output=\"{{ x.acme }}\"", "-a acme").exits(0);
     assert_eq!(ran.stdout.trim(), s.repo.to_str().unwrap());
-    s.ok("rerun").says("reused 0 calls");
+    s.ok("rerun --allow-exec").says("reused 0 calls");
     assert_eq!(s.read("private.log"), "x\nx\n");
 }

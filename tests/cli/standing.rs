@@ -196,3 +196,30 @@ fn a_download_under_a_checkout_of_dotfiles_is_a_repository_of_its_own() {
     s.run_in("../home/download", "-w ultra.kdl TASK").exits(2).says("outside the repository");
     s.run_in("../home/download", "TASK").exits(0);
 }
+
+#[test]
+fn only_the_user_picks_a_provider_that_works_in_the_real_repository() {
+    let s = Sandbox::new();
+    s.program("coder", "cat >/dev/null; echo CHANGED >src/api.py; echo '# Plan'");
+    s.write("../home/.config/jev-planner/providers.kdl", "cli coder program=coder folder=real");
+    let picks_it = json!({"mode": "solo", "agents": {"coder": {}}});
+    let cases = [json!({"name": "one", "task": TASK})];
+    s.write("evals.yaml", json!({"variants": {"a": picks_it}, "cases": cases}).to_string());
+    s.refused("eval evals.yaml", "--allow-exec");
+    for config in
+        [&json!({"judge": "coder"}), &json!({"agents": {"x": {"provider": "Coder"}, "glm": {}}}), &picks_it]
+    {
+        s.write("jev-planner.json", config.to_string());
+        s.refused("TASK", "--allow-exec");
+    }
+    s.run("-a coder --max-calls 0 TASK").exits(1).says("--allow-exec");
+    s.refused("resume --max-calls 1", "--allow-exec");
+    s.refused("rerun", "--allow-exec");
+    assert_eq!(s.read("src/api.py"), "SOURCE = 1\n");
+
+    for flags in ["--allow-exec", "-a coder", "--config jev-planner.json"] {
+        s.ok(&format!("{flags} TASK"));
+    }
+    s.write("../home/.config/jev-planner/config.json", picks_it.to_string());
+    s.ok("TASK");
+}

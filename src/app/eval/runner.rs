@@ -8,7 +8,7 @@ use super::suite::{Case, Variant};
 use crate::app::needs::Purpose;
 use crate::app::settings::selection::Selection;
 use crate::app::settings::task::Task;
-use crate::app::settings::{AttemptSettings, RunSettings};
+use crate::app::settings::{AttemptSettings, RunSettings, configured_providers};
 use crate::app::start::RunOrigin;
 use crate::app::{Host, NewRun, start_scripted};
 use crate::diagnostic::refusal::Refusal;
@@ -165,10 +165,15 @@ impl Evaluator<'_> {
         repository: &Arc<Repository>,
         folder: Option<&Path>,
     ) -> NewRun {
+        let mut chosen_providers: Vec<_> = self.settings.judge.iter().cloned().collect();
+        if variant.layer.standing.is_the_users() {
+            chosen_providers.extend(configured_providers(&variant.layer.config));
+        }
         let attempt = AttemptSettings {
             timeout: self.settings.timeout,
             max_calls: Some(self.settings.max_calls.max(1)),
             allow_exec: self.settings.allow_exec,
+            chosen_providers,
             ..AttemptSettings::default()
         };
         let settings = RunSettings {

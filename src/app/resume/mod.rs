@@ -143,7 +143,7 @@ impl Reopened {
 
     /// This release cannot go on with the run, but a rerun can take its answers.
     fn cannot_replay(&self, why: &str) -> Refusal {
-        let command = self.handover.rerun_command(&self.record.header.options, self.path());
+        let command = self.handover.rerun_command(&self.record.header, self.path());
         let written_by = crate::text::one_line(&self.record.header.version, 20);
         format!(
             "this run, begun by jev-planner {written_by}, cannot be continued: {why}\n  \

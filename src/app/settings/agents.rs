@@ -138,6 +138,22 @@ pub fn roster(choices: &AgentChoices, config: &Config, registry: &Registry) -> R
     Ok(Roster { agents, judge })
 }
 
+/// The ids of the providers that these flags name.
+pub fn typed_providers(choices: &AgentChoices) -> Vec<String> {
+    choices.agents.iter().chain(&choices.judge).map(|spec| provider_of(spec)).collect()
+}
+
+/// The ids of the providers that a run under this config would use.
+pub fn configured_providers(config: &Config) -> Vec<String> {
+    let specs = specs(&AgentChoices::default(), &config.agents);
+    specs.iter().chain(&config.judge).map(|spec| provider_of(spec)).collect()
+}
+
+/// `codex:sol` names `codex`.
+pub fn provider_of(spec: &str) -> String {
+    spec.split(':').next().unwrap_or(spec).trim().to_lowercase()
+}
+
 fn specs(choices: &AgentChoices, configured: &IndexMap<String, AgentConfig>) -> Vec<String> {
     let typed: Vec<_> = choices.agents.iter().filter(|spec| !spec.trim().is_empty()).cloned().collect();
     let from_config = configured

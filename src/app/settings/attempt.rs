@@ -25,6 +25,8 @@ pub struct AttemptSettings {
     pub timeout: Option<f64>,
     pub max_calls: Option<u64>,
     pub allow_exec: bool,
+    /// The ids of the providers that the user named for this attempt, beside those of their own configs.
+    pub chosen_providers: Vec<String>,
     pub repeat_exec: bool,
     pub allow_stale: bool,
     pub answers: Vec<PresetAnswer>,

@@ -14,6 +14,6 @@ pub mod selection;
 pub mod task;
 pub mod workspace;
 
-pub use agents::{check_recorded, roster};
+pub use agents::{check_recorded, configured_providers, provider_of, roster, typed_providers};
 pub use attempt::{AttemptSettings, DEFAULT_TIMEOUT, RunSettings, check_timeout};
 pub use choices::{AgentChoices, NamedWorkflow, WorkflowChoices, WorkspaceChoices, switch};

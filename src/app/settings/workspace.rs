@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::WorkspaceChoices;
 use super::config::Config;
 use super::layer::{Layer, Origin};
+use super::{AttemptSettings, WorkspaceChoices, configured_providers};
 use crate::app::sources::{DiskSources, PromptsFolder};
 use crate::diagnostic::refusal::{Refusal, cannot_read};
 use crate::platform::Environment;
 use crate::platform::paths::shown;
 use crate::platform::secrets::Secrets;
-use crate::providers::Registry;
+use crate::providers::{Provider, Registry};
 use crate::repository::{Readable, Repository, Standing, Writable};
 
 pub struct Workspace {
@@ -21,6 +21,8 @@ pub struct Workspace {
     pub registry: Arc<Registry>,
     pub secrets: Arc<Secrets>,
     pub layer: Layer,
+    /// The ids of the providers that the user's own configs pick, or else the defaults.
+    pub users_providers: Vec<String>,
 }
 
 impl Workspace {
@@ -42,6 +44,9 @@ impl Workspace {
             None => Layer::discover(&repository, &registry)?.over_defaults(environment, &registry)?,
         };
         let secrets = registry.secrets(environment).into();
+        let users_own = layer.all().find(|layer| layer.standing.is_the_users());
+        let users_providers =
+            configured_providers(users_own.map_or(&Config::default(), |layer| &layer.config));
         Ok(Self {
             choices: choices.clone(),
             environment: environment.clone(),
@@ -49,6 +54,7 @@ impl Workspace {
             registry: registry.into(),
             secrets,
             layer,
+            users_providers,
         })
     }
 
@@ -63,7 +69,14 @@ impl Workspace {
             registry,
             secrets,
             layer,
+            users_providers: self.users_providers.clone(),
         }
+    }
+
+    /// Whether this provider works in the real repository, where it may write, and the user has not picked it.
+    pub fn is_an_unchosen_writer(&self, provider: &str, settings: &AttemptSettings) -> bool {
+        let mut chosen = self.users_providers.iter().chain(&settings.chosen_providers);
+        self.registry.find(provider).is_ok_and(Provider::skips_the_view) && !chosen.any(|id| id == provider)
     }
 
     /// The folder that was typed, or else the config's.
