@@ -8,6 +8,7 @@ use crate::diagnostic::Source;
 use crate::locked;
 use crate::platform::paths::{resolve, shown};
 use crate::platform::secrets::Secrets;
+use crate::repository::walk::is_kdl;
 use crate::repository::{Folder, PathError, Repository, Standing};
 use crate::text::{self, Hint, MIB, suggest};
 use crate::workflow::builtin::{self, BuiltIn, PREFIX};
@@ -103,24 +104,37 @@ impl DiskSources {
         self.read(path, None, &Standing::User)
     }
 
-    /// The file `name` under `base` if there is one, or else the built-in workflow of that name.
+    /// The workflow that `name` stands for, as a path under `base` or as a name.
     pub fn entry(&self, name: &str, base: &Path, named_by: &Standing) -> Result<Arc<Source>, Unreadable> {
-        let (path, with_extension) = (base.join(name), base.join(format!("{name}.kdl")));
-        let found = match builtin::workflow(name.strip_prefix(PREFIX).unwrap_or(name)) {
-            _ if path.is_absolute() && self.users_own(name).as_ref() == Some(&path) => self.file(&path),
-            _ if path.is_file() && !name.starts_with(PREFIX) => self.read(&path, None, named_by),
-            Some(path) => builtin::source(&path),
-            None if let Some(own) = self.users_own(name) => self.file(&own),
-            None if with_extension.is_file() => self.read(&with_extension, None, named_by),
-            None => Err(Unreadable {
-                reason: "there is no such file or built-in workflow".into(),
-                help: suggest(name.trim_end_matches(".kdl"), builtin::workflow_names()),
-            }),
-        };
+        let found = self.find_entry(name, base, named_by);
         found.map_err(|why| Unreadable {
             reason: format!("cannot read the workflow `{name}`: {}", why.reason),
             ..why
         })
+    }
+
+    fn find_entry(&self, name: &str, base: &Path, named_by: &Standing) -> Result<Arc<Source>, Unreadable> {
+        let path = base.join(name);
+        let users_own = self.users_own(name);
+        // No file of a repository can take the place of a bare name.
+        let is_a_file_name = is_kdl(name) && !name.starts_with(PREFIX);
+        if is_a_file_name && users_own.as_ref() != Some(&path) && path.is_file() {
+            return self.read(&path, None, named_by);
+        }
+        if let Some(built_in) = builtin::workflow(name.strip_prefix(PREFIX).unwrap_or(name)) {
+            return builtin::source(&built_in);
+        }
+        if let Some(own) = users_own {
+            return self.file(&own);
+        }
+        let mut files = [path, base.join(format!("{name}.kdl"))].into_iter();
+        match files.find(|file| file.is_file() && !name.starts_with(PREFIX)) {
+            Some(file) => self.read(&file, None, named_by),
+            None => Err(Unreadable {
+                reason: "there is no such file or built-in workflow".into(),
+                help: suggest(name.trim_end_matches(".kdl"), builtin::workflow_names()),
+            }),
+        }
     }
 
     /// A file right in the user's `workflows` folder, by its name or by the path that a run recorded.

@@ -35,7 +35,8 @@ pub fn paths() -> Vec<String> {
 
 /// The path of a workflow such as `ultra`, `ultra.kdl`, `pr-review` or `lib/assess`.
 pub fn workflow(name: &str) -> Option<String> {
-    let name = name.strip_suffix(".kdl").unwrap_or(name);
+    // `./ultra` is a path.
+    let name = Some(name.strip_suffix(".kdl").unwrap_or(name)).filter(|name| !name.starts_with('.'))?;
     ["workflows", "workflows/examples"]
         .map(|folder| format!("{folder}/{name}.kdl"))
         .into_iter()

@@ -223,3 +223,21 @@ fn only_the_user_picks_a_provider_that_works_in_the_real_repository() {
     s.write("../home/.config/jev-planner/config.json", picks_it.to_string());
     s.ok("TASK");
 }
+
+#[test]
+fn no_file_of_the_repository_takes_the_place_of_a_bare_name() {
+    let s = Sandbox::new();
+    s.write("../home/.config/jev-planner/workflows/mine.kdl", "workflow w { finish f output=mine }");
+    for file in ["solo", "solo.kdl", "mine", "mine.kdl", "other"] {
+        s.write(file, "workflow w { finish f output=theirs }");
+    }
+    for (name, output) in [
+        ("solo", "# Plan of codex\n"),
+        ("mine", "mine\n"),
+        ("./solo", "theirs\n"),
+        ("solo.kdl", "theirs\n"),
+        ("other", "theirs\n"),
+    ] {
+        assert_eq!(s.ok(&format!("-w {name} TASK")).stdout, output, "{name}");
+    }
+}
