@@ -73,6 +73,7 @@ pub struct Workflow {
     prompts: Option<PathBuf>,
     /// Whether these were allowed also depends on the repository that it runs in.
     leads: Vec<Lead>,
+    consulted: Vec<PathBuf>,
 }
 
 impl Workflow {
@@ -99,6 +100,7 @@ impl Workflow {
             entry_file: sources.real_path(&entry.name),
             prompts: prompts.map(|prompts| prompts.folder.path().into()),
             leads: sources.leads(),
+            consulted: sources.consulted(),
         })
     }
 }
@@ -288,10 +290,16 @@ fn conclude(attempted: Result<Attempted, Refusal>) -> Result<RunResult, Error> {
 impl Cast {
     fn select(self, workspace: &Workspace) -> Result<Selection, String> {
         let roster = self.roster(&workspace.registry)?;
-        let Workflow { program, entry_file, prompts, leads } = self.workflow;
+        let Workflow { program, entry_file, prompts, leads, consulted } = self.workflow;
         check_leads(&leads, &workspace.repository)?;
         let files = leads.into_iter().map(|lead| lead.to).collect();
-        Ok(Selection { entry_file, prompts, files, ..Selection::new(program, self.params, roster) })
+        Ok(Selection {
+            entry_file,
+            prompts,
+            files,
+            consulted,
+            ..Selection::new(program, self.params, roster)
+        })
     }
 
     fn roster(&self, registry: &Registry) -> Result<Roster, String> {

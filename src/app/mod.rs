@@ -18,6 +18,7 @@ mod lineage;
 pub mod locate;
 mod needs;
 mod next_step;
+mod own_review;
 pub mod prune;
 mod recorded;
 mod rehearse;

@@ -54,6 +54,8 @@ struct Opened {
     /// By holder and reference, since workflows share their parts.
     opened: HashMap<(String, String, Wanted), Arc<Source>>,
     leads: Vec<Lead>,
+    /// The paths at which a file would have taken the place of another.
+    sought: Vec<PathBuf>,
 }
 
 /// Asks again for files that were read before the repository was known. Without git, only a run's folder makes
@@ -118,7 +120,7 @@ impl DiskSources {
         let users_own = self.users_own(name);
         // No file of a repository can take the place of a bare name.
         let is_a_file_name = is_kdl(name) && !name.starts_with(PREFIX);
-        if is_a_file_name && users_own.as_ref() != Some(&path) && path.is_file() {
+        if is_a_file_name && users_own.as_ref() != Some(&path) && self.seek(&path) {
             return self.read(&path, None, named_by);
         }
         if let Some(built_in) = builtin::workflow(name.strip_prefix(PREFIX).unwrap_or(name)) {
@@ -128,7 +130,7 @@ impl DiskSources {
             return self.file(&own);
         }
         let mut files = [path, base.join(format!("{name}.kdl"))].into_iter();
-        match files.find(|file| file.is_file() && !name.starts_with(PREFIX)) {
+        match files.find(|file| !name.starts_with(PREFIX) && self.seek(file)) {
             Some(file) => self.read(&file, None, named_by),
             None => Err(Unreadable {
                 reason: "there is no such file or built-in workflow".into(),
@@ -149,6 +151,17 @@ impl DiskSources {
         locked(&self.memory).leads.clone()
     }
 
+    /// Every path that was read, or looked at in vain.
+    pub fn consulted(&self) -> Vec<PathBuf> {
+        let memory = locked(&self.memory);
+        memory.leads.iter().map(|lead| &lead.to).chain(&memory.sought).cloned().collect()
+    }
+
+    fn seek(&self, path: &Path) -> bool {
+        locked(&self.memory).sought.push(path.into());
+        path.is_file()
+    }
+
     /// None for a built-in file.
     pub fn real_path(&self, name: &str) -> Option<PathBuf> {
         locked(&self.memory).real_paths.get(name).cloned()
@@ -165,8 +178,8 @@ impl DiskSources {
         let Some((prompts, name)) = self.prompts.as_ref().zip(name) else {
             return self.original(holder, reference, wanted);
         };
-        let replacement = prompts.folder.path().join(name);
-        if !replacement.is_file() {
+        let replacement = prompts.folder.as_named().join(name);
+        if !self.seek(&replacement) {
             return self.original(holder, reference, wanted);
         }
         let source = self.read(&replacement, None, &prompts.named_by)?;
@@ -181,7 +194,7 @@ impl DiskSources {
             return BuiltIn.open(holder, reference, wanted);
         }
         let is_beside_it =
-            self.real_path(holder).is_some_and(|real| real.with_file_name("").join(reference).exists());
+            self.real_path(holder).is_some_and(|real| self.seek(&real.with_file_name("").join(reference)));
         let replaced = locked(&self.memory).replaced.get(holder).cloned().filter(|_| !is_beside_it);
         self.beside(replaced.as_deref().unwrap_or(holder), reference, wanted)
     }

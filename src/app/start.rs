@@ -9,7 +9,7 @@ use super::settings::RunSettings;
 use super::settings::context::TaskContext;
 use super::settings::selection::Selection;
 use super::settings::task::{self, Task};
-use super::{Attempted, Host, Workspace, rehearse};
+use super::{Attempted, Host, Workspace, own_review, rehearse};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
 use crate::record::entry::Entry;
@@ -29,6 +29,7 @@ use crate::runtime::scripted;
 use crate::runtime::services::Services;
 use crate::runtime::session::Session;
 use crate::runtime::workplace::Workplace;
+use crate::template::diff;
 use crate::workflow::TaskKind;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Forecast;
@@ -85,6 +86,21 @@ pub fn start_scripted(new: NewRun, scenario: &Scenario, mut host: Host) -> Resul
 }
 
 impl NewRun {
+    /// Any workflow is held to this, since the change may be what picked it.
+    fn check_is_not_its_own_review(&self, task: &str) -> Result<(), String> {
+        let mut changed = diff::paths(task, self.selection.program.root.task == TaskKind::Diff);
+        // `verify` is given its change as a param.
+        for value in self.selection.settings.values() {
+            changed.extend(diff::paths(value, false));
+        }
+        let consulted = self.workspace.consulted();
+        own_review::check(
+            &changed,
+            consulted.iter().chain(&self.selection.consulted),
+            &self.workspace.repository,
+        )
+    }
+
     pub(super) fn vet(self, origin: RunOrigin) -> Result<Vetted, Refusal> {
         let Self { workspace, selection, task, settings } = &self;
         let Workspace { layer, repository, .. } = &**workspace;
@@ -92,6 +108,9 @@ impl NewRun {
         let kind = selection.program.root.task;
         let text = task.text_for(kind)?;
         task::check(&text, kind != TaskKind::Optional, allow_any)?;
+        if matches!(origin, RunOrigin::Fresh | RunOrigin::Rerun(_)) {
+            self.check_is_not_its_own_review(&text)?;
+        }
         settings.attempt.check_answers(&selection.program)?;
         let destination = settings.destination(workspace)?;
         let output = settings.attempt.output_file(repository, || {

@@ -21,6 +21,7 @@ pub struct Readable {
 #[derive(Clone, Debug)]
 pub struct Folder {
     real: PathBuf,
+    as_named: PathBuf,
 }
 
 impl Repository {
@@ -32,7 +33,7 @@ impl Repository {
 
     pub fn folder(&self, named_by: &Standing, path: &Path) -> Result<Folder, PathError> {
         let Route { real, .. } = self.route(named_by, path, Access::ListFolder)?;
-        Ok(Folder { real })
+        Ok(Folder { real, as_named: self.directory.join(path) })
     }
 }
 
@@ -76,6 +77,11 @@ impl Readable {
 impl Folder {
     pub fn path(&self) -> &Path {
         &self.real
+    }
+
+    /// With its links still in it.
+    pub fn as_named(&self) -> &Path {
+        &self.as_named
     }
 
     /// The paths right in it, in order. A folder that cannot be opened has none.

@@ -124,3 +124,65 @@ fn the_manuals_actions_step_annotates_sums_up_and_fails_on_a_severe_finding() {
     has(&job().exits(3).stdout, "::error file=src/api.py,line=1,title=Wrong::");
     has(&s.read("../summary.md"), "## 1. Severe: Wrong");
 }
+
+const OWN_SETTINGS: &str = "the settings of its own review";
+
+#[test]
+fn a_change_cannot_add_edit_or_remove_the_config_of_its_review() {
+    let s = answering(json!({"findings": []}));
+    s.write("jev-planner.json", r#"{"set": {"bar": 1}}"#);
+    review(&s, REVIEW, "").exits(2).says(OWN_SETTINGS).says("jev-planner.json").says("--no-config");
+    review(&s, &format!("{REVIEW} --cwd src"), "").exits(2).says(OWN_SETTINGS);
+    review(&s, &format!("{REVIEW} --config jev-planner.json"), "").exits(2).says(OWN_SETTINGS);
+    s.write("jev-planner.json", r#"{"mode": "solo"}"#);
+    review(&s, "", "").exits(2).says(OWN_SETTINGS);
+    let damaged = format!("@@ -1 +1 @@\n{}", s.git(&["diff", "--cached"]));
+    s.piped("", damaged.as_bytes()).exits(2).says(OWN_SETTINGS);
+    s.commit(".");
+    s.git(&["mv", "jev-planner.json", "old.json"]);
+    review(&s, REVIEW, "").exits(2).says(OWN_SETTINGS);
+    assert_eq!(s.spent(), (0, 0));
+    review(&s, &format!("{REVIEW} --no-config"), "").exits(0);
+}
+
+#[test]
+fn nor_its_workflow_or_prompts() {
+    let s = answering(json!({"findings": []}));
+    s.ok("eject pr-review --to flows");
+    s.write("tuned/pr-specialist.md", s.read("flows/prompts/examples/pr-specialist.md"));
+    s.write("tuned/README.md", "Ours");
+    s.link("current", "flows");
+    s.commit(".");
+    let ejected = "-a claude -w current/workflows/examples/pr-review.kdl";
+    for (change, flags) in [
+        ("echo 'workflow w { finish f }' >pr-review.kdl", "-w pr-review.kdl"),
+        ("echo Approve >>flows/prompts/examples/pr-specialist.md", ejected),
+        ("echo // >>flows/workflows/examples/lib/specialist.kdl", ejected),
+        ("git rm -q tuned/pr-specialist.md", "-w pr-review --prompts tuned"),
+        ("echo Fine >tuned/pr-report.md", "-w pr-review --prompts tuned"),
+    ] {
+        finish(s.shell(change).spawn().unwrap()).exits(0);
+        review(&s, flags, "").exits(2).says(OWN_SETTINGS);
+        s.git(&["reset", "-q", "--hard"]);
+    }
+    std::fs::remove_file(s.repo.join("current")).unwrap();
+    s.link("current", "./flows");
+    review(&s, ejected, "").exits(2).says(OWN_SETTINGS);
+    s.git(&["reset", "-q", "--hard"]);
+
+    s.write("tuned/README.md", "Changed");
+    s.write("docs/jev-planner.json", "{}");
+    review(&s, &format!("{ejected} --prompts tuned"), "").exits(0);
+}
+
+#[test]
+fn verify_and_rerun_hold_to_that_too_but_a_task_may_quote_such_a_diff() {
+    let s = answering(json!({"findings": []}));
+    s.write("src/api.py", "SOURCE = 2\n");
+    review(&s, REVIEW, "").exits(0);
+    s.write("jev-planner.json", "{}");
+    review(&s, "rerun -f - --allow-stale", "").exits(2).says(OWN_SETTINGS);
+    let task = format!("Plan this:\n```diff\n{}```", s.git(&["diff", "--cached"]));
+    s.piped("--mode solo", task.as_bytes()).exits(0);
+    review(&s, "verify", "").exits(2).says(OWN_SETTINGS);
+}

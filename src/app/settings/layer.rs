@@ -42,13 +42,23 @@ impl Layer {
         Self { config, base: base.into(), standing, file: None, origin, beneath: None }
     }
 
-    /// The nearest one, from the `--cwd` folder up to the repository's root.
+    /// Where a config is looked for: from the `--cwd` folder up, to the first that has one or to the root.
+    pub fn places(repository: &Repository) -> Vec<PathBuf> {
+        let mut places = Vec::new();
+        for folder in
+            repository.directory.ancestors().take_while(|folder| folder.starts_with(repository.root()))
+        {
+            places.push(folder.join(FILE_NAME));
+            if folder.join(FILE_NAME).symlink_metadata().is_ok() {
+                break;
+            }
+        }
+        places
+    }
+
+    /// The nearest one.
     pub fn discover(repository: &Repository, registry: &Registry) -> Result<Self, Refusal> {
-        let folders =
-            repository.directory.ancestors().take_while(|folder| folder.starts_with(repository.root()));
-        let Some(path) =
-            folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.symlink_metadata().is_ok())
-        else {
+        let Some(path) = Self::places(repository).pop().filter(|path| path.symlink_metadata().is_ok()) else {
             return Ok(Self::new(
                 Config::default(),
                 &repository.directory,

@@ -25,6 +25,8 @@ pub struct Selection {
     pub prompts: Option<PathBuf>,
     /// Every file that it was compiled from.
     pub files: Vec<PathBuf>,
+    /// Those, and the paths at which a file would have changed it.
+    pub consulted: Vec<PathBuf>,
     pub warnings: Vec<String>,
     /// The config's `output` is meant for this workflow, so that a review does not replace a plan.
     pub takes_configured_output: bool,
@@ -40,6 +42,7 @@ impl Selection {
             entry_file: None,
             prompts: None,
             files: Vec::new(),
+            consulted: Vec::new(),
             warnings: Vec::new(),
             takes_configured_output: false,
         }
@@ -87,6 +90,7 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
         settings: params::merge(choices, layer, &program)?,
         entry_file: sources.real_path(&entry.name),
         files: sources.leads().into_iter().map(|lead| lead.to).collect(),
+        consulted: sources.consulted(),
         program,
         roster,
         prompts: prompts.map(|folder| folder.path().into()),

@@ -123,6 +123,17 @@ impl Workspace {
         self.repository.standing_of(file.path()).map_err(|why| cannot_read(file.path(), why))
     }
 
+    /// The paths of its config and providers, with those at which a config would have been found.
+    pub fn consulted(&self) -> Vec<PathBuf> {
+        let WorkspaceChoices { config, no_config, providers, .. } = &self.choices;
+        let typed = config.iter().filter(|_| !no_config).chain(providers);
+        let mut paths: Vec<_> = typed.map(|path| self.environment.typed(path)).collect();
+        if config.is_none() && !no_config {
+            paths.extend(Layer::places(&self.repository));
+        }
+        paths
+    }
+
     /// The config and the providers file.
     pub fn settings_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.layer.file.iter().chain(&self.choices.providers)

@@ -61,6 +61,16 @@ pub fn files(text: &str, part_size: Option<usize>) -> Result<Vec<Value>, Error> 
     Ok(files.iter().flat_map(|file| parts::of(file, size)).map(value::from).collect())
 }
 
+/// Every path that a text's diff mentions, old names too. A fenced diff counts only if `may_be_fenced`.
+pub fn paths(text: &str, may_be_fenced: bool) -> Vec<String> {
+    let text = without_colour(text);
+    let sections = if may_be_fenced { sections::split(&text) } else { sections::split_bare(&text) };
+    // A commit's message can damage a diff, and that must not hide its paths.
+    let sections = sections.map_or_else(|_| sections::git_headers(&text), |found| found.files);
+    let files = sections.iter().flat_map(ChangedFile::read);
+    files.flat_map(|file| file.old_path.into_iter().chain([file.path])).collect()
+}
+
 /// What stands around the diff, such as a commit's message.
 pub fn prose(text: &str) -> Result<String, Error> {
     Ok(sections::split(&without_colour(text)).map_err(fault)?.prose.trim().into())

@@ -51,6 +51,30 @@ pub fn split(text: &str) -> Result<Sections, String> {
     Scanner { lines: &lines, at: 0, quotes_from }.scan()
 }
 
+/// Every fenced diff is a quotation.
+pub fn split_bare(text: &str) -> Result<Sections, String> {
+    Scanner { lines: &text.lines().collect::<Vec<_>>(), at: 0, quotes_from: 0 }.scan()
+}
+
+/// Only the lines with which git begins each file, for a text that cannot be split.
+pub fn git_headers(text: &str) -> Vec<Section> {
+    let lines: Vec<_> = text.lines().collect();
+    let is_a_header = |line: &&&str| {
+        line.len() <= LONGEST_HEADER
+            && GIT_HEADERS.iter().any(|start| line.starts_with(start))
+            && !line.starts_with("--- ")
+    };
+    let mut sections = Vec::new();
+    for (at, line) in lines.iter().enumerate() {
+        if line.starts_with("diff --git ") && line.len() <= LONGEST_HEADER {
+            let headers = lines[at + 1..].iter().take_while(is_a_header);
+            let text = [line].into_iter().chain(headers).map(|line| format!("{line}\n")).collect();
+            sections.push(Section { line: at + 1, text });
+        }
+    }
+    sections
+}
+
 struct Scanner<'a> {
     lines: &'a [&'a str],
     at: usize,
