@@ -186,3 +186,102 @@ fn verify_and_rerun_hold_to_that_too_but_a_task_may_quote_such_a_diff() {
     s.piped("--mode solo", task.as_bytes()).exits(0);
     review(&s, "verify", "").exits(2).says(OWN_SETTINGS);
 }
+
+/// Gives the files that were not reviewed, and those that were named as generated.
+fn unseen(ran: &Ran) -> (Vec<String>, Json) {
+    let result = ran.json();
+    let parts = result["unreviewed"].as_array().unwrap().iter();
+    (parts.map(|part| part["files"][0].as_str().unwrap().into()).collect(), result["skipped"].clone())
+}
+
+#[test]
+fn a_minified_name_hides_only_what_is_minified() {
+    let s = answering(json!({"findings": []}));
+    let code = "a=1;".repeat(200);
+    s.write("real.min.js", format!("/*!\n * A licence\n */\n{code}PACKED\n//# sourceMappingURL=x\n"));
+    s.write("source.min.js", "function f(x) {\n  eval(x) // PLAIN\n}\n");
+    s.write("padded.min.js", format!("{code}\neval(x) // PADDED\n"));
+    let ran = review(&s, &format!("{REVIEW} --json"), "").exits(0);
+    assert_eq!(unseen(&ran).1, json!(["real.min.js"]));
+    has(&prompts(&s), "PLAIN");
+    has(&prompts(&s), "PADDED");
+    lacks(&prompts(&s), "PACKED");
+}
+
+#[test]
+fn what_git_does_not_show_is_not_reviewed() {
+    let s = answering(json!({"findings": []}));
+    let pointer = |digit: &str| {
+        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 5\n", digit.repeat(64))
+    };
+    s.write("changed.jar", pointer("a"));
+    s.write("check.py", "line\n".repeat(50));
+    s.write("old.png", "PIXELS\0");
+    s.commit(".");
+    s.write("changed.jar", pointer("b"));
+    s.write("photo.jpg", pointer("c"));
+    s.write("hidden.min.js", "eval(x)\n");
+    s.git(&["rm", "-q", "src/api.py", "old.png", "check.py"]);
+    s.write("check.png", "line\n".repeat(49));
+    s.write(".gitattributes", "*.py -diff\n*.js -diff\n");
+    s.write("libs/auth/check.py", "x");
+    s.git(&["init", "-q", "libs/auth"]);
+    s.commit("libs/auth");
+    for flags in ["", "-U0", "--submodule=log"] {
+        let (mut unreviewed, skipped) = unseen(&review(&s, &format!("{REVIEW} --json"), flags).exits(4));
+        unreviewed.sort();
+        assert_eq!(
+            unreviewed,
+            ["changed.jar", "check.png", "hidden.min.js", "libs/auth", "src/api.py"],
+            "{flags}"
+        );
+        assert_eq!(skipped, json!(["old.png", "photo.jpg"]));
+    }
+    review(&s, REVIEW, "--submodule=diff libs").exits(0);
+    has(&prompts(&s), "=== libs/auth/check.py");
+}
+
+#[test]
+fn what_another_tool_only_mentions_is_not_reviewed() {
+    let s = answering(json!({"findings": []}));
+    let edit = "--- old/api.py\n+++ new/api.py\n@@ -1 +1 @@\n-a\n+b\n";
+    let rule = "=".repeat(67);
+    let svn = |name: &str| {
+        format!(
+            "Index: {name}\n{rule}\nCannot display: file marked as a binary type.\n\
+             svn:mime-type = application/octet-stream\nIndex: api.py\n{rule}\n{edit}"
+        )
+    };
+    for (diff, name) in [
+        (svn("tool.jar"), "tool.jar"),
+        (format!("{edit}Index: empty.py\n{rule}\n"), "empty.py"),
+        (
+            format!("diff -r 1a2b tool.jar\nBinary file tool.jar has changed\ndiff -r 1a2b api.py\n{edit}"),
+            "tool.jar",
+        ),
+        (format!("Only in new/src: login.py\ndiff -ru old/api.py new/api.py\n{edit}"), "new/src/login.py"),
+        (format!("{edit}File old/a is a directory while file new/a is a regular file\n"), "new/a"),
+        (format!("{edit}Common subdirectories: old/src and new/src\n"), "new/src"),
+        (format!("{edit}Symbolic links old/a and new/a differ\n"), "new/a"),
+        (format!("* Unmerged path clash.py\n{edit}"), "clash.py"),
+    ] {
+        let ran = s.piped(&format!("{REVIEW} --json"), diff.replace('\n', "\r\n").as_bytes());
+        assert_eq!(unseen(&ran.exits(4)).0, [name]);
+    }
+    s.piped(REVIEW, svn("logo.png").as_bytes()).exits(0);
+
+    let command = "diff -ru old/api.py new/api.py\n";
+    for translated in
+        [format!("{command}{edit}Nur in new: a.py\n"), format!("Nur in new: a.py\n{command}{edit}")]
+    {
+        s.piped(REVIEW, translated.as_bytes()).exits(2).says("LC_ALL=C");
+    }
+}
+
+#[test]
+fn a_commits_message_is_no_notice() {
+    let s = answering(json!({"findings": []}));
+    s.write("src/api.py", "SOURCE = 2\n");
+    review(&s, &format!("{REVIEW} -f - 'Only in Safari: it hangs'"), "").exits(0);
+    has(&prompts(&s), "Only in Safari");
+}

@@ -2,6 +2,8 @@
 
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
 
+use super::content::Content;
+use super::notices::Notice;
 use super::sections::{Section, damaged};
 
 pub const STATUSES: [&str; 5] = ["added", "deleted", "modified", "renamed", "copied"];
@@ -13,7 +15,7 @@ pub struct ChangedFile {
     pub status: &'static str,
     /// What it has become, if that is not a plain file as before.
     pub mode: Option<&'static str>,
-    pub is_binary: bool,
+    pub content: Content,
     pub hunks: Vec<Hunk>,
 }
 
@@ -79,21 +81,23 @@ fn looks_binary(section: &str) -> bool {
     controls >= 8 && controls * 50 > section.chars().count()
 }
 
+impl From<Notice> for ChangedFile {
+    fn from(notice: Notice) -> Self {
+        Self::mentioned(notice.path, notice.content)
+    }
+}
+
 impl ChangedFile {
+    fn mentioned(path: String, content: Content) -> Self {
+        Self { path, old_path: None, status: "modified", mode: None, content, hunks: Vec::new() }
+    }
+
     pub fn read(Section { line, text: section }: &Section) -> Result<Self, String> {
         if let Some(names) =
             section.strip_prefix("Binary files ").and_then(|rest| rest.strip_suffix(" differ\n"))
         {
             let (old, new) = names.split_once(" and ").unwrap_or((names, names));
-            let path = without_prefix(old, new);
-            return Ok(Self {
-                path,
-                old_path: None,
-                status: "modified",
-                mode: None,
-                is_binary: true,
-                hunks: Vec::new(),
-            });
+            return Ok(Self::mentioned(without_prefix(old, new), Content::Binary));
         }
         let mended = with_usual_prefixes(section);
         let section = mended.as_ref().unwrap_or(section);
@@ -114,8 +118,12 @@ impl ChangedFile {
             FileMode::Gitlink => Some("a submodule"),
         });
         let readable = patch.patch().as_text().filter(|_| !looks_binary(section));
-        let hunks = readable.iter().flat_map(|patch| patch.hunks()).map(Hunk::from).collect();
-        Ok(Self { path, old_path, status, mode, is_binary: readable.is_none(), hunks })
+        let mut hunks: Vec<_> = readable.iter().flat_map(|patch| patch.hunks()).map(Hunk::from).collect();
+        let content = if readable.is_some() { Content::of(&hunks) } else { Content::Binary };
+        if !content.is_shown() {
+            hunks.clear();
+        }
+        Ok(Self { path, old_path, status, mode, content, hunks })
     }
 }
 

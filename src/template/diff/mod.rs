@@ -1,17 +1,23 @@
 //! Unified diffs, as git and `diff -u` write them.
 
+mod content;
 mod file;
+mod notices;
 mod parts;
 mod place;
 mod sections;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
+use std::path::Path;
 
+use indexmap::IndexMap;
 use minijinja::Error;
 
 use super::environment::fault;
 use super::types::{Type, Words};
 use super::{Value, value};
+use content::Content;
 use file::ChangedFile;
 pub use place::{place, place_type};
 
@@ -40,7 +46,22 @@ fn without_colour(text: &str) -> Cow<'_, str> {
 }
 
 fn read(text: &str) -> Result<Vec<ChangedFile>, String> {
-    sections::split(&without_colour(text))?.files.iter().map(ChangedFile::read).collect()
+    changed_files(sections::split(&without_colour(text))?)
+}
+
+fn changed_files(found: sections::Sections) -> Result<Vec<ChangedFile>, String> {
+    let mut files = found.files.iter().map(ChangedFile::read).collect::<Result<Vec<_>, _>>()?;
+    // With `--submodule=diff`, a submodule's files follow its notice.
+    let folders: HashSet<_> =
+        files.iter().flat_map(|file| Path::new(&file.path).ancestors().skip(1)).collect();
+    let mut mentioned = IndexMap::new();
+    for notice in found.notices {
+        if notice.content != Content::Submodule || !folders.contains(Path::new(&notice.path)) {
+            mentioned.entry(notice.path.clone()).or_insert(notice);
+        }
+    }
+    files.extend(mentioned.into_values().map(ChangedFile::from));
+    Ok(files)
 }
 
 /// Why this text cannot be reviewed as a diff.
@@ -66,8 +87,8 @@ pub fn paths(text: &str, may_be_fenced: bool) -> Vec<String> {
     let text = without_colour(text);
     let sections = if may_be_fenced { sections::split(&text) } else { sections::split_bare(&text) };
     // A commit's message can damage a diff, and that must not hide its paths.
-    let sections = sections.map_or_else(|_| sections::git_headers(&text), |found| found.files);
-    let files = sections.iter().flat_map(ChangedFile::read);
+    let from_headers = |_| sections::git_headers(&text).iter().flat_map(ChangedFile::read).collect();
+    let files = sections.and_then(changed_files).unwrap_or_else(from_headers).into_iter();
     files.flat_map(|file| file.old_path.into_iter().chain([file.path])).collect()
 }
 
@@ -96,6 +117,7 @@ pub fn title(text: &str) -> Option<String> {
 
 pub fn file_type() -> Type {
     let status = Words { listed: file::STATUSES.map(String::from).into(), ..Words::none() }.declared();
+    let content = Words { listed: Content::ALL.map(|content| content.name().into()).into(), ..Words::none() };
     let hunk = [
         ("start", Type::WHOLE),
         ("end", Type::WHOLE),
@@ -106,6 +128,7 @@ pub fn file_type() -> Type {
         ("path", Type::text()),
         ("old_path", Type::text().optional()),
         ("status", Type::Text(status)),
+        ("content", Type::Text(content.declared())),
         ("binary", Type::Bool),
         ("hunks", Type::record(hunk).list()),
         ("text", Type::text()),

@@ -13,6 +13,7 @@ pub struct FilePart<'a> {
     path: &'a str,
     old_path: Option<&'a str>,
     status: &'a str,
+    content: &'a str,
     binary: bool,
     hunks: Vec<HunkLines>,
     text: String,
@@ -52,7 +53,8 @@ pub fn of(file: &ChangedFile, size: usize) -> Vec<FilePart<'_>> {
         path: &file.path,
         old_path: file.old_path.as_deref(),
         status: file.status,
-        binary: file.is_binary,
+        content: file.content.name(),
+        binary: !file.content.is_shown(),
         hunks,
         text: match parts {
             1 => format!("{heading})\n{text}"),
@@ -72,8 +74,11 @@ fn heading(file: &ChangedFile, longest_name: usize) -> String {
         format!("{}{}", if start > 0 { "…" } else { "" }, &path[start..])
     };
     let from = file.old_path.as_ref().map(|old| format!(" from {}", name(old))).unwrap_or_default();
-    let remarks =
-        file.mode.into_iter().chain(file.is_binary.then_some("binary")).map(|remark| format!(", {remark}"));
+    let remarks = file
+        .mode
+        .into_iter()
+        .chain((!file.content.is_shown()).then_some(file.content.name()))
+        .map(|remark| format!(", {remark}"));
     format!("=== {} ({}{from}{}", name(&file.path), file.status, remarks.collect::<String>())
 }
 

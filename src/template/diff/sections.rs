@@ -2,6 +2,8 @@
 //!
 //! The diff library passes over what it does not understand. Here that is an error, since a review would miss it.
 
+use super::content::Content;
+use super::notices::Notice;
 use crate::template::markdown::fence;
 
 const GIT_HEADERS: [&str; 14] = [
@@ -25,6 +27,9 @@ const LONGEST_HEADER: usize = 9000;
 /// Editors and shells trim the blank context lines that end a diff.
 const MOST_TRIMMED_LINES: usize = 10;
 
+const UNKNOWN_NOTICE: &str = "this line may name a file that the diff leaves out; \
+    run diff with LC_ALL=C, or put a blank line between your words and the diff";
+
 pub struct Section {
     /// From 1.
     pub line: usize,
@@ -34,6 +39,8 @@ pub struct Section {
 #[derive(Default)]
 pub struct Sections {
     pub files: Vec<Section>,
+    /// The files that it only mentions.
+    pub notices: Vec<Notice>,
     pub prose: String,
     /// The line after the last file.
     end: usize,
@@ -82,6 +89,16 @@ struct Scanner<'a> {
     quotes_from: usize,
 }
 
+/// As `diff -ru old/a new/a`, which `diff` writes before each file of two folders.
+fn is_a_diff_command(line: &str) -> bool {
+    line.starts_with("diff -") && !line.starts_with("diff --git ")
+}
+
+/// A line that ends in a colon is taken for someone's words about the diff.
+fn may_be_a_translated_notice(line: &str) -> bool {
+    line.starts_with(char::is_alphanumeric) && !line.starts_with("diff ") && !line.trim_end().ends_with(':')
+}
+
 /// The numbers of old and new lines in `@@ -1,2 +1,3 @@`.
 fn hunk_lengths(header: &str) -> Option<(usize, usize)> {
     let (old, new) = header.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
@@ -108,22 +125,63 @@ impl<'a> Scanner<'a> {
 
     fn scan(mut self) -> Result<Sections, String> {
         let mut found = Sections::default();
+        // The file that an `Index:` line has announced, until its lines come.
+        let mut announced: Option<Notice> = None;
+        // Whether the last file came from `diff` on two folders.
+        let mut compares_folders = false;
+        // The line after the last file or notice.
+        let mut after_the_last = None;
+        let has_git_files = self.lines.iter().any(|line| line.starts_with("diff --git "));
         while self.at < self.lines.len() {
             let (line, number) = (self.line(0), self.at + 1);
-            let has_names = line.starts_with("--- ") && self.line(1).starts_with("+++ ");
-            let is_binary = line.starts_with("Binary files ") && line.ends_with(" differ");
-            if line.starts_with("diff --git ") || has_names || is_binary {
+            let follows_the_last = after_the_last == Some(self.at);
+            // Git's commit messages are prose, and git writes no such notice.
+            let is_a_notice = |notice: &Notice| !notice.may_be_prose || !has_git_files || follows_the_last;
+            if self.is_at_a_file() {
+                let command = self.at.checked_sub(1).map_or("", |before| self.lines[before]);
+                compares_folders = is_a_diff_command(command) && announced.is_none();
+                announced = None;
                 found.files.push(Section { line: number, text: self.file()? });
                 found.end = self.at;
+                after_the_last = Some(self.at);
             } else if line.starts_with("diff --cc ") || line.starts_with("diff --combined ") {
                 return self.damaged("this is a merge's combined diff; compare with one parent instead");
             } else if hunk_lengths(line).is_some() {
                 return self.damaged("this hunk belongs to no file");
+            } else if let Some(notice) = Notice::in_index_lines(line, self.line(1)) {
+                found.notices.extend(announced.replace(notice));
+                self.at += 2;
+            } else if let Some(notice) = Notice::in_line(line).filter(is_a_notice) {
+                found.notices.push(notice);
+                self.at += 1;
+                after_the_last = Some(self.at);
+            } else if let Some(notice) = announced.as_mut().filter(|_| line.starts_with("svn:mime-type ")) {
+                notice.content = Content::Binary;
+                self.at += 1;
             } else {
-                (0..self.quoted_lines().unwrap_or(1)).for_each(|_| self.take(&mut found.prose));
+                let leads_to_a_file = is_a_diff_command(self.line(1)) && self.line(2).starts_with("--- ");
+                let adjoins_a_file =
+                    (compares_folders && follows_the_last) || (leads_to_a_file && announced.is_none());
+                if adjoins_a_file && may_be_a_translated_notice(line) {
+                    return self.damaged(UNKNOWN_NOTICE);
+                }
+                for _ in 0..self.quoted_lines().unwrap_or(1) {
+                    self.take(&mut found.prose);
+                }
             }
         }
+        found.notices.extend(announced);
+        if found.files.is_empty() {
+            found.notices.retain(|notice| !notice.may_be_prose);
+        }
         Ok(found)
+    }
+
+    fn is_at_a_file(&self) -> bool {
+        let line = self.line(0);
+        let has_names = line.starts_with("--- ") && self.line(1).starts_with("+++ ");
+        let is_binary = line.starts_with("Binary files ") && line.ends_with(" differ");
+        line.starts_with("diff --git ") || has_names || is_binary
     }
 
     /// How long the fenced block is that begins here.
