@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Failure;
 use super::frame::Scope;
 use super::shape::Shape;
+use super::{Failure, stray_keys};
 use crate::template::{Value, value};
 use crate::workflow::{Ask, Assertion};
 
@@ -77,7 +77,12 @@ impl<'a> Expected<'a> {
         let (raw, setup) = (&said.text, &self.scope.machine.setup);
         let found = (setup.rules.find_block)(raw, &block.shape.field_names());
         let prose = &*(setup.rules.tidy)(found.prose);
-        let fields = found.json.and_then(|json| block.shape.read(&json, &setup.roster)).and_then(|fields| {
+        let read = |json| {
+            let fields = block.shape.read(&json, &setup.roster)?;
+            let stray = stray_keys::find(&block.shape, &json).filter(|_| setup.rules.repairs_stray_keys);
+            stray.map_or(Ok(fields), Err)
+        };
+        let fields = found.json.and_then(read).and_then(|fields| {
             let mut others = found.earlier.iter().flat_map(|json| block.shape.read(json, &setup.roster));
             if others.any(|other| other != fields) {
                 Err(AMBIGUOUS.into())

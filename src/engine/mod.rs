@@ -28,6 +28,7 @@ mod shape;
 mod slips;
 mod stages;
 mod strands;
+mod stray_keys;
 pub mod tidy;
 mod witness;
 mod world;

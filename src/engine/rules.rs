@@ -19,6 +19,8 @@ pub struct Rules {
     pub guards_unlike_values: bool,
     /// An agent's time for a verdict is the judge's, and not its own.
     pub books_verdicts_apart: bool,
+    /// A key that resembles a missing optional field gets the repair.
+    pub repairs_stray_keys: bool,
 }
 
 impl Rules {
@@ -29,5 +31,6 @@ impl Rules {
         failure_erases_entry: true,
         guards_unlike_values: true,
         books_verdicts_apart: true,
+        repairs_stray_keys: true,
     };
 }

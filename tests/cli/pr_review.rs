@@ -285,3 +285,21 @@ fn a_commits_message_is_no_notice() {
     review(&s, &format!("{REVIEW} -f - 'Only in Safari: it hangs'"), "").exits(0);
     has(&prompts(&s), "Only in Safari");
 }
+
+#[test]
+fn a_reviewer_who_says_under_another_key_that_it_saw_nothing_gives_no_pass() {
+    for stray in [
+        json!({"findings": [], "unreviewed_reason": "No access"}),
+        json!({"findings": [], "unreviewed": "", "whyUnreviewed": "No access"}),
+        json!({"findings": [], "unreviewed": null, "not_reviewed": ["src/api.py"]}),
+        json!({"findings": [], "reviewed": false}),
+    ] {
+        let s = answering(stray);
+        s.write("src/api.py", "SOURCE = 2\n");
+        review(&s, REVIEW, "").exits(1).says("if it stands for `unreviewed`");
+    }
+    let s = answering(json!({"findings": [], "summary": "Fine", "unreviewed_reason": null}));
+    s.write("src/api.py", "SOURCE = 2\n");
+    review(&s, REVIEW, "").exits(0);
+    assert_eq!(s.spent().0, 3);
+}

@@ -29,6 +29,7 @@ const RULES: Rules = Rules {
     failure_erases_entry: false,
     guards_unlike_values: false,
     books_verdicts_apart: false,
+    repairs_stray_keys: false,
 };
 
 #[derive(Deserialize)]
