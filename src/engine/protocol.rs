@@ -195,6 +195,8 @@ pub enum Cause {
     StageTimeout,
     /// No server could be reached.
     Network,
+    /// The model's answer was cut off, refused or filtered.
+    BadAnswer,
     Other,
 }
 

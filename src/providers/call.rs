@@ -40,6 +40,9 @@ pub enum CallError {
     ContinuationFailed { reason: String, paid: bool },
     /// No server could be reached, for this reason.
     Unreachable(String),
+    /// The model did answer, but its answer was cut off, refused or filtered. An evaluation counts this against
+    /// the model, and any other failure against nobody.
+    BadAnswer(String),
 }
 
 impl From<String> for CallError {

@@ -26,6 +26,7 @@ pub struct Transcript<'a> {
     unread: Vec<u8>,
     began: bool,
     completed: bool,
+    is_cut_off: bool,
     said: Messages,
     /// The answer went on after an output limit.
     continued: bool,
@@ -50,6 +51,7 @@ impl<'a> Transcript<'a> {
             unread,
             began: false,
             completed: false,
+            is_cut_off: false,
             said,
             continued: false,
             failure: None,
@@ -148,6 +150,7 @@ impl<'a> Transcript<'a> {
             }
             ("result", _) if matches!(text(&event["stop_reason"]), "max_tokens" | "refusal") => {
                 self.failure = Some(format!("its answer was cut off ({})", text(&event["stop_reason"])));
+                self.is_cut_off = true;
             }
             ("result", _) => {
                 self.completed = true;
@@ -206,6 +209,7 @@ impl<'a> Transcript<'a> {
             return Err(match self.earlier.is_some() && !self.began {
                 // Plain text does not show whether the model had been asked yet.
                 true => CallError::ContinuationFailed { reason, paid: self.dialect == Dialect::Text },
+                false if self.is_cut_off => CallError::BadAnswer(reason),
                 false if self.context.launcher.environment.is_in_codex_sandbox() => {
                     CallError::Unreachable(reason)
                 }

@@ -33,6 +33,10 @@ impl AttemptError {
         Self::Final(reason.into())
     }
 
+    pub fn bad_answer(reason: String) -> Self {
+        Self::Final(CallError::BadAnswer(reason))
+    }
+
     pub fn transient(reason: String) -> Self {
         Self::Transient { reason, wait: None }
     }

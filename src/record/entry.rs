@@ -225,6 +225,7 @@ pub enum StoredCause {
     RunTimeout,
     StageTimeout,
     Network,
+    BadAnswer,
     Other,
 }
 

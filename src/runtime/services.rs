@@ -124,6 +124,9 @@ impl Services {
                     Outcome::Lost { reason: Some(reason), paid }
                 }
                 Some(Err(CallError::Failed(reason))) => Outcome::failed(reason),
+                Some(Err(CallError::BadAnswer(reason))) => {
+                    Outcome::Failed(CallFailure { reason, cause: Cause::BadAnswer })
+                }
                 Some(Err(CallError::Unreachable(reason))) => self.unreachable(reason),
                 None if call.kind().costs_money() && self.is_sandboxed() => {
                     self.unreachable(time_is_up(allowed))

@@ -88,9 +88,9 @@ fn after_the_budget_stops_it_nothing_is_paid_for_twice() {
 }
 
 #[test]
-fn a_failed_run_loses_until_it_is_retried() {
+fn a_bad_answer_loses_until_it_is_retried() {
     let s = with_history(json!({"solo": solo(), "other": {"workflow": "solo", "agents": {"claude": {}}}}));
-    s.step("claude.1", "fail 'It broke'");
+    s.answer("claude.1", " ");
     for (flags, failed) in [("", 1), ("", 1), ("--retry-failed", 0)] {
         let other = &s.ok(&format!("eval evals.yaml --json {flags}")).json()["variants"]["other"];
         assert_eq!([&other["failed"], &other["againstBaseline"]["losses"]], [failed; 2]);
@@ -179,4 +179,37 @@ fn init_takes_the_commits_that_make_good_tasks() {
     s.write("evals.yaml", file);
     s.ok("eval evals.yaml");
     has(&s.logged("codex.1", "prompt"), "Cache: \"lookups\" in a.py #1");
+}
+
+#[test]
+fn a_providers_failure_is_no_verdict_and_does_not_stick() {
+    let s = with_history(json!({"solo": solo(), "other": {"workflow": "solo", "agents": {"deepseek": {}}}}));
+    s.server.on("/deepseek", |_| status(402, "Insufficient Balance"));
+    s.server.on("/deepseek", |request| completion(request, "# Plan\n- A step", "stop"));
+    let ran =
+        s.run("eval evals.yaml --json --fail-if-worse").exits(1).says("DeepSeek failed").says("1 case left");
+    assert_eq!(ran.json()["variants"]["other"]["againstBaseline"], Value::Null);
+    assert_eq!(s.ok("eval evals.yaml --json").json()["variants"]["other"]["failed"], 0);
+    assert_eq!(s.spent().0, 3);
+}
+
+#[test]
+fn a_run_that_finished_without_a_failed_agent_is_not_scored_either() {
+    let s = with_history(json!({"ours": {"workflow": "ours.kdl"}}));
+    s.write(
+        "ours.kdl",
+        "workflow w { ask a text=Go into=x { quorum keep=1 failures=drop }; finish f output=\"{{ x }}\" }",
+    );
+    s.step("claude.1", "fail 'Usage limit'");
+    s.run("eval evals.yaml").exits(1).says("Usage limit");
+    s.ok("eval evals.yaml");
+    assert_eq!(s.spent().0, 3);
+}
+
+#[test]
+fn an_answer_that_is_cut_off_loses() {
+    let s = with_history(json!({"solo": solo(), "other": {"workflow": "solo", "agents": {"deepseek": {}}}}));
+    s.server.on("/deepseek", |request| completion(request, "# Plan", "length"));
+    let other = &s.ok("eval evals.yaml --json").json()["variants"]["other"];
+    assert_eq!(other["againstBaseline"]["losses"], 1);
 }

@@ -90,7 +90,9 @@ impl Evaluator<'_> {
         let nameless = |run: &Graded| grading::without_names(&run.output, &self.suite.variants, &case.task);
         let selection =
             grader_for(grader, [&nameless(graded), &case.diff, &rival.map(nameless).unwrap_or_default()]);
-        let record = runner.run(grader, selection, script, true).await?.ok_or_else(|| self.stopped())?.record;
+        let ran = runner.run(grader, selection, script, true).await;
+        let ran = ran.map_err(|refusal| refusal.about(&format!("the judge's part on `{}`", case.name)))?;
+        let record = ran.ok_or_else(|| self.stopped())?.record;
         let Some(conclusion) = record.conclusion else {
             return Err(format!(
                 "the judge's part failed on `{}`: {}",

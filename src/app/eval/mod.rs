@@ -5,6 +5,7 @@ mod files;
 mod format;
 mod grading;
 pub mod init;
+mod outage;
 mod runner;
 pub(crate) mod statistics;
 mod suite;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Evaluator;
 use super::suite::{Case, Variant};
+use super::{Evaluator, outage};
 use crate::app::needs::Purpose;
 use crate::app::settings::selection::Selection;
 use crate::app::settings::task::Task;
@@ -72,6 +72,8 @@ impl<'a> Runner<'a> {
     }
 
     /// The run of this workflow, which is made unless it was before. None if it was stopped first.
+    ///
+    /// A provider's failure is an error, and the next evaluation makes that call again.
     pub async fn run(
         &mut self,
         variant: &Variant,
@@ -89,7 +91,8 @@ impl<'a> Runner<'a> {
                 return Err("this evaluation is running already".into());
             }
             let has_failed = matches!(record.state, Some(State::Failed | State::Waiting));
-            if record.conclusion.is_some() || (has_failed && !retries_failure) {
+            let is_settled = record.conclusion.is_some() || (has_failed && !retries_failure);
+            if is_settled && outage::of(&record).is_none() {
                 return Ok(Some(Ran { folder: folder.clone(), record }));
             }
         }
@@ -100,7 +103,13 @@ impl<'a> Runner<'a> {
         let record = self.make(variant, selection, script, &folder).await?;
         let is_cut_short = record.state == Some(State::Interrupted)
             || (record.state == Some(State::Stopped) && self.evaluator.purse.left() == 0 && script.is_none());
-        Ok((!is_cut_short).then_some(Ran { folder, record }))
+        if is_cut_short {
+            return Ok(None);
+        }
+        match outage::of(&record) {
+            Some(reason) => Err(reason.into()),
+            None => Ok(Some(Ran { folder, record })),
+        }
     }
 
     async fn make(

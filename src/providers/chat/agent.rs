@@ -97,7 +97,7 @@ impl ChatAgent {
                     return Ok(self.reply(completion, has_tools, progress));
                 }
                 Ok(completion) if has_tools => self.use_tools(completion, &mut progress, context).await?,
-                Ok(_) => return Err("it called a tool, and was offered none".to_owned().into()),
+                Ok(_) => return Err(CallError::BadAnswer("it called a tool, and was offered none".into())),
                 Err(AttemptError::NoTools(reason)) if has_tools && progress.rounds == 0 => {
                     progress.count = None;
                     if locked(&self.toolless).insert(model.into()) {

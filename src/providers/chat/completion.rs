@@ -196,7 +196,7 @@ impl Completion {
     fn whole(self) -> Result<Self, AttemptError> {
         Err(match self.finish.as_deref() {
             _ if !self.refusal.is_empty() => {
-                AttemptError::fatal(format!("it refused: {}", one_line(&self.refusal, 500)))
+                AttemptError::bad_answer(format!("it refused: {}", one_line(&self.refusal, 500)))
             }
             Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence") => return Ok(self),
             Some("tool_calls" | "tool_use") if !self.calls.is_empty() => return Ok(self),
@@ -208,10 +208,10 @@ impl Completion {
                 AttemptError::Cut("its answer was cut off at the end of the model's context".into())
             }
             Some("length") => {
-                AttemptError::fatal("its answer was cut off at the output limit (length)".into())
+                AttemptError::bad_answer("its answer was cut off at the output limit (length)".into())
             }
             Some(why @ ("content_filter" | "sensitive")) => {
-                AttemptError::fatal(format!("the provider filtered its answer ({why})"))
+                AttemptError::bad_answer(format!("the provider filtered its answer ({why})"))
             }
             Some(why) => AttemptError::fatal(format!("its answer did not finish ({})", one_line(why, 60))),
         })

@@ -1,0 +1,28 @@
+//! Telling a provider's or the machine's failure, which says nothing of a variant, from a bad answer.
+
+use crate::record::entry::{Received, State, StoredCause};
+use crate::record::note::Note;
+use crate::record::{CallRecord, RunRecord};
+
+/// Why this run is no measure of its variant, if it is none. That holds even if it finished without the agent.
+pub fn of(record: &RunRecord) -> Option<String> {
+    // A script's failure is meant, and would only come again.
+    if record.header.options.scripted {
+        return None;
+    }
+    let of_a_call =
+        record.calls.iter().find_map(|call| Some(format!("{} failed: {}", call.who, of_call(call)?)));
+    let has_failed_by_itself = record.notes().any(|note| matches!(note, Note::Failed { .. }));
+    let was_halted = record.state == Some(State::Failed) && !has_failed_by_itself;
+    of_a_call.or_else(|| record.reason.clone().filter(|_| was_halted))
+}
+
+fn of_call(call: &CallRecord) -> Option<&str> {
+    match call.outcome.as_ref().filter(|_| call.kind().costs_money())? {
+        // A stage's own time limit is a part of the variant.
+        Received::Failed { cause: StoredCause::BadAnswer | StoredCause::StageTimeout, .. } => None,
+        Received::Failed { reason, .. } => Some(reason),
+        Received::Verdict { .. } if call.is_fatal => Some("its verdict does not fit the questions"),
+        _ => None,
+    }
+}
