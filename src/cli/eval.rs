@@ -11,7 +11,7 @@ use crate::app::settings::WorkspaceChoices;
 use crate::app::{FAILED, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation::{brief, table};
-use crate::display::progress::{note, warn};
+use crate::display::progress::{error, note, warn};
 use crate::platform::CancelHandle;
 use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::shown;
@@ -127,6 +127,9 @@ pub fn main(args: Args) -> Exit {
     };
     let (workspace, cancel) = (args.place.open()?, CancelHandle::new());
     let evaluator = Evaluator::new(&settings, &workspace, cancel.clone())?;
+    if args.fail_if_worse && !evaluator.has_rivals() {
+        return Err("--fail-if-worse needs a second variant to compare with the baseline".into());
+    }
     evaluator.warnings.iter().for_each(|warning| warn(warning));
     if args.dry_run {
         return print_prices(&evaluator, args.json);
@@ -192,7 +195,15 @@ fn print_result(
     let mut comparisons = evaluation.variants.values().flat_map(|summary| &summary.against_baseline);
     let Some(trouble) = trouble else {
         let is_worse = comparisons.any(|comparison| comparison.verdict == Standing::Worse);
-        return Ok(if fails_if_worse && is_worse { WORSE } else { code });
+        return Ok(match evaluation.variant_without_results() {
+            _ if !fails_if_worse => code,
+            _ if is_worse => WORSE,
+            Some(name) => {
+                error(&format!("every run of `{name}` failed, so nothing was compared"));
+                FAILED
+            }
+            None => code,
+        });
     };
     let is_interrupted = matches!(trouble, Refusal::Interrupted);
     if !is_interrupted {

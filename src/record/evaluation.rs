@@ -92,6 +92,16 @@ pub struct Graded {
     pub against_baseline: Option<i8>,
 }
 
+impl Evaluation {
+    /// The first whose runs all failed.
+    pub fn variant_without_results(&self) -> Option<&String> {
+        let has_a_result = |name: &String| {
+            self.cases.iter().flat_map(|case| &case.runs[name]).any(|run| run.failure.is_none())
+        };
+        self.variants.keys().find(|name| !has_a_result(name))
+    }
+}
+
 impl Score {
     pub const ALL: [Self; 10] = [
         Self::FileRecall,

@@ -213,3 +213,12 @@ fn an_answer_that_is_cut_off_loses() {
     let other = &s.ok("eval evals.yaml --json").json()["variants"]["other"];
     assert_eq!(other["againstBaseline"]["losses"], 1);
 }
+
+#[test]
+fn ci_does_not_pass_when_nothing_was_compared() {
+    with_history(json!({"solo": solo()})).refused("eval evals.yaml --fail-if-worse", "a second variant");
+    let s = with_history(json!({"solo": solo(), "other": {"workflow": "solo", "agents": {"claude": {}}}}));
+    s.answer("codex.1", " ");
+    s.answer("claude.1", " ");
+    s.run("eval evals.yaml --fail-if-worse").exits(1).says("nothing was compared");
+}

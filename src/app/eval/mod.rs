@@ -118,6 +118,10 @@ impl<'a> Evaluator<'a> {
         self.draws() * self.suite.variants.len()
     }
 
+    pub fn has_rivals(&self) -> bool {
+        self.suite.variants.len() > 1
+    }
+
     pub fn is_scripted(&self) -> bool {
         self.suite.is_scripted()
     }
