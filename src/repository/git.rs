@@ -17,7 +17,13 @@ const NO_PROGRAMS: [&str; 3] = ["core.fsmonitor=false", "core.hooksPath=/dev/nul
 pub enum GitError {
     NotInstalled,
     CannotStart(std::io::Error),
-    Failed { stderr: String },
+    Failed {
+        stderr: String,
+    },
+    /// A commit has this file, and the clone has not fetched it.
+    Lacks {
+        path: PathBuf,
+    },
 }
 
 impl fmt::Display for GitError {
@@ -25,6 +31,11 @@ impl fmt::Display for GitError {
         match self {
             Self::NotInstalled => f.write_str("git is not on PATH"),
             Self::CannotStart(error) => write!(f, "git cannot be run: {error}"),
+            Self::Lacks { path } => write!(
+                f,
+                "this is a partial clone, which lacks {}; `git fetch --refetch --no-filter` gets the rest",
+                path.display()
+            ),
             Self::Failed { stderr } => write!(f, "git failed: {}", crate::text::one_line(stderr, 400)),
         }
     }

@@ -90,11 +90,16 @@ impl Repository {
         Ok(self.blobs(commit)?.iter().map(|blob| text(blob.entry.path.as_os_str().as_bytes())).collect())
     }
 
+    /// Fails if a partial clone lacks any of them.
     fn blobs(&self, commit: &str) -> Result<Vec<Blob>, GitError> {
         let listed = self.git(&["ls-tree", "-r", "-l", "-z", "--full-tree", commit])?;
         let entries = git::fields(&listed).filter_map(TreeEntry::parse);
         let blobs = entries.filter(|entry| (entry.is_file() || entry.is_link()) && is_public(&entry.path));
-        Ok(blobs.filter_map(|entry| Some(Blob { size: entry.size?, entry })).collect())
+        let blob = |entry: TreeEntry| match entry.size {
+            Some(size) => Ok(Blob { entry, size }),
+            None => Err(GitError::Lacks { path: entry.path }),
+        };
+        blobs.map(blob).collect()
     }
 
     /// The files come straight from git's objects, through no filter.

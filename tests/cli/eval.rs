@@ -222,3 +222,22 @@ fn ci_does_not_pass_when_nothing_was_compared() {
     s.answer("claude.1", " ");
     s.run("eval evals.yaml --fail-if-worse").exits(1).says("nothing was compared");
 }
+
+#[test]
+fn a_partial_clone_is_refused_before_any_case_is_paid_for() {
+    let s = Sandbox::new();
+    let first = commit(&s, "Test", "First", &["src/api.py"]);
+    commit(&s, "Test", "Second", &["src/api.py"]);
+    s.git(&["config", "uploadpack.allowFilter", "true"]);
+    s.git(&["clone", "-q", "--filter=blob:none", &format!("file://{}", s.repo.display()), "../partial"]);
+    let cases = [
+        json!({"name": "whole", "task": TASK, "at": "HEAD"}),
+        json!({"name": "old", "task": TASK, "at": first}),
+    ];
+    s.write("../partial/evals.yaml", json!({"variants": {"solo": solo()}, "cases": cases}).to_string());
+    s.run_in("../partial", "eval evals.yaml").exits(2).says("partial clone, which lacks src/api.py");
+    assert_eq!(s.spent(), (0, 0));
+
+    s.git(&["-C", "../partial", "fetch", "-q", "--refetch", "--no-filter"]);
+    s.run_in("../partial", "eval evals.yaml").exits(0);
+}

@@ -230,11 +230,20 @@ impl Reader<'_> {
 
         let repository = &self.workspace.repository;
         let mut at = at.map(|at| self.commit(&at, repository)).transpose()?;
+        let check_is_whole = |commit: &str| {
+            repository.files_at(commit).map_err(|error| format!("the case `{name}` cannot be run: {error}"))
+        };
+        if let Some(commit) = &at {
+            check_is_whole(commit)?;
+        }
         let (mut changed, mut diff) = (files, String::new());
         changed.iter_mut().for_each(|path| *path = path.trim_start_matches("./").into());
         if let Some(reference) = reference {
             let (commit, parent) =
                 (self.commit(&reference, repository)?, self.commit(&format!("{reference}^"), repository)?);
+            if at.is_none() {
+                check_is_whole(&parent)?;
+            }
             if *at.get_or_insert(parent) == commit {
                 return Err(refuse(
                     "shows the agents its own solution",
