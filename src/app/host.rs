@@ -25,12 +25,23 @@ pub struct Host {
     pub inputs: Vec<PathBuf>,
     /// Files that it writes while the run goes, such as a redirected stdout.
     pub streams: Vec<PathBuf>,
+    /// What it was warned of before the run had a journal to keep that in.
+    pub early_warnings: Vec<String>,
 }
 
 impl Host {
     pub fn new(watcher: Watcher) -> Self {
         let (cancel, agents) = Default::default();
-        Self { watcher, cancel, person: None, agents, judge: None, inputs: Vec::new(), streams: Vec::new() }
+        Self {
+            watcher,
+            cancel,
+            person: None,
+            agents,
+            judge: None,
+            inputs: Vec::new(),
+            streams: Vec::new(),
+            early_warnings: Vec::new(),
+        }
     }
 
     pub(super) fn remark(&mut self, text: &str) {
@@ -38,6 +49,7 @@ impl Host {
     }
 
     pub(super) fn warn(&mut self, text: String) {
+        self.early_warnings.push(text.clone());
         (self.watcher)(0, Update::Note(&Note::Warning { text }));
     }
 

@@ -225,6 +225,9 @@ impl Vetted {
         let mut recorder = Recorder::new((*job.header).clone(), archive.path.is_some(), host.watcher);
         recorder.add(Entry::Own { paths: workplace.own.aside.clone() });
         workplace.record_view(&mut recorder);
+        for warning in host.early_warnings {
+            recorder.add_untold_warning(warning);
+        }
         let mut run = LiveRun { session: Session::begin(job, recorder), archive, workplace };
         run.drive(services, allowance).await;
         Ok(handover.of_live_run(run).await)

@@ -96,6 +96,13 @@ impl RunRecord {
         self.story.iter()
     }
 
+    /// Each once, in the order in which they came.
+    pub fn warnings(&self) -> IndexSet<&String> {
+        self.notes()
+            .filter_map(|note| if let Note::Warning { text } = note { Some(text) } else { None })
+            .collect()
+    }
+
     pub fn apply(&mut self, entry: Entry, tell: Tell) {
         match entry {
             Entry::Text { .. } => {}

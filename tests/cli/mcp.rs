@@ -212,3 +212,17 @@ fn a_bad_line_gets_an_error_and_the_session_goes_on() {
     }
     has(&client.call("plan", json!({})).unwrap_err(), "no tool `plan`");
 }
+
+#[test]
+fn wait_tells_of_warnings_and_of_an_output_that_could_not_be_written() {
+    let s = Sandbox::new();
+    s.write("jev-planner.json", json!({"mode": "solo", "output": "PLAN.md"}).to_string());
+    s.git(&["init", "-q", "theirs"]);
+    s.step("codex.1", "mkdir $HOME/../repo/PLAN.md");
+    let run = Client::new(&s).start(json!({"task": TASK}));
+    let said = Client::new(&s).call("wait", json!({"run": run})).unwrap();
+    has(&said, "Warning: the agents' copy of the repository lacks nested clones (theirs)");
+    has(&said, "Warning: cannot write PLAN.md");
+    has(&said, "# Plan of codex");
+    lacks(&said, "Output file");
+}

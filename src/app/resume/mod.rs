@@ -273,6 +273,9 @@ impl Reopened {
             workplace.record_view(&mut recorder);
         }
         entries.into_iter().for_each(|entry| recorder.add(entry));
+        for warning in host.early_warnings {
+            recorder.add_untold_warning(warning);
+        }
         let archive = Archive::new(Some(folder), &job.header.token);
         Ok((LiveRun { session: replayed.into_session(job, recorder), archive, workplace }, handover))
     }

@@ -7,24 +7,28 @@ use crate::display::report;
 use crate::platform::paths::shown;
 use crate::record::result::RunResult;
 use crate::record::{RunRecord, journal, location};
-use crate::text::{head, plural};
+use crate::text::{head, one_line, plural};
 
 /// In bytes. Past about 45,000 characters, a host cuts out the middle.
 const LONGEST_OUTPUT: usize = 38_000;
+const MOST_WARNINGS: usize = 10;
 
 /// A run that ended with no result is an error.
 pub fn about(folder: &Path) -> Result<String, Refusal> {
     let is_live = journal::is_live(folder);
     let (record, name) = (RunRecord::read(folder)?, location::name(folder));
     match record.result() {
+        // It has yet to write its output.
+        Some(_) if is_live => Ok(format!("The run {name} is about to finish. Call `wait` again.")),
         Some(result) => Ok(finished(&result, &record, folder)),
         None if is_live => {
             let answered = plural(record.calls.iter().filter(|call| call.has_answer()).count(), "answer");
             let open = record.calls.iter().filter(|call| call.ended.is_none());
             let working: Vec<_> = open.map(|call| format!("{} in `{}`", call.who, call.stage())).collect();
             Ok(format!(
-                "The run {name} goes on, with {answered} so far. At work: {}. Call `wait` again.",
-                working.join(", ")
+                "The run {name} goes on, with {answered} so far. At work: {}. Call `wait` again.\n{}",
+                working.join(", "),
+                warnings(&record)
             ))
         }
         None => {
@@ -33,8 +37,9 @@ pub fn about(folder: &Path) -> Result<String, Refusal> {
                 .map(|question| format!("\n\nIts question:\n{}", head(&question.text, LONGEST_OUTPUT)));
             let reason = record.reason.as_deref().unwrap_or("it was killed");
             Err(format!(
-                "The run {name} has no result: {reason}. {}{}",
+                "The run {name} has no result: {reason}. {}\n{}{}",
                 how_to_go_on(folder),
+                warnings(&record),
                 question.unwrap_or_default()
             )
             .into())
@@ -53,6 +58,18 @@ pub fn after_cancel(folder: &Path) -> Result<String, Refusal> {
     }
 }
 
+/// A line for each. The last ones are kept, since an output that could not be written comes last.
+fn warnings(record: &RunRecord) -> String {
+    let all = record.warnings();
+    let left_out = all.len().saturating_sub(MOST_WARNINGS);
+    let mut lines: String =
+        all.iter().skip(left_out).map(|text| format!("Warning: {}\n", one_line(text, 500))).collect();
+    if left_out > 0 {
+        lines += &format!("The report has {} more.\n", plural(left_out, "warning"));
+    }
+    lines
+}
+
 fn how_to_go_on(folder: &Path) -> String {
     format!("Its answers are kept. The user can go on with `jev-planner resume {}`.", shown(folder))
 }
@@ -69,6 +86,7 @@ fn finished(result: &RunResult, record: &RunRecord, folder: &Path) -> String {
     if let Some(file) = &record.output_file {
         text += &format!("Output file: {}\n", file.path);
     }
+    text += &warnings(record);
     let start = &result.output[..result.output.floor_char_boundary(LONGEST_OUTPUT)];
     if start.len() < result.output.len() {
         text += &format!(

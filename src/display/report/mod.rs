@@ -35,8 +35,6 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
     let (header, ending, usages) = (&record.header, record.conclusion.as_ref(), record.usages());
     let hosted_judge =
         if record.calls.iter().any(|call| call.kind() == CallKind::Judge) { "Jev" } else { "nobody" };
-    let warnings =
-        record.notes().filter_map(|note| if let Note::Warning { text } = note { Some(text) } else { None });
     let stale = (!record.stale_calls.is_empty())
         .then(|| json!({"answers": plural(record.stale_calls.len(), "answer"), "files": some_of(&record.stale_files)}));
     json!({
@@ -49,7 +47,7 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
         "stale": stale,
         "params": params(record),
         "missing": record.missing.iter().map(|(path, near)| json!({"path": path, "near": near})).collect::<Json>(),
-        "warnings": warnings.take(100).collect::<Vec<_>>(),
+        "warnings": record.warnings().into_iter().take(100).collect::<Vec<_>>(),
         "facts": [
             ["Time", duration(record.now)],
             ["Agent calls", record.paid_agent_calls],
