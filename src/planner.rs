@@ -34,7 +34,7 @@ pub enum Error {
     /// The run began and did not finish.
     #[non_exhaustive]
     Failed {
-        /// What went wrong.
+        /// What went wrong, and then any answer that a full disk kept out of the folder.
         reason: String,
         /// Where its answers are kept, if [`Planner::keep_in`] was used.
         folder: Option<PathBuf>,
@@ -279,11 +279,16 @@ fn without_config(cwd: Option<PathBuf>) -> WorkspaceChoices {
 }
 
 fn conclude(attempted: Result<Attempted, Refusal>) -> Result<RunResult, Error> {
-    let Attempted { record, folder, delivery, .. } = attempted.map_err(refused)?;
+    let attempted = attempted.map_err(refused)?;
+    let unrecorded = attempted.unrecorded();
+    let Attempted { record, folder, delivery, .. } = attempted;
     match delivery {
         Some(delivery) => Ok(delivery.result),
         None if record.state == Some(State::Interrupted) => Err(Error::Cancelled { folder }),
-        None => Err(Error::Failed { reason: record.reason.unwrap_or_default(), folder }),
+        None => {
+            let reason = format!("{}\n\n{unrecorded}", record.reason.unwrap_or_default()).trim_end().into();
+            Err(Error::Failed { reason, folder })
+        }
     }
 }
 

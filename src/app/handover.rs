@@ -31,7 +31,19 @@ pub struct Attempted {
     pub next_step: Option<NextStep>,
     pub json: bool,
     /// By call, the answers that a full disk kept out of the journal.
-    pub unwritten_answers: Vec<(String, Text)>,
+    unwritten_answers: Vec<(String, Text)>,
+    /// Why the journal lacks the end of the attempt, if it does.
+    pub journal_trouble: Option<String>,
+}
+
+impl Attempted {
+    /// The answers that are in no journal, each under a line that says so. Empty if there are none.
+    pub fn unrecorded(&self) -> String {
+        let section = |(call, answer): &(String, Text)| {
+            format!("the answer of {call} could not be recorded, so here it is:\n{}", &**answer)
+        };
+        self.unwritten_answers.iter().map(section).collect::<Vec<_>>().join("\n\n")
+    }
 }
 
 pub struct Delivery {
@@ -118,7 +130,7 @@ impl Handover {
             recorder.record.result().map(|result| self.deliver(result, folder.as_deref(), &mut recorder));
         if delivery.is_some() {
             archive.write_now(&mut recorder);
-            warnings.extend(archive.trouble.take());
+            warnings.extend(archive.trouble.clone());
         }
         warnings.extend(folder.as_ref().and_then(|folder| report::write(folder, &recorder.record).err()));
         for text in warnings {
@@ -131,6 +143,7 @@ impl Handover {
             next_step: None,
             json: self.json,
             unwritten_answers: recorder.unwritten_answers,
+            journal_trouble: archive.trouble,
         }
     }
 

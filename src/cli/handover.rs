@@ -81,16 +81,17 @@ fn print_question(Attempted { record, json, .. }: &Attempted) -> Exit {
 }
 
 /// Says why there is no result, and how to go on.
-fn explain(Attempted { record, next_step, unwritten_answers, .. }: &Attempted) -> u8 {
-    for (call, answer) in unwritten_answers {
-        warn(&format!("the answer of {call} could not be recorded, so here it is:\n{}", &**answer));
+fn explain(attempted: &Attempted) -> u8 {
+    let Attempted { record, next_step, .. } = attempted;
+    let unrecorded = attempted.unrecorded();
+    if !unrecorded.is_empty() {
+        warn(&unrecorded);
     }
+    let kept = if unrecorded.is_empty() { "the answers so far" } else { "the other answers" };
     note_reuse(record);
     error(record.reason.as_deref().unwrap_or_default());
     match next_step {
-        Some(NextStep::Resume(command)) => {
-            note(&format!("the answers so far are kept; to go on:\n    {command}"))
-        }
+        Some(NextStep::Resume(command)) => note(&format!("{kept} are kept; to go on:\n    {command}")),
         Some(NextStep::Rerun(command)) => note(&format!(
             "mend the workflow or its settings; this then reuses the answers so far:\n    {command}"
         )),

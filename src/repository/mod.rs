@@ -14,6 +14,7 @@ mod ledger;
 mod listing;
 mod names;
 mod path_error;
+pub mod rescue;
 mod standing;
 mod tree;
 mod view;

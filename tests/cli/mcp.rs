@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
@@ -19,7 +19,11 @@ struct Client {
 
 impl Client {
     fn new(s: &Sandbox) -> Self {
-        let mut server = s.command("mcp").stdin(Stdio::piped()).process_group(0).spawn().unwrap();
+        Self::of(s.command("mcp"))
+    }
+
+    fn of(mut command: Command) -> Self {
+        let mut server = command.stdin(Stdio::piped()).process_group(0).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap()).lines();
         let mut client = Self { server, replies, requests: 0 };
         let us = json!({"name": "test", "version": "1"});
@@ -225,4 +229,24 @@ fn wait_tells_of_warnings_and_of_an_output_that_could_not_be_written() {
     has(&said, "Warning: cannot write PLAN.md");
     has(&said, "# Plan of codex");
     lacks(&said, "Output file");
+}
+
+#[test]
+fn wait_gives_an_answer_that_a_full_disk_refused() {
+    for (workflow, is_the_last) in [("solo", true), ("ultra", false)] {
+        let s = Sandbox::new();
+        // In blocks of 512 bytes. The journal's header and the answer fit one file only apart.
+        let mut client = Client::of(s.shell("trap '' XFSZ; ulimit -f 400; exec jev-planner mcp"));
+        s.write("../home/steps/codex.1", "text=\"# Plan $(head -c 200000 /dev/zero | tr '\\0' x) PAID FOR\"");
+        let run = client.start(json!({"task": TASK, "workflow": workflow}));
+        let said = client.call("wait", json!({}));
+        assert_eq!(said.is_ok(), is_the_last);
+        let (Ok(said) | Err(said)) = said;
+        has(&said, "the journal cannot be written");
+        has(&said, "PAID FOR");
+
+        let later = Client::new(&s).call("wait", json!({"run": run})).unwrap_err();
+        let (_, rest) = later.split_once("could not record is in ").unwrap();
+        has(&s.read(rest.split(". ").next().unwrap()), "PAID FOR");
+    }
 }

@@ -139,10 +139,13 @@ impl<'a> Runner<'a> {
             unblocked(move || Ok::<_, Refusal>((new.vet(origin)?, real_runs_in(parent)))).await?;
         let (services, workplace) = vetted.equip(PURPOSE, &mut host).await?;
         let reuse = Reuse::new(earlier, &services.answerers, Vec::new(), &workplace.own.aside);
-        let record = vetted.run(services, workplace, reuse, PURPOSE, host).await?.record;
+        let attempted = vetted.run(services, workplace, reuse, PURPOSE, host).await?;
         // The next variant must not find what this one left.
         self.export.take_if(|_| may_write);
-        Ok(record)
+        match &attempted.journal_trouble {
+            Some(trouble) => Err(format!("{trouble}\n\n{}", attempted.unrecorded()).trim_end().into()),
+            None => Ok(attempted.record),
+        }
     }
 
     async fn repository(&mut self) -> Result<Arc<Repository>, Refusal> {

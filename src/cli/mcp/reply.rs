@@ -2,11 +2,15 @@
 
 use std::path::Path;
 
+use super::worker::LastWords;
+use crate::app::{Attempted, Delivery};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::report;
+use crate::platform::Environment;
 use crate::platform::paths::shown;
 use crate::record::result::RunResult;
 use crate::record::{RunRecord, journal, location};
+use crate::repository::rescue;
 use crate::text::{head, one_line, plural};
 
 /// In bytes. Past about 45,000 characters, a host cuts out the middle.
@@ -71,7 +75,33 @@ fn warnings(record: &RunRecord) -> String {
 }
 
 fn how_to_go_on(folder: &Path) -> String {
-    format!("Its answers are kept. The user can go on with `jev-planner resume {}`.", shown(folder))
+    let rescued = rescue::find(folder, &Environment::of_this_process());
+    let rescued = rescued.map(|path| format!(" What it could not record is in {}.", shown(&path)));
+    format!(
+        "The answers that it recorded are kept.{} The user can go on with `jev-planner resume {}`.",
+        rescued.unwrap_or_default(),
+        shown(folder)
+    )
+}
+
+/// All that there is to say of an attempt whose journal could not be written.
+pub fn beyond_the_journal(attempted: &Attempted, folder: &Path) -> Option<LastWords> {
+    let trouble = attempted.journal_trouble.as_ref()?;
+    let name = location::name(folder);
+    Some(match &attempted.delivery {
+        Some(Delivery { result, .. }) => Ok(format!(
+            "The run {name} finished as `{}`, with exit code {}, but {trouble}. Save this result.\n{}\n{}",
+            result.outcome,
+            result.exit,
+            warnings(&attempted.record),
+            result.output
+        )),
+        None => Err(format!(
+            "The run {name} has no result: {trouble}. {}\n\n{}",
+            how_to_go_on(folder),
+            attempted.unrecorded()
+        )),
+    })
 }
 
 fn finished(result: &RunResult, record: &RunRecord, folder: &Path) -> String {

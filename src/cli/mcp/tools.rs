@@ -8,14 +8,16 @@ use schemars::{JsonSchema, Schema, schema_for};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{reply, worker};
+use super::reply;
+use super::worker::{self, LastWords, Worker};
 use crate::app::detached::{self, Order};
 use crate::app::settings::WorkspaceChoices;
 use crate::cli::open;
 use crate::diagnostic::refusal::Refusal;
 use crate::locked;
+use crate::record::entry::State;
 use crate::record::folder::ask_to_stop;
-use crate::record::{journal, location};
+use crate::record::{RunRecord, journal, location};
 
 /// Codex gives up on a call after 300 s.
 const LONGEST_WAIT: Duration = Duration::from_secs(240);
@@ -35,7 +37,8 @@ struct WhichRun {
 
 #[derive(Default)]
 pub struct RunTools {
-    last_started: Mutex<Option<PathBuf>>,
+    /// The latest is the last.
+    started: Mutex<Vec<Worker>>,
 }
 
 pub fn definitions() -> [Json; 3] {
@@ -65,14 +68,33 @@ fn read<T: serde::de::DeserializeOwned>(arguments: Json) -> Result<T, String> {
     serde_json::from_value(arguments).map_err(|error| format!("wrong arguments: {error}"))
 }
 
-fn wait_for_the_end(folder: &Path, patience: Duration, is_awaited: &dyn Fn() -> bool) {
-    let began = Instant::now();
-    while journal::is_live(folder) && began.elapsed() < patience && is_awaited() {
-        std::thread::sleep(TIME_BETWEEN_LOOKS);
-    }
-}
-
 impl RunTools {
+    fn worker(&self, folder: &Path) -> Option<Worker> {
+        locked(&self.started).iter().find(|worker| worker.folder == folder).cloned()
+    }
+
+    /// Gives what the run's process said that its journal lacks.
+    fn wait_for_the_end(
+        &self,
+        folder: &Path,
+        patience: Duration,
+        is_awaited: &dyn Fn() -> bool,
+    ) -> Option<LastWords> {
+        let worker = self.worker(folder);
+        let goes_on = || {
+            journal::is_live(folder)
+                || worker.as_ref().is_some_and(|worker| worker.last_words.get().is_none())
+        };
+        let began = Instant::now();
+        while goes_on() && began.elapsed() < patience && is_awaited() {
+            std::thread::sleep(TIME_BETWEEN_LOOKS);
+        }
+        let last_words = worker?.last_words.get()?.clone()?;
+        // A `resume` may have gone on with the run since.
+        let is_outdated = RunRecord::read(folder).is_ok_and(|record| record.state == Some(State::Finished));
+        (!is_outdated).then_some(last_words)
+    }
+
     /// A call that is no longer awaited stops waiting, and leaves its run alone.
     pub fn call(
         &self,
@@ -82,22 +104,27 @@ impl RunTools {
     ) -> Result<String, Refusal> {
         match tool {
             "start" => {
-                let folder = worker::start(&read(arguments)?)?;
-                let name = location::name(locked(&self.last_started).insert(folder));
+                let worker = worker::start(&read(arguments)?)?;
+                let name = location::name(&worker.folder);
+                locked(&self.started).push(worker);
                 Ok(format!("The run {name} has started. Call `wait` for its result."))
             }
             "wait" => {
                 let folder = self.folder(read(arguments)?)?;
-                wait_for_the_end(&folder, LONGEST_WAIT, is_awaited);
-                reply::about(&folder)
+                match self.wait_for_the_end(&folder, LONGEST_WAIT, is_awaited) {
+                    Some(last_words) => Ok(last_words?),
+                    None => reply::about(&folder),
+                }
             }
             "cancel" => {
                 let folder = self.folder(read(arguments)?)?;
                 if journal::is_live(&folder) {
                     ask_to_stop(&folder);
-                    wait_for_the_end(&folder, TIME_TO_STOP, is_awaited);
                 }
-                reply::after_cancel(&folder)
+                match self.wait_for_the_end(&folder, TIME_TO_STOP, is_awaited) {
+                    Some(last_words) => Ok(last_words?),
+                    None => reply::after_cancel(&folder),
+                }
             }
             _ => Err(format!("there is no tool `{tool}`").into()),
         }
@@ -107,7 +134,8 @@ impl RunTools {
         match run {
             Some(name) => detached::find(&open(&WorkspaceChoices::default())?, &name),
             None => {
-                Ok(locked(&self.last_started).clone().ok_or("no run was started here; name one in `run`")?)
+                let latest = locked(&self.started).last().map(|worker| worker.folder.clone());
+                Ok(latest.ok_or("no run was started here; name one in `run`")?)
             }
         }
     }

@@ -1,19 +1,37 @@
 //! The process of one run. It reads its order on stdin, and answers with one line: its folder, or a refusal.
+//!
+//! The server learns all else from the journal. If a full disk keeps the run's end out of that, a second line has it.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, OnceLock};
 
+use serde::Serialize;
+
+use super::reply;
 use crate::app::Host;
 use crate::app::detached::{self, Order};
 use crate::cli::{Exit, attempt};
 use crate::platform::Environment;
+use crate::repository::rescue;
 
 type Announcement = Result<PathBuf, String>;
 
-fn answer(answer: Announcement) {
+/// What `wait` is to say in place of what the journal tells.
+pub type LastWords = Result<String, String>;
+
+/// A run that this server started.
+#[derive(Clone)]
+pub struct Worker {
+    pub folder: PathBuf,
+    /// It is set once the process has ended.
+    pub last_words: Arc<OnceLock<Option<LastWords>>>,
+}
+
+fn tell_the_server(message: &impl Serialize) {
     // The server may be gone already.
-    let _ = writeln!(io::stdout(), "{}", serde_json::to_string(&answer).unwrap_or_default());
+    let _ = writeln!(io::stdout(), "{}", serde_json::to_string(message).unwrap_or_default());
 }
 
 pub fn main() -> Exit {
@@ -21,26 +39,40 @@ pub fn main() -> Exit {
     rustix::process::setsid().map_err(|error| format!("cannot leave the host's session: {error}"))?;
     let order = io::read_to_string(io::stdin()).and_then(|order| Ok(serde_json::from_str(&order)?));
     let order = order.map_err(|error| format!("cannot read the order: {error}"))?;
-    let (environment, announce) = (Environment::of_this_process(), |folder: &Path| answer(Ok(folder.into())));
+    let environment = Environment::of_this_process();
+    let announce = |folder: &Path| tell_the_server(&Announcement::Ok(folder.into()));
     let run = |host: Host| detached::run(order, &environment, host.cancel, announce);
-    let attempted = attempt::see_through(Host::new(Box::new(|_, _| {})), run);
-    attempted.map(|_| 0).inspect_err(|refusal| answer(Err(refusal.render(false))))
+    let attempted = attempt::see_through(Host::new(Box::new(|_, _| {})), run)
+        .inspect_err(|refusal| tell_the_server(&Announcement::Err(refusal.render(false))))?;
+    if let Some(folder) = &attempted.folder
+        && let Some(last_words) = reply::beyond_the_journal(&attempted, folder)
+    {
+        let (Ok(text) | Err(text)) = &last_words;
+        rescue::leave(folder, text, &environment);
+        tell_the_server(&last_words);
+    }
+    Ok(0)
 }
 
-pub fn start(order: &Order) -> Announcement {
+pub fn start(order: &Order) -> Result<Worker, String> {
     hand_over(order).unwrap_or_else(|error| Err(format!("the run's process did not start: {error}")))
 }
 
-fn hand_over(order: &Order) -> io::Result<Announcement> {
+fn hand_over(order: &Order) -> io::Result<Result<Worker, String>> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["mcp", "--worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut worker = command.spawn()?;
-    let (mut stdin, stdout) = worker.stdin.take().zip(worker.stdout.take()).expect("both are piped");
+    let mut process = command.spawn()?;
+    let (mut stdin, stdout) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
     // Or it would stay a zombie once its run has ended.
-    std::thread::spawn(move || worker.wait());
+    std::thread::spawn(move || process.wait());
     stdin.write_all(&serde_json::to_vec(order)?)?;
     drop(stdin);
-    let mut line = String::new();
-    BufReader::new(stdout).read_line(&mut line)?;
-    Ok(serde_json::from_str(&line)?)
+    let mut lines = BufReader::new(stdout).lines();
+    let announcement: Announcement = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
+    let last_words = Arc::new(OnceLock::new());
+    let heard = last_words.clone();
+    std::thread::spawn(move || {
+        heard.set(lines.next().and_then(|line| serde_json::from_str(&line.ok()?).ok()))
+    });
+    Ok(announcement.map(|folder| Worker { folder, last_words }))
 }
