@@ -83,3 +83,47 @@ fn nothing_imports_from_a_layer_above_it() {
     }
     assert!(imports > 100);
 }
+
+/// `Readable`, `Folder` and `Writable` are the only ways to a file for all other code.
+#[test]
+fn nothing_above_the_repository_layer_opens_a_path_by_itself() {
+    let exempt = [
+        "repository",
+        "platform",
+        // Inside a run's own folder.
+        "record/folder.rs",
+        "record/journal.rs",
+        "record/location.rs",
+        "record/saves.rs",
+        // The terminal, and a temporary file for the user's editor.
+        "cli/person.rs",
+        // Tests.
+        "fuzzing.rs",
+        "properties",
+    ];
+    let calls = [
+        "fs::",
+        "File::",
+        "OpenOptions",
+        "DirBuilder",
+        "private_folder",
+        "read_dir",
+        "read_link",
+        "WalkBuilder",
+    ];
+    let source = std::path::Path::new(PROJECT).join("src");
+    let mut files = 0;
+    for (path, text) in tree(&source) {
+        if exempt.iter().any(|exempt| path.starts_with(source.join(exempt))) {
+            continue;
+        }
+        // An open file may be passed around, and `YamlFile::read` is ours.
+        let text = text.replace("use std::fs::File;", "");
+        for call in calls {
+            let is_a_call = |(at, _): (usize, &str)| !text[..at].ends_with(char::is_alphanumeric);
+            assert!(!text.match_indices(call).any(is_a_call), "{} uses {call}", path.display());
+        }
+        files += 1;
+    }
+    assert!(files > 100);
+}
