@@ -11,6 +11,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
 use crate::record::RunRecord;
 use crate::record::header::StoredOutput;
+use crate::repository::JOURNAL_NAME;
 
 /// A finished run that has a plan.
 pub struct Planned {
@@ -114,6 +115,7 @@ impl Planned {
         let params = params.iter().copied().chain([("plan", plan.as_str())]);
         selection.settings.extend(params.map(|(name, value)| (name.into(), value.into())));
         selection.warnings.clear();
+        selection.consulted.push(folder.join(JOURNAL_NAME));
         let settings = RunSettings { allow_any_task: Some(true), has_own_agents: true, ..settings };
         Ok(NewRun {
             workspace: workspace.into(),

@@ -14,6 +14,8 @@ const MOST_FOREBEARS: usize = 30;
 #[derive(Default)]
 pub(super) struct Lineage {
     pub runs: Vec<RunRecord>,
+    /// Those that a journal led to.
+    pub folders: Vec<PathBuf>,
     pub warnings: Vec<String>,
 }
 
@@ -28,7 +30,13 @@ impl Lineage {
         {
             match RunRecord::read(&folder) {
                 Ok(record) if record.header.options.scripted => {}
+                Ok(record) if !is_of(repository, &record.header, &folder) => {
+                    lineage
+                        .warnings
+                        .push(format!("nothing is reused from {}, which ran elsewhere", shown(&folder)));
+                }
                 Ok(record) => {
+                    lineage.folders.push(folder);
                     next = parent(&record.header);
                     lineage.runs.push(record);
                 }
@@ -39,4 +47,10 @@ impl Lineage {
         }
         lineage
     }
+}
+
+/// A journal may have come with a clone, and must not draw on the answers about another repository.
+fn is_of(repository: &Repository, header: &Header, folder: &Path) -> bool {
+    header.options.repository == Repository::identity(&repository.directory)
+        || repository.writable(&repository.standing(), folder).is_ok()
 }

@@ -15,6 +15,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
 use crate::record::header::RerunOptions;
 use crate::record::{RunRecord, journal};
+use crate::repository::JOURNAL_NAME;
 use crate::runtime::preview::Preview;
 use crate::runtime::reuse::Reuse;
 use crate::runtime::services;
@@ -117,7 +118,7 @@ fn repeat(mut located: Located, settings: RerunSettings) -> Result<(NewRun, Line
     }
     located.check_home(&original.header)?;
     // A config that is named stands in for the run's settings.
-    let selection = match located.workspace.choices.config {
+    let mut selection = match located.workspace.choices.config {
         Some(_) => select(&workflow, &located.workspace)?,
         None => select_again(&original.header, workflow, &mut located)?,
     };
@@ -136,6 +137,9 @@ fn repeat(mut located: Located, settings: RerunSettings) -> Result<(NewRun, Line
     };
     let mut lineage = Lineage::behind(&original.header, &located.folder, &located.workspace.repository);
     lineage.runs.insert(0, original);
+    selection
+        .consulted
+        .extend(lineage.folders.iter().chain([&located.folder]).map(|run| run.join(JOURNAL_NAME)));
     if journal::is_live(&located.folder) {
         lineage
             .warnings

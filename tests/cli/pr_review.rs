@@ -303,3 +303,12 @@ fn a_reviewer_who_says_under_another_key_that_it_saw_nothing_gives_no_pass() {
     review(&s, REVIEW, "").exits(0);
     assert_eq!(s.spent().0, 3);
 }
+
+#[test]
+fn a_change_cannot_bring_the_run_that_its_review_reuses() {
+    let s = answering(json!({"findings": []}));
+    s.write("src/api.py", "SOURCE = 2\n");
+    review(&s, REVIEW, "").exits(0);
+    s.git(&["add", "-f", s.runs()[0].join("journal.jsonl").to_str().unwrap()]);
+    review(&s, "rerun -f - --allow-stale", "").exits(2).says(OWN_SETTINGS).says("journal.jsonl");
+}

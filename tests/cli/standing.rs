@@ -241,3 +241,15 @@ fn no_file_of_the_repository_takes_the_place_of_a_bare_name() {
         assert_eq!(s.ok(&format!("-w {name} TASK")).stdout, output, "{name}");
     }
 }
+
+#[test]
+fn a_journal_cannot_draw_on_another_repositorys_run() {
+    let s = Sandbox::new();
+    s.write("../other/README.md", "Theirs");
+    s.ok("--mode solo --cwd ../other --rounds-dir ../theirs TASK");
+    s.ok("--mode solo --rounds-dir ../ours TASK");
+    s.ok("rerun ../ours --rounds-dir ../again");
+    lacks(&s.ok("rerun ../again").stderr, "elsewhere");
+    s.write("../again/journal.jsonl", s.read("../again/journal.jsonl").replace("/ours\"", "/theirs\""));
+    s.ok("rerun ../again").says("theirs, which ran elsewhere");
+}
