@@ -30,6 +30,7 @@ use crate::runtime::services::Services;
 use crate::runtime::session::Session;
 use crate::runtime::workplace::Workplace;
 use crate::template::diff;
+use crate::text::{one_line, shell_word};
 use crate::workflow::TaskKind;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Forecast;
@@ -86,19 +87,23 @@ pub fn start_scripted(new: NewRun, scenario: &Scenario, mut host: Host) -> Resul
 }
 
 impl NewRun {
-    /// Any workflow is held to this, since the change may be what picked it.
-    fn check_is_not_its_own_review(&self, task: &str) -> Result<(), String> {
+    /// Any workflow that is given a diff is held to this, since the change may be what picked it.
+    fn check_the_change(&self, task: &str) -> Result<(), String> {
         let mut changed = diff::paths(task, self.selection.program.root.task == TaskKind::Diff);
         // `verify` is given its change as a param.
         for value in self.selection.settings.values() {
             changed.extend(diff::paths(value, false));
         }
+        let repository = &self.workspace.repository;
+        if let Some(path) = changed.iter().find(|path| repository.is_an_uncommitted_dot_env(path.as_ref())) {
+            let (name, pathspec) = (one_line(path, 200), shell_word(&format!(":!{path}")));
+            return Err(format!(
+                "this diff has the uncommitted text of {name}, which may hold secrets; \
+                 leave it out, as in `git diff HEAD -- {pathspec}`, or commit it if it holds none"
+            ));
+        }
         let consulted = self.workspace.consulted();
-        own_review::check(
-            &changed,
-            consulted.iter().chain(&self.selection.consulted),
-            &self.workspace.repository,
-        )
+        own_review::check(&changed, consulted.iter().chain(&self.selection.consulted), repository)
     }
 
     pub(super) fn vet(self, origin: RunOrigin) -> Result<Vetted, Refusal> {
@@ -109,7 +114,7 @@ impl NewRun {
         let text = task.text_for(kind)?;
         task::check(&text, kind != TaskKind::Optional, allow_any)?;
         if matches!(origin, RunOrigin::Fresh | RunOrigin::Rerun(_)) {
-            self.check_is_not_its_own_review(&text)?;
+            self.check_the_change(&text)?;
         }
         settings.attempt.check_answers(&selection.program)?;
         let destination = settings.destination(workspace)?;

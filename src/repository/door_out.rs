@@ -197,10 +197,7 @@ impl Writable {
         let Some(tree) = self.tree.as_ref().filter(|tree| tree.is_checkout()) else { return InGit::Nothing };
         let inside = self.real.strip_prefix(&tree.root).unwrap_or(&self.real);
         let Ok(staged) = git::staged(&self.environment, &tree.root, inside) else { return InGit::Nothing };
-        // Git may store other line ends than it checks out.
-        let is_no_return = |byte: &&u8| **byte != b'\r';
-        let is_same = staged.iter().filter(is_no_return).eq(content.iter().filter(is_no_return));
-        if is_same { InGit::ThisText } else { InGit::AnotherText }
+        if git::is_same_text(&staged, content) { InGit::ThisText } else { InGit::AnotherText }
     }
 
     fn ledger(&self) -> Ledger {

@@ -111,6 +111,12 @@ pub fn blob(environment: &Environment, checkout: &Path, name: &OsStr) -> Result<
     output(command(environment, checkout)?.args(["cat-file", "blob"]).arg(name))
 }
 
+/// Git may store other line ends than it checks out.
+pub fn is_same_text(stored: &[u8], on_disk: &[u8]) -> bool {
+    let is_no_return = |byte: &&u8| **byte != b'\r';
+    stored.iter().filter(is_no_return).eq(on_disk.iter().filter(is_no_return))
+}
+
 /// One line of `ls-tree`.
 pub struct TreeEntry {
     pub mode: u32,

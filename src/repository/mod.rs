@@ -4,6 +4,7 @@ mod attachment;
 mod default_branch;
 mod door_in;
 mod door_out;
+mod dot_env;
 mod fingerprint;
 mod gaps;
 mod git;

@@ -62,3 +62,25 @@ fn codex_gets_the_key_that_its_model_provider_names() {
     lacks(&s.logged("codex.1", "env"), "OPENAI_API_KEY=");
     lacks(&s.logged("claude.1", "env"), "ZAI_API_KEY=");
 }
+
+#[test]
+fn a_diff_cannot_send_an_uncommitted_dot_env() {
+    let s = Sandbox::new();
+    s.write(".envrc", "use nix\n");
+    s.commit(".");
+    s.ok("--mode solo TASK");
+    let piped = |diff: &str, command: &str| {
+        finish(s.shell(&format!("git add -N . && git diff {diff} | jev-planner {command}")).spawn().unwrap())
+    };
+    s.write("web/.env.example", "TOKEN=\n");
+    s.write("web/.env.local", "TOKEN=HIDDEN\n");
+    piped("HEAD", "verify").exits(2).says("':!web/.env.local'");
+    piped("HEAD", "-w pr-review").exits(2).says("may hold secrets");
+    piped("HEAD -- ':!web/.env.local'", "--mode solo").exits(0);
+
+    s.write(".envrc", "use nix\nexport TOKEN=HIDDEN\n");
+    piped("HEAD .envrc", "--mode solo").exits(2).says(".envrc");
+    lacks(&tree(&s.repo.join(".jev-planner")).into_values().collect::<String>(), "HIDDEN");
+    s.commit(".");
+    piped("HEAD^", "--mode solo").exits(0);
+}
