@@ -22,6 +22,8 @@ use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Bounds;
 
 const WORSE: u8 = 3;
+/// Each run's report has all of its own.
+const MOST_WARNINGS: usize = 10;
 
 fn count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=10_000)
@@ -180,10 +182,13 @@ fn print_prices(evaluator: &Evaluator, json: bool) -> Exit {
 }
 
 fn print_result(
-    Evaluated { evaluation, page, paid_calls, trouble }: Evaluated,
+    Evaluated { evaluation, page, paid_calls, warnings, trouble }: Evaluated,
     json: bool,
     fails_if_worse: bool,
 ) -> Exit {
+    for warning in warnings.iter().take(MOST_WARNINGS) {
+        warn(warning);
+    }
     let code = match json {
         true => console::print(&format!("{:#}\n", serde_json::json!(evaluation)))?,
         false => console::print(&console::table(table(&evaluation), ""))?,

@@ -241,3 +241,12 @@ fn a_partial_clone_is_refused_before_any_case_is_paid_for() {
     s.git(&["-C", "../partial", "fetch", "-q", "--refetch", "--no-filter"]);
     s.run_in("../partial", "eval evals.yaml").exits(0);
 }
+
+#[test]
+fn what_the_agents_do_not_see_is_said_once() {
+    let s = Sandbox::new();
+    s.git(&["init", "-q", "theirs"]);
+    let cases = ["one", "two"].map(|name| json!({"name": name, "task": TASK}));
+    s.write("evals.yaml", json!({"variants": {"solo": solo()}, "cases": cases}).to_string());
+    assert_eq!(s.ok("eval evals.yaml").stderr.matches("nested clones (theirs)").count(), 1);
+}

@@ -11,14 +11,16 @@ pub(crate) mod statistics;
 mod suite;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
+use indexmap::IndexSet;
 
 use super::start::{RunOrigin, Vetted};
 use super::{Workspace, needs, rehearse};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation as display;
+use crate::locked;
 use crate::platform::CancelHandle;
 use crate::record::evaluation::{Evaluation, Graded};
 use crate::record::location;
@@ -57,6 +59,8 @@ pub struct Evaluated {
     pub evaluation: Evaluation,
     pub page: PathBuf,
     pub paid_calls: u64,
+    /// Those of the runs that it made, each once.
+    pub warnings: IndexSet<String>,
     /// Why some cases are unfinished.
     pub trouble: Option<Refusal>,
 }
@@ -72,6 +76,7 @@ pub struct Evaluator<'a> {
     purse: Arc<Purse>,
     /// The id of its fingerprint, if some case runs on it.
     working_tree: String,
+    warnings_of_runs: Arc<Mutex<IndexSet<String>>>,
     pub prices: Vec<Price>,
     pub warnings: Vec<String>,
 }
@@ -84,9 +89,18 @@ impl<'a> Evaluator<'a> {
         cancel: CancelHandle,
     ) -> Result<Self, Refusal> {
         let (suite, purse) = (Suite::read(settings, workspace)?, Purse::new(settings.max_calls).into());
-        let (working_tree, prices, warnings) = Default::default();
-        let mut evaluator =
-            Self { settings, workspace, suite, cancel, purse, working_tree, prices, warnings };
+        let (working_tree, warnings_of_runs, prices, warnings) = Default::default();
+        let mut evaluator = Self {
+            settings,
+            workspace,
+            suite,
+            cancel,
+            purse,
+            working_tree,
+            warnings_of_runs,
+            prices,
+            warnings,
+        };
         let (mut prices, mut warnings) = (Vec::new(), Vec::new());
         for (variant, is_grader) in evaluator.all_variants() {
             let vetted = evaluator.vet(variant, is_grader)?;
@@ -195,6 +209,8 @@ impl<'a> Evaluator<'a> {
             (self.suite.variants.iter().map(summary).collect(), self.suite.cases.len() - cases.len());
         let evaluation = Evaluation { scripted: self.is_scripted(), variants, cases, unfinished };
         let page = display::write_page(&folder, &self.suite.name, &evaluation)?;
-        Ok(Evaluated { evaluation, page, paid_calls: self.settings.max_calls - self.purse.left(), trouble })
+        let paid_calls = self.settings.max_calls - self.purse.left();
+        let warnings = std::mem::take(&mut *locked(&self.warnings_of_runs));
+        Ok(Evaluated { evaluation, page, paid_calls, warnings, trouble })
     }
 }

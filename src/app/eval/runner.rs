@@ -12,10 +12,12 @@ use crate::app::settings::{AttemptSettings, RunSettings, configured_providers};
 use crate::app::start::RunOrigin;
 use crate::app::{Host, NewRun, start_scripted};
 use crate::diagnostic::refusal::Refusal;
+use crate::locked;
 use crate::platform::unblocked;
 use crate::providers::jev;
 use crate::record::entry::State;
-use crate::record::{RunRecord, journal, location};
+use crate::record::note::Note;
+use crate::record::{RunRecord, Update, journal, location};
 use crate::repository::{Export, Repository};
 use crate::runtime::reuse::Reuse;
 use crate::runtime::scenario::Scenario;
@@ -203,11 +205,17 @@ impl Evaluator<'_> {
     /// Its runs are watched as a whole, and not one by one.
     pub(super) fn host(&self) -> Host {
         let variants = self.suite.variants.iter().chain(&self.suite.grader);
+        let warnings = self.warnings_of_runs.clone();
+        let watcher = move |_, update: Update| {
+            if let Update::Note(Note::Warning { text }) = update {
+                locked(&warnings).insert(text.clone());
+            }
+        };
         Host {
             cancel: self.cancel.clone(),
             inputs: variants.flat_map(|variant| variant.selection.files.clone()).collect(),
             streams: [&self.suite.own_files[..], &self.settings.streams].concat(),
-            ..Host::new(Box::new(|_, _| {}))
+            ..Host::new(Box::new(watcher))
         }
     }
 }
