@@ -11,6 +11,7 @@ mod defaults;
 mod diagnostics;
 mod diffs;
 mod docs;
+mod doors;
 mod eject;
 mod eval;
 mod fan_out;
