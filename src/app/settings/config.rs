@@ -56,7 +56,7 @@ pub struct Config {
     pub verbose: Option<bool>,
     /// Accept a task that looks like a placeholder.
     pub allow_any_task: Option<bool>,
-    /// The file to write the result to.
+    /// The file for the result of a mode, or of this config's `workflow`.
     pub output: Option<String>,
     /// The task.
     pub task: Option<String>,
