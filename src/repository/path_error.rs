@@ -10,6 +10,8 @@ use crate::platform::paths::shown;
 #[derive(Debug)]
 pub enum PathError {
     Outside,
+    /// A file in no tree named a path outside this folder.
+    OutsideOf(PathBuf),
     /// The tree is the home folder, or one above it.
     Home,
     Private(Private),
@@ -40,6 +42,7 @@ impl fmt::Display for PathError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Outside => f.write_str("it is outside the repository"),
+            Self::OutsideOf(folder) => write!(f, "it is outside {}", shown(folder)),
             Self::Home => f.write_str("the home folder is no repository"),
             Self::Private(Private::Git) => f.write_str("it is inside .git"),
             Self::Private(Private::DotEnv) => f.write_str("it is a .env file"),

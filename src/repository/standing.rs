@@ -20,9 +20,10 @@ pub enum Standing {
     /// It lies in a folder that its tree ignores, such as a package or a scratch folder. It may name what the
     /// view would hold, and what lies in that folder.
     Ignored { tree: Tree, folder: PathBuf },
-    /// It lies in this folder, in no tree. It may still be a download, so it may name neither a hidden path,
-    /// such as `~/.ssh`, nor what some tree's view would lack.
-    Loose(PathBuf),
+    /// It lies in no tree, but may still be a part of a download. Of any tree it may name what the view would hold.
+    /// Beside that, it may name what is not hidden under `top`, the outermost folder around it that is
+    /// not the home folder or above.
+    Loose { folder: PathBuf, top: PathBuf },
 }
 
 /// What a path is wanted for.
@@ -61,7 +62,12 @@ impl Repository {
         }
         let folder = real.parent().unwrap_or(real);
         let Some(tree) = self.tree_around(folder) else {
-            return Ok(Standing::Loose(folder.into()));
+            let below_home =
+                folder.ancestors().take_while(|above| !self.environment.is_at_or_above_home(above));
+            return Ok(Standing::Loose {
+                folder: folder.into(),
+                top: below_home.last().unwrap_or(folder).into(),
+            });
         };
         Ok(match self.ignored_folder_around(&tree, real)? {
             Some(folder) => Standing::Ignored { tree, folder },
@@ -88,7 +94,7 @@ impl Repository {
         for Link { at, leads_to } in &route.links {
             let standing = self.standing_of(at)?;
             // Systems have such links to folders, as `/tmp` is on macOS.
-            if matches!(standing, Standing::Loose(_)) && leads_to.is_dir() {
+            if matches!(standing, Standing::Loose { .. }) && leads_to.is_dir() {
                 continue;
             }
             self.admit(&standing, &route.real, access).map_err(|why| PathError::Link {
@@ -105,11 +111,13 @@ impl Repository {
             Standing::User => Ok(()),
             Standing::Ignored { folder, .. } if real.strip_prefix(folder).is_ok_and(is_public) => Ok(()),
             Standing::Tree(tree) | Standing::Ignored { tree, .. } => self.admit_to_tree(tree, real, access),
-            Standing::Loose(_) if self.is_in_the_config_folder(real) => Ok(()),
-            Standing::Loose(folder) => match self.tree_around(real.parent().unwrap_or(real)) {
+            Standing::Loose { folder, top } => match self.tree_around(real.parent().unwrap_or(real)) {
                 Some(tree) => self.admit_to_tree(&tree, real, access),
-                None if is_hidden(beyond_shared_folders(real, folder)) => Err(PathError::Hidden),
-                None => Ok(()),
+                None => match real.strip_prefix(top) {
+                    Ok(_) if is_hidden(beyond_shared_folders(real, folder)) => Err(PathError::Hidden),
+                    Ok(_) => Ok(()),
+                    Err(_) => Err(PathError::OutsideOf(top.clone())),
+                },
             },
         }
     }

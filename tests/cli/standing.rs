@@ -45,19 +45,30 @@ fn a_clones_workflow_keeps_to_its_clone_when_it_is_run_elsewhere() {
 }
 
 #[test]
-fn a_file_in_no_repository_reaches_nothing_hidden_or_ignored() {
+fn a_file_in_no_repository_keeps_to_its_top_folder_and_to_what_views_hold() {
     let s = with_a_key();
     s.write("private/notes.md", "HIDDEN");
     s.write(".github/p.md", "Shared");
-    s.write("../home/p.md", "Mine");
-    for (prompt, why) in [(KEY, "hidden path"), ("../repo/private/notes.md", "git ignores it")] {
-        s.write("../download/w.kdl", sending(prompt));
-        s.refused("-w ../download/w.kdl TASK", why);
+    for path in ["Documents/tax.txt", "Downloads/.secrets/key", ".config/jev-planner/notes.md"] {
+        s.write(&format!("../home/{path}"), "HIDDEN");
     }
-    for prompt in ["../home/p.md", "../repo/.github/p.md"] {
-        s.write("../download/w.kdl", sending(prompt));
-        s.ok("-w ../download/w.kdl TASK");
-    }
+    s.write("../home/Downloads/prompts/p.md", "Theirs");
+    let run = |prompt: &str| {
+        s.write("../home/Downloads/flows/w.kdl", sending(prompt));
+        s.run("-w ../home/Downloads/flows/w.kdl TASK")
+    };
+    run("../../.ssh/id_made_up").exits(2).says("it is outside");
+    run("../../Documents/tax.txt").exits(2).says("it is outside");
+    run("../../.config/jev-planner/notes.md").exits(2).says("it is outside");
+    run("../.secrets/key").exits(2).says("hidden path");
+    run("../../../repo/private/notes.md").exits(2).says("git ignores it");
+    run("../prompts/p.md").exits(0);
+    run("../../../repo/.github/p.md").exits(0);
+
+    s.link("../home/Downloads/flows/brief.md", "../../Documents/tax.txt");
+    s.refused("-f ../home/Downloads/flows/brief.md", "is a link to");
+    s.write("../home/w.kdl", sending(".ssh/id_made_up"));
+    s.refused("-w ../home/w.kdl TASK", "hidden path");
 }
 
 #[test]
