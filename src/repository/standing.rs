@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::names::{Private, is_hidden, is_public};
+use super::names::{Private, RUNS_FOLDER, is_hidden, is_public};
 use super::{Listing, PathError, Repository, Tree};
 use crate::locked;
 use crate::platform::paths::{Link, Route, is_stream, resolve};
@@ -182,6 +182,10 @@ impl Repository {
             return Ok(Some(folder.clone()));
         }
         let inside = real.strip_prefix(&tree.root).map_err(|_| PathError::Outside)?;
+        // Git ignores all of the runs' folder, but what lies in one folder there has no business with the next.
+        if inside.starts_with(RUNS_FOLDER) && inside.iter().count() > 2 {
+            return Ok(Some(tree.root.join(inside.iter().take(2).collect::<PathBuf>())));
+        }
         if !is_public(inside) || !real.exists() || self.view_would_hold(tree, inside)? {
             return Ok(None);
         }

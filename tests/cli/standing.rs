@@ -264,3 +264,12 @@ fn a_journal_cannot_draw_on_another_repositorys_run() {
     s.write("../again/journal.jsonl", s.read("../again/journal.jsonl").replace("/ours\"", "/theirs\""));
     s.ok("rerun ../again").says("theirs, which ran elsewhere");
 }
+
+#[test]
+fn a_flow_can_be_ejected_into_any_folder_that_git_ignores() {
+    let s = Sandbox::new();
+    for folder in ["private/flows", ".jev-planner/flows"] {
+        s.ok(&format!("eject solo --to {folder}"));
+        s.ok(&format!("-w {folder}/workflows/solo.kdl TASK"));
+    }
+}
