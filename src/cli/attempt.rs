@@ -92,7 +92,7 @@ pub fn redirected_files() -> Vec<PathBuf> {
 fn begin_events(path: &Path, workspace: &Workspace) -> Result<File, String> {
     let file = workspace.repository.writable(&Standing::User, &workspace.environment.typed(path));
     let (log, kept) = file
-        .and_then(|file| Ok(file.begin_log()?))
+        .and_then(|file| Ok(file.begin_log(|line| line.starts_with(b"{\"event\":"))?))
         .map_err(|error| format!("cannot write the events to {}: {error}", path.display()))?;
     if let Some(kept) = kept {
         warn(&kept.to_string());

@@ -117,15 +117,15 @@ impl Writable {
         File::options().write(true).create_new(true).mode(0o444).open(&self.real)?.write_all(content)
     }
 
-    /// Empties the file for a log that is written line by line. What it had is kept as by [`Writable::replace`].
-    pub fn begin_log(&self) -> io::Result<(File, Option<Kept>)> {
+    /// Empties the file for a log that is written line by line. Unless it held only such lines, its text is kept as
+    /// by [`Writable::replace`].
+    pub fn begin_log(&self, is_a_log_line: fn(&[u8]) -> bool) -> io::Result<(File, Option<Kept>)> {
         if self.is_a_stream() {
             return Ok((self.open_stream()?, None));
         }
-        let kept = if self.ledger().has_a_log() { None } else { self.keep_unless(|_| false, None)? };
-        let file = File::create(&self.real)?;
-        self.ledger().note_log();
-        Ok((file, kept))
+        let is_a_log = |old: &[u8]| old.split_inclusive(|byte| *byte == b'\n').all(is_a_log_line);
+        let kept = self.keep_unless(is_a_log, None)?;
+        Ok((File::create(&self.real)?, kept))
     }
 
     /// A device or a pipe has no text to lose, and cannot be replaced.

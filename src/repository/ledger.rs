@@ -9,9 +9,6 @@ use crate::platform::Environment;
 use crate::platform::paths::private_folder;
 use crate::text::sha256;
 
-/// In place of a hash, since a log grows.
-const LOG: &str = "log";
-
 /// The ledger's entry for one path.
 pub struct Ledger {
     entry: Option<PathBuf>,
@@ -31,26 +28,14 @@ impl Ledger {
         self.read().is_some_and(|hash| hash == sha256([content]))
     }
 
-    pub fn has_a_log(&self) -> bool {
-        self.read().is_some_and(|noted| noted == LOG)
-    }
-
     pub fn note_text(&self, content: &[u8]) {
-        self.write(&sha256([content]));
-    }
-
-    pub fn note_log(&self) {
-        self.write(LOG);
+        let Some(entry) = &self.entry else { return };
+        // A missing entry only means that one more copy is kept.
+        let _ = private_folder().recursive(true).create(entry.with_file_name(""));
+        let _ = fs::write(entry, sha256([content]));
     }
 
     fn read(&self) -> Option<String> {
         fs::read_to_string(self.entry.as_ref()?).ok()
-    }
-
-    fn write(&self, noted: &str) {
-        let Some(entry) = &self.entry else { return };
-        // A missing entry only means that one more copy is kept.
-        let _ = private_folder().recursive(true).create(entry.with_file_name(""));
-        let _ = fs::write(entry, noted);
     }
 }

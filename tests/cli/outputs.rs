@@ -141,6 +141,8 @@ fn events_keep_the_text_that_they_replace_unless_it_was_events() {
     s.write("notes.md", "MY NOTES");
     assert_eq!(kept(&s, &s.ok(&format!("{SOLO} --events notes.md TASK"))), "MY NOTES");
     lacks(&s.ok(&format!("{SOLO} --events notes.md TASK")).stderr, "is kept");
+    s.write("notes.md", s.read("notes.md") + "MORE NOTES");
+    has(&kept(&s, &s.ok(&format!("{SOLO} --events notes.md TASK"))), "MORE NOTES");
 }
 
 #[test]
