@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::encoder::{Encoder, write_line};
 use super::header::Header;
 use super::journal::{self, Journal, JournalError, JournalErrorKind};
-use super::saves::{SaveError, create_anew, place, save_over_others, save_text, saves_of};
+use super::saves::{SaveError, create_anew, holds_other_text, place, save_over_others, save_text, saves_of};
 use super::{RunRecord, Text, location};
 use crate::repository::JOURNAL_NAME;
 
@@ -148,9 +148,16 @@ impl RunFolder {
 
     /// Removes the files that the run wrote. False if others lie there, which stay in their folder.
     pub fn remove(self, record: &RunRecord) -> io::Result<bool> {
-        let saves = saves_of(record);
-        let names = saves.keys().map(String::as_str).chain([REPORT_NAME, FORMAT_1_NAME, STOP_FILE]);
-        for file in names.filter_map(|name| place(&self.path, name).ok()) {
+        let mut files: Vec<_> =
+            [REPORT_NAME, FORMAT_1_NAME, STOP_FILE].map(|name| self.path.join(name)).into();
+        for (path, text) in saves_of(record) {
+            if let Ok(file) = place(&self.path, &path)
+                && !holds_other_text(&file, &text)?
+            {
+                files.push(file);
+            }
+        }
+        for file in files {
             match fs::remove_file(&file) {
                 Err(error) if file.is_file() => return Err(error),
                 // Only an empty round goes, and the run's own folder still has its journal.

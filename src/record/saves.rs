@@ -42,15 +42,18 @@ pub fn restore_saves(folder: &Path, record: &RunRecord) -> Result<(), SaveError>
     first_error.map_or(Ok(()), Err)
 }
 
+/// Whether a file lies there that is not this saved text. A kill or a full disk may have cut that short.
+pub(super) fn holds_other_text(file: &Path, text: &str) -> io::Result<bool> {
+    let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { return Ok(false) };
+    let ours = format!("{}\n", crate::text::printable(text));
+    Ok(found.len() > ours.len() as u64 || !ours.as_bytes().starts_with(&fs::read(file)?))
+}
+
 /// For a path that this process has not written yet. Any other text there may be someone's own, and is kept first.
 pub(super) fn save_over_others(folder: &Path, path: &str, text: &str) -> Result<(), SaveError> {
     let keep = || {
         let file = place(folder, path)?;
-        let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { return Ok(()) };
-        let ours = format!("{}\n", crate::text::printable(text));
-        // A kill or a full disk may have cut ours short.
-        let is_ours = found.len() <= ours.len() as u64 && ours.as_bytes().starts_with(&fs::read(&file)?);
-        if is_ours { Ok(()) } else { keep::in_run_folder(&file, folder).map(drop) }
+        if holds_other_text(&file, text)? { keep::in_run_folder(&file, folder).map(drop) } else { Ok(()) }
     };
     keep().map_err(|error| SaveError { path: path.into(), error })?;
     save_text(folder, path, text)

@@ -51,10 +51,11 @@ fn only_what_a_run_wrote_is_removed() {
     let [plain, with_a_copy] = [0, 1].map(|place| listed[place]["run"].as_str().unwrap().to_owned());
     s.write("src/journal.jsonl", s.read(format!("{plain}/journal.jsonl")));
     s.write(&format!("{with_a_copy}/final/notes.md"), "MY NOTES");
+    s.write(&format!("{with_a_copy}/final/plan.md"), "MY PLAN");
 
     s.ok("prune --older-than 0 --keep 0 --yes").says(&format!("{with_a_copy} stays"));
     assert!(!s.repo.join(plain).exists());
     assert!(s.repo.join("src/journal.jsonl").exists());
     let left: Vec<_> = tree(&s.repo.join(with_a_copy)).into_values().collect();
-    assert_eq!(left, ["*\n", "MY EDITS", "MY NOTES"]);
+    assert_eq!(left, ["*\n", "MY EDITS", "MY NOTES", "MY PLAN"]);
 }
