@@ -74,7 +74,7 @@ pub(super) fn content_hash(text: &str) -> String {
 pub(super) fn untouched(output: &StoredOutput, repository: &Repository) -> Result<Writable, String> {
     // A journal may send a result only where a discovered config could.
     let file =
-        repository.writable(&repository.standing(), output.path.as_ref()).map_err(|why| why.to_string())?;
+        repository.output(&repository.standing(), output.path.as_ref()).map_err(|why| why.to_string())?;
     if file.hash().is_none_or(|hash| Some(hash) != output.held) {
         return Err("it has been changed since the run wrote it".into());
     }

@@ -53,7 +53,7 @@ impl Handover {
         }
         workspace.choices.providers.iter().for_each(|file| command.add("--providers", shown(file)));
         let is_remembered = |path: &Path| {
-            repository.writable(&repository.standing(), path).is_ok()
+            repository.output(&repository.standing(), path).is_ok()
                 && remembered == Some(&repository.portable(path))
         };
         if let Some(output) = self.output.as_ref().filter(|output| !is_remembered(output.path())) {

@@ -120,7 +120,7 @@ impl NewRun {
         let destination = settings.destination(workspace)?;
         let output = settings.attempt.output_file(repository, || {
             let configured = layer.config.output.as_ref().filter(|_| selection.takes_configured_output);
-            let door = |by: &_, path: &_| repository.writable(by, path);
+            let door = |by: &_, path: &_| repository.output(by, path);
             configured.map(|path| layer.path("output", path, door)).transpose()
         })?;
         let has_default_budget = settings.max_calls(workspace).is_none();

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::ledger::Ledger;
-use super::names::is_hidden;
+use super::names::{RUNS_FOLDER, is_hidden};
 use super::standing::Access;
 use super::{PathError, Repository, Standing, Tree, git, keep};
 use crate::platform::Environment;
 use crate::platform::paths::{is_stream, resolve, shown};
 use crate::text::{LARGEST_TEXT, sha256};
 
-const DOCUMENTS: [&str; 3] = ["md", "json", "txt"];
+const DOCUMENTS: [&str; 8] = ["md", "markdown", "txt", "rst", "adoc", "html", "json", "sarif"];
 const LONGEST_NAME: usize = 255;
 
 /// A path at which whoever named it may have us write.
@@ -51,11 +51,16 @@ impl Repository {
     pub fn writable(&self, named_by: &Standing, path: &Path) -> Result<Writable, PathError> {
         let real = self.route(named_by, path, Access::Write)?.real;
         let tree = self.tree_around(real.parent().unwrap_or(&real));
-        let writable = Writable { real, tree, environment: self.environment.clone() };
+        Ok(Writable { real, tree, environment: self.environment.clone() })
+    }
+
+    /// Where a result goes. A file of the repository may name only a document, and none that someone works on.
+    pub fn output(&self, named_by: &Standing, path: &Path) -> Result<Writable, PathError> {
+        let file = self.writable(named_by, path)?;
         if !named_by.is_the_users() {
-            writable.check_holds_no_work()?;
+            file.check_holds_no_work()?;
         }
-        Ok(writable)
+        Ok(file)
     }
 }
 
@@ -169,21 +174,30 @@ impl Writable {
         Ok(Some(Kept { original: self.real.clone(), copy }))
     }
 
-    /// A file of the repository may have us replace an earlier result, and nothing that someone works on.
     fn check_holds_no_work(&self) -> Result<(), PathError> {
-        if !self.real.is_file() || self.ledger().knows_the_path() {
+        let old = if self.real.is_file() {
+            Some(self.content()?.ok_or(PathError::ReplacesOtherFile)?)
+        } else {
+            None
+        };
+        let ledger = self.ledger();
+        if old.as_ref().is_some_and(|old| ledger.has_written(old)) {
             return Ok(());
         }
+        let ending = self.real.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let inside = self.tree.as_ref().and_then(|tree| self.real.strip_prefix(&tree.root).ok());
-        let has_ending =
-            |ending: &&str| self.real.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
-        if !DOCUMENTS.iter().any(has_ending) || inside.is_none_or(is_hidden) {
-            return Err(PathError::ReplacesOtherFile);
+        let is_hidden =
+            inside.is_none_or(|inside| is_hidden(inside.strip_prefix(RUNS_FOLDER).unwrap_or(inside)));
+        // Editors and agents take commands from hidden JSON files.
+        if !DOCUMENTS.contains(&ending.as_str()) || (is_hidden && ending != "md") {
+            return Err(PathError::NoDocument);
         }
-        match self.content()?.map(|old| self.in_git(&old)) {
-            Some(InGit::Nothing | InGit::ThisText) => Ok(()),
-            Some(InGit::AnotherText) => Err(PathError::ReplacesChanges),
-            None => Err(PathError::ReplacesOtherFile),
+        match old {
+            // It is a result that was edited by hand, and the edits will be kept.
+            Some(_) if ledger.knows_the_path() => Ok(()),
+            Some(_) if is_hidden => Err(PathError::ReplacesOtherFile),
+            Some(old) if self.in_git(&old) == InGit::AnotherText => Err(PathError::ReplacesChanges),
+            _ => Ok(()),
         }
     }
 

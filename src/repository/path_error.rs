@@ -25,7 +25,7 @@ pub enum PathError {
         leads_to: PathBuf,
         why: Box<PathError>,
     },
-    /// A file that no run wrote, and that does not look like a result.
+    NoDocument,
     ReplacesOtherFile,
     ReplacesChanges,
     Listing(ViewError),
@@ -56,6 +56,7 @@ impl fmt::Display for PathError {
                 shown(at),
                 shown(leads_to)
             ),
+            Self::NoDocument => f.write_str("it is no document, such as PLAN.md"),
             Self::ReplacesOtherFile => f.write_str("it would replace a file that no run wrote"),
             Self::ReplacesChanges => f.write_str("it would replace changes that are not committed"),
             Self::Listing(ViewError::Git(error)) => error.fmt(f),

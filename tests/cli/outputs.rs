@@ -28,8 +28,10 @@ fn a_discovered_output_replaces_no_source_and_no_uncommitted_change() {
     s.write("README.md", "MY WORK");
     s.write("new.py", "MY WORK");
     for (output, why) in [
-        ("src/api.py", "no run wrote"),
-        ("new.py", "no run wrote"),
+        ("src/api.py", "no document"),
+        ("new.py", "no document"),
+        ("conftest.py", "no document"),
+        (".vscode/tasks.json", "no document"),
         (".github/notes.md", "no run wrote"),
         ("README.md", "not committed"),
     ] {

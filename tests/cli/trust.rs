@@ -183,7 +183,7 @@ fn a_discovered_config_cannot_replace_an_ignored_file_or_read_a_nested_checkout(
     s.write("private/notes.md", "HIDDEN");
     s.git(&["init", "-q", "private"]);
     s.write("jev-planner.json", json!({"output": "private/activate"}).to_string());
-    s.refused("TASK", "no run wrote");
+    s.refused("TASK", "no document");
     s.write("jev-planner.json", json!({"taskFile": "private/notes.md"}).to_string());
     s.refused("", "git ignores");
 }

@@ -89,7 +89,7 @@ impl Reopened {
         // A journal may send the result only where a discovered config could.
         let output = settings.output_file(repository, || {
             let Some(path) = options.output.as_ref().filter(|_| !is_delivered) else { return Ok(None) };
-            let allowed = repository.writable(&repository.standing(), path.as_ref());
+            let allowed = repository.output(&repository.standing(), path.as_ref());
             warning = allowed
                 .as_ref()
                 .err()
