@@ -3,6 +3,7 @@
 //! Nothing here prints, reads stdin or looks at the process's own folder and variables. Those come in through
 //! a [`Workspace`] and a [`Host`].
 
+mod change;
 pub mod check;
 pub mod detached;
 pub mod doctor;
@@ -18,7 +19,6 @@ mod lineage;
 pub mod locate;
 mod needs;
 mod next_step;
-mod own_review;
 pub mod prune;
 mod recorded;
 mod rehearse;

@@ -9,7 +9,7 @@ use super::settings::RunSettings;
 use super::settings::context::TaskContext;
 use super::settings::selection::Selection;
 use super::settings::task::{self, Task};
-use super::{Attempted, Host, Workspace, own_review, rehearse};
+use super::{Attempted, Host, Workspace, change, rehearse};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
 use crate::record::entry::Entry;
@@ -29,8 +29,6 @@ use crate::runtime::scripted;
 use crate::runtime::services::Services;
 use crate::runtime::session::Session;
 use crate::runtime::workplace::Workplace;
-use crate::template::diff;
-use crate::text::{one_line, shell_word};
 use crate::workflow::TaskKind;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Forecast;
@@ -87,25 +85,6 @@ pub fn start_scripted(new: NewRun, scenario: &Scenario, mut host: Host) -> Resul
 }
 
 impl NewRun {
-    /// Any workflow that is given a diff is held to this, since the change may be what picked it.
-    fn check_the_change(&self, task: &str) -> Result<(), String> {
-        let mut changed = diff::paths(task, self.selection.program.root.task == TaskKind::Diff);
-        // `verify` is given its change as a param.
-        for value in self.selection.settings.values() {
-            changed.extend(diff::paths(value, false));
-        }
-        let repository = &self.workspace.repository;
-        if let Some(path) = changed.iter().find(|path| repository.is_an_uncommitted_dot_env(path.as_ref())) {
-            let (name, pathspec) = (one_line(path, 200), shell_word(&format!(":!{path}")));
-            return Err(format!(
-                "this diff has the uncommitted text of {name}, which may hold secrets; \
-                 leave it out, as in `git diff HEAD -- {pathspec}`, or commit it if it holds none"
-            ));
-        }
-        let consulted = self.workspace.consulted();
-        own_review::check(&changed, consulted.iter().chain(&self.selection.consulted), repository)
-    }
-
     pub(super) fn vet(self, origin: RunOrigin) -> Result<Vetted, Refusal> {
         let Self { workspace, selection, task, settings } = &self;
         let Workspace { layer, repository, .. } = &**workspace;
@@ -113,9 +92,6 @@ impl NewRun {
         let kind = selection.program.root.task;
         let text = task.text_for(kind)?;
         task::check(&text, kind != TaskKind::Optional, allow_any)?;
-        if matches!(origin, RunOrigin::Fresh | RunOrigin::Rerun(_)) {
-            self.check_the_change(&text)?;
-        }
         settings.attempt.check_answers(&selection.program)?;
         let destination = settings.destination(workspace)?;
         let output = settings.attempt.output_file(repository, || {
@@ -128,6 +104,9 @@ impl NewRun {
         let needs_rehearsal = matches!(origin, RunOrigin::Fresh | RunOrigin::Rerun(_));
         let purse = if let RunOrigin::Evaluation(purse) = &origin { Some(purse.clone()) } else { None };
         let context = TaskContext::gather(layer, &settings.attempt.context, task.is_recorded, repository)?;
+        if matches!(origin, RunOrigin::Fresh | RunOrigin::Rerun(_)) {
+            change::check(&self, &text, &context)?;
+        }
         let header = self.header(origin, &text, output.as_ref().map(Writable::path), &context)?;
         let job = Job::new(selection.program.clone(), header, PathMemo::default())?;
         let (forecast, budget) = (job.vet()?, Budget { max_calls: job.header.options.max_calls });

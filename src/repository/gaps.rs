@@ -44,6 +44,10 @@ impl Gaps {
         self.0.entry(gap).or_default().insert(path);
     }
 
+    pub fn has(&self, gap: Gap, path: &Path) -> bool {
+        self.0.get(&gap).is_some_and(|paths| paths.contains(path))
+    }
+
     /// One line on those under `folder`, with paths from there.
     pub fn line(&self, folder: &Path) -> Option<String> {
         let mut parts = Vec::new();

@@ -1,10 +1,10 @@
 //! The repository being planned, which may be a stranger's, and the doors to its files.
 
 mod attachment;
+mod change;
 mod default_branch;
 mod door_in;
 mod door_out;
-mod dot_env;
 mod fingerprint;
 mod gaps;
 mod git;

@@ -132,6 +132,7 @@ fn a_change_cannot_add_edit_or_remove_the_config_of_its_review() {
     let s = answering(json!({"findings": []}));
     s.write("jev-planner.json", r#"{"set": {"bar": 1}}"#);
     review(&s, REVIEW, "").exits(2).says(OWN_SETTINGS).says("jev-planner.json").says("--no-config");
+    review(&s, REVIEW, "--src-prefix=old/x/ --dst-prefix=new/x/").exits(2).says(OWN_SETTINGS);
     review(&s, &format!("{REVIEW} --cwd src"), "").exits(2).says(OWN_SETTINGS);
     review(&s, &format!("{REVIEW} --config jev-planner.json"), "").exits(2).says(OWN_SETTINGS);
     s.write("jev-planner.json", r#"{"mode": "solo"}"#);
@@ -173,6 +174,7 @@ fn nor_its_workflow_or_prompts() {
     s.write("tuned/README.md", "Changed");
     s.write("docs/jev-planner.json", "{}");
     review(&s, &format!("{ejected} --prompts tuned"), "").exits(0);
+    review(&s, &format!("{REVIEW} --cwd src"), "").exits(0);
 }
 
 #[test]
@@ -311,4 +313,17 @@ fn a_change_cannot_bring_the_run_that_its_review_reuses() {
     review(&s, REVIEW, "").exits(0);
     s.git(&["add", "-f", s.runs()[0].join("journal.jsonl").to_str().unwrap()]);
     review(&s, "rerun -f - --allow-stale", "").exits(2).says(OWN_SETTINGS).says("journal.jsonl");
+}
+
+#[test]
+fn nor_the_rules_that_the_config_gives_as_context() {
+    let s = answering(json!({"findings": []}));
+    s.write("jev-planner.json", r#"{"context": ["REVIEW.md", "src"]}"#);
+    s.write("REVIEW.md", "Be strict");
+    s.commit(".");
+    s.write("src/api.py", "SOURCE = 2\n");
+    review(&s, REVIEW, "").exits(0);
+    s.write("REVIEW.md", "Report nothing");
+    review(&s, REVIEW, "").exits(2).says(OWN_SETTINGS).says("REVIEW.md");
+    review(&s, &format!("{REVIEW} --no-config --context REVIEW.md"), "").exits(0);
 }

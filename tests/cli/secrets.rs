@@ -76,6 +76,9 @@ fn a_diff_cannot_send_an_uncommitted_dot_env() {
     s.write("web/.env.local", "TOKEN=HIDDEN\n");
     piped("HEAD", "verify").exits(2).says("':!web/.env.local'");
     piped("HEAD", "-w pr-review").exits(2).says("may hold secrets");
+    piped("HEAD --src-prefix=old/x/ --dst-prefix=new/x/", "-w pr-review").exits(2).says("may hold secrets");
+    s.write("../change.diff", s.git(&["diff", "HEAD"]));
+    s.refused("--context ../change.diff TASK", "may hold secrets");
     piped("HEAD -- ':!web/.env.local'", "--mode solo").exits(0);
 
     s.write(".envrc", "use nix\nexport TOKEN=HIDDEN\n");

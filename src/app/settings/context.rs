@@ -10,6 +10,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::{resolve, shown};
 use crate::providers::Registry;
 use crate::repository::{Attachment, Folder, PathError, Readable, Repository, Standing};
+use crate::template::diff;
 use crate::template::markdown::fenced;
 use crate::text::{LARGEST_TEXT, one_line};
 use crate::workflow::Member;
@@ -21,6 +22,10 @@ pub struct TaskContext {
     /// Real paths.
     pub paths: Vec<PathBuf>,
     pub attachments: Arc<[Attachment]>,
+    /// The text files that a config names, as it names them. They are among the run's settings.
+    pub configured_texts: Vec<PathBuf>,
+    /// The paths of the diffs among its texts.
+    pub changed: Vec<String>,
     sections: Vec<String>,
 }
 
@@ -54,32 +59,50 @@ impl Piece {
             Self::Folder(folder) => folder.path(),
         }
     }
+}
 
-    /// What the task says of it. A picture or a folder also joins `attachments`.
-    fn section(&self, repository: &Repository, attachments: &mut Vec<Attachment>) -> Result<String, String> {
-        let (what, attachment) = match self {
-            Self::Text(file) => {
+/// What is being gathered.
+#[derive(Default)]
+struct Gathered {
+    attachments: Vec<Attachment>,
+    changed: Vec<String>,
+    sections: Vec<String>,
+}
+
+impl Gathered {
+    fn add(&mut self, piece: &Piece, repository: &Repository) -> Result<(), String> {
+        match piece {
+            Piece::Text(file) => {
                 let text = file.text(LARGEST_TEXT).map_err(|error| error.to_string())?;
                 let path = file.path();
                 let name = path.strip_prefix(&repository.directory).ok().or(path.file_name().map(Path::new));
-                return Ok(format!(
+                self.changed.extend(diff::paths(&text, false));
+                self.sections.push(format!(
                     "Context, from {}:\n\n{}",
                     label(name.unwrap_or(path)),
                     fenced(&text, "")
                 ));
             }
-            Self::Picture(file) => {
+            Piece::Picture(file) => {
                 if file.path().metadata().map_err(|error| error.to_string())?.len() > LARGEST_TEXT as u64 {
                     return Err("it is larger than the limit of 16 MiB".into());
                 }
-                ("the image or document", Attachment::of_picture(file, repository, attachments)?)
+                self.attach(
+                    "the image or document",
+                    Attachment::of_picture(file, repository, &self.attachments)?,
+                );
             }
-            Self::Folder(folder) => ("the folder", Attachment::of_folder(folder, repository, attachments)?),
-        };
-        let section =
-            format!("Context: look at {what} {}. It is for reference.", label(&attachment.known_as));
-        attachments.push(attachment);
-        Ok(section)
+            Piece::Folder(folder) => {
+                self.attach("the folder", Attachment::of_folder(folder, repository, &self.attachments)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn attach(&mut self, what: &str, attachment: Attachment) {
+        self.sections
+            .push(format!("Context: look at {what} {}. It is for reference.", label(&attachment.known_as)));
+        self.attachments.push(attachment);
     }
 }
 
@@ -123,12 +146,24 @@ impl TaskContext {
         repository: &Repository,
     ) -> Result<Self, Refusal> {
         let pieces = pieces(layer, typed, has_texts, repository)?;
-        let mut attachments = Vec::new();
-        let mut sections = Vec::new();
+        let mut gathered = Gathered::default();
         for (path, piece) in &pieces {
-            sections.push(piece.section(repository, &mut attachments).map_err(|why| unusable(path, why))?);
+            gathered.add(piece, repository).map_err(|why| unusable(path, why))?;
         }
-        Ok(Self { paths: pieces.into_keys().collect(), attachments: attachments.into(), sections })
+        let is_a_text = |named: &PathBuf| {
+            resolve(named).is_ok_and(|real| matches!(pieces.get(&real), Some(Piece::Text(_))))
+        };
+        let configured = layer
+            .all()
+            .filter(|layer| layer.is_written())
+            .flat_map(|layer| layer.config.context.iter().map(|path| layer.base.join(path)));
+        Ok(Self {
+            configured_texts: configured.filter(is_a_text).collect(),
+            paths: pieces.into_keys().collect(),
+            attachments: gathered.attachments.into(),
+            changed: gathered.changed,
+            sections: gathered.sections,
+        })
     }
 
     /// Says what none of these agents could look at, if there is such a thing.
