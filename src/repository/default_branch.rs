@@ -37,7 +37,7 @@ fn branch_of(reference: &str) -> Option<String> {
 
 impl DefaultBranch<'_> {
     /// Those of these untracked paths that its rules, with the user's own, would ignore.
-    pub fn ignored_among(&self, paths: &[&Path]) -> Result<HashSet<PathBuf>, ViewError> {
+    pub fn ignored_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>, ViewError> {
         let mut ignored = HashSet::new();
         if paths.is_empty() {
             return Ok(ignored);
@@ -112,7 +112,7 @@ impl DefaultBranch<'_> {
         Ok(())
     }
 
-    fn ignored_under(&self, rules: &Path, paths: &[&Path]) -> Result<Vec<PathBuf>, GitError> {
+    fn ignored_under(&self, rules: &Path, paths: &[PathBuf]) -> Result<Vec<PathBuf>, GitError> {
         let mut command = git::command(self.environment, self.checkout)?;
         command.arg("--work-tree").arg(rules).args(["check-ignore", "--no-index", "--stdin", "-z"]);
         // With `./` before it, a name that starts with a colon is no pathspec magic.

@@ -13,6 +13,9 @@ use crate::platform::Environment;
 /// What a repository's own config could otherwise have git start.
 const NO_PROGRAMS: [&str; 3] = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "protocol.allow=never"];
 
+/// How the id of an empty file starts, with SHA-1 and with SHA-256.
+const EMPTY_BLOBS: [&[u8]; 2] = [b"e69de29bb2d1d643", b"473a0f4c3be8a936"];
+
 #[derive(Debug)]
 pub enum GitError {
     NotInstalled,
@@ -50,6 +53,8 @@ pub struct KnownPath {
 #[derive(Default)]
 pub struct Files {
     pub known: Vec<KnownPath>,
+    /// Those of them whose text git has never had: untracked, or added with `git add -N`.
+    pub new: Vec<PathBuf>,
     /// Tracked, and left out by a sparse checkout.
     pub sparse: Vec<PathBuf>,
     pub nested_clones: Vec<PathBuf>,
@@ -66,11 +71,15 @@ pub fn is_checkout(folder: &Path) -> bool {
 /// With `only`, just those right in that folder, or else the checkout inside this one that holds the folder.
 pub fn files(environment: &Environment, checkout: &Path, only: Option<&Path>) -> Result<Files, GitError> {
     let mut command = command(environment, checkout)?;
-    command.args(["ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", "--"]);
+    command.args(["ls-files", "-z", "-t", "--stage", "--cached", "--others", "--exclude-standard", "--"]);
     command.args(only.map(|folder| pathspec(checkout, folder)));
     let mut files = Files::default();
     for line in fields(&output(&mut command)?) {
-        let Some((tag, name)) = line.as_bytes().split_at_checked(2) else { continue };
+        let Some((tag, entry)) = line.as_bytes().split_at_checked(2) else { continue };
+        let is_tracked = tag != b"? ";
+        // A tracked file's mode and id stand before its name.
+        let tab = entry.iter().position(|byte| *byte == b'\t').filter(|_| is_tracked);
+        let (facts, name) = entry.split_at(tab.map_or(0, |tab| tab + 1));
         let path = PathBuf::from(OsStr::from_bytes(name));
         if !is_public(&path) {
             continue;
@@ -80,7 +89,14 @@ pub fn files(environment: &Environment, checkout: &Path, only: Option<&Path>) ->
         } else if tag == b"S " && checkout.join(&path).symlink_metadata().is_err() {
             files.sparse.push(path);
         } else {
-            files.known.push(KnownPath { path, is_tracked: tag != b"? " });
+            let has_no_text_in_git =
+                EMPTY_BLOBS.iter().any(|id| facts.get(7..).is_some_and(|rest| rest.starts_with(id)));
+            if !is_tracked
+                || (has_no_text_in_git && checkout.join(&path).metadata().is_ok_and(|file| file.len() > 0))
+            {
+                files.new.push(path.clone());
+            }
+            files.known.push(KnownPath { path, is_tracked });
         }
     }
     Ok(files)

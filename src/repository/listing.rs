@@ -53,11 +53,8 @@ impl Lister<'_> {
         // A submodule beside the way to the wanted folder is not looked into.
         let Ok(only) = self.only.map(|only| only.strip_prefix(checkout)).transpose() else { return Ok(()) };
         let real = self.root.join(checkout);
-        let git::Files { mut known, sparse, nested_clones } = git::files(self.environment, &real, only)?;
-        let untracked: Vec<_> =
-            known.iter().filter(|known| !known.is_tracked).map(|known| &*known.path).collect();
-        let private =
-            DefaultBranch { checkout: &real, environment: self.environment }.ignored_among(&untracked)?;
+        let git::Files { mut known, new, sparse, nested_clones } = git::files(self.environment, &real, only)?;
+        let private = DefaultBranch { checkout: &real, environment: self.environment }.ignored_among(&new)?;
         known.retain(|known| !private.contains(&known.path));
 
         let gaps = &mut self.listing.gaps;

@@ -202,10 +202,11 @@ fn a_branch_cannot_stop_ignoring_a_file() {
             s.write(path, "HIDDEN");
             s.flow(&format!("read r path=\"{path}\" into=x\nfinish f"), "").exits(2).says("git ignores it");
         }
-        assert_eq!(
-            seen(&s, ""),
-            [".gitignore", "README.md", "flow.kdl", "new.py", "src/api.py", "tracked.pem"]
-        );
+        let public = [".gitignore", "README.md", "flow.kdl", "new.py", "src/api.py", "tracked.pem"];
+        assert_eq!(seen(&s, ""), public);
+        s.git(&["add", "-N", "."]);
+        assert_eq!(seen(&s, ""), public);
+        s.piped("-w pr-review", s.git(&["diff"]).as_bytes()).exits(2).says("may hold secrets");
     }
 }
 
