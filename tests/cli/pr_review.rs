@@ -202,11 +202,13 @@ fn a_minified_name_hides_only_what_is_minified() {
     let code = "a=1;".repeat(200);
     s.write("real.min.js", format!("/*!\n * A licence\n */\n{code}PACKED\n//# sourceMappingURL=x\n"));
     s.write("source.min.js", "function f(x) {\n  eval(x) // PLAIN\n}\n");
+    s.write("disguised.min.js", format!("/**/ eval(x); DISGUISED\n// {code}\n"));
     s.write("padded.min.js", format!("{code}\neval(x) // PADDED\n"));
     let ran = review(&s, &format!("{REVIEW} --json"), "").exits(0);
     assert_eq!(unseen(&ran).1, json!(["real.min.js"]));
     has(&prompts(&s), "PLAIN");
     has(&prompts(&s), "PADDED");
+    has(&prompts(&s), "DISGUISED");
     lacks(&prompts(&s), "PACKED");
 }
 

@@ -73,8 +73,13 @@ fn is_an_lfs_pointer(lines: &[&str]) -> bool {
 
 /// Beside a licence's comment, at most a hundredth of it is in lines that a person could have written.
 fn is_minified(lines: &[&str]) -> bool {
-    let is_comment = |line: &str| ["/*", "*", "//"].iter().any(|start| line.trim_start().starts_with(start));
-    let long: usize = lines.iter().map(|line| line.len()).filter(|length| *length >= LONG_LINE).sum();
-    let readable = lines.iter().filter(|line| line.len() < LONG_LINE && !is_comment(line));
-    long > 0 && readable.map(|line| line.len()).sum::<usize>() * 100 <= long
+    let code = lines.iter().filter(|line| !is_only_a_comment(line)).map(|line| line.len());
+    let (long, readable): (Vec<_>, Vec<_>) = code.partition(|length| *length >= LONG_LINE);
+    !long.is_empty() && readable.iter().sum::<usize>() * 100 <= long.iter().sum()
+}
+
+fn is_only_a_comment(line: &str) -> bool {
+    let line = line.trim();
+    let has_code_after_it = line.split_once("*/").is_some_and(|(_, rest)| !rest.is_empty());
+    line.starts_with("//") || (line.starts_with("/*") || line.starts_with('*')) && !has_code_after_it
 }
