@@ -267,6 +267,7 @@ fn what_another_tool_only_mentions_is_not_reviewed() {
         (format!("{edit}File old/a is a directory while file new/a is a regular file\n"), "new/a"),
         (format!("{edit}Common subdirectories: old/src and new/src\n"), "new/src"),
         (format!("{edit}Symbolic links old/a and new/a differ\n"), "new/a"),
+        (format!("{edit}Binary files old/r and d.jar and new/r and d.jar differ\n"), "r and d.jar"),
         (format!("* Unmerged path clash.py\n{edit}"), "clash.py"),
     ] {
         let ran = s.piped(&format!("{REVIEW} --json"), diff.replace('\n', "\r\n").as_bytes());

@@ -96,7 +96,11 @@ impl ChangedFile {
         if let Some(names) =
             section.strip_prefix("Binary files ").and_then(|rest| rest.strip_suffix(" differ\n"))
         {
-            let (old, new) = names.split_once(" and ").unwrap_or((names, names));
+            // Both names end alike, so an "and" inside them stands on both sides of the one between them.
+            let joints: Vec<_> = names.match_indices(" and ").map(|(at, _)| at).collect();
+            let middle = joints.get(joints.len() / 2);
+            let (old, new) =
+                middle.map_or((names, names), |at| (&names[..*at], &names[at + " and ".len()..]));
             return Ok(Self::mentioned(without_prefix(old, new), Content::Binary));
         }
         let mended = with_usual_prefixes(section);
