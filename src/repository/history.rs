@@ -57,6 +57,12 @@ impl Repository {
         id.ok().filter(|_| self.tree.is_checkout()).map(|id| text(id.trim_ascii()))
     }
 
+    /// Whether `git stash` made this commit of untracked files, which may be ignored ones.
+    pub fn is_a_stash_of_untracked_files(&self, commit: &str) -> bool {
+        let parents = self.git(&["rev-list", "--walk-reflogs", "--format=%P", "refs/stash", "--"]);
+        parents.is_ok_and(|lines| text(&lines).lines().any(|line| line.split(' ').nth(2) == Some(commit)))
+    }
+
     /// The newest first, and only those with exactly one parent.
     pub fn commits(&self, most: usize) -> Result<Vec<Commit>, GitError> {
         let (count, format) = (format!("--max-count={most}"), "--format=%x00%H%n%an <%ae>%n%B%x00");

@@ -250,3 +250,16 @@ fn what_the_agents_do_not_see_is_said_once() {
     s.write("evals.yaml", json!({"variants": {"solo": solo()}, "cases": cases}).to_string());
     assert_eq!(s.ok("eval evals.yaml").stderr.matches("nested clones (theirs)").count(), 1);
 }
+
+#[test]
+fn the_ignored_files_in_a_stash_are_no_case() {
+    let s = Sandbox::new();
+    s.commit(".");
+    s.write("private/notes.md", "HIDDEN");
+    s.git(&["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "stash", "--all"]);
+    for at in ["stash^3", "stash@{0}^3"] {
+        let cases = [json!({"name": "one", "task": TASK, "at": at})];
+        s.write("evals.yaml", json!({"variants": {"solo": solo()}, "cases": cases}).to_string());
+        s.refused("eval evals.yaml", "a stash put away");
+    }
+}

@@ -234,6 +234,12 @@ impl Reader<'_> {
             repository.files_at(commit).map_err(|error| format!("the case `{name}` cannot be run: {error}"))
         };
         if let Some(commit) = &at {
+            if repository.is_a_stash_of_untracked_files(commit) {
+                return Err(refuse(
+                    "would show agents the files that a stash put away",
+                    "name a commit of the history",
+                ));
+            }
             check_is_whole(commit)?;
         }
         let (mut changed, mut diff) = (files, String::new());
