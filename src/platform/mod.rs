@@ -15,16 +15,8 @@ pub use cancel::CancelHandle;
 pub use clock::Deadline;
 pub use environment::Environment;
 
-type Anything = Box<dyn std::any::Any + Send>;
-
 /// Does work that may block, such as git or an fsync, off the runtime's thread.
 pub async fn unblocked<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    // Boxed, or tokio's task would be compiled anew for each caller.
-    let done = in_a_blocking_task(Box::new(|| Box::new(work()))).await;
-    *done.downcast().expect("it is what the work gave")
-}
-
-async fn in_a_blocking_task(work: Box<dyn FnOnce() -> Anything + Send>) -> Anything {
     match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

@@ -13,7 +13,7 @@ use kdl::KdlValue;
 
 use crate::diagnostic::{Problems, Source, Span};
 pub use scan::parse_mending;
-pub use stack::{on_large_stack, side_by_side};
+pub use stack::on_large_stack;
 
 #[derive(Debug)]
 pub struct Node {

@@ -5,7 +5,6 @@
 
 mod choices;
 mod invent;
-mod lane;
 mod material;
 mod play;
 
@@ -13,14 +12,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fastrand::Rng;
+
 use super::scenario::Scenario;
 use crate::engine::Setup;
 use crate::record::paths::PathMemo;
 use crate::repository::FileIndex;
-use crate::syntax::side_by_side;
 use crate::template::{Fault, FaultKind};
-use choices::{Chooser, Picks};
-use lane::Lane;
+use choices::{Chooser, Decks, Picks};
 use material::Material;
 pub use play::EdgeId;
 use play::{End, Player, Try};
@@ -35,6 +34,8 @@ const MOST_STEPS: usize = 20_000;
 const LONGEST: Duration = Duration::from_secs(5);
 /// Fewer than this cannot show that a fault comes whatever the answers are.
 const FEWEST_TRIES: usize = 8;
+/// The tries take turns at drawing these shares of their choices anew.
+const SHARES_DRAWN_ANEW: [f64; 3] = [1.0, 0.7, 0.3];
 
 pub struct Finding {
     pub fault: Fault,
@@ -127,12 +128,17 @@ impl Search<'_> {
                 break;
             }
         }
-        let mut lanes = [0, 1].map(Lane::new);
-        while !self.is_over() {
-            let [one, other] = &mut lanes;
-            let play = |lane: &mut Lane| lane.play(&self.player, &self.promising, self.began + LONGEST);
-            let (ours, theirs) = side_by_side(|| play(one), || play(other));
-            ours.into_iter().chain(theirs).for_each(|played| self.count(played));
+        let mut rng = Rng::with_seed(0);
+        let mut decks = Decks::new();
+        for share in SHARES_DRAWN_ANEW.into_iter().cycle() {
+            if self.is_over() {
+                break;
+            }
+            let parents = [(); 2].map(|()| &self.promising[rng.usize(..self.promising.len())]);
+            let crossed = parents.into_iter().flat_map(Picks::clone).collect();
+            let mut played = self.player.play(Chooser::varying(crossed, share, rng.u64(..), decks));
+            decks = std::mem::take(&mut played.chooser.decks);
+            self.count(played);
         }
         self.is_certain &= self.conclusive >= FEWEST_TRIES || !self.effort.had_a_choice;
     }
