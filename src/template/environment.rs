@@ -1,11 +1,11 @@
 //! The minijinja environment in which strict source is evaluated.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use minijinja::value::Object;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, Expression, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 
 use super::{FaultKind, Names, UNGUARDED, Value, filters, guards, value};
 
@@ -89,62 +89,19 @@ fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Failed
     }
 }
 
-/// minijinja reserves 13 kB for whatever it compiles, and a long workflow has thousands of terms.
-const MOST_KEPT: usize = 200;
-static KEPT: AtomicUsize = AtomicUsize::new(0);
+thread_local!(static FUEL_SPENT: Cell<u64> = const { Cell::new(0) });
 
-/// What a source compiles to, kept if there is room.
-#[derive(Debug, Default)]
-pub struct Compiled {
-    has_room: OnceLock<bool>,
-    expression: OnceLock<Result<Box<Expression<'static, 'static>>, Failed>>,
-    template: OnceLock<Result<Box<Environment<'static>>, Failed>>,
+/// The steps that all the templates on this thread have taken. Rehearsal counts them, so that it needs no clock.
+pub fn fuel_spent() -> u64 {
+    FUEL_SPENT.get()
 }
 
-impl Compiled {
-    fn is_kept(&self) -> bool {
-        let take_room =
-            || KEPT.fetch_update(Relaxed, Relaxed, |kept| (kept < MOST_KEPT).then_some(kept + 1)).is_ok();
-        *self.has_room.get_or_init(take_room)
-    }
-}
-
-impl Drop for Compiled {
-    fn drop(&mut self) {
-        if self.has_room.get() == Some(&true) {
-            KEPT.fetch_sub(1, Relaxed);
-        }
-    }
-}
-
-pub fn evaluate(
-    source: &str,
-    compiled: &Compiled,
-    used: &BTreeSet<String>,
-    names: Names,
-) -> Result<Value, Failed> {
-    let expression = match compiled.is_kept() {
-        true => {
-            let compile = || Ok(ENVIRONMENT.compile_expression_owned(source.to_owned())?.into());
-            compiled.expression.get_or_init(compile).as_deref().map_err(Failed::clone)?
-        }
-        false => &ENVIRONMENT.compile_expression(source)?,
-    };
+pub fn evaluate(source: &str, used: &BTreeSet<String>, names: Names) -> Result<Value, Failed> {
+    let expression = ENVIRONMENT.compile_expression(source)?;
     Ok(value::settle(&without_panic(|| expression.eval(context(used, names)))?)?)
 }
 
-fn holding(source: &str) -> Result<Box<Environment<'static>>, Failed> {
-    let mut env = ENVIRONMENT.clone();
-    env.add_template_owned("", source.to_owned())?;
-    Ok(env.into())
-}
-
-pub fn render(
-    source: &str,
-    compiled: &Compiled,
-    used: &BTreeSet<String>,
-    names: Names,
-) -> Result<String, Failed> {
+pub fn render(source: &str, used: &BTreeSet<String>, names: Names) -> Result<String, Failed> {
     struct Bounded(Vec<u8>);
     impl std::io::Write for Bounded {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
@@ -159,13 +116,10 @@ pub fn render(
         }
     }
     let mut out = Bounded(Vec::new());
-    let template = match compiled.is_kept() {
-        true => {
-            let holder = compiled.template.get_or_init(|| holding(source));
-            holder.as_ref().map_err(Failed::clone)?.get_template("")
-        }
-        false => ENVIRONMENT.template_from_str(source),
-    };
-    without_panic(|| template?.render_captured_to(context(used, names), &mut out).map(drop))?;
+    let template = ENVIRONMENT.template_from_str(source)?;
+    let rendered = without_panic(|| template.render_captured_to(context(used, names), &mut out))?;
+    if let Some((spent, _)) = rendered.state().fuel_levels() {
+        FUEL_SPENT.set(FUEL_SPENT.get() + spent);
+    }
     String::from_utf8(out.0).map_err(|error| error.to_string().into())
 }

@@ -27,6 +27,7 @@ pub use minijinja::Value;
 
 use crate::diagnostic::{Code, Problems, Source, Span};
 use ast::{Expr, Kind, Stmt};
+pub use environment::fuel_spent;
 pub use fault::{Fault, FaultKind};
 pub use guards::UNGUARDED;
 pub use origin::Origin;
@@ -52,7 +53,6 @@ pub struct Term {
     pub paths: BTreeSet<String>,
     pub literals: Vec<Constant>,
     strict: String,
-    compiled: environment::Compiled,
 }
 
 #[derive(Debug)]
@@ -71,7 +71,6 @@ impl Term {
             paths: BTreeSet::new(),
             literals: Vec::new(),
             strict: String::new(),
-            compiled: Default::default(),
         }
     }
 
@@ -135,7 +134,6 @@ impl Term {
             paths: printed.paths,
             literals: printed.literals,
             strict: printed.source,
-            compiled: Default::default(),
         }
     }
 
@@ -165,10 +163,8 @@ impl Term {
             (_, Body::Expr(Expr { kind: Kind::Name(name), .. })) => {
                 return names(name).ok_or_else(|| self.fault(&format!("`{name}` has no value")));
             }
-            (_, Body::Expr(_)) => environment::evaluate(&self.strict, &self.compiled, &self.names, names),
-            (_, Body::Text(_)) => {
-                environment::render(&self.strict, &self.compiled, &self.names, names).map(Value::from)
-            }
+            (_, Body::Expr(_)) => environment::evaluate(&self.strict, &self.names, names),
+            (_, Body::Text(_)) => environment::render(&self.strict, &self.names, names).map(Value::from),
         };
         result.map_err(|environment::Failed { kind, reason, .. }| {
             let place = (kind != FaultKind::TooMuchWork).then(|| self.place_of_fault(names)).flatten();
@@ -180,8 +176,8 @@ impl Term {
     fn place_of_fault(&self, names: Names) -> Option<Span> {
         let (source, places) = strict::by_line(self);
         let failed = match self.body {
-            Body::Expr(_) => environment::evaluate(&source, &Default::default(), &self.names, names).err(),
-            Body::Text(_) => environment::render(&source, &Default::default(), &self.names, names).err(),
+            Body::Expr(_) => environment::evaluate(&source, &self.names, names).err(),
+            Body::Text(_) => environment::render(&source, &self.names, names).err(),
         };
         places.get(failed?.line?.checked_sub(2)?).cloned()
     }
@@ -219,7 +215,6 @@ impl Expr {
     /// Evaluates a part of a term on its own.
     pub fn eval(&self, names: Names) -> Result<Value, String> {
         let printed = strict::expression(self);
-        environment::evaluate(&printed.source, &Default::default(), &printed.names, names)
-            .map_err(|failed| failed.reason)
+        environment::evaluate(&printed.source, &printed.names, names).map_err(|failed| failed.reason)
     }
 }

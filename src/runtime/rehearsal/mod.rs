@@ -10,7 +10,6 @@ mod play;
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
@@ -30,8 +29,6 @@ const IDLE_TRIES: usize = 200;
 /// Or after so many tries in a row that had been played before.
 const MOST_REPEATS: usize = 30;
 const MOST_STEPS: usize = 20_000;
-/// Steps do not count the work in a template.
-const LONGEST: Duration = Duration::from_secs(5);
 /// Fewer than this cannot show that a fault comes whatever the answers are.
 const FEWEST_TRIES: usize = 8;
 /// The tries take turns at drawing these shares of their choices anew.
@@ -78,7 +75,6 @@ struct Effort {
 struct Search<'a> {
     player: Player<'a>,
     effort: Effort,
-    began: Instant,
     /// The tries to vary.
     promising: Vec<Picks>,
     seen: HashSet<Picks>,
@@ -103,7 +99,6 @@ pub fn rehearse(setup: &Setup, has_task: bool, earlier: &[Finding]) -> Rehearsal
     let mut search = Search {
         player: Player { setup: &setup, has_task, material: Material::of(&setup) },
         effort: Effort::default(),
-        began: Instant::now(),
         promising: vec![Picks::new()],
         seen: HashSet::new(),
         seen_dropped: HashSet::new(),
@@ -161,16 +156,7 @@ impl Search<'_> {
         let Effort { tries, steps, idle_tries, idle_work, repeats, had_a_choice, met_a_dear_try } =
             self.effort;
         let is_idle = (idle_work > IDLE_WORK && tries > FEWEST_TRIES) || idle_tries > IDLE_TRIES;
-        !had_a_choice
-            || met_a_dear_try
-            || is_idle
-            || repeats > MOST_REPEATS
-            || steps > MOST_STEPS
-            || self.is_late()
-    }
-
-    fn is_late(&self) -> bool {
-        self.began.elapsed() > LONGEST
+        !had_a_choice || met_a_dear_try || is_idle || repeats > MOST_REPEATS || steps > MOST_STEPS
     }
 
     /// True if it reached a new edge.
@@ -210,7 +196,7 @@ impl Search<'_> {
         let mut steps = 0;
         for place in places {
             let mut picks = played.chooser.picks.clone();
-            if steps > MOST_STEPS || self.is_late() || picks.remove(&place).is_none() {
+            if steps > MOST_STEPS || picks.remove(&place).is_none() {
                 continue;
             }
             let plainer = self.player.play(Chooser::repeating(picks));

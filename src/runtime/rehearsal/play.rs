@@ -9,11 +9,12 @@ use super::material::Material;
 use crate::engine::{Call, Command, Engine, Event, FailureKind, Notice, Outcome, Request, Setup};
 use crate::runtime::agenda::{Agenda, Delayed, Due};
 use crate::runtime::scenario::Scenario;
-use crate::template::{Fault, FaultKind};
+use crate::template::{Fault, FaultKind, fuel_spent};
 
-/// In steps, each a stage, a call or a few kilobytes of text.
+/// In steps, each a stage, a call, a few kilobytes of text or a loop in a template.
 const LONGEST_TRY: usize = 5000;
 const BYTES_PER_STEP: usize = 8192;
+const FUEL_PER_STEP: u64 = 2000;
 
 /// A workflow's file, and the number of the edge in it.
 pub type EdgeId = (String, usize);
@@ -61,6 +62,14 @@ pub struct Player<'a> {
 
 impl Player<'_> {
     pub fn play(&self, chooser: Chooser) -> Try {
+        let fuel_before = fuel_spent();
+        let template_steps = || ((fuel_spent() - fuel_before) / FUEL_PER_STEP) as usize;
+        let mut played = self.play_to_the_end(chooser, template_steps);
+        played.steps += template_steps() + self.setup.task.len() / BYTES_PER_STEP;
+        played
+    }
+
+    fn play_to_the_end(&self, chooser: Chooser, template_steps: impl Fn() -> usize) -> Try {
         let mut played = Try {
             end: End::TooLong,
             chooser,
@@ -114,7 +123,9 @@ impl Player<'_> {
             }
             let next =
                 std::iter::from_fn(|| agenda.pop()).find(|due| !cancelled.contains(due.call.id.as_str()));
-            let Some(Due { at, call, outcome }) = next.filter(|_| played.steps < LONGEST_TRY) else {
+            let Some(Due { at, call, outcome }) =
+                next.filter(|_| played.steps + template_steps() < LONGEST_TRY)
+            else {
                 return played;
             };
             (now, commands) = (at, engine.handle(Event { at, call: call.id.clone(), outcome }));
