@@ -99,7 +99,7 @@ impl Machine {
                 })?
             }
         };
-        if let Some(block) = expected.block.as_ref().filter(|_| self.setup.is_recorded) {
+        if let Some(block) = &expected.block {
             let names = block.shape.field_names().into_iter();
             let declared = names.filter_map(|name| Some((name, value::json(&value::field(&value, name)?))));
             self.tell(Notice::Structured { call: id, fields: declared.collect() });

@@ -41,7 +41,7 @@ impl Machine {
             summary: summary.as_ref().map(value::text),
             results: record
                 .iter()
-                .filter(|(_, value)| self.setup.is_recorded && !value.is_none())
+                .filter(|(_, value)| !value.is_none())
                 .map(|(key, value)| (key.clone(), value::json(value)))
                 .collect(),
             times: world.timings(),
@@ -195,9 +195,7 @@ impl Machine {
                 };
                 let name = scope.text(file)?;
                 Effect::check_file_name(&name).map_err(|reason| scope.fault(file.fault(&reason)))?;
-                if self.setup.is_recorded {
-                    self.world().save(scope.visit.round, &name, &content);
-                }
+                self.world().save(scope.visit.round, &name, &content);
             }
         }
         Ok(())

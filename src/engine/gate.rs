@@ -21,7 +21,7 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
     for (place, Way { route, used_up }) in ways.iter().enumerate() {
         let (when, to) = (route.edge.when.as_deref(), &scope.frame.workflow.graph[route.to].name.text);
         if let Some(cap) = used_up {
-            if scope.machine.setup.is_recorded && cap_decides(when, *cap, &ways[place + 1..], scope) {
+            if cap_decides(when, *cap, &ways[place + 1..], scope) {
                 when.iter().for_each(|when| read(when, scope, &mut comparisons));
                 capped.insert(to.clone(), *cap);
             }
@@ -51,7 +51,7 @@ fn cap_decides(when: Option<&Term>, cap: u64, later: &[&Way], scope: &Scope) -> 
 
 /// Adds the comparisons that decided `gate`, except those among settings, which were known all along.
 pub fn read(gate: &Term, scope: &Scope, comparisons: &mut Vec<Comparison>) {
-    if let Some(expr) = gate.expr().filter(|_| scope.machine.setup.is_recorded) {
+    if let Some(expr) = gate.expr() {
         GateReader { gate, scope, comparisons }.walk(expr);
     }
 }

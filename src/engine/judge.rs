@@ -21,6 +21,11 @@ fn rotation_id(id: &str, turn: usize) -> String {
     if turn == 0 { id.into() } else { format!("{id}.{}", turn + 1) }
 }
 
+/// The question that an id on a ballot asks, in whichever order of its options.
+pub fn unrotated(id: &str) -> &str {
+    id.split('.').next().unwrap_or(id)
+}
+
 impl Machine {
     pub async fn judge(&self, judge: &JudgeStage, scope: &Scope<'_>) -> Result<Value, Failure> {
         let (mut questions, mut asked) = (Questions::new(), Vec::new());
@@ -38,7 +43,7 @@ impl Machine {
         let (model, judgments) = self.verdict(judge, &questions, scope).await?;
         let answers: IndexMap<_, _> =
             questions.iter().map(|(id, question)| (id, answer(question, &judgments[id]))).collect();
-        if !answers.is_empty() && self.setup.is_recorded {
+        if !answers.is_empty() {
             let shown = answers
                 .iter()
                 .map(|(id, answer)| (id.as_str(), json!({"question": questions[*id], "answer": answer})));
@@ -61,11 +66,6 @@ impl Machine {
         Ok(Value::from_pairs(fields.chain([("model", model.into())])))
     }
 
-    /// A made-up judge has no favourite among the options, so a rehearsal asks once.
-    fn turns(&self, question: &Question) -> std::ops::Range<usize> {
-        0..if self.setup.is_recorded { question.rotations() } else { 1 }
-    }
-
     async fn verdict(
         &self,
         judge: &JudgeStage,
@@ -81,7 +81,7 @@ impl Machine {
             return self.verdict_of_agent(agent, state, questions, scope).await;
         }
         let rotated = questions.iter().flat_map(|(id, question)| {
-            self.turns(question).map(move |turn| (rotation_id(id, turn), question.rotated(turn)))
+            (0..question.rotations()).map(move |turn| (rotation_id(id, turn), question.rotated(turn)))
         });
         let ballot = Ballot { state, questions: rotated.collect(), may_shorten: judge.shorten };
         let (id, began) = (scope.visit.id.call("judge"), self.world().now);
@@ -92,7 +92,7 @@ impl Machine {
         self.world().spend(scope.visit, None, began);
         let mut judgments = Judgments::new();
         for (name, question) in questions {
-            for wire_id in self.turns(question).map(|turn| rotation_id(name, turn)) {
+            for wire_id in (0..question.rotations()).map(|turn| rotation_id(name, turn)) {
                 let judgment = verdict.answers.get(&wire_id).ok_or_else(|| "is missing".to_owned());
                 let judgment = judgment.and_then(|judgment| question.admits(judgment).map(|()| judgment));
                 let unusable =

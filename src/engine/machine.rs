@@ -37,7 +37,7 @@ impl Machine {
         let asks_a_person = setup.program.stages().any(|stage| matches!(stage.action, Action::Human(_)));
         let mut witness = asks_a_person.then(Witness::default);
         witness.iter_mut().for_each(|witness| witness.see_text(&setup.task));
-        Self { world: World::new(witness, setup.is_recorded).into(), setup, constants }
+        Self { world: World::new(witness).into(), setup, constants }
     }
 
     /// Nothing ever waits for this lock: it is there so that an engine can move between threads.

@@ -45,6 +45,7 @@ pub use ballot::{Ballot, Judgment, Question, Verdict};
 pub use block::FoundBlock;
 pub use ending::{Ending, Failure, FailureKind};
 pub use ids::{CallId, VisitId};
+pub use judge::unrotated;
 use machine::Machine;
 pub use notice::{Comparison, Notice, Relation, RoundTimes, RunTimes};
 pub use protocol::*;
@@ -68,8 +69,6 @@ pub struct Setup {
     pub conversations: bool,
     pub paths: Arc<dyn PathIndex>,
     pub rules: Rules,
-    /// False for a rehearsal, where nobody reads a verdict, a result, a file or what a gate compared.
-    pub is_recorded: bool,
 }
 
 pub struct Engine {

@@ -20,7 +20,6 @@ pub struct World {
     /// Only in a program that asks a person.
     pub witness: Option<Witness>,
     pub dropped: Vec<String>,
-    is_recorded: bool,
     rounds: Vec<RunRound>,
     folders: HashSet<String>,
 }
@@ -42,8 +41,8 @@ pub struct Visit {
 }
 
 impl World {
-    pub fn new(witness: Option<Witness>, is_recorded: bool) -> Self {
-        Self { witness, is_recorded, ..Self::default() }
+    pub fn new(witness: Option<Witness>) -> Self {
+        Self { witness, ..Self::default() }
     }
 
     pub fn receive(&mut self, event: Event) {
@@ -79,9 +78,6 @@ impl World {
         let round = &mut self.rounds[index];
         if std::mem::take(&mut round.is_open) {
             round.timing.total_ms = self.now - round.opened_at;
-            if !self.is_recorded {
-                return;
-            }
             let (title, folder, timing) = (round.title.clone(), round.folder.clone(), round.timing.clone());
             self.save(Some(index), "timings.json", &value::from(&timing));
             self.tell(Notice::RoundEnded { title, folder, times: timing });

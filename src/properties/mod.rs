@@ -90,7 +90,6 @@ fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)
         conversations: true,
         paths,
         rules: Rules::CURRENT,
-        is_recorded: true,
     })
 }
 

@@ -41,7 +41,6 @@ impl Job {
             conversations,
             paths: paths.clone(),
             rules: Rules::CURRENT,
-            is_recorded: true,
         };
         Ok(Self { header: header.into(), setup, paths })
     }

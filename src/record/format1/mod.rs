@@ -146,7 +146,6 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
         conversations,
         paths,
         rules: RULES,
-        is_recorded: true,
     })
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::choices::{ChoicePoint, Chooser};
 use super::material::{Material, beside};
-use crate::engine::{Ballot, Call, Inquiry, Prompt, Question, Shape};
+use crate::engine::{Ballot, Call, Inquiry, Prompt, Question, Shape, unrotated};
 use crate::runtime::scenario::{Answer, Pick, ProgramRun, Ruling};
 use crate::template::diff::SAMPLE as DIFF;
 use crate::template::{Value, value};
@@ -218,7 +218,8 @@ impl<'a> Inventor<'a> {
 
     pub fn ruling(&mut self, ballot: &Ballot) -> Ruling {
         let fail = self.failure();
-        let asked = ballot.questions.iter().filter(|_| fail.is_none());
+        // A made-up judge has no favourite among the options, so it answers each question once.
+        let asked = ballot.questions.iter().filter(|(id, _)| fail.is_none() && unrotated(id) == *id);
         let answers = asked.map(|(id, question)| (id.clone(), self.judgment(id, question))).collect();
         Ruling { fail, answers, after: 0.0 }
     }

@@ -93,7 +93,7 @@ struct Search<'a> {
 pub fn rehearse(setup: &Setup, has_task: bool, earlier: &[Finding]) -> Rehearsal {
     let paths = PathMemo::default();
     paths.set_index(FileIndex::of_paths([invent::KNOWN_FILE.into()]));
-    let mut setup = Setup { paths: Arc::new(paths), is_recorded: false, ..setup.clone() };
+    let mut setup = Setup { paths: Arc::new(paths), ..setup.clone() };
     // Verdicts are made up as such, and not as an agent's words.
     setup.roster.judge = None;
     let mut search = Search {

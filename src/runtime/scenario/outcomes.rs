@@ -80,7 +80,7 @@ fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Ver
         return Err(format!("it answers `{id}`, which is not asked; items count from 1"));
     }
     let judge = |id: &String| {
-        let unrotated = id.split('.').next().unwrap_or(id);
+        let unrotated = crate::engine::unrotated(id);
         let given = step.answers.get(unrotated).or(step.answers.get(unnumbered(unrotated)));
         let number = || {
             given
