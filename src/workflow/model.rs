@@ -52,8 +52,6 @@ pub struct Workflow {
     pub unread_codes: BTreeSet<String>,
     /// The numbers and short texts that its own terms hold, which answers may be compared with.
     pub literals: Vec<Constant>,
-    /// What the type checker found, where that holds whoever the agents are.
-    pub(super) checked: std::sync::Mutex<Vec<super::check::CheckedCall>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -204,7 +204,6 @@ impl<'a> Builder<'a> {
             in_loop,
             result_names,
             paths_read: std::mem::take(&mut self.mentioned),
-            checked: Default::default(),
         }
     }
 
@@ -255,7 +254,6 @@ fn broken(at: &Span) -> Arc<Workflow> {
         paths_read: BTreeSet::new(),
         unread_codes: BTreeSet::new(),
         literals: Vec::new(),
-        checked: Default::default(),
     })
 }
 

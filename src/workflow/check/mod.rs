@@ -9,7 +9,6 @@ mod terms;
 mod variables;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::params::Values;
 use super::{Param, SystemPrompts, Workflow};
@@ -30,8 +29,7 @@ type Signature = Vec<Option<Type>>;
 const MOST_SIGNATURES: usize = 32;
 
 /// What a check of a workflow found for one signature.
-#[derive(Clone, Debug)]
-pub struct CheckedCall {
+struct CheckedCall {
     signature: Signature,
     /// The record that such a call gives.
     result: Type,
@@ -39,8 +37,6 @@ pub struct CheckedCall {
 }
 
 struct Checker<'a> {
-    /// How often a result has depended on who the agents are.
-    agent_lookups: &'a AtomicUsize,
     agents: AgentCheck<'a>,
     watcher: Option<&'a TypeWatcher>,
     checked: HashMap<String, Vec<CheckedCall>>,
@@ -63,12 +59,7 @@ pub fn watched(
         .iter()
         .map(|param| given(param).filter(|of| *of != Type::Any && *of != Type::none()))
         .collect();
-    let agent_lookups = &AtomicUsize::new(0);
-    let agents = &|name: &str| {
-        agent_lookups.fetch_add(1, Relaxed);
-        agents(name)
-    };
-    Checker { agents, agent_lookups, watcher, checked: HashMap::new() }.workflow(root, signature).1
+    Checker { agents, watcher, checked: HashMap::new() }.workflow(root, signature).1
 }
 
 pub fn system_prompts(prompts: &SystemPrompts) -> Problems {
@@ -88,25 +79,15 @@ impl Checker<'_> {
         if earlier.len() >= MOST_SIGNATURES {
             signature.fill(Some(Type::Any));
         }
-        let find = |among: &[CheckedCall]| among.iter().find(|known| known.signature == signature).cloned();
-        // What an earlier check found tells a watcher nothing.
-        let shared = find(&crate::locked(&workflow.checked)).filter(|_| self.watcher.is_none());
-        let own = find(earlier).filter(|_| shared.is_none());
-        self.agent_lookups.fetch_add(usize::from(own.is_some()), Relaxed);
-        if let Some(CheckedCall { result, problems, .. }) = shared.or(own) {
-            return (result, problems);
+        if let Some(known) = earlier.iter().find(|known| known.signature == signature) {
+            return (known.result.clone(), known.problems.clone());
         }
-        let (context, lookups_before) =
-            (Context::bare(self.agents, self.watcher), self.agent_lookups.load(Relaxed));
+        let context = Context::bare(self.agents, self.watcher);
         let mut walk =
             Walk { checker: self, context, problems: Problems::default(), declared: Variables::new() };
         let result = walk.workflow(workflow, &signature);
         let problems = walk.problems.sorted();
         let checked = CheckedCall { signature, result: result.clone(), problems: problems.clone() };
-        let mut shared = crate::locked(&workflow.checked);
-        if self.agent_lookups.load(Relaxed) == lookups_before && shared.len() < 4 * MOST_SIGNATURES {
-            shared.push(checked.clone());
-        }
         self.checked.entry(workflow.file().into()).or_default().push(checked);
         (result, problems)
     }
