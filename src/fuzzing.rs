@@ -7,7 +7,7 @@ use crate::engine::{block, tidy};
 use crate::syntax::{self, Node, unfinished};
 use crate::template::{diff, value};
 
-/// What the scan lets through, the KDL library reads alike, and what it refuses can be shown.
+/// The plain copy gives the nodes that the file itself would, and what the scan refuses can be shown.
 pub fn kdl(text: &str) {
     let text = crate::text::unix_lines(text);
     syntax::on_large_stack(|| {

@@ -1,10 +1,10 @@
 //! KDL files as trees with spans, checked against a grammar.
 
 pub mod grammar;
-mod scalar;
+mod lexer;
+mod plain;
 mod scan;
 mod stack;
-mod tree;
 pub mod unfinished;
 
 use std::sync::Arc;

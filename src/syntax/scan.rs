@@ -1,16 +1,17 @@
-//! The scan of a KDL file, which words the usual slips and reads past them.
+//! The scan of a KDL file, which guards its depth, words the usual slips, and reads past them.
 //!
-//! The KDL library reads only single values here. On whole files it overflows its stack or takes minutes to recover
-//! from some slips, and is slow on the rest. `fuzzing.rs` holds the two to the same nodes.
+//! It builds no nodes. The KDL library does that, from the [`PlainCopy`] that the scan fills.
 
 use std::sync::Arc;
 
 use kdl::KdlValue;
 
-use super::tree::{NodeBuilder, Scanned};
-use super::{Literal, Node, scalar};
+use super::Node;
+use super::lexer::{Quoted, Token, TokenKind, ends_word, line_length, value_of, word_length};
+use super::plain::PlainCopy;
 use crate::diagnostic::{Code, Problems, Source};
 
+const MOST_SLIPS: usize = 20;
 const DEEPEST: usize = 32;
 
 /// What came just before, within one node.
@@ -24,16 +25,25 @@ enum After {
     Block,
 }
 
+struct OpenBlock {
+    start: usize,
+    is_left_out: bool,
+    /// The node that it belongs to had a block before.
+    follows_a_block: bool,
+}
+
 struct Scan<'a> {
     source: &'a Arc<Source>,
     at: usize,
     after: After,
     /// Inside a `/-` that has not met its item yet.
     slashdash: bool,
-    open: Vec<usize>,
+    /// The current node has its block already.
+    has_block: bool,
+    open: Vec<OpenBlock>,
     /// Where the current token began.
     start: usize,
-    tree: NodeBuilder,
+    copy: PlainCopy<'a>,
     /// How many of the problems are slips that it has read past.
     mended: usize,
     problems: Problems,
@@ -53,38 +63,52 @@ pub fn parse_mending(source: &Arc<Source>) -> Result<(Vec<Node>, Problems), Prob
         at: 0,
         after: After::Start,
         slashdash: false,
+        has_block: false,
         open: Vec::new(),
         start: 0,
-        tree: NodeBuilder::default(),
+        copy: PlainCopy::blank(source),
         mended: 0,
         problems: Problems::default(),
     };
-    while scan.at < source.text.len() && scan.problems.errors() < 20 {
-        scan.token();
+    while scan.problems.errors() < MOST_SLIPS
+        && let Some(token) = Token::at(&source.text, scan.at)
+    {
+        scan.take(token);
     }
     scan.end_node();
-    if let (Some(&at), true) = (scan.open.last(), scan.is_readable()) {
-        scan.at = at;
+    if scan.is_readable()
+        && let Some(block) = scan.open.last()
+    {
+        scan.at = block.start;
         scan.report(1, "this `{` is never closed", "add the matching `}`");
     }
     if !scan.is_readable() {
         return Err(scan.problems.sorted());
     }
-    Ok((scan.tree.finish(), scan.problems))
+    match scan.copy.parse() {
+        Ok(nodes) => Ok((nodes, scan.problems)),
+        Err(problem) => {
+            scan.problems.extend(problem.into());
+            Err(scan.problems.sorted())
+        }
+    }
 }
 
-fn breaks_line(c: char) -> bool {
-    matches!(c, '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}')
-}
-
-fn ends_word(c: char) -> bool {
-    c.is_whitespace() || matches!(c, '{' | '}' | ';' | '=' | '"' | '\\')
+/// Whether it is so plainly one value that the library need not be asked.
+fn is_plain(written: &str) -> bool {
+    let is_word = written.starts_with(char::is_alphabetic)
+        && written.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_' || c == b'-')
+        && !matches!(written, "inf" | "nan");
+    let inside = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    is_word || inside.is_some_and(|inside| !inside.contains(['"', '\\']))
 }
 
 /// The length of a `(type)` that stands right before a value or a name.
 fn annotation(text: &str) -> Option<usize> {
-    let after =
-        text[1..].trim_start_matches(|c: char| c.is_alphanumeric() || "-_".contains(c)).strip_prefix(')')?;
+    let after = text
+        .strip_prefix('(')?
+        .trim_start_matches(|c: char| c.is_alphanumeric() || "-_".contains(c))
+        .strip_prefix(')')?;
     after.starts_with(|c: char| c.is_alphanumeric() || "\"#-".contains(c)).then_some(text.len() - after.len())
 }
 
@@ -99,7 +123,7 @@ impl<'a> Scan<'a> {
     }
 
     fn line(&self) -> usize {
-        self.rest().find(breaks_line).unwrap_or(self.rest().len())
+        line_length(self.rest())
     }
 
     /// Reports the next `length` bytes and moves past them.
@@ -133,117 +157,105 @@ impl<'a> Scan<'a> {
                 "write key=value on one line, and put an item after `/-`",
             );
         }
-        self.tree.end_node();
-        (self.after, self.slashdash) = (After::Start, false);
+        self.after = After::Start;
+        self.slashdash = false;
+        self.has_block = false;
     }
 
-    fn token(&mut self) {
+    fn take(&mut self, Token { range, kind }: Token) {
         self.start = self.at;
-        let rest = self.rest();
-        let Some(first) = rest.chars().next() else { return };
-        match first {
-            ';' if self.after == After::Start && !self.slashdash => {
-                self.mend(1, "this `;` ends no node", "remove it")
+        let length = range.len();
+        match kind {
+            TokenKind::Semicolon if self.after == After::Start && !self.slashdash => {
+                self.mend(length, "this `;` ends no node", "remove it");
             }
-            _ if breaks_line(first) || first == ';' => {
-                if !self.slashdash || first == ';' {
-                    self.end_node();
-                }
-                self.at += first.len_utf8();
-            }
-            _ if first.is_whitespace() => self.at += first.len_utf8(),
-            '/' if rest.starts_with("//") => self.at += self.line(),
-            '/' if rest.starts_with("/*") => self.block_comment(),
-            '/' if rest.starts_with("/-") && !self.slashdash && self.after != After::Equals => {
-                self.slashdash = true;
-                self.at += 2;
-            }
-            '\\' => {
-                let tail = rest[1..].trim_start_matches([' ', '\t']);
-                if tail.starts_with("/*") {
-                    self.at += rest.len() - tail.len();
-                    self.block_comment();
-                    self.at += self.rest().len() - self.rest().trim_start_matches([' ', '\t']).len();
-                    self.at +=
-                        self.rest().chars().next().filter(|c| breaks_line(*c)).map_or(0, char::len_utf8);
-                } else if tail.is_empty() || tail.starts_with(breaks_line) || tail.starts_with("//") {
-                    self.at += self.line();
-                    self.at += self.rest().chars().next().map_or(0, char::len_utf8);
-                } else {
-                    self.report(
-                        1,
-                        "a `\\` outside a string must end its line",
-                        "put the text in double quotes",
-                    );
-                }
-            }
-            '{' if rest.starts_with("{{") => {
-                let line = &rest[..self.line()];
-                let length = line.find("}}").map_or(line.len(), |end| end + 2);
-                self.mend(length, "a template must be quoted", format!("write \"{}\"", &line[..length]));
-                self.item(line[..length].into());
-            }
-            '{' => self.open_block(),
-            '}' => {
+            TokenKind::LineBreak if self.slashdash => self.at += length,
+            TokenKind::LineBreak | TokenKind::Semicolon => {
                 self.end_node();
-                self.tree.close_block();
-                self.after = After::Block;
-                match self.open.pop() {
-                    Some(_) => self.at += 1,
-                    None => self.report(
-                        1,
-                        "this `}` closes nothing",
-                        "remove it, or add the `{` that it should close",
-                    ),
-                }
+                self.copy.end_node_at(self.at);
+                self.at += length;
             }
-            '=' => {
-                match self.after {
-                    After::Key => self.at += 1,
-                    After::Name => self.mend(1, "a node takes its value without `=`", "write `name value`"),
-                    _ => self.report(
-                        1,
-                        "this `=` follows no property name",
-                        "put text with `=` in double quotes",
-                    ),
-                }
-                self.after = After::Equals;
+            TokenKind::Space | TokenKind::Continuation | TokenKind::Comment { is_closed: true } => {
+                self.at += length
             }
-            '(' if let Some(length) = annotation(rest) => {
-                self.decline(
+            TokenKind::Comment { is_closed: false } => {
+                self.report(length, "this comment is never closed", "end it with `*/`; comments nest");
+            }
+            TokenKind::Slashdash if self.slashdash || self.after == After::Equals => self.word(),
+            TokenKind::Slashdash => {
+                self.slashdash = true;
+                self.at += length;
+            }
+            TokenKind::StrayBackslash => {
+                self.report(
                     length,
-                    "workflows take no type annotations",
-                    "remove it; a value has its own type",
+                    "a `\\` outside a string must end its line",
+                    "put the text in double quotes",
                 );
             }
-            _ if rest.trim_start_matches('#').starts_with('"') => self.string(),
-            _ => self.word(),
+            TokenKind::OpenBrace if self.rest().starts_with("{{") => self.bare_template(),
+            TokenKind::OpenBrace => self.open_block(),
+            TokenKind::CloseBrace => self.close_block(),
+            TokenKind::Equals => self.equals(),
+            TokenKind::Text(quoted) => self.string(&quoted),
+            TokenKind::Word => match annotation(self.rest()) {
+                Some(length) => {
+                    self.decline(
+                        length,
+                        "workflows take no type annotations",
+                        "remove it; a value has its own type",
+                    );
+                }
+                None => self.word(),
+            },
         }
     }
 
-    /// Adds the value of the token that has just been passed.
-    fn item(&mut self, value: KdlValue) {
-        let is_text = value.is_string();
-        let literal = Literal { value, span: self.source.span(self.start..self.at) };
-        let entry = Scanned { literal, is_left_out: std::mem::take(&mut self.slashdash) };
+    fn bare_template(&mut self) {
+        let line = &self.rest()[..self.line()];
+        let template = &line[..line.find("}}").map_or(line.len(), |end| end + 2)];
+        self.mend(template.len(), "a template must be quoted", format!("write \"{template}\""));
+        self.stand_in(template.into());
+    }
+
+    fn equals(&mut self) {
+        match self.after {
+            After::Key => {
+                self.copy.keep(self.at..self.at + 1);
+                self.at += 1;
+            }
+            After::Name => self.mend(1, "a node takes its value without `=`", "write `name value`"),
+            _ => self.report(1, "this `=` follows no property name", "put text with `=` in double quotes"),
+        }
+        self.after = After::Equals;
+    }
+
+    /// Puts the value that was meant in place of the slip that has just been passed.
+    fn stand_in(&mut self, meant: KdlValue) {
+        let is_text = meant.is_string();
+        self.copy.stand_in(self.start..self.at, meant);
+        self.count_item(is_text);
+    }
+
+    /// Notes that a name, a key or a value has just been passed.
+    fn count_item(&mut self, is_text: bool) {
+        if std::mem::take(&mut self.slashdash) {
+            self.copy.leave_out_item(self.start);
+        }
         self.after = match self.after {
-            After::Start | After::Block => {
-                self.tree.name(entry);
-                After::Name
-            }
-            After::Equals => {
-                self.tree.value(entry.literal);
-                After::Value
-            }
-            _ => {
-                self.tree.argument_or_key(entry);
-                if is_text { After::Key } else { After::Value }
-            }
+            After::Start | After::Block => After::Name,
+            After::Equals => After::Value,
+            _ if is_text => After::Key,
+            _ => After::Value,
         };
     }
 
     fn open_block(&mut self) {
-        self.open.push(self.at);
+        self.open.push(OpenBlock {
+            start: self.at,
+            is_left_out: self.slashdash,
+            follows_a_block: self.has_block,
+        });
         if self.open.len() > DEEPEST {
             let message = format!("blocks are nested more than {DEEPEST} deep");
             self.problems.add(
@@ -255,78 +267,58 @@ impl<'a> Scan<'a> {
             self.at = self.source.text.len();
         } else if matches!(self.after, After::Start | After::Equals) {
             self.report(1, "this `{` belongs to no node", "put it at the end of the line that it belongs to");
-        } else if self.tree.has_children() && !self.slashdash {
+        } else if self.has_block && !self.slashdash {
             self.report(1, "a node has only one block", "put the lines of both in one");
         } else {
+            self.copy.keep(self.at..self.at + 1);
             self.at += 1;
         }
-        self.tree.open_block(self.slashdash);
-        (self.after, self.slashdash) = (After::Start, false);
+        self.after = After::Start;
+        self.slashdash = false;
+        self.has_block = false;
     }
 
-    fn block_comment(&mut self) {
-        let (bytes, mut depth, mut end) = (self.rest().as_bytes(), 1, 2);
-        while depth > 0 && end < bytes.len() {
-            match &bytes[end..] {
-                [b'/', b'*', ..] => (depth, end) = (depth + 1, end + 2),
-                [b'*', b'/', ..] => (depth, end) = (depth - 1, end + 2),
-                _ => end += 1,
-            }
-        }
-        if depth > 0 {
-            return self.report(end, "this comment is never closed", "end it with `*/`; comments nest");
-        }
-        self.at += end;
-    }
-
-    fn string(&mut self) {
-        let rest = self.rest();
-        let hashes = rest.len() - rest.trim_start_matches('#').len();
-        let quotes = if rest[hashes..].starts_with("\"\"\"") { "\"\"\"" } else { "\"" };
-        let closing = format!("{quotes}{}", "#".repeat(hashes));
-        let mut end = hashes + quotes.len();
-        let mut fault = None;
-        while !rest[end..].starts_with(&closing) {
-            let mut chars = rest[end..].chars();
-            match chars.next() {
-                Some('\\') if hashes == 0 => {
-                    let escaped = chars.next().unwrap_or('\\');
-                    if !"\"\\bfnrtsu".contains(escaped) && !escaped.is_whitespace() {
-                        fault = Some(format!("`\\{escaped}` is not an escape"));
-                    }
-                    let tail =
-                        if escaped.is_whitespace() { chars.as_str().trim_start() } else { chars.as_str() };
-                    end = rest.len() - tail.len();
-                }
-                Some(c) if quotes.len() == 3 || !breaks_line(c) => end += c.len_utf8(),
-                _ => {
-                    let help = "close it, or use \"\"\" on lines of their own for text of several lines";
-                    self.report(end, "this string is not closed", help);
-                    self.at = self.source.text.len();
-                    return self.item("".into());
-                }
-            }
-        }
-        let written = &rest[..end + closing.len()];
-        let value = match fault {
-            Some(fault) => {
-                self.mend(written.len(), fault, "write `\\\\` for a backslash, or use a raw string: #\"…\"#");
-                scalar::read(&format!("##{written}##")).unwrap_or(written.into())
-            }
-            None => self.value(written, true),
+    fn close_block(&mut self) {
+        self.end_node();
+        self.after = After::Block;
+        let Some(block) = self.open.pop() else {
+            return self.report(
+                1,
+                "this `}` closes nothing",
+                "remove it, or add the `{` that it should close",
+            );
         };
-        self.item(value);
+        self.at += 1;
+        self.has_block = block.follows_a_block || !block.is_left_out;
+        if block.is_left_out {
+            self.copy.leave_out_block(block.start..self.at);
+        } else {
+            self.copy.keep(self.start..self.at);
+        }
+    }
+
+    fn string(&mut self, quoted: &Quoted) {
+        let written = &self.source.text[quoted.range.clone()];
+        if !quoted.is_closed {
+            let help = "close it, or use \"\"\" on lines of their own for text of several lines";
+            self.report(written.len(), "this string is not closed", help);
+            self.at = self.source.text.len();
+            self.count_item(true);
+        } else if let Some(escaped) = quoted.bad_escape {
+            let help = "write `\\\\` for a backslash, or use a raw string: #\"…\"#";
+            self.mend(written.len(), format!("`\\{escaped}` is not an escape"), help);
+            self.stand_in(value_of(&format!("##{written}##")).unwrap_or(written.into()));
+        } else {
+            self.value(written, true);
+        }
     }
 
     fn word(&mut self) {
         let rest = self.rest();
-        let word = &rest[..rest.find(ends_word).unwrap_or(rest.len())];
-        let comment =
-            word.match_indices('/').map(|(at, _)| at).find(|at| word[at + 1..].starts_with(['/', '*']));
-        let word = &word[..comment.filter(|at| !word[..*at].ends_with(':')).unwrap_or(word.len())];
+        let word = &rest[..word_length(rest)];
         let numeric = word.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit());
         let keyword = matches!(word, "#true" | "#false" | "#null");
-        let value = if matches!(word, "true" | "false" | "null") {
+        let meant = if matches!(word, "true" | "false" | "null") {
             self.mend(word.len(), format!("`{word}` needs a `#` in KDL 2"), format!("write `#{word}`"));
             word.parse().map_or(KdlValue::Null, KdlValue::Bool)
         } else if matches!(word, "#inf" | "#-inf" | "#nan") {
@@ -343,7 +335,10 @@ impl<'a> Scan<'a> {
                 true => self.mend(self.line(), message, help),
                 false => self.report(self.line(), message, help),
             }
-            return self.after = After::Start;
+            self.copy.end_node_at(self.start);
+            self.after = After::Start;
+            self.has_block = false;
+            return;
         } else if word.trim_end_matches('#') == "r" && rest[word.len()..].starts_with('"') {
             return self.mend(
                 1,
@@ -355,12 +350,12 @@ impl<'a> Scan<'a> {
         } else if word.contains(['/', '(', ')', '[', ']', '#']) && !keyword {
             self.mend(word.len(), format!("`{word}` must be quoted"), format!("write \"{word}\""));
             word.into()
-        } else if numeric && scalar::read(word).is_none() {
+        } else if numeric && value_of(word).is_none() {
             self.no_number(word)
         } else {
-            self.value(word, !numeric && !keyword)
+            return self.value(word, !numeric && !keyword);
         };
-        self.item(value);
+        self.stand_in(meant);
     }
 
     /// Gives what stands between the quotes.
@@ -379,7 +374,7 @@ impl<'a> Scan<'a> {
     fn no_number(&mut self, word: &str) -> KdlValue {
         let (digits, message) =
             (word.trim_end_matches(char::is_alphabetic), format!("`{word}` is not a number"));
-        let meant = Some(digits).filter(|digits| digits.parse::<f64>().is_ok()).and_then(scalar::read);
+        let meant = Some(digits).filter(|digits| digits.parse::<f64>().is_ok()).and_then(value_of);
         match meant {
             Some(_) => {
                 self.mend(word.len(), message, "a number takes no unit; times are in seconds, such as `90`")
@@ -394,7 +389,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Passes a word or string, and reports it unless it is well placed and well formed.
-    fn value(&mut self, written: &str, is_text: bool) -> KdlValue {
+    fn value(&mut self, written: &str, is_text: bool) {
         let (length, following) = (written.len(), &self.rest()[written.len()..]);
         if let Some(c) = written.chars().find(|c| forbidden(*c)) {
             self.report(length, format!("KDL does not allow the character U+{:04X}", c as u32), "remove it");
@@ -409,9 +404,9 @@ impl<'a> Scan<'a> {
         } else if following.starts_with(|c| c == '"' || (!ends_word(c) && c != '/')) {
             let help = "separate values with a space; inside a string, use 'single quotes' or \\\"";
             self.report(length, "this value runs into the next", help);
-        } else if let Some(value) = scalar::read(written) {
+        } else if is_plain(written) || value_of(written).is_some() {
             self.at += length;
-            return value;
+            self.copy.keep(self.start..self.at);
         } else if written.contains("\"\"\"") {
             let help = "nothing may follow an opening \"\"\", not even a space; \
                  indent every line as far as the closing \"\"\"";
@@ -423,6 +418,6 @@ impl<'a> Scan<'a> {
                 "put it in double quotes, and write a character as \\u{1F600}",
             );
         }
-        if is_text { written.into() } else { KdlValue::Null }
+        self.count_item(is_text);
     }
 }
