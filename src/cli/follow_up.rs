@@ -10,6 +10,7 @@ use crate::app::{Host, Planned};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
 use crate::platform::Environment;
+use crate::text::compare::unified;
 use crate::workflow::TaskKind;
 
 #[derive(clap::Args)]
@@ -73,9 +74,7 @@ fn changes(before: &str, after: &str) -> String {
     if before == after {
         return "the plan is unchanged".into();
     }
-    let mut differ = similar::TextDiff::configure();
-    let diff = differ.timeout(std::time::Duration::from_secs(2)).diff_lines(before, after);
-    let lines = diff.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
+    let lines = unified(&format!("{before}\n"), &format!("{after}\n"), 1);
     format!("what changed:\n{}", lines.trim_end())
 }
 

@@ -1,5 +1,6 @@
 //! Text as people read it in messages and on a terminal.
 
+pub mod compare;
 mod decode;
 mod suggest;
 

@@ -9,6 +9,7 @@ use crate::app::sources::LARGEST_FILE;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
 use crate::repository::Kept;
+use crate::text::compare::unified;
 use crate::workflow::builtin;
 
 pub struct Upgrade {
@@ -118,10 +119,8 @@ impl Upgrade {
                 original.map_or("/dev/null".into(), |original| format!("a/{copy}\t{}", original.version));
             let after =
                 today.map_or("/dev/null".into(), |_| format!("b/{copy}\t{}", env!("CARGO_PKG_VERSION")));
-            let patch =
-                diffy::create_patch(original.map_or("", |original| &original.text), today.unwrap_or(""));
-            let text = patch.to_string();
-            format!("--- {before}\n+++ {after}\n{}", &text[text.find("@@").unwrap_or(text.len())..])
+            let hunks = unified(original.map_or("", |original| &original.text), today.unwrap_or(""), 3);
+            format!("--- {before}\n+++ {after}\n{hunks}")
         };
         self.changed().map(diff).collect()
     }

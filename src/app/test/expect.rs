@@ -39,8 +39,10 @@ pub fn of_run(expect: &Expect, record: &RunRecord) -> Vec<String> {
     let output = result.as_ref().map_or("", |result| result.output.trim());
     if let Some(expected) = expect.output.as_ref().filter(|expected| expected.trim() != output) {
         let (expected, output) = (format!("{}\n", expected.trim()), format!("{output}\n"));
-        let diff = similar::TextDiff::from_lines(&expected, &output);
-        faults.push(diff.unified_diff().header("expected output", "output").to_string());
+        faults.push(format!(
+            "--- expected output\n+++ output\n{}",
+            crate::text::compare::unified(&expected, &output, 3)
+        ));
     }
     let lacking = expect.output_has.iter().filter(|part| !output.contains(*part));
     faults.extend(lacking.map(|part| format!("the output lacks {part:?}; it is: {}", one_line(output, 300))));

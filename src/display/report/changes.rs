@@ -1,16 +1,15 @@
 //! What changed from one version of a text to the next, and from the drafts to the final plan.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
-use similar::{ChangeTag, TextDiff};
 
 use super::LONGEST_TEXT;
 use super::marking::marked;
 use crate::record::RunRecord;
 use crate::record::entry::Received;
 use crate::record::note::Note;
+use crate::text::compare::{Change, by_words};
 use crate::text::head;
 
 const MOST_CHANGES: usize = 100;
@@ -60,9 +59,7 @@ pub fn of(record: &RunRecord) -> Vec<Json> {
         });
         pairs.splice(..0, to_final.collect::<Vec<_>>());
     }
-    // Past this the comparisons are coarser, so that a report never holds up a result.
-    let deadline = Instant::now() + Duration::from_secs(1);
-    pairs.iter().take(MOST_CHANGES).filter_map(|pair| compare(pair, deadline)).collect()
+    pairs.iter().take(MOST_CHANGES).filter_map(compare).collect()
 }
 
 fn saved(record: &RunRecord) -> Vec<TextVersion<'_>> {
@@ -105,21 +102,20 @@ fn first_of_their_kind<'a>(versions: impl Iterator<Item = TextVersion<'a>>) -> V
     versions.take_while(|version| Some(version.place) == first).collect()
 }
 
-fn compare(Pair { old, new, is_related }: &Pair, deadline: Instant) -> Option<Json> {
+fn compare(Pair { old, new, is_related }: &Pair) -> Option<Json> {
     let [old_text, new_text] = [old, new].map(|version| head(version.text.trim_end(), LONGEST_TEXT / 4));
-    let diff = TextDiff::configure().deadline(deadline).diff_words(old_text, new_text);
-    let mut runs = Vec::<(ChangeTag, String)>::new();
+    let mut runs = Vec::<(Change, String)>::new();
     let (mut added, mut removed, mut kept) = (0, 0, 0);
-    for change in diff.iter_all_changes() {
-        let count = match change.tag() {
-            ChangeTag::Insert => &mut added,
-            ChangeTag::Delete => &mut removed,
-            ChangeTag::Equal => &mut kept,
+    for (change, word) in by_words(old_text, new_text) {
+        let count = match change {
+            Change::Added => &mut added,
+            Change::Removed => &mut removed,
+            Change::Kept => &mut kept,
         };
-        *count += u32::from(!change.value().trim().is_empty());
-        match runs.last_mut().filter(|(tag, _)| *tag == change.tag()) {
-            Some((_, run)) => *run += change.value(),
-            None => runs.push((change.tag(), change.value().into())),
+        *count += u32::from(!word.trim().is_empty());
+        match runs.last_mut() {
+            Some((last, run)) if *last == change => *run += word,
+            _ => runs.push((change, word.into())),
         }
     }
     let is_alike = f64::from(kept) >= ALIKE * f64::from(kept + added.max(removed)) && old.place != new.place;
