@@ -22,10 +22,14 @@ impl Client {
         Self::of(s.command("mcp"))
     }
 
-    fn of(mut command: Command) -> Self {
+    fn unintroduced(mut command: Command) -> Self {
         let mut server = command.stdin(Stdio::piped()).process_group(0).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap()).lines();
-        let mut client = Self { server, replies, requests: 0 };
+        Self { server, replies, requests: 0 }
+    }
+
+    fn of(command: Command) -> Self {
+        let mut client = Self::unintroduced(command);
         let us = json!({"name": "test", "version": "1"});
         client.ask(
             "initialize",
@@ -163,58 +167,45 @@ fn a_wait_holds_up_nothing_and_one_that_is_given_up_leaves_the_run_alone() {
 fn the_server_ends_with_its_input_even_during_a_wait() {
     let s = Sandbox::new();
     s.step("codex.1", HOLD);
-    let run = Client::new(&s).start(json!({"task": TASK, "workflow": "solo"}));
-    let wait =
-        json!({"id": 1, "method": "tools/call", "params": {"name": "wait", "arguments": {"run": run}}});
-    has(&s.piped("mcp", format!("{wait}\n").as_bytes()).exits(0).json().to_string(), "goes on");
+    let mut client = Client::new(&s);
+    let run = client.start(json!({"task": TASK, "workflow": "solo"}));
+    client.request("tools/call", json!({"name": "wait"}));
+    drop(client.server.stdin.take());
+    let server = client.server.id().to_string();
+    wait_until(|| !is_alive(&server));
     s.write("../home/go", "");
     has(&Client::new(&s).call("wait", json!({"run": run})).unwrap(), "# Plan of codex");
 }
 
 #[test]
-fn each_version_of_the_protocol_is_answered_in_its_own_form() {
+fn a_client_with_no_session_is_served_too() {
     let s = Sandbox::new();
-    let ask = |method: &str, params: Value| {
-        let request = json!({"jsonrpc": "2.0", "id": "a", "method": method, "params": params});
-        s.piped("mcp", format!("\u{feff}{request}\r\n\n").as_bytes()).exits(0).json()
-    };
-    for (wanted, agreed) in [("2024-11-05", "2024-11-05"), ("2031-01-01", "2025-11-25")] {
-        assert_eq!(
-            ask("initialize", json!({"protocolVersion": wanted}))["result"]["protocolVersion"],
-            agreed
-        );
-    }
-    lacks(&ask("tools/list", json!({})).to_string(), "resultType");
-
-    let in_version =
-        |version| json!({"name": "wait", "_meta": {"io.modelcontextprotocol/protocolVersion": version}});
-    for method in ["server/discover", "tools/list", "tools/call"] {
-        let result = ask(method, in_version("2026-07-28"))["result"].take();
-        assert_eq!(result["resultType"], "complete");
-        assert_eq!(result["ttlMs"].is_number(), method != "tools/call");
-    }
-    let error = ask("server/discover", in_version("2031-01-01"))["error"].take();
-    assert_eq!(error["code"], -32022);
-    has(&error["data"]["supported"].to_string(), "2026-07-28");
+    let mut client = Client::unintroduced(s.command("mcp"));
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    has(&client.ask("server/discover", json!({"_meta": meta})).to_string(), "2026-07-28");
+    has(&client.ask("tools/call", json!({"name": "wait", "_meta": meta})).to_string(), "no run was started");
 }
 
 #[test]
-fn a_bad_line_gets_an_error_and_the_session_goes_on() {
+fn a_bad_call_gets_an_error_and_the_session_goes_on() {
     let s = Sandbox::new();
     let mut client = Client::new(&s);
-    let lines: [(&[u8], i32); 6] = [
-        (b"\xff nonsense", -32700),
-        (b"[]", -32600),
-        (br#"{"id": 6, "method": "tools/call", "params": {"name": "cancel", "arguments": "{}"}}"#, -32602),
-        (br#"{"id": 7, "method": "resources/list"}"#, -32601),
-        (br#"{"id": 8, "method": "tools/call"}"#, -32602),
-        (br#"{"id": 9, "method": "tools/call", "params": "wait"}"#, -32602),
-    ];
-    for (line, code) in lines {
-        client.server.stdin.as_mut().unwrap().write_all(&[line, b"\n"].concat()).unwrap();
-        assert_eq!(client.response()["error"]["code"], code);
-    }
+    // Taking these arguments for none would have `cancel` stop the last run, and not the one that was meant.
+    client.request("tools/call", json!({"name": "cancel", "arguments": "{}"}));
+    assert!(client.response()["error"].is_object());
     has(&client.call("plan", json!({})).unwrap_err(), "no tool `plan`");
+}
+
+#[test]
+fn an_empty_optional_argument_counts_as_left_out() {
+    let s = Sandbox::new();
+    let mut client = Client::new(&s);
+    client.start(json!({"task": TASK, "workflow": "", "revise": " "}));
+    has(&client.call("wait", json!({"run": ""})).unwrap(), "# Merged by codex");
 }
 
 #[test]

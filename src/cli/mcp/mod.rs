@@ -1,20 +1,18 @@
 //! `mcp`: a server on stdio through which a coding agent starts runs and waits for them.
 
-mod protocol;
 mod reply;
 mod tools;
 mod worker;
 
-use std::collections::HashSet;
-use std::io::{BufRead, Write};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use serde_json::Value as Json;
-
-use super::Exit;
-use crate::locked;
-use protocol::{Incoming, ToolRequest};
+use super::{Exit, block_on};
+use crate::text::printable;
 use tools::RunTools;
 
 #[derive(clap::Args)]
@@ -24,52 +22,49 @@ pub struct Args {
     worker: bool,
 }
 
-#[derive(Default)]
-struct Server {
-    tools: RunTools,
-    /// The ids of the tool calls whose answers the client still wants.
-    awaited: Mutex<HashSet<Json>>,
-    has_lost_its_client: AtomicBool,
-}
-
 pub fn main(args: Args) -> Exit {
     if args.worker {
         return worker::main();
     }
-    Server::default().serve();
-    Ok(0)
+    block_on(async {
+        let serving = RunTools::default().serve(rmcp::transport::stdio()).await;
+        let serving = serving.map_err(|error| format!("no MCP client began a session: {error}"))?;
+        serving.waiting().await.map_err(|error| error.to_string())?;
+        Ok(0)
+    })
 }
 
-fn send(message: &Json) {
-    // A client that has gone has closed stdin too.
-    let _ = writeln!(std::io::stdout().lock(), "{message}");
-}
-
-impl Server {
-    /// Each tool call gets a thread, so that a `wait` holds up no `cancel`.
-    fn serve(&self) {
-        std::thread::scope(|scope| {
-            for line in std::io::stdin().lock().split(b'\n').map_while(Result::ok) {
-                match protocol::read(&encoding_rs::UTF_8.decode(&line).0) {
-                    Incoming::Answered(response) => send(&response),
-                    Incoming::Call(call) => {
-                        locked(&self.awaited).insert(call.request.id.clone());
-                        scope.spawn(|| self.answer(call));
-                    }
-                    Incoming::Cancelled(id) => _ = locked(&self.awaited).remove(&id),
-                    Incoming::Nothing => {}
-                }
-            }
-            self.has_lost_its_client.store(true, Relaxed);
-        });
+impl ServerHandler for RunTools {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+            .with_instructions(tools::INSTRUCTIONS)
     }
 
-    fn answer(&self, ToolRequest { request, tool, arguments }: ToolRequest) {
-        let is_awaited =
-            || locked(&self.awaited).contains(&request.id) && !self.has_lost_its_client.load(Relaxed);
-        let said = self.tools.call(&tool, arguments, &is_awaited).map_err(|refusal| refusal.render(false));
-        if locked(&self.awaited).remove(&request.id) {
-            send(&request.tool_result(said));
-        }
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::definitions()))
+    }
+
+    /// A tool's failure is a result too, so that the model gets to read it.
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let call = self.call(&request.name, request.arguments.unwrap_or_default());
+        // A call that the client gives up stops waiting, and leaves its run alone.
+        let Some(said) = context.ct.run_until_cancelled(call).await else {
+            return Err(ErrorData::internal_error("the call was cancelled", None));
+        };
+        let content = |text: &str| vec![ContentBlock::text(printable(text))];
+        let result = match said {
+            Ok(text) => CallToolResult::success(content(&text)),
+            Err(refusal) => CallToolResult::error(content(&refusal.render(false))),
+        };
+        Ok(result.into())
     }
 }

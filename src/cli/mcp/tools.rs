@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use schemars::{JsonSchema, Schema, schema_for};
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
 
 use super::reply;
 use super::worker::{self, LastWords, Worker};
@@ -15,12 +15,13 @@ use crate::app::settings::WorkspaceChoices;
 use crate::cli::open;
 use crate::diagnostic::refusal::Refusal;
 use crate::locked;
+use crate::platform::unblocked;
 use crate::record::entry::State;
 use crate::record::folder::ask_to_stop;
 use crate::record::{RunRecord, journal, location};
 
-/// Codex gives up on a call after 300 s.
-const LONGEST_WAIT: Duration = Duration::from_secs(240);
+/// The TypeScript SDK's client gives up on a call after 60 s, and progress does not extend that by default.
+const LONGEST_WAIT: Duration = Duration::from_secs(45);
 const TIME_TO_STOP: Duration = Duration::from_secs(20);
 const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
@@ -41,31 +42,24 @@ pub struct RunTools {
     started: Mutex<Vec<Worker>>,
 }
 
-pub fn definitions() -> [Json; 3] {
-    let tool = |name: &str, description: &str, mut input: Schema| {
-        // They are about our types, and not for a model.
-        input.remove("title");
-        input.remove("description");
-        let annotations = json!({"readOnlyHint": name == "wait", "destructiveHint": false});
-        json!({"name": name, "description": description, "inputSchema": input, "annotations": annotations})
+pub fn definitions() -> Vec<Tool> {
+    let tool = |name: &'static str, description: &'static str| {
+        let annotations = ToolAnnotations::new().read_only(name == "wait").destructive(false);
+        Tool::new(name, description, JsonObject::new()).annotate(annotations)
     };
-    [
-        tool(
-            "start",
-            "Start planning a task, or revising a plan. It costs money, and returns at once.",
-            schema_for!(Order),
-        ),
-        tool(
-            "wait",
-            "Get a run's result, or its progress after four minutes; then call it again.",
-            schema_for!(WhichRun),
-        ),
-        tool("cancel", "Stop a run. The answers so far are kept.", schema_for!(WhichRun)),
+    vec![
+        tool("start", "Start planning a task, or revising a plan. It costs money, and returns at once.")
+            .with_input_schema::<Order>(),
+        tool("wait", "Get a run's result, or its progress after 45 seconds; then call it again.")
+            .with_input_schema::<WhichRun>(),
+        tool("cancel", "Stop a run. The answers so far are kept.").with_input_schema::<WhichRun>(),
     ]
 }
 
-fn read<T: serde::de::DeserializeOwned>(arguments: Json) -> Result<T, String> {
-    serde_json::from_value(arguments).map_err(|error| format!("wrong arguments: {error}"))
+/// Models like to fill in every argument, so an empty one counts as left out.
+fn read<T: serde::de::DeserializeOwned>(mut arguments: JsonObject) -> Result<T, String> {
+    arguments.retain(|_, value| !value.as_str().is_some_and(|text| text.trim().is_empty()));
+    serde_json::from_value(arguments.into()).map_err(|error| format!("wrong arguments: {error}"))
 }
 
 impl RunTools {
@@ -74,20 +68,15 @@ impl RunTools {
     }
 
     /// Gives what the run's process said that its journal lacks.
-    fn wait_for_the_end(
-        &self,
-        folder: &Path,
-        patience: Duration,
-        is_awaited: &dyn Fn() -> bool,
-    ) -> Option<LastWords> {
+    async fn wait_for_the_end(&self, folder: &Path, patience: Duration) -> Option<LastWords> {
         let worker = self.worker(folder);
         let goes_on = || {
             journal::is_live(folder)
                 || worker.as_ref().is_some_and(|worker| worker.last_words.get().is_none())
         };
         let began = Instant::now();
-        while goes_on() && began.elapsed() < patience && is_awaited() {
-            std::thread::sleep(TIME_BETWEEN_LOOKS);
+        while goes_on() && began.elapsed() < patience {
+            tokio::time::sleep(TIME_BETWEEN_LOOKS).await;
         }
         let last_words = worker?.last_words.get()?.clone()?;
         // A `resume` may have gone on with the run since.
@@ -95,23 +84,18 @@ impl RunTools {
         (!is_outdated).then_some(last_words)
     }
 
-    /// A call that is no longer awaited stops waiting, and leaves its run alone.
-    pub fn call(
-        &self,
-        tool: &str,
-        arguments: Json,
-        is_awaited: &dyn Fn() -> bool,
-    ) -> Result<String, Refusal> {
+    pub async fn call(&self, tool: &str, arguments: JsonObject) -> Result<String, Refusal> {
         match tool {
             "start" => {
-                let worker = worker::start(&read(arguments)?)?;
+                let order = read(arguments)?;
+                let worker = unblocked(move || worker::start(&order)).await?;
                 let name = location::name(&worker.folder);
                 locked(&self.started).push(worker);
                 Ok(format!("The run {name} has started. Call `wait` for its result."))
             }
             "wait" => {
                 let folder = self.folder(read(arguments)?)?;
-                match self.wait_for_the_end(&folder, LONGEST_WAIT, is_awaited) {
+                match self.wait_for_the_end(&folder, LONGEST_WAIT).await {
                     Some(last_words) => Ok(last_words?),
                     None => reply::about(&folder),
                 }
@@ -121,7 +105,7 @@ impl RunTools {
                 if journal::is_live(&folder) {
                     ask_to_stop(&folder);
                 }
-                match self.wait_for_the_end(&folder, TIME_TO_STOP, is_awaited) {
+                match self.wait_for_the_end(&folder, TIME_TO_STOP).await {
                     Some(last_words) => Ok(last_words?),
                     None => reply::after_cancel(&folder),
                 }
