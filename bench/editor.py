@@ -49,10 +49,10 @@ def timings(s: Scratch) -> dict[str, float]:
     """Median seconds, by what was asked. Each request follows a change, so none is answered from memory."""
     s.measure([BINARY, "eject", "ultra", "--to", "flows"])
     path = s.repo / "flows/workflows/ultra.kdl"
-    text, document, client = path.read_text(), {"uri": path.as_uri()}, Client(s)
+    text, document, client = path.read_text(), {"uri": path.as_uri(), "version": 1}, Client(s)
     client.exchange("initialize", {"rootUri": s.repo.as_uri(), "capabilities": {}}, is_request=True)
     client.send("initialized", {})
-    client.exchange("textDocument/didOpen", {"textDocument": document | {"text": text}})
+    client.exchange("textDocument/didOpen", {"textDocument": document | {"languageId": "kdl", "text": text}})
     # After an opening or a save, the diagnostics come a second time, with rehearsal's.
     client.receive()
     samples: dict[str, list[float]] = defaultdict(list)

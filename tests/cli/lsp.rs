@@ -480,3 +480,41 @@ fn only_an_editor_that_can_watch_files_is_asked_to() {
         assert_eq!(editor.shut_down(), 0);
     }
 }
+
+#[test]
+fn each_workspace_folder_is_served_with_its_own_config_and_workflows() {
+    let s = Sandbox::new();
+    for name in ["one", "two", "three"] {
+        s.git(&["init", "-q", name]);
+        s.write(
+            &format!("{name}/jev-planner.json"),
+            json!({"agents": {name: {"provider": "codex"}}}).to_string(),
+        );
+        s.write(&format!("{name}/flows/w.kdl"), "workflow w { ask a prompt=\"../prompts/p.md\"; finish f }");
+        s.write(&format!("{name}/prompts/p.md"), "{{ task }}");
+    }
+    let folder = |name: &str| json!({"uri": format!("file://{}/{name}", s.repo.display()), "name": name});
+    let folders = [folder("one"), folder("two")];
+    let mut editor = Editor::initialised_with(&s, json!({"workspaceFolders": folders, "capabilities": {}}));
+    let event = json!({"event": {"added": [folder("three")], "removed": []}});
+    editor.type_in("three/prompts/p.md", "{{ tsak }}");
+    editor.send(lsp_server::Notification::new("workspace/didChangeWorkspaceFolders".into(), event));
+    for name in ["one", "two", "three"] {
+        let prompt = format!("{name}/prompts/p.md");
+        editor.type_in(&prompt, "{{ tsak }}");
+        editor.diagnostics_when(&prompt, |found| found.len() == 1);
+        let flow = "workflow w { ask a text=Go agent=‸; finish f }";
+        let offers = editor.ask("completion", &format!("{name}/other.kdl"), flow);
+        has(&offers.to_string(), &format!("\"label\":\"{name}\""));
+    }
+}
+
+#[test]
+fn no_symbol_has_an_empty_name() {
+    let s = Sandbox::new();
+    let flow = "workflow w { set s { let x { \"\" 1; kept 2 } }; finish f { result \"\" \" \"=1 } }";
+    let outline = Editor::new(&s).ask("documentSymbol", "flow.kdl", flow).to_string();
+    has(&outline, "\"name\":\"kept\"");
+    lacks(&outline, "\"name\":\"\"");
+    lacks(&outline, "\"name\":\" \"");
+}

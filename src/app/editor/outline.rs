@@ -8,6 +8,7 @@ use crate::diagnostic::Span;
 use crate::syntax::Node;
 use crate::syntax::grammar::{ANY_NAME, Rule};
 use crate::template::infer::watcher::Role;
+use crate::text::printable;
 use crate::workflow::grammar;
 
 pub struct Symbol {
@@ -43,7 +44,9 @@ pub fn all(role: Role, symbols: Vec<Symbol>) -> Vec<Symbol> {
 
 fn in_block(nodes: &[Node], block: &Rule) -> Vec<Symbol> {
     let known = nodes.iter().filter_map(|node| Some((node, block.child_rule(&node.name)?)));
-    known.flat_map(|(node, rule)| declared_by(node, rule)).collect()
+    let symbols = known.flat_map(|(node, rule)| declared_by(node, rule));
+    // Editors reject a whole outline over one symbol with an empty name.
+    symbols.filter(|symbol| !printable(&symbol.name).trim().is_empty()).collect()
 }
 
 fn declared_by(node: &Node, rule: &Rule) -> Vec<Symbol> {

@@ -1,24 +1,29 @@
 //! `lsp`: a language server on stdio, for workflows and the prompts that they use.
 
 mod answers;
+mod client;
 mod messages;
 mod positions;
+mod project;
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use indexmap::IndexMap;
-use lsp_server::{Connection, Message, Notification, Request, Response};
-use reqwest::Url;
-use serde_json::{Value as Json, json};
+use gen_lsp_types::{
+    DidChangeTextDocumentParams, DidChangeWatchedFilesParams, DidChangeWorkspaceFoldersParams,
+    DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams, InitializeParams,
+    LspNotificationMethod, RegistrationRequest, TextDocumentContentChangeEvent, TextDocumentItem,
+    WorkspaceFolder, WorkspaceFolders, WorkspaceFoldersChangeEvent,
+};
+use lsp_server::{Connection, Message, Notification, Response};
+use serde_json::from_value;
 
 use super::{Exit, FAILED};
-use crate::app::editor::{DoneChecks, Editor, Remark};
-use crate::diagnostic::Span;
-use crate::platform::Environment;
+use crate::app::editor::DoneChecks;
+use crate::diagnostic::refusal::Refusal;
 use crate::syntax::on_large_stack;
-use messages::{Params, TextDocument};
-use positions::Lines;
+use client::{Client, path_of};
+use project::{OpenText, Project, project_of};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,69 +33,63 @@ pub struct Args {
 }
 
 struct Server {
-    connection: Connection,
-    editor: Editor,
-    /// The project's folder as the editor names it, which may be through a link.
-    project: Option<PathBuf>,
-    /// By URI. Two can name one file.
-    open: IndexMap<String, OpenFile>,
-    /// A text has changed since the diagnostics were published.
-    is_behind: bool,
-    disk_has_changed: bool,
-    /// What the user was last told of the config.
-    complaint: Option<String>,
+    client: Client,
+    /// One for each folder of the workspace, or one with no folder.
+    projects: Vec<Project>,
     events: Sender<Event>,
     is_rehearsing: bool,
 }
 
 enum Event {
     Message(Message),
-    Rehearsed(DoneChecks),
+    /// For the project with this folder.
+    Rehearsed(Option<PathBuf>, DoneChecks),
     Disconnected,
-}
-
-struct OpenFile {
-    name: String,
-    version: Option<i64>,
-    has_diagnostics: bool,
-}
-
-fn path_of(uri: &str) -> Option<PathBuf> {
-    Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
 }
 
 pub fn main(_: Args) -> Exit {
     let (connection, threads) = Connection::stdio();
-    let broken = |error: lsp_server::ProtocolError| format!("no editor began a session: {error}");
-    let (id, client) = connection.initialize_start().map_err(broken)?;
-    let root = client["rootUri"].as_str().or(client["workspaceFolders"][0]["uri"].as_str());
-    let project = root.and_then(path_of).filter(|folder| folder.is_dir());
-    let editor = Editor::new(project.clone(), &Environment::of_this_process())?;
-    connection.initialize_finish(id, messages::greeting()).map_err(broken)?;
-    let (events, incoming) = mpsc::channel();
-    let server = Server {
-        connection,
-        project,
-        editor,
-        open: IndexMap::new(),
-        is_behind: false,
-        disk_has_changed: false,
-        complaint: None,
-        events,
-        is_rehearsing: false,
-    };
-    if client["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
-        server.send(Request::new(0.into(), "client/registerCapability".into(), messages::watch_files()));
+    let broken = |error: &dyn std::fmt::Display| format!("no editor began a session: {error}");
+    let (id, params) = connection.initialize_start().map_err(|error| broken(&error))?;
+    let params: InitializeParams = from_value(params).map_err(|error| broken(&error))?;
+    let projects = projects_in(first_folders(&params))?;
+    connection
+        .initialize_finish(id, serde_json::json!(messages::greeting()))
+        .map_err(|error| broken(&error))?;
+    let client = Client { connection };
+    let watching = params.capabilities.workspace.and_then(|workspace| workspace.did_change_watched_files);
+    if watching.and_then(|watching| watching.dynamic_registration) == Some(true) {
+        client.request::<RegistrationRequest>(messages::watch_files());
     }
-    let was_shut_down = server.serve(&incoming);
+    let (events, incoming) = mpsc::channel();
+    let was_shut_down = Server { client, projects, events, is_rehearsing: false }.serve(&incoming);
     threads.join().map_err(|error| format!("cannot read the editor's message: {error}"))?;
     Ok(if was_shut_down { 0 } else { FAILED })
+}
+
+fn paths_of(folders: &[WorkspaceFolder]) -> Vec<PathBuf> {
+    folders.iter().filter_map(|folder| path_of(&folder.uri)).collect()
+}
+
+fn first_folders(params: &InitializeParams) -> Vec<PathBuf> {
+    match &params.workspace_folders_initialize_params.workspace_folders {
+        Some(WorkspaceFolders::WorkspaceFolderList(folders)) if !folders.is_empty() => paths_of(folders),
+        #[expect(deprecated, reason = "an editor without workspace folders sends only this")]
+        _ => params.root_uri.iter().filter_map(path_of).collect(),
+    }
+}
+
+/// A folder that cannot be opened is passed over, so that the others are still served.
+fn projects_in(folders: Vec<PathBuf>) -> Result<Vec<Project>, Refusal> {
+    let projects: Vec<_> = folders.into_iter().filter_map(|folder| Project::new(Some(folder)).ok()).collect();
+    if projects.is_empty() { Ok(vec![Project::new(None)?]) } else { Ok(projects) }
 }
 
 impl Server {
     /// True if the editor asked for the end.
     fn serve(mut self, incoming: &Receiver<Event>) -> bool {
-        let (messages, events) = (self.connection.receiver.clone(), self.events.clone());
+        let messages = self.client.connection.receiver.clone();
+        let events = self.events.clone();
         std::thread::spawn(move || {
             let mut all = messages.iter().map(Event::Message).chain([Event::Disconnected]);
             all.try_for_each(|event| events.send(event).ok())
@@ -98,152 +97,111 @@ impl Server {
         loop {
             // While keystrokes are waiting, diagnostics would be out of date at once.
             let waiting = incoming.try_recv().ok();
-            if waiting.is_none() && std::mem::take(&mut self.is_behind) {
-                self.publish();
-                self.start_a_rehearsal();
+            if waiting.is_none() {
+                self.catch_up();
             }
             match waiting.or_else(|| incoming.recv().ok()) {
                 Some(Event::Message(Message::Request(request))) if request.method == "shutdown" => {
-                    self.send(Response::new_ok(request.id, ()));
+                    self.client.send(Response::new_ok(request.id, ()));
                     // The connection ends with the editor's `exit`.
                     return incoming.iter().any(|event| matches!(event, Event::Disconnected));
                 }
                 Some(Event::Message(Message::Request(request))) => {
                     let response = self.respond(request);
-                    self.send(response);
+                    self.client.send(response);
                 }
-                Some(Event::Message(Message::Notification(notification))) => self.take_note(notification),
+                // A notification gets no answer, not even if it is malformed.
+                Some(Event::Message(Message::Notification(notification))) => _ = self.take_note(notification),
                 Some(Event::Message(Message::Response(_))) => {}
-                Some(Event::Rehearsed(done)) => {
-                    self.editor.adopt(done);
-                    (self.is_rehearsing, self.is_behind) = (false, true);
+                Some(Event::Rehearsed(folder, done)) => {
+                    self.is_rehearsing = false;
+                    if let Some(project) = self.projects.iter_mut().find(|project| project.folder == folder) {
+                        project.editor.adopt(done);
+                        project.is_behind = true;
+                    }
                 }
                 Some(Event::Disconnected) | None => return false,
             }
         }
     }
 
-    /// One at a time, on a thread of its own, so that no answer waits for it.
-    fn start_a_rehearsal(&mut self) {
-        if !self.is_rehearsing
-            && let Some(due) = self.editor.due_rehearsals()
-        {
-            let events = self.events.clone();
-            std::thread::spawn(move || events.send(Event::Rehearsed(on_large_stack(|| due.run()))).ok());
-            self.is_rehearsing = true;
+    fn catch_up(&mut self) {
+        for project in &mut self.projects {
+            if std::mem::take(&mut project.is_behind) {
+                project.publish(&self.client);
+            }
+            // One at a time, on a thread of its own, so that no answer waits for it.
+            if !self.is_rehearsing
+                && let Some(due) = project.editor.due_rehearsals()
+            {
+                let events = self.events.clone();
+                let folder = project.folder.clone();
+                std::thread::spawn(move || {
+                    events.send(Event::Rehearsed(folder, on_large_stack(|| due.run()))).ok()
+                });
+                self.is_rehearsing = true;
+            }
         }
     }
 
-    fn send(&self, message: impl Into<Message>) {
-        // If the editor has gone, so will its end of the connection.
-        let _ = self.connection.sender.send(message.into());
-    }
-
-    fn take_note(&mut self, Notification { method, params }: Notification) {
-        if method == messages::FILES_CHANGED {
-            let changes = params["changes"].as_array().into_iter().flatten();
-            changes
-                .filter_map(|change| path_of(change["uri"].as_str()?))
-                .for_each(|path| self.editor.note_change_on_disk(path));
-            (self.disk_has_changed, self.is_behind) = (true, true);
-        } else if let Ok(params) = serde_json::from_value::<Params>(params)
-            && let Some(path) = path_of(&params.text_document.uri)
-        {
-            self.follow(&method, &Editor::name(&path), params);
-        }
-    }
-
-    /// Follows what the user does with a file.
-    fn follow(
-        &mut self,
-        method: &str,
-        name: &str,
-        Params { text_document, mut content_changes, .. }: Params,
-    ) {
-        let TextDocument { uri, version, text } = text_document;
-        match (method, text.or(content_changes.pop().map(|change| change.text))) {
-            ("textDocument/didOpen", Some(text)) => {
-                self.editor.change(name, &text);
-                self.open.insert(uri, OpenFile { name: name.into(), version, has_diagnostics: false });
-                self.check_in_full(name);
+    /// Follows what the user does with files and folders.
+    fn take_note(&mut self, Notification { method, params }: Notification) -> serde_json::Result<()> {
+        let Self { projects, client, .. } = self;
+        match LspNotificationMethod::from(method.as_str()) {
+            LspNotificationMethod::TextDocumentDidOpen => {
+                let DidOpenTextDocumentParams { text_document } = from_value(params)?;
+                let TextDocumentItem { uri, version, text, .. } = text_document;
+                project_of(projects, &uri).open(OpenText { uri, version, text }, client);
             }
-            ("textDocument/didChange", Some(text)) if let Some(file) = self.open.get_mut(&uri) => {
-                file.version = version;
-                self.editor.change(name, &text);
-            }
-            ("textDocument/didSave", _) => self.check_in_full(name),
-            ("textDocument/didClose", _) => {
-                self.show(&uri, None);
-                self.open.shift_remove(&uri);
-                if self.open.values().all(|file| file.name != name) {
-                    self.editor.close(name);
-                    self.disk_has_changed = true;
+            LspNotificationMethod::TextDocumentDidChange => {
+                let DidChangeTextDocumentParams { text_document, content_changes } = from_value(params)?;
+                let uri = text_document.text_document_identifier.uri;
+                // We ask for whole texts, so the last one is all that matters.
+                if let Some(TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument(whole)) =
+                    content_changes.last()
+                {
+                    project_of(projects, &uri).change(&uri, text_document.version, &whole.text);
                 }
             }
-            _ => return,
-        }
-        self.is_behind = true;
-    }
-
-    fn check_in_full(&mut self, name: &str) {
-        self.editor.search_near(name);
-        self.read_the_disk();
-        self.editor.settle(name);
-    }
-
-    /// A mistake in the config is told once, and only to someone who has a file of ours open.
-    fn read_the_disk(&mut self) {
-        let complaint = self.editor.read_config().err().map(|refusal| refusal.render(false));
-        self.editor.survey();
-        if complaint != self.complaint && self.open.values().any(|file| self.editor.is_ours(&file.name)) {
-            if let Some(text) = &complaint {
-                self.send(Notification::new("window/showMessage".into(), messages::warning(text)));
+            LspNotificationMethod::TextDocumentDidSave => {
+                let DidSaveTextDocumentParams { text_document, .. } = from_value(params)?;
+                project_of(projects, &text_document.uri).save(&text_document.uri, client);
             }
-            self.complaint = complaint;
-        }
-    }
-
-    fn publish(&mut self) {
-        if std::mem::take(&mut self.disk_has_changed) {
-            self.read_the_disk();
-        }
-        // A workflow's check tells which prompts it now uses.
-        self.open.values().for_each(|file| self.editor.check(&file.name));
-        for uri in self.open.keys().cloned().collect::<Vec<_>>() {
-            let remarks = self.editor.remarks(&self.open[&uri].name);
-            self.show(&uri, remarks);
-        }
-    }
-
-    /// A file that is not ours hears nothing, unless it has diagnostics to lose.
-    fn show(&mut self, uri: &str, remarks: Option<Vec<Remark>>) {
-        let Some(file) = self.open.get(uri).filter(|file| remarks.is_some() || file.has_diagnostics) else {
-            return;
-        };
-        let lines = Lines::of(self.editor.text(&file.name).map_or("", |text| text));
-        let diagnostic = |remark: &Remark| {
-            let elsewhere = Some(&remark.problem.span).filter(|span| span.source.name != file.name);
-            messages::diagnostic(remark, &lines, elsewhere.and_then(|span| self.location(span)))
-        };
-        let diagnostics: Vec<_> = remarks.iter().flatten().map(diagnostic).collect();
-        let params = json!({"uri": uri, "version": file.version, "diagnostics": diagnostics});
-        self.send(Notification::new("textDocument/publishDiagnostics".into(), params));
-        self.open.entry(uri.into()).and_modify(|file| file.has_diagnostics = !diagnostics.is_empty());
-    }
-
-    fn location(&self, span: &Span) -> Option<Json> {
-        let uri = match self.open.iter().find(|(_, file)| file.name == span.source.name) {
-            Some((uri, _)) => uri.clone(),
-            None => {
-                let real = self.editor.path_to_open(&span.source.name)?;
-                let in_project = |project: &PathBuf| {
-                    Some(project.join(real.strip_prefix(project.canonicalize().ok()?).ok()?))
-                };
-                Url::from_file_path(self.project.as_ref().and_then(in_project).as_ref().unwrap_or(&real))
-                    .ok()?
-                    .into()
+            LspNotificationMethod::TextDocumentDidClose => {
+                let DidCloseTextDocumentParams { text_document } = from_value(params)?;
+                project_of(projects, &text_document.uri).close(&text_document.uri, client);
             }
-        };
-        Some(json!({"uri": uri, "range": Lines::of(&span.source.text).range(&span.range)}))
+            LspNotificationMethod::WorkspaceDidChangeWatchedFiles => {
+                let DidChangeWatchedFilesParams { changes } = from_value(params)?;
+                // A file in one folder may be used from another.
+                for path in changes.iter().filter_map(|change| path_of(&change.uri)) {
+                    for project in projects.iter_mut() {
+                        project.note_change_on_disk(path.clone());
+                    }
+                }
+            }
+            LspNotificationMethod::WorkspaceDidChangeWorkspaceFolders => {
+                let DidChangeWorkspaceFoldersParams { event } = from_value(params)?;
+                self.change_folders(&event);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Any open file may belong to another project now, so all are opened anew.
+    fn change_folders(
+        &mut self,
+        WorkspaceFoldersChangeEvent { added, removed }: &WorkspaceFoldersChangeEvent,
+    ) {
+        let removed = paths_of(removed);
+        let folders = self.projects.iter().filter_map(|project| project.folder.clone());
+        let folders = folders.filter(|folder| !removed.contains(folder)).chain(paths_of(added)).collect();
+        let Ok(projects) = projects_in(folders) else { return };
+        for earlier in std::mem::replace(&mut self.projects, projects) {
+            for text in earlier.leave(&self.client) {
+                project_of(&mut self.projects, &text.uri).open(text, &self.client);
+            }
+        }
     }
 }

@@ -2,14 +2,7 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
-
-#[derive(Clone, Copy, Default, Deserialize, Serialize)]
-pub struct Position {
-    line: usize,
-    character: usize,
-}
+use gen_lsp_types::{self as lsp, Position};
 
 pub struct Lines<'a> {
     text: &'a str,
@@ -26,11 +19,11 @@ impl<'a> Lines<'a> {
 
     /// A position past the end of its line means that end.
     pub fn offset(&self, Position { line, character }: Position) -> usize {
-        let Some(&start) = self.starts.get(line) else { return self.text.len() };
+        let Some(&start) = self.starts.get(line as usize) else { return self.text.len() };
         let mut units = 0;
         let is_there = |c: char| {
             units += c.len_utf16();
-            units > character || c == '\n'
+            units > character as usize || c == '\n'
         };
         self.text[start..].find(is_there).map_or(self.text.len(), |column| start + column)
     }
@@ -38,10 +31,11 @@ impl<'a> Lines<'a> {
     fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.starts.partition_point(|start| *start <= offset) - 1;
-        Position { line, character: self.text[self.starts[line]..offset].encode_utf16().count() }
+        let character = self.text[self.starts[line]..offset].encode_utf16().count();
+        Position { line: line as u32, character: character as u32 }
     }
 
-    pub fn range(&self, range: &Range<usize>) -> Json {
-        json!({"start": self.position(range.start), "end": self.position(range.end)})
+    pub fn range(&self, range: &Range<usize>) -> lsp::Range {
+        lsp::Range { start: self.position(range.start), end: self.position(range.end) }
     }
 }

@@ -28,14 +28,17 @@ impl Editor {
     }
 
     pub fn capable_of(s: &Sandbox, capabilities: Value) -> Self {
+        let root = Url::from_file_path(&s.repo).unwrap();
+        Self::initialised_with(s, json!({"rootUri": root.as_str(), "capabilities": capabilities}))
+    }
+
+    pub fn initialised_with(s: &Sandbox, params: Value) -> Self {
         let mut server = s.command("lsp").stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
         let (versions, published, messages, requests) = Default::default();
         let mut editor =
             Self { server, replies, root: s.repo.clone(), versions, published, messages, requests };
-        editor
-            .request("initialize", json!({"rootUri": editor.uri(""), "capabilities": capabilities}))
-            .unwrap();
+        editor.request("initialize", params).unwrap();
         editor.send(Notification::new("initialized".into(), json!({})));
         editor
     }
@@ -82,7 +85,7 @@ impl Editor {
         let (text, uri) = (text.replace('‸', ""), self.uri(file));
         let version = *self.versions.entry(file.into()).and_modify(|version| *version += 1).or_default();
         let params = json!({
-            "textDocument": {"uri": uri, "version": version, "text": text},
+            "textDocument": {"uri": uri, "languageId": "kdl", "version": version, "text": text},
             "contentChanges": [{"text": text}],
         });
         self.send(Notification::new(
@@ -94,7 +97,7 @@ impl Editor {
 
     pub fn ask(&mut self, method: &str, file: &str, text: &str) -> Value {
         let at = self.type_in(file, text);
-        let params = json!({"textDocument": {"uri": self.uri(file)}, "position": at, "range": {"start": at, "end": at}});
+        let params = json!({"textDocument": {"uri": self.uri(file)}, "position": at, "range": {"start": at, "end": at}, "context": {"diagnostics": [], "triggerKind": 1}});
         self.request(&format!("textDocument/{method}"), params).unwrap()
     }
 
