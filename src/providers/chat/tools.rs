@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use globset::GlobBuilder;
-use grep_regex::RegexMatcherBuilder;
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use rayon::prelude::*;
 use serde_json::Value as Json;
 
 use crate::platform::secrets::Secrets;
@@ -15,6 +16,8 @@ use crate::text::{LARGEST_TEXT, head};
 const BYTES_PER_PAGE: usize = 24_000;
 const LINES_PER_PAGE: usize = 500;
 const MATCHES_PER_PAGE: usize = 100;
+/// So many are searched side by side, before asking whether the page is full.
+const FILES_PER_BATCH: usize = 1024;
 /// In characters.
 const LONGEST_LINE: usize = 2000;
 const LONGEST_MATCH: usize = 300;
@@ -62,6 +65,10 @@ impl Page<'_> {
             _ => self.text,
         }
     }
+}
+
+fn searcher() -> Searcher {
+    SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LARGEST_TEXT)).build()
 }
 
 impl Tools<'_> {
@@ -120,33 +127,47 @@ impl Tools<'_> {
     fn search(&self, pattern: &str, glob: &str, page: &mut Page) -> Result<(), String> {
         let matcher = RegexMatcherBuilder::new().case_smart(true).line_terminator(Some(b'\n')).build(pattern);
         let matcher = matcher.map_err(|error| format!("this is no regular expression: {error}"))?;
-        let mut searcher = SearcherBuilder::new()
-            .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(LARGEST_TEXT))
-            .build();
-        for path in self.files(glob)? {
-            let Some(file) = self.view.resolve(&path).filter(|file| file.path().is_file()) else { continue };
-            // Most files have no match, and need no masking. One that cannot be searched has none.
-            let mut has_a_match = false;
-            let stop_at_the_first = |_, _: &[u8]| {
-                has_a_match = true;
-                Ok(false)
-            };
-            let _ = searcher.search_path(&matcher, file.path(), sinks::Bytes(stop_at_the_first));
-            if !has_a_match {
-                continue;
-            }
-            // The masked text is searched, so that no pattern can guess at a secret.
-            let Ok(text) = self.masked_text(&file) else { continue };
-            let add = |number, line: &str| {
-                Ok(page.add(|| format!("{}:{number}: ", path.display()), line, LONGEST_MATCH))
-            };
-            let _ = searcher.search_slice(&matcher, text.as_bytes(), sinks::Lossy(add));
-            if page.is_full {
-                break;
+        for batch in self.files(glob)?.chunks(FILES_PER_BATCH) {
+            for path in self.files_that_match(&matcher, batch) {
+                self.add_matches(&matcher, path, page);
+                if page.is_full {
+                    return Ok(());
+                }
             }
         }
         Ok(())
+    }
+
+    /// Most files have no match, and need no masking. One that cannot be searched has none.
+    fn files_that_match<'p>(&self, matcher: &RegexMatcher, paths: &'p [PathBuf]) -> Vec<&'p Path> {
+        let has_a_match = |searcher: &mut Searcher, matcher: &RegexMatcher, path: &Path| {
+            let Some(file) = self.view.open_to_skim(path) else { return false };
+            let mut is_found = false;
+            let stop_at_the_first = |_, _: &[u8]| {
+                is_found = true;
+                Ok(false)
+            };
+            let _ = searcher.search_file(matcher, &file, sinks::Bytes(stop_at_the_first));
+            is_found
+        };
+        paths
+            .par_iter()
+            .map_init(
+                || (searcher(), matcher.clone()),
+                |(searcher, matcher), path| has_a_match(searcher, matcher, path).then_some(path.as_path()),
+            )
+            .flatten()
+            .collect()
+    }
+
+    /// The masked text is searched, so that no pattern can guess at a secret.
+    fn add_matches(&self, matcher: &RegexMatcher, path: &Path, page: &mut Page) {
+        let Some(file) = self.view.resolve(path).filter(|file| file.path().is_file()) else { return };
+        let Ok(text) = self.masked_text(&file) else { return };
+        let add = |number, line: &str| {
+            Ok(page.add(|| format!("{}:{number}: ", path.display()), line, LONGEST_MATCH))
+        };
+        let _ = searcher().search_slice(matcher, text.as_bytes(), sinks::Lossy(add));
     }
 
     /// As in `.gitignore`, a glob with no slash matches at any depth, and a folder stands for all that it holds.

@@ -4,11 +4,13 @@ mod maker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::fs::Metadata;
+use std::fs::{File, Metadata, OpenOptions};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+
+use rustix::fs::OFlags;
 
 use crate::platform::paths::shown;
 use crate::repository::gaps::{Gap, Gaps};
@@ -128,6 +130,16 @@ impl View {
         let mut readable =
             std::iter::once(&self.root).chain(&self.dependencies).filter(|top| top.is_absolute());
         readable.any(|top| real.strip_prefix(top).is_ok_and(is_public)).then(|| Readable::in_a_view(real))
+    }
+
+    /// Opens one of [`View::files_near`], to learn whether it is worth resolving. That takes a system call for each
+    /// folder on the way, which is most of a search's time. Nothing read from this file may be shown.
+    pub fn open_to_skim(&self, path: &Path) -> Option<File> {
+        // An agent may have left a pipe in its place.
+        let without_waiting = OFlags::NONBLOCK.bits() as i32;
+        let path = self.root.join(&self.prefix).join(path);
+        let file = OpenOptions::new().read(true).custom_flags(without_waiting).open(path).ok()?;
+        file.metadata().ok()?.is_file().then_some(file)
     }
 
     /// From where agents start: the files under `folder` if that is among the installed packages, and
