@@ -134,6 +134,7 @@ pub fn is_same_text(stored: &[u8], on_disk: &[u8]) -> bool {
 }
 
 /// One line of `ls-tree`.
+#[derive(PartialEq)]
 pub struct TreeEntry {
     pub mode: u32,
     pub id: String,

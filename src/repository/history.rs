@@ -1,18 +1,10 @@
-//! The repository's commits, and a commit's files as a repository of their own.
+//! The repository's commits, and what each holds and changes.
 
-use std::ffi::OsStr;
-use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use super::git::TreeEntry;
-use super::listing::MOST_FILES;
 use super::names::is_public;
-use super::view::{self, LARGEST_FILE, LARGEST_VIEW};
-use super::{GitError, Repository, Tree, TreeKind, ViewError, ViewFolder, git};
+use super::{GitError, Repository, git};
 
 /// Or git would run what the repository's config names.
 const PLAIN_DIFF: [&str; 6] =
@@ -25,15 +17,11 @@ pub struct Commit {
     pub message: String,
 }
 
-struct Blob {
-    entry: TreeEntry,
-    size: u64,
-}
-
-/// A commit's files with no history. They are removed when this is dropped.
-pub struct Export {
-    pub repository: std::sync::Arc<Repository>,
-    _folder: ViewFolder,
+/// A file or link in a commit.
+#[derive(PartialEq)]
+pub(super) struct Blob {
+    pub entry: TreeEntry,
+    pub size: u64,
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -97,7 +85,7 @@ impl Repository {
     }
 
     /// Fails if a partial clone lacks any of them.
-    fn blobs(&self, commit: &str) -> Result<Vec<Blob>, GitError> {
+    pub(super) fn blobs(&self, commit: &str) -> Result<Vec<Blob>, GitError> {
         let listed = self.git(&["ls-tree", "-r", "-l", "-z", "--full-tree", commit])?;
         let entries = git::fields(&listed).filter_map(TreeEntry::parse);
         let blobs = entries.filter(|entry| (entry.is_file() || entry.is_link()) && is_public(&entry.path));
@@ -107,64 +95,4 @@ impl Repository {
         };
         blobs.map(blob).collect()
     }
-
-    /// The files come straight from git's objects, through no filter.
-    pub fn export(&self, commit: &str) -> Result<Export, ViewError> {
-        let mut blobs = self.blobs(commit).map_err(ViewError::Git)?;
-        if blobs.len() > MOST_FILES {
-            return Err(ViewError::TooManyFiles);
-        }
-        if blobs.iter().map(|blob| blob.size).filter(|size| *size <= LARGEST_FILE).sum::<u64>() > LARGEST_VIEW
-        {
-            return Err(ViewError::TooLarge);
-        }
-        // Links come last, so that nothing is written through one.
-        blobs.sort_by_key(|blob| blob.entry.is_link());
-        let folder = ViewFolder::create(self).map_err(ViewError::Write)?;
-        let (root, mut command) =
-            (folder.root(), git::command(&self.environment, self.root()).map_err(ViewError::Git)?);
-        let directory: PathBuf = root.join(self.prefix()).components().collect();
-        command
-            .args(["cat-file", "--batch"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut git = command.spawn().map_err(|error| ViewError::Git(GitError::CannotStart(error)))?;
-        let (ask, answers) =
-            (git.stdin.take().expect("it is piped"), git.stdout.take().expect("it is piped"));
-        let written = fs::create_dir_all(&directory)
-            .and_then(|()| write_all(&blobs, &root, ask, BufReader::new(answers)));
-        git.wait().and(written).map_err(ViewError::Write)?;
-        let repository = Self::new(directory, Tree { root, kind: TreeKind::Export }, &self.environment);
-        Ok(Export { repository: repository.into(), _folder: folder })
-    }
-}
-
-fn write_all(blobs: &[Blob], root: &Path, mut ask: impl Write, mut answers: impl BufRead) -> io::Result<()> {
-    let folders: std::collections::HashSet<_> =
-        blobs.iter().filter_map(|blob| blob.entry.path.parent()).collect();
-    folders.into_iter().try_for_each(|folder| fs::create_dir_all(root.join(folder)))?;
-    for blob in blobs {
-        let mut content = view::too_large(blob.size);
-        if blob.size <= LARGEST_FILE {
-            ask.write_all(format!("{}\n", blob.entry.id).as_bytes())?;
-            let mut head = String::new();
-            answers.read_line(&mut head)?;
-            if !head.ends_with(&format!(" blob {}\n", blob.size)) {
-                return Err(io::Error::other(format!(
-                    "git lacks {}; is this a partial clone?",
-                    blob.entry.path.display()
-                )));
-            }
-            content.clear();
-            answers.by_ref().take(blob.size + 1).read_to_end(&mut content)?;
-            content.pop();
-        }
-        match blob.entry.is_link() {
-            // One that cannot be made is left out, as a view leaves out many.
-            true => drop(symlink(OsStr::from_bytes(&content), root.join(&blob.entry.path))),
-            false => view::write(&root.join(&blob.entry.path), &content, blob.entry.mode)?,
-        }
-    }
-    Ok(())
 }

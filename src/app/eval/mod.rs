@@ -24,6 +24,7 @@ use crate::locked;
 use crate::platform::CancelHandle;
 use crate::record::evaluation::{Evaluation, Graded};
 use crate::record::location;
+use crate::repository::Export;
 use crate::runtime::budget::Purse;
 use crate::runtime::workplace::Workplace;
 use crate::workflow::forecast::Bounds;
@@ -77,6 +78,8 @@ pub struct Evaluator<'a> {
     /// The id of its fingerprint, if some case runs on it.
     working_tree: String,
     warnings_of_runs: Arc<Mutex<IndexSet<String>>>,
+    /// Those of finished cases, for later ones to take over.
+    spare_exports: Mutex<Vec<Export>>,
     pub prices: Vec<Price>,
     pub warnings: Vec<String>,
 }
@@ -98,6 +101,7 @@ impl<'a> Evaluator<'a> {
             purse,
             working_tree,
             warnings_of_runs,
+            spare_exports: Mutex::default(),
             prices,
             warnings,
         };

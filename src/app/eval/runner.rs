@@ -135,6 +135,8 @@ impl<'a> Runner<'a> {
                 .flat_map(|member| evaluator.workspace.registry.find(&member.provider))
                 .any(|provider| provider.skips_the_view());
         let new = evaluator.new_run(variant, selection, task, &self.repository().await?, Some(folder));
+        // No later run must find what this one leaves, however it ends.
+        let _spent_export = self.export.take_if(|_| may_write);
         let (origin, parent, mut host) =
             (RunOrigin::Evaluation(evaluator.purse.clone()), self.folder.clone(), evaluator.host());
         let (vetted, earlier) =
@@ -142,8 +144,6 @@ impl<'a> Runner<'a> {
         let (services, workplace) = vetted.equip(PURPOSE, &mut host).await?;
         let reuse = Reuse::new(earlier, &services.answerers, Vec::new(), &workplace.own.aside);
         let attempted = vetted.run(services, workplace, reuse, PURPOSE, host).await?;
-        // The next variant must not find what this one left.
-        self.export.take_if(|_| may_write);
         match &attempted.journal_trouble {
             Some(trouble) => Err(format!("{trouble}\n\n{}", attempted.unrecorded()).trim_end().into()),
             None => Ok(attempted.record),
@@ -155,9 +155,18 @@ impl<'a> Runner<'a> {
         let Some(commit) = self.case.at.clone() else { return Ok(real) };
         let export = match self.export.take() {
             Some(export) => export,
-            None => unblocked(move || real.export(&commit)).await?,
+            None => {
+                let spare = locked(&self.evaluator.spare_exports).pop();
+                unblocked(move || real.export(&commit, spare)).await?
+            }
         };
         Ok(self.export.insert(export).repository.clone())
+    }
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        locked(&self.evaluator.spare_exports).extend(self.export.take());
     }
 }
 

@@ -144,7 +144,10 @@ impl ViewMaker<'_> {
                 .filter(|path| !paths.contains(path.as_path()) && !self.is_attached(path));
             let old_links =
                 earlier.dependencies.iter().flat_map(|real| real.strip_prefix(self.repository.root()));
-            gone.map(PathBuf::as_path).chain(old_links).for_each(|path| remove(target, path));
+            for path in gone.map(PathBuf::as_path).chain(old_links) {
+                // An agent may have put a folder in its place.
+                let _ = remove(target, path);
+            }
             folders
                 .iter()
                 .try_for_each(|folder| make_folder(&target.join(folder)))
@@ -317,9 +320,15 @@ fn clear(path: &Path) -> io::Result<()> {
 }
 
 /// Removes a file or link, and the folders that this leaves empty.
-fn remove(root: &Path, path: &Path) {
-    let above = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-    if fs::remove_file(root.join(path)).is_ok() {
-        above.take_while(|folder| fs::remove_dir(root.join(folder)).is_ok()).for_each(drop);
+pub fn remove(root: &Path, path: &Path) -> io::Result<()> {
+    match fs::remove_file(root.join(path)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        removed => removed?,
     }
+    for folder in path.ancestors().skip(1) {
+        if folder == Path::new("") || fs::remove_dir(root.join(folder)).is_err() {
+            break;
+        }
+    }
+    Ok(())
 }

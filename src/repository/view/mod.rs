@@ -19,7 +19,7 @@ use crate::repository::names::is_public;
 use crate::repository::{Fingerprint, GitError, Readable};
 use crate::text::MIB;
 pub use maker::{CopyProgress, ViewMaker};
-pub(super) use maker::{too_large, write};
+pub(super) use maker::{remove, too_large, write};
 
 pub(super) const LARGEST_FILE: u64 = 16 * MIB as u64;
 pub(super) const LARGEST_VIEW: u64 = 20 << 30;
