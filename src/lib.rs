@@ -26,21 +26,24 @@
 
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
-// Much of `app` serves only the front ends. The default build finds what is really dead.
+// Much of the crate serves only the front ends. The default build finds what is really dead.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(not(unix))]
 compile_error!("jev-planner stops agents through Unix process groups; on Windows, use it under WSL");
 
-mod app;
+mod authoring;
 #[cfg(feature = "cli")]
 mod cli;
 mod diagnostic;
 mod display;
+mod editor;
 mod engine;
+mod eval;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod launch;
 mod planner;
 mod platform;
 #[cfg(test)]
@@ -49,9 +52,11 @@ mod providers;
 mod record;
 mod repository;
 mod runtime;
+mod settings;
 mod syntax;
 mod template;
 mod text;
+mod upkeep;
 mod workflow;
 
 #[cfg(feature = "cli")]

@@ -6,15 +6,10 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::app::locate::{self, Latest};
-use crate::app::settings::selection::Selection;
-use crate::app::settings::task::Task;
-use crate::app::settings::{AgentChoices, RunSettings, WorkspaceChoices, provider_of, roster};
-use crate::app::sources::{DiskSources, Lead, PromptsFolder, check_leads};
-use crate::app::{self, Attempted, Host, NewRun, OWN_PROVIDER, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
 use crate::engine::Decision;
+use crate::launch::{self, Attempted, Host, NewRun};
 use crate::platform::{CancelHandle, Environment, unblocked};
 use crate::providers::Registry;
 use crate::providers::call::{Agent, Judge};
@@ -22,6 +17,13 @@ use crate::record::entry::State;
 use crate::record::result::RunResult;
 use crate::repository::{PathError, Repository, Standing};
 use crate::runtime::live::PresetAnswer;
+use crate::settings::locate::{self, Latest};
+use crate::settings::selection::Selection;
+use crate::settings::sources::{DiskSources, Lead, PromptsFolder, check_leads};
+use crate::settings::task::Task;
+use crate::settings::{
+    AgentChoices, OWN_PROVIDER, RunSettings, Workspace, WorkspaceChoices, provider_of, roster,
+};
 use crate::workflow::sources::Compiler;
 use crate::workflow::{Member, Program, Roster, check_agent_name};
 
@@ -257,7 +259,7 @@ impl Planner {
             let selection = cast.select(&workspace)?;
             Ok::<_, Refusal>(NewRun { workspace: workspace.into(), selection, task, settings })
         });
-        conclude(app::start(new.await.map_err(refused)?, host).await)
+        conclude(launch::start(new.await.map_err(refused)?, host).await)
     }
 
     /// Goes on with the run that is kept in this folder, making only the calls that have no recorded answer.
@@ -270,7 +272,7 @@ impl Planner {
         let located = unblocked(move || {
             locate::run(Some(&folder), Latest::Real, &without_config(directory), &environment)
         });
-        conclude(app::resume(located.await.map_err(refused)?, settings.attempt, host).await)
+        conclude(launch::resume(located.await.map_err(refused)?, settings.attempt, host).await)
     }
 }
 

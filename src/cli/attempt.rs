@@ -6,12 +6,11 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use super::{Exit, block_on, handover, person};
-use crate::app::settings::{AttemptSettings, switch};
-use crate::app::{Attempted, Host, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
 use crate::display::progress::{ProgressView, Verbosity, warn};
 use crate::engine::Decision;
+use crate::launch::{Attempted, Host};
 use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::file_behind;
 use crate::platform::signals::cancel_on_signals;
@@ -20,6 +19,7 @@ use crate::record::note::Note;
 use crate::repository::Standing;
 use crate::runtime::live::PresetAnswer;
 use crate::runtime::recorder::Watcher;
+use crate::settings::{AttemptSettings, Workspace, switch};
 use crate::text::printable;
 
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::{Exit, REFUSED, console, open};
-use crate::app::check::{CheckSettings, Checked, check};
-use crate::app::settings::{AgentChoices, WorkspaceChoices};
+use crate::authoring::check::{CheckSettings, Checked, check};
 use crate::diagnostic::Format;
 use crate::display::progress::note;
+use crate::settings::{AgentChoices, WorkspaceChoices};
 use crate::text::plural;
 
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use super::run::RunFlags;
 use super::{Exit, FAILED, block_on, console, open};
-use crate::app::doctor::{Diagnosis, examine};
+use crate::upkeep::doctor::{Diagnosis, examine};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Exit, FAILED, console};
-use crate::app::eject::{Copies, Ejected, Merge, Merged, STAMP, Upgrade, eject};
+use crate::authoring::eject::{Copies, Ejected, Merge, Merged, STAMP, Upgrade, eject};
 use crate::display::progress::{error, note};
 use crate::platform::Environment;
 use crate::text::{plural, shell_word};

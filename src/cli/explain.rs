@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::run::RunFlags;
 use super::{Exit, console, open};
-use crate::app::explain::{ExplainedParam, Explanation, explain};
+use crate::authoring::explain::{ExplainedParam, Explanation, explain};
 use crate::record::graph::{Graph, GraphEdge, GraphStage};
 use crate::text::{as_typed, one_line, plural};
 

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::run::RunFlags;
 use super::{Exit, attempt, handover, stdin};
-use crate::app::locate::{self, Latest, Located};
-use crate::app::settings::task::Task;
-use crate::app::{Host, Planned};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
+use crate::launch::{Host, Planned};
 use crate::platform::Environment;
+use crate::settings::locate::{self, Latest, Located};
+use crate::settings::task::Task;
 use crate::text::compare::unified;
 use crate::workflow::TaskKind;
 

@@ -1,9 +1,9 @@
 //! `graph`
 
 use super::{Exit, console, open};
-use crate::app::explain::graph;
-use crate::app::settings::{WorkflowChoices, WorkspaceChoices};
+use crate::authoring::explain::graph;
 use crate::display::graph::{GraphFormat, draw};
+use crate::settings::{WorkflowChoices, WorkspaceChoices};
 
 #[derive(clap::Args)]
 pub struct Args {

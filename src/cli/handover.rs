@@ -1,9 +1,9 @@
 //! Printing how an attempt ended.
 
 use super::{Exit, FAILED, INTERRUPTED, console};
-use crate::app::{Attempted, Delivery, NextStep};
 use crate::display::progress::{Verbosity, error, note, warn};
 use crate::display::report;
+use crate::launch::{Attempted, Delivery, NextStep};
 use crate::platform::paths::shown;
 use crate::record::RunRecord;
 use crate::record::entry::State;

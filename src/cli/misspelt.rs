@@ -40,7 +40,7 @@ pub fn check_bare_words(words: &[String]) -> Result<(), String> {
         _ => false,
     };
     // A placeholder has a message of its own.
-    if !is_suspect || crate::app::settings::task::check(&words.join(" "), false, false).is_err() {
+    if !is_suspect || crate::settings::task::check(&words.join(" "), false, false).is_err() {
         return Ok(());
     }
     let typed = words.join(" ");

@@ -32,11 +32,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::app::settings::WorkspaceChoices;
-use crate::app::{FAILED, REFUSED, Workspace};
 use crate::diagnostic::refusal::Refusal;
+use crate::launch::{FAILED, REFUSED};
 use crate::platform::Environment;
 use crate::providers::Registry;
+use crate::settings::{Workspace, WorkspaceChoices};
 
 const INTERRUPTED: u8 = 130;
 

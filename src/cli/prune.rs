@@ -3,11 +3,11 @@
 use std::io::IsTerminal;
 
 use super::{Exit, FAILED, console, open, runs};
-use crate::app::prune::{Pruned, Pruning};
-use crate::app::settings::WorkspaceChoices;
 use crate::display::progress::{error, note};
 use crate::platform::paths::shown;
+use crate::settings::WorkspaceChoices;
 use crate::text::plural;
+use crate::upkeep::prune::{Pruned, Pruning};
 
 #[derive(clap::Args)]
 pub struct Args {

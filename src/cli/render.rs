@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::{Exit, console, open};
-use crate::app::locate::{self, Latest};
-use crate::app::render::{self, WantedPrompt};
-use crate::app::scenario;
-use crate::app::settings::selection::select;
-use crate::app::settings::{WorkflowChoices, WorkspaceChoices};
+use crate::authoring::render::{self, WantedPrompt};
+use crate::authoring::scenario;
 use crate::display::progress::note;
 use crate::platform::Environment;
+use crate::settings::locate::{self, Latest};
+use crate::settings::selection::select;
+use crate::settings::{WorkflowChoices, WorkspaceChoices};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::{Exit, console};
-use crate::app::locate::{self, Latest};
-use crate::app::runs::write_report;
-use crate::app::settings::WorkspaceChoices;
 use crate::display::progress::warn;
 use crate::platform::Environment;
 use crate::platform::paths::shown;
+use crate::settings::WorkspaceChoices;
+use crate::settings::locate::{self, Latest};
+use crate::upkeep::runs::write_report;
 
 #[derive(clap::Args)]
 pub struct Args {

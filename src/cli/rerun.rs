@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::run::RunFlags;
 use super::{Exit, attempt, stdin};
-use crate::app::locate::{self, Latest};
-use crate::app::{self, RerunSettings};
 use crate::display::progress::{Verbosity, note};
+use crate::launch::{self, RerunSettings};
 use crate::platform::Environment;
+use crate::settings::locate::{self, Latest};
 
 const TOO_LATE: &str =
     "a task came on stdin only after the rerun had begun with the earlier one; pass `-f -` to wait for it";
@@ -47,5 +47,5 @@ pub fn main(Args { run, from, offline, allow_stale, flags }: Args) -> Exit {
     let mut settings =
         RerunSettings { run: flags.settings()?, workflow: flags.workflow, task, from, offline };
     settings.run.attempt.allow_stale = allow_stale;
-    attempt::drive(host, verbosity, |host| app::rerun(located, settings, host))
+    attempt::drive(host, verbosity, |host| launch::rerun(located, settings, host))
 }

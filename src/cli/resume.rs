@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::Exit;
 use super::attempt::{self, AttemptFlags};
-use crate::app;
-use crate::app::locate::{self, Latest};
-use crate::app::settings::{AttemptSettings, WorkspaceChoices};
+use crate::launch;
 use crate::platform::Environment;
+use crate::settings::locate::{self, Latest};
+use crate::settings::{AttemptSettings, WorkspaceChoices};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,5 +29,5 @@ pub fn main(Args { run, repeat_exec, allow_stale, attempt, workspace }: Args) ->
     let located = locate::run(run.as_deref(), Latest::Real, &workspace, &Environment::of_this_process())?;
     let (host, verbosity) = (attempt.host(&located.workspace)?, attempt.verbosity(&located.workspace));
     let settings = AttemptSettings { repeat_exec, allow_stale, ..attempt.settings()? };
-    attempt::drive(host, verbosity, |host| app::resume(located, settings, host))
+    attempt::drive(host, verbosity, |host| launch::resume(located, settings, host))
 }

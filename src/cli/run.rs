@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::attempt::{self, AttemptFlags};
 use super::{Exit, handover, misspelt, open, stdin};
-use crate::app::scenario::{self, Staged};
-use crate::app::settings::selection::select;
-use crate::app::settings::task::{self, Task};
-use crate::app::settings::{
-    AttemptSettings, RunSettings, WorkflowChoices, WorkspaceChoices, switch, typed_providers,
-};
-use crate::app::{self, NewRun, Workspace};
+use crate::authoring::scenario::{self, Staged};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
+use crate::launch::{self, NewRun};
 use crate::platform::{CancelHandle, Environment};
+use crate::settings::selection::select;
+use crate::settings::task::{self, Task};
+use crate::settings::{
+    AttemptSettings, RunSettings, WorkflowChoices, Workspace, WorkspaceChoices, switch, typed_providers,
+};
 
 const UNUSED_STDIN: &str = "something is piped in, but the task is given otherwise; \
     pass `-f -` to add it to the task, or `</dev/null` to leave it out";
@@ -79,7 +79,7 @@ pub fn main(Args { task: words, scenario, flags }: Args, insists: bool) -> Exit 
     let (host, verbosity) = (flags.attempt.host(&workspace)?, flags.attempt.verbosity(&workspace));
     let task = flags.task(&words, &workspace, &host.cancel)?;
     let new = NewRun { workspace: workspace.into(), selection, task, settings: flags.settings()? };
-    attempt::drive(host, verbosity, |host| app::start(new, host))
+    attempt::drive(host, verbosity, |host| launch::start(new, host))
 }
 
 fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
@@ -97,7 +97,7 @@ fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
         ));
     }
     let new = NewRun { workspace: workspace.into(), selection, task, settings: flags.settings()? };
-    handover::print(app::start_scripted(new, &scenario, host)?, verbosity)
+    handover::print(launch::start_scripted(new, &scenario, host)?, verbosity)
 }
 
 impl RunFlags {

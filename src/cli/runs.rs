@@ -1,9 +1,9 @@
 //! `runs`
 
 use super::{Exit, console, open};
-use crate::app::runs::{ListedRun, list};
-use crate::app::settings::WorkspaceChoices;
+use crate::settings::WorkspaceChoices;
 use crate::text::{duration, one_line};
+use crate::upkeep::runs::{ListedRun, list};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::{Exit, console};
-use crate::app::settings::config::Config;
 use crate::providers::Registry;
 use crate::record::result::RunResult;
 use crate::runtime::scenario::Scenario;
+use crate::settings::config::Config;
 use crate::syntax::grammar::{ANY_NAME, Accepts, Rule, Slot};
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub fn main(args: Args) -> Exit {
     let schema = match args.of {
         SchemaKind::Config => config_schema(),
         SchemaKind::Scenario => json!(schemars::schema_for!(Scenario)),
-        SchemaKind::Evaluation => json!(schemars::schema_for!(crate::app::eval::EvaluationFile)),
+        SchemaKind::Evaluation => json!(schemars::schema_for!(crate::eval::EvaluationFile)),
         SchemaKind::Result => json!(
             schemars::generate::SchemaSettings::default()
                 .for_serialize()

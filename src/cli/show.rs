@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use super::{Exit, console};
-use crate::app::locate::{self, Latest};
-use crate::app::settings::WorkspaceChoices;
-use crate::app::{printed, runs};
 use crate::display::progress::note;
+use crate::launch::printed;
 use crate::platform::Environment;
+use crate::settings::WorkspaceChoices;
+use crate::settings::locate::{self, Latest};
+use crate::upkeep::runs;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,8 +4,8 @@ use std::io::{BufRead, IsTerminal};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::app::settings::task::Task;
 use crate::platform::CancelHandle;
+use crate::settings::task::Task;
 
 const TIME_TO_BEGIN: Duration = Duration::from_secs(1);
 

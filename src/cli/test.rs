@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use ::console::style;
 
 use super::{Exit, FAILED, REFUSED, console, open};
-use crate::app::settings::WorkspaceChoices;
-use crate::app::test::{TestedScenario, test};
+use crate::authoring::test::{TestedScenario, test};
 use crate::display::progress::error;
+use crate::settings::WorkspaceChoices;
 use crate::text::printable;
 
 #[derive(clap::Args)]

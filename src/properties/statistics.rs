@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::app::eval::statistics::{compare, interval};
+use crate::eval::statistics::{compare, interval};
 use crate::record::evaluation::Standing;
 
 #[test]

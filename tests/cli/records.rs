@@ -58,9 +58,12 @@ fn a_format_1_run_can_be_repeated_and_says_that_it_has_no_hashes() {
 
 #[test]
 fn nothing_imports_from_a_layer_above_it() {
-    let layers: [&[&str]; 10] = [
+    let layers: &[&[&str]] = &[
         &["cli", "planner"],
-        &["app"],
+        &["editor", "eval", "upkeep"],
+        &["authoring"],
+        &["launch"],
+        &["settings"],
         &["display"],
         &["runtime"],
         &["providers"],

@@ -14,7 +14,7 @@ use super::client::path_of;
 use super::positions::Lines;
 use super::project::{Project, project_of};
 use super::{Server, messages};
-use crate::app::editor::Editor;
+use crate::editor::Editor;
 
 /// The open file that a request is about.
 struct Asked<'a> {

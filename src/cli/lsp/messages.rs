@@ -11,7 +11,7 @@ use gen_lsp_types::{
 };
 
 use super::positions::Lines;
-use crate::app::editor::{Completions, Remark, Symbol};
+use crate::editor::{Completions, Remark, Symbol};
 use crate::template::infer::watcher::{Offer, Role};
 use crate::text::{head, one_line, printable};
 

@@ -19,8 +19,8 @@ use lsp_server::{Connection, Message, Notification, Response};
 use serde_json::from_value;
 
 use super::{Exit, FAILED};
-use crate::app::editor::DoneChecks;
 use crate::diagnostic::refusal::Refusal;
+use crate::editor::DoneChecks;
 use crate::syntax::on_large_stack;
 use client::{Client, path_of};
 use project::{OpenText, Project, project_of};

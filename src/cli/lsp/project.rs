@@ -10,9 +10,9 @@ use indexmap::IndexMap;
 use super::client::{Client, path_of};
 use super::messages;
 use super::positions::Lines;
-use crate::app::editor::{Editor, Remark};
 use crate::diagnostic::Span;
 use crate::diagnostic::refusal::Refusal;
+use crate::editor::{Editor, Remark};
 use crate::platform::Environment;
 
 pub struct Project {

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::worker::LastWords;
-use crate::app::{Attempted, Delivery};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::report;
+use crate::launch::{Attempted, Delivery};
 use crate::platform::Environment;
 use crate::platform::paths::shown;
 use crate::record::result::RunResult;

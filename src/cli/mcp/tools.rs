@@ -10,15 +10,15 @@ use serde::Deserialize;
 
 use super::reply;
 use super::worker::{self, LastWords, Worker};
-use crate::app::detached::{self, Order};
-use crate::app::settings::WorkspaceChoices;
 use crate::cli::open;
 use crate::diagnostic::refusal::Refusal;
+use crate::launch::detached::{self, Order};
 use crate::locked;
 use crate::platform::unblocked;
 use crate::record::entry::State;
 use crate::record::folder::ask_to_stop;
 use crate::record::{RunRecord, journal, location};
+use crate::settings::WorkspaceChoices;
 
 /// The TypeScript SDK's client gives up on a call after 60 s, and progress does not extend that by default.
 const LONGEST_WAIT: Duration = Duration::from_secs(45);

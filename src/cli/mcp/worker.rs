@@ -10,9 +10,9 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 
 use super::reply;
-use crate::app::Host;
-use crate::app::detached::{self, Order};
 use crate::cli::{Exit, attempt};
+use crate::launch::Host;
+use crate::launch::detached::{self, Order};
 use crate::platform::Environment;
 use crate::repository::rescue;
 

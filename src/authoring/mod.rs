@@ -1,0 +1,9 @@
+//! What a workflow's author does without paying: check, explain, test, render and eject.
+
+pub mod check;
+pub mod eject;
+pub mod explain;
+pub mod rehearse;
+pub mod render;
+pub mod scenario;
+pub mod test;

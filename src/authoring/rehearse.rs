@@ -1,0 +1,154 @@
+//! Rehearsing a workflow, for `check` and before a run, and wording what that finds.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::scenario;
+use crate::diagnostic::refusal::Refusal;
+use crate::diagnostic::{Code, Problem, Problems};
+use crate::runtime::job::Job;
+use crate::runtime::rehearsal::{Finding, Rehearsal, rehearse};
+use crate::runtime::scenario::Scenario;
+use crate::settings::selection::Selection;
+use crate::settings::{AgentChoices, Workspace, roster};
+use crate::syntax::on_large_stack;
+use crate::template::value;
+use crate::workflow::forecast::Forecast;
+use crate::workflow::{Program, Roster, builtin, check_agent_name};
+
+/// How many agents stand for "as many as it needs".
+const MANY_AGENTS: usize = 8;
+
+/// Refuses a run that is sure to fault, and gives the warnings for one that may.
+pub fn before_a_run(job: &Job, forecast: &Forecast) -> Result<Vec<String>, Refusal> {
+    // The project's tests rehearse these.
+    if job.setup.program.files.texts.keys().all(|file| file.starts_with(builtin::PREFIX)) {
+        return Ok(Vec::new());
+    }
+    let rehearsal = on_large_stack(|| rehearse(&job.setup, true, &[]));
+    let problems = rehearsal.findings.iter().map(problem).collect::<Problems>();
+    let doubts = forecast.warnings.iter().filter(|warning| warning.code.endangers_a_run());
+    let warnings = doubts.chain(problems.iter()).take(10).map(Problem::line).collect();
+    Ok(problems.or(warnings)?)
+}
+
+fn problem(Finding { fault, is_certain, story, .. }: &Finding) -> Problem {
+    let (code, message) = match &story[..] {
+        _ if *is_certain => (Code::Fault, fault.reason.clone()),
+        [] => (Code::MayFault, format!("with ordinary answers, {}", fault.reason)),
+        _ => {
+            (Code::MayFault, format!("when {}: {}", story[..story.len().min(4)].join(", and "), fault.reason))
+        }
+    };
+    fault.span.problem(code, message, fault.kind.remedy())
+}
+
+/// A rehearsal with the agents and params that it had.
+pub struct Rehearsed {
+    job: Job,
+    pub rehearsal: Rehearsal,
+}
+
+impl Rehearsed {
+    /// None if the workflow refuses these agents or params.
+    pub fn new(
+        program: &Arc<Program>,
+        settings: &IndexMap<String, String>,
+        roster: Roster,
+        earlier: &[Finding],
+    ) -> Option<Self> {
+        let selection = Selection::new(program.clone(), settings.clone(), roster);
+        let job = scenario::job(
+            &selection,
+            program.root.task.or_sample("Add a made-up feature"),
+            &Scenario::default(),
+        )
+        .ok()?;
+        Some(Self { rehearsal: on_large_stack(|| rehearse(&job.setup, false, earlier)), job })
+    }
+
+    /// For when the agents are not known: a fault that more or other agents would avoid is no finding.
+    /// `named` are the agents that the workflow mentions.
+    pub fn with_any_agents(
+        program: &Arc<Program>,
+        settings: &IndexMap<String, String>,
+        (usual, named): (&Roster, &[String]),
+        workspace: &Workspace,
+    ) -> Option<Self> {
+        let mut names = usual.names();
+        let add = |names: &mut Vec<String>, name: String| {
+            if check_agent_name(&name).is_ok() && !names.contains(&name) && names.len() < 4 * MANY_AGENTS {
+                names.push(name);
+            }
+        };
+        named.iter().for_each(|name| add(&mut names, name.clone()));
+        let fewest = names.len();
+        let defaults = program
+            .workflows
+            .iter()
+            .flat_map(|workflow| &workflow.params)
+            .filter_map(|param| param.default.as_ref());
+        let defaults = defaults
+            .filter_map(|default| default.eval(&|_| None).ok())
+            .flat_map(|default| value::arguments(&default));
+        defaults.chain(settings.values().cloned()).for_each(|word| add(&mut names, word));
+        (names.len()..MANY_AGENTS).for_each(|number| add(&mut names, format!("agent{}", number + 1)));
+
+        let with = |count: usize, earlier: &[Finding]| {
+            Self::new(program, settings, made_up(&names[..count], usual, workspace)?, earlier)
+        };
+        let mut first = (fewest..=names.len()).chain(1..fewest).find_map(|count| with(count, &[]))?;
+        let findings = &mut first.rehearsal.findings;
+        let more = first.job.setup.roster.agents.len() + 1..=names.len();
+        let Some(wider) = more.rev().filter(|_| !findings.is_empty()).find_map(|count| with(count, findings))
+        else {
+            return Some(first);
+        };
+        if findings.iter().any(|finding| finding.is_certain) {
+            return Some(wider);
+        }
+        findings.retain(|finding| wider.rehearsal.has(&finding.fault));
+        Some(first)
+    }
+
+    /// Each with its scenario.
+    pub fn problems(self) -> Problems {
+        let (header, roster) = (&self.job.header, &self.job.setup.roster);
+        let entry = &self.job.setup.program.files.entry;
+        let with_scenario = |finding: Finding| {
+            let problem = problem(&finding);
+            let scenario = Scenario {
+                name: Some(problem.message.clone()),
+                workflow: Some(builtin::short_name(entry).unwrap_or(entry.clone())),
+                agents: roster.agents.iter().map(|member| spec(&member.provider, &member.name)).collect(),
+                set: header
+                    .settings
+                    .iter()
+                    .map(|(name, typed)| (name.clone(), typed.as_str().into()))
+                    .collect(),
+                ..finding.scenario
+            };
+            Problem { scenario: Some(scenario.to_yaml()), ..problem }
+        };
+        self.rehearsal.findings.into_iter().map(with_scenario).collect()
+    }
+}
+
+fn spec(provider: &str, name: &str) -> String {
+    if provider == name { name.into() } else { format!("{provider}:{name}") }
+}
+
+/// A name that is no provider's becomes an agent like the first of the usual ones.
+fn made_up(names: &[String], usual: &Roster, workspace: &Workspace) -> Option<Roster> {
+    let provider_of = |name: &'_ String| match (usual.member(name), workspace.registry.find(name)) {
+        (Some(member), _) => member.provider.clone(),
+        (_, Ok(provider)) => provider.id.clone(),
+        _ => usual.agents[0].provider.clone(),
+    };
+    let choices = AgentChoices {
+        agents: names.iter().map(|name| spec(&provider_of(name), name)).collect(),
+        ..AgentChoices::default()
+    };
+    roster(&choices, &Default::default(), &workspace.registry).ok()
+}

@@ -1,0 +1,160 @@
+//! Finding the prompts that a stage sends.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::scenario;
+use crate::diagnostic::refusal::Refusal;
+use crate::engine::{CallId, Outcome};
+use crate::launch::header::plain_header;
+use crate::record::entry::{Entry, Sent, Started};
+use crate::record::header::Header;
+use crate::record::journal::Journal;
+use crate::record::note::Note;
+use crate::record::paths::PathMemo;
+use crate::record::transcriber::Transcriber;
+use crate::record::{RunRecord, Text};
+use crate::repository::FileIndex;
+use crate::runtime::job::Job;
+use crate::runtime::scenario::Scenario;
+use crate::runtime::scripted;
+use crate::runtime::session::Session;
+use crate::settings::WorkflowChoices;
+use crate::settings::locate::Located;
+use crate::settings::recorded::select_again;
+use crate::settings::selection::Selection;
+use crate::text::{quoted, suggest};
+use crate::workflow::Program;
+
+/// Which prompt is wanted.
+pub struct WantedPrompt<'a> {
+    pub stage: &'a str,
+    pub agent: Option<&'a str>,
+    /// Among those that match, from 0.
+    pub place: usize,
+}
+
+pub struct Rendered {
+    pub call: String,
+    pub continues: bool,
+    pub text: Text,
+}
+
+/// What a run asked for, whether or not it was sent.
+struct Requests {
+    calls: Vec<Started>,
+    stages: Vec<String>,
+    /// The stage in which it failed, and why.
+    failure: Option<(String, String)>,
+}
+
+fn stage_names(program: &Program) -> Vec<String> {
+    program.stages().map(|stage| stage.name.text.clone()).collect()
+}
+
+/// With earlier answers from a scenario or, without one, placeholders.
+pub fn scripted(
+    wanted: &WantedPrompt,
+    mut selection: Selection,
+    scenario: Option<Scenario>,
+) -> Result<Rendered, Refusal> {
+    let (improvises, mut scenario) = (scenario.is_none(), scenario.unwrap_or_default());
+    selection.roster.judge = None;
+    let task = scenario.task.as_deref().unwrap_or(selection.program.root.task.or_sample("(the task)"));
+    let job = scenario::job(&selection, task, &scenario)?;
+    let mut play = |high| {
+        scenario.improvise = improvises.then_some(high);
+        let mut session = Session::in_memory(job.clone());
+        scripted::play(&mut session, &scenario, None);
+        Requests { stages: stage_names(&selection.program), ..Requests::of(session.record()) }.pick(wanted)
+    };
+    // The gates go one way and then, if that misses the prompt, the other.
+    play(false).or_else(|_| play(true))
+}
+
+pub fn as_sent(wanted: &WantedPrompt, located: &Located) -> Result<Rendered, Refusal> {
+    Requests::of(&RunRecord::read(&located.folder)?).pick(wanted)
+}
+
+/// With a recorded run's answers, and today's workflow and prompts.
+pub fn with_answers_of(
+    wanted: &WantedPrompt,
+    mut located: Located,
+    choices: WorkflowChoices,
+) -> Result<Rendered, Refusal> {
+    let Journal { header, entries, .. } = Journal::read(&located.folder)?;
+    let record = RunRecord::of(header.clone(), entries.iter().cloned());
+    let selection = select_again(&header, choices, &mut located)?;
+    let (repository, paths) = (&located.workspace.repository, PathMemo::recorded(record.paths.clone()));
+    repository
+        .listing()
+        .into_iter()
+        .for_each(|listing| paths.set_index(FileIndex::of(&listing, Vec::new(), repository.prefix())));
+    let today = Header { options: header.options, ..plain_header(&selection, &header.task) };
+    let job = Job::new(selection.program.clone(), today, paths)?;
+
+    let fatal: HashSet<_> = record.calls.iter().filter(|call| call.is_fatal).map(|call| call.input).collect();
+    let inputs = entries.iter().filter_map(|entry| match entry {
+        Entry::Outcome { at, call, outcome } => Some((*at, call, outcome.to_outcome(false))),
+        Entry::Abandoned { at, call } => Some((*at, call, Outcome::Abandoned)),
+        _ => None,
+    });
+    let (mut transcriber, _) = Transcriber::begin(&job.setup);
+    let mut asked = transcriber.pending.clone();
+    for ((at, call, mut outcome), _) in inputs.zip(1..).filter(|(_, input)| !fatal.contains(input)) {
+        // What the run took without a repair stands, whatever today's checks make of it.
+        if let Outcome::Answer(reply) = &mut outcome {
+            let repair = CallId::repair_of(call);
+            Arc::make_mut(reply).is_stand_in = record.latest(&repair).is_none();
+        }
+        transcriber.feed(call, at, outcome);
+        asked.extend(transcriber.pending.clone());
+    }
+    let calls = asked.values().map(|call| Started::new(call, 0)).collect();
+    let failure = transcriber.failure().map(|failure| (failure.stage.clone(), failure.reason.clone()));
+    Requests { calls, stages: stage_names(&selection.program), failure }.pick(wanted)
+}
+
+impl Requests {
+    fn of(record: &RunRecord) -> Self {
+        let calls: Vec<_> = record.calls.iter().map(|call| call.started.clone()).collect();
+        let drawn = record.graphs.iter().flat_map(|graph| &graph.stages).map(|stage| &stage.name);
+        let stages = drawn.chain(calls.iter().flat_map(|call| &call.stages)).cloned().collect();
+        let failure =
+            record.notes().filter(|_| record.conclusion.is_none()).last().and_then(|note| match note {
+                Note::Failed { stage, reason, .. } => Some((stage.clone(), reason.clone())),
+                _ => None,
+            });
+        Self { calls, stages, failure }
+    }
+
+    fn pick(&self, wanted: &WantedPrompt) -> Result<Rendered, Refusal> {
+        let mut matching = Vec::new();
+        for call in self.calls.iter().filter(|call| call.stages.iter().any(|stage| stage == wanted.stage)) {
+            if let Sent::Ask { agent, continues, prompt, .. } = &call.sent
+                && wanted.agent.is_none_or(|wanted| wanted.eq_ignore_ascii_case(agent))
+            {
+                matching.push(Rendered {
+                    call: call.call.clone(),
+                    continues: continues.is_some(),
+                    text: prompt.clone(),
+                });
+            }
+        }
+        let asks = self.calls.iter().filter(|call| matches!(call.sent, Sent::Ask { .. }));
+        let reason = match &self.failure {
+            _ if wanted.place < matching.len() => return Ok(matching.swap_remove(wanted.place)),
+            _ if !self.stages.iter().any(|stage| stage == wanted.stage) => {
+                format!("there is no stage `{}`; {}", wanted.stage, suggest(wanted.stage, &self.stages))
+            }
+            Some((stage, reason)) if matching.is_empty() => {
+                format!("the run ends first, in the stage `{stage}`: {reason}; give it a --scenario")
+            }
+            _ => format!(
+                "this run sends no such prompt, only {}; a --scenario can steer it",
+                quoted(asks.take(30).map(|call| &call.call))
+            ),
+        };
+        Err(reason.into())
+    }
+}

@@ -1,0 +1,230 @@
+//! The runs of one case. Each draws on those before it, so that equal requests are paid for once.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::suite::{Case, Variant};
+use super::{Evaluator, outage};
+use crate::diagnostic::refusal::Refusal;
+use crate::launch::needs::Purpose;
+use crate::launch::start::RunOrigin;
+use crate::launch::{Host, NewRun, start_scripted};
+use crate::locked;
+use crate::platform::unblocked;
+use crate::providers::jev;
+use crate::record::entry::State;
+use crate::record::note::Note;
+use crate::record::{RunRecord, Update, journal, location};
+use crate::repository::{Export, Repository};
+use crate::runtime::reuse::Reuse;
+use crate::runtime::scenario::Scenario;
+use crate::settings::selection::Selection;
+use crate::settings::task::Task;
+use crate::settings::{AttemptSettings, RunSettings, configured_providers};
+use crate::text::sha256;
+use crate::workflow::Action;
+
+pub const PURPOSE: Purpose = Purpose::NewRun { may_suggest_agents: false };
+
+/// A run that came to an end of its own.
+pub struct Ran {
+    pub folder: PathBuf,
+    pub record: RunRecord,
+}
+
+pub struct Runner<'a> {
+    evaluator: &'a Evaluator<'a>,
+    case: &'a Case,
+    folder: PathBuf,
+    export: Option<Export>,
+}
+
+/// A name that any file system takes.
+pub fn folder_name(name: &str) -> String {
+    name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect()
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(evaluator: &'a Evaluator<'a>, case: &'a Case, draw: usize) -> Result<Self, Refusal> {
+        let id = sha256([&case.name, case.at.as_deref().unwrap_or_default()]);
+        let inside =
+            format!("{}/{}-{}/{draw}", folder_name(&evaluator.suite.name), folder_name(&case.name), &id[..8]);
+        let folder = location::evaluation_folder(&evaluator.workspace.repository, inside.as_ref())?;
+        Ok(Self { evaluator, case, folder, export: None })
+    }
+
+    /// All that decides a run, short of its answers.
+    fn key(&self, variant: &Variant, selection: &Selection, script: Option<&Scenario>) -> String {
+        let (Selection { program, settings, roster, .. }, workspace) = (selection, self.evaluator.workspace);
+        let providers = roster.everyone().flat_map(|member| workspace.registry.find(&member.provider));
+        let model = variant
+            .layer
+            .config
+            .judge_model
+            .clone()
+            .unwrap_or_else(|| jev::default_model(&workspace.environment));
+        let answerers: Vec<_> = providers
+            .map(|provider| provider.answerer(&workspace.environment))
+            .chain([jev::answerer(&model, &workspace.environment)])
+            .collect();
+        let files = self.case.at.as_ref().unwrap_or(&self.evaluator.working_tree);
+        let facts =
+            serde_json::json!([settings, format!("{roster:?}"), answerers, self.case.task, files, script]);
+        sha256(program.files.texts.values().chain([&facts.to_string()]))[..12].into()
+    }
+
+    /// The run of this workflow, which is made unless it was before. None if it was stopped first.
+    ///
+    /// A provider's failure is an error, and the next evaluation makes that call again.
+    pub async fn run(
+        &mut self,
+        variant: &Variant,
+        selection: Selection,
+        script: Option<&Scenario>,
+        retries_failure: bool,
+    ) -> Result<Option<Ran>, Refusal> {
+        let key = self.key(variant, &selection, script);
+        let attempts = (1..).map(|number| self.folder.join(format!("{key}-{number}")));
+        let made: Vec<_> = attempts.clone().take_while(|folder| folder.exists()).collect();
+        if let Some((folder, record)) =
+            made.last().and_then(|folder| Some((folder, RunRecord::read(folder).ok()?)))
+        {
+            if journal::is_live(folder) {
+                return Err("this evaluation is running already".into());
+            }
+            let has_failed = matches!(record.state, Some(State::Failed | State::Waiting));
+            let is_settled = record.conclusion.is_some() || (has_failed && !retries_failure);
+            if is_settled && outage::of(&record).is_none() {
+                return Ok(Some(Ran { folder: folder.clone(), record }));
+            }
+        }
+        if self.evaluator.cancel.count() > 0 {
+            return Ok(None);
+        }
+        let folder = self.folder.join(format!("{key}-{}", made.len() + 1));
+        let record = self.make(variant, selection, script, &folder).await?;
+        let is_cut_short = record.state == Some(State::Interrupted)
+            || (record.state == Some(State::Stopped) && self.evaluator.purse.left() == 0 && script.is_none());
+        if is_cut_short {
+            return Ok(None);
+        }
+        match outage::of(&record) {
+            Some(reason) => Err(reason.into()),
+            None => Ok(Some(Ran { folder, record })),
+        }
+    }
+
+    async fn make(
+        &mut self,
+        variant: &Variant,
+        mut selection: Selection,
+        script: Option<&Scenario>,
+        folder: &Path,
+    ) -> Result<RunRecord, Refusal> {
+        let (evaluator, task) = (self.evaluator, self.case.task.as_str());
+        if let Some(scenario) = script {
+            selection.roster.judge = None;
+            let new =
+                evaluator.new_run(variant, selection, task, &evaluator.workspace.repository, Some(folder));
+            return Ok(start_scripted(new, scenario, evaluator.host())?.record);
+        }
+        let may_write = selection.program.stages().any(|stage| matches!(stage.action, Action::Exec(_)))
+            || selection
+                .roster
+                .everyone()
+                .flat_map(|member| evaluator.workspace.registry.find(&member.provider))
+                .any(|provider| provider.skips_the_view());
+        let new = evaluator.new_run(variant, selection, task, &self.repository().await?, Some(folder));
+        // No later run must find what this one leaves, however it ends.
+        let _spent_export = self.export.take_if(|_| may_write);
+        let (origin, parent, mut host) =
+            (RunOrigin::Evaluation(evaluator.purse.clone()), self.folder.clone(), evaluator.host());
+        let (vetted, earlier) =
+            unblocked(move || Ok::<_, Refusal>((new.vet(origin)?, real_runs_in(parent)))).await?;
+        let (services, workplace) = vetted.equip(PURPOSE, &mut host).await?;
+        let reuse = Reuse::new(earlier, &services.answerers, Vec::new(), &workplace.own.aside);
+        let attempted = vetted.run(services, workplace, reuse, PURPOSE, host).await?;
+        match &attempted.journal_trouble {
+            Some(trouble) => Err(format!("{trouble}\n\n{}", attempted.unrecorded()).trim_end().into()),
+            None => Ok(attempted.record),
+        }
+    }
+
+    async fn repository(&mut self) -> Result<Arc<Repository>, Refusal> {
+        let real = self.evaluator.workspace.repository.clone();
+        let Some(commit) = self.case.at.clone() else { return Ok(real) };
+        let export = match self.export.take() {
+            Some(export) => export,
+            None => {
+                let spare = locked(&self.evaluator.spare_exports).pop();
+                unblocked(move || real.export(&commit, spare)).await?
+            }
+        };
+        Ok(self.export.insert(export).repository.clone())
+    }
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        locked(&self.evaluator.spare_exports).extend(self.export.take());
+    }
+}
+
+/// The oldest first, so that every variant gets the same answer to the same request.
+fn real_runs_in(parent: PathBuf) -> Vec<RunRecord> {
+    let mut runs: Vec<_> =
+        location::list(&[parent]).iter().flat_map(|folder| RunRecord::read(folder)).collect();
+    runs.retain(|run| !run.header.options.scripted);
+    runs.sort_by(|a, b| a.header.started.cmp(&b.header.started));
+    runs
+}
+
+impl Evaluator<'_> {
+    pub(super) fn new_run(
+        &self,
+        variant: &Variant,
+        selection: Selection,
+        task: &str,
+        repository: &Arc<Repository>,
+        folder: Option<&Path>,
+    ) -> NewRun {
+        let mut chosen_providers: Vec<_> = self.settings.judge.iter().cloned().collect();
+        if variant.layer.standing.is_the_users() {
+            chosen_providers.extend(configured_providers(&variant.layer.config));
+        }
+        let attempt = AttemptSettings {
+            timeout: self.settings.timeout,
+            max_calls: Some(self.settings.max_calls.max(1)),
+            allow_exec: self.settings.allow_exec,
+            chosen_providers,
+            ..AttemptSettings::default()
+        };
+        let settings = RunSettings {
+            attempt,
+            // Or only the variant that paid for a draft would remember making it.
+            conversations: Some(false),
+            rounds_dir: folder.map(Path::to_owned),
+            rounds: Some(false),
+            ..RunSettings::default()
+        };
+        let workspace = self.workspace.with(variant.layer.clone(), repository).into();
+        NewRun { workspace, selection, task: Task::new(task), settings }
+    }
+
+    /// Its runs are watched as a whole, and not one by one.
+    pub(super) fn host(&self) -> Host {
+        let variants = self.suite.variants.iter().chain(&self.suite.grader);
+        let warnings = self.warnings_of_runs.clone();
+        let watcher = move |_, update: Update| {
+            if let Update::Note(Note::Warning { text }) = update {
+                locked(&warnings).insert(text.clone());
+            }
+        };
+        Host {
+            cancel: self.cancel.clone(),
+            inputs: variants.flat_map(|variant| variant.selection.files.clone()).collect(),
+            streams: [&self.suite.own_files[..], &self.settings.streams].concat(),
+            ..Host::new(Box::new(watcher))
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! A run that a coding agent asks for, and that goes on in a process of its own.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Attempted, Host, NewRun, Planned, start};
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::{CancelHandle, Environment};
+use crate::record::folder::take_request_to_stop;
+use crate::record::{RunRecord, Update, location};
+use crate::settings::locate::{self, Latest};
+use crate::settings::selection::select;
+use crate::settings::task::Task;
+use crate::settings::{NamedWorkflow, RunSettings, WorkflowChoices, Workspace, WorkspaceChoices};
+
+const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(200);
+
+/// It comes from a model that has read the repository, so it has the standing of a discovered config.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Order {
+    /// What to plan, in full: the agents do not see this conversation. With `revise`, what is to change.
+    task: String,
+    /// A mode (solo, fast, lean, balanced, ultra, debate) or a workflow file in the repository. By default the config's.
+    workflow: Option<String>,
+    /// The run whose plan is to be revised.
+    revise: Option<String>,
+}
+
+/// By name only, so that it is one of this repository's.
+pub fn find(workspace: &Workspace, name: &str) -> Result<PathBuf, Refusal> {
+    let found =
+        location::list(&locate::parents(workspace)?).into_iter().find(|run| location::name(run) == name);
+    Ok(found.ok_or_else(|| format!("this repository has no run `{name}`"))?)
+}
+
+async fn stop_when_asked(folder: PathBuf, cancel: CancelHandle) {
+    while !take_request_to_stop(&folder) {
+        tokio::time::sleep(TIME_BETWEEN_LOOKS).await;
+    }
+    cancel.cancel();
+}
+
+/// `announce` is given the run's folder, once there is one.
+pub async fn run(
+    Order { task, workflow, revise }: Order,
+    environment: &Arc<Environment>,
+    cancel: CancelHandle,
+    announce: fn(&Path),
+) -> Result<Attempted, Refusal> {
+    let workspace = Workspace::open(&WorkspaceChoices::default(), environment)?;
+    let (parents, stopper) = (locate::parents(&workspace)?, cancel.clone());
+    let watcher = move |_, update: Update| {
+        let Update::Began(header) = update else { return };
+        let is_ours =
+            |run: &PathBuf| RunRecord::read(run).is_ok_and(|record| record.header.token == header.token);
+        if let Some(folder) = location::list(&parents).into_iter().rfind(is_ours) {
+            announce(&folder);
+            tokio::spawn(stop_when_asked(folder, stopper.clone()));
+        }
+    };
+    let host = Host { cancel, ..Host::new(Box::new(watcher)) };
+    let (choices, settings) =
+        (WorkflowChoices::default(), RunSettings { rounds: Some(true), ..RunSettings::default() });
+    match (revise, workflow) {
+        (Some(_), Some(_)) => Err("give `workflow` or `revise`, and not both".into()),
+        (Some(name), None) => {
+            let located = locate::run(
+                Some(&find(&workspace, &name)?),
+                Latest::Planned,
+                &workspace.choices,
+                environment,
+            )?;
+            Planned::open(located)?.revise(&task, choices, settings, host).await
+        }
+        (None, workflow) => {
+            let repository = &workspace.repository;
+            let named_elsewhere = workflow.map(|name| NamedWorkflow {
+                name,
+                base: repository.directory.clone(),
+                named_by: repository.standing(),
+            });
+            let choices = WorkflowChoices { named_elsewhere, ..choices };
+            let selection = select(&choices, &workspace)?;
+            start(NewRun { workspace: workspace.into(), selection, task: Task::new(&task), settings }, host)
+                .await
+        }
+    }
+}
