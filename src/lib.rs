@@ -44,6 +44,10 @@ mod eval;
 #[doc(hidden)]
 pub mod fuzzing;
 mod launch;
+#[cfg(feature = "cli")]
+mod lsp;
+#[cfg(feature = "cli")]
+mod mcp;
 mod planner;
 mod platform;
 #[cfg(test)]

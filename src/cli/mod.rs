@@ -11,8 +11,6 @@ mod follow_up;
 mod generate;
 mod graph;
 mod handover;
-mod lsp;
-mod mcp;
 mod misspelt;
 mod person;
 mod prune;
@@ -23,6 +21,7 @@ mod resume;
 mod run;
 mod runs;
 mod schema;
+mod servers;
 mod show;
 mod stdin;
 mod test;
@@ -83,9 +82,9 @@ enum Command {
     /// Remove old runs and left-over views
     Prune(prune::Args),
     /// Serve Claude Code, Codex and other MCP clients on stdio
-    Mcp(mcp::Args),
+    Mcp(servers::McpArgs),
     /// Serve editors the Language Server Protocol on stdio
-    Lsp(lsp::Args),
+    Lsp(servers::LspArgs),
     /// List the runs
     Runs(runs::Args),
     /// Write a run's report.html and round files again
@@ -178,8 +177,8 @@ fn dispatch(command: Command) -> Exit {
         Command::Verify(args) => follow_up::verify(args),
         Command::Show(args) => show::main(args),
         Command::Prune(args) => prune::main(args),
-        Command::Mcp(args) => mcp::main(args),
-        Command::Lsp(args) => lsp::main(args),
+        Command::Mcp(args) => servers::mcp(args),
+        Command::Lsp(args) => servers::lsp(args),
         Command::Runs(args) => runs::main(args),
         Command::Report(args) => report::main(args),
         Command::Check(args) => check::main(args),

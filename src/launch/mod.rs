@@ -4,7 +4,6 @@
 //! a workspace and a [`Host`].
 
 mod change;
-pub mod detached;
 mod follow_up;
 mod handover;
 pub mod header;

@@ -59,7 +59,8 @@ fn a_format_1_run_can_be_repeated_and_says_that_it_has_no_hashes() {
 #[test]
 fn nothing_imports_from_a_layer_above_it() {
     let layers: &[&[&str]] = &[
-        &["cli", "planner"],
+        &["cli"],
+        &["mcp", "lsp", "planner"],
         &["editor", "eval", "upkeep"],
         &["authoring"],
         &["launch"],

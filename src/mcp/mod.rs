@@ -1,5 +1,6 @@
-//! `mcp`: a server on stdio through which a coding agent starts runs and waits for them.
+//! An MCP server on stdio through which a coding agent starts runs and waits for them.
 
+mod order;
 mod reply;
 mod tools;
 mod worker;
@@ -11,27 +12,17 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use super::{Exit, block_on};
+use crate::diagnostic::refusal::Refusal;
 use crate::text::printable;
 use tools::RunTools;
+pub use worker::work;
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Be the process of one run
-    #[arg(long, hide = true)]
-    worker: bool,
-}
-
-pub fn main(args: Args) -> Exit {
-    if args.worker {
-        return worker::main();
-    }
-    block_on(async {
-        let serving = RunTools::default().serve(rmcp::transport::stdio()).await;
-        let serving = serving.map_err(|error| format!("no MCP client began a session: {error}"))?;
-        serving.waiting().await.map_err(|error| error.to_string())?;
-        Ok(0)
-    })
+/// Answers one client, until it hangs up.
+pub async fn serve() -> Result<(), Refusal> {
+    let serving = RunTools::default().serve(rmcp::transport::stdio()).await;
+    let serving = serving.map_err(|error| format!("no MCP client began a session: {error}"))?;
+    serving.waiting().await.map_err(|error| error.to_string())?;
+    Ok(())
 }
 
 impl ServerHandler for RunTools {

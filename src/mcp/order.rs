@@ -7,8 +7,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempted, Host, NewRun, Planned, start};
 use crate::diagnostic::refusal::Refusal;
+use crate::launch::{Attempted, Host, NewRun, Planned, start};
 use crate::platform::{CancelHandle, Environment};
 use crate::record::folder::take_request_to_stop;
 use crate::record::{RunRecord, Update, location};

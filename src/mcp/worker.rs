@@ -9,11 +9,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
+use super::order::{self, Order};
 use super::reply;
-use crate::cli::{Exit, attempt};
-use crate::launch::Host;
-use crate::launch::detached::{self, Order};
-use crate::platform::Environment;
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::signals::cancel_on_signals;
+use crate::platform::{CancelHandle, Environment};
 use crate::repository::rescue;
 
 type Announcement = Result<PathBuf, String>;
@@ -34,15 +34,18 @@ fn tell_the_server(message: &impl Serialize) {
     let _ = writeln!(io::stdout(), "{}", serde_json::to_string(message).unwrap_or_default());
 }
 
-pub fn main() -> Exit {
+/// Makes this process that of one run.
+pub async fn work() -> Result<(), Refusal> {
     // A host that exits signals its whole process group.
     rustix::process::setsid().map_err(|error| format!("cannot leave the host's session: {error}"))?;
     let order = io::read_to_string(io::stdin()).and_then(|order| Ok(serde_json::from_str(&order)?));
     let order = order.map_err(|error| format!("cannot read the order: {error}"))?;
     let environment = Environment::of_this_process();
     let announce = |folder: &Path| tell_the_server(&Announcement::Ok(folder.into()));
-    let run = |host: Host| detached::run(order, &environment, host.cancel, announce);
-    let attempted = attempt::see_through(Host::new(Box::new(|_, _| {})), run)
+    let cancel = CancelHandle::default();
+    cancel_on_signals(&cancel).await;
+    let attempted = order::run(order, &environment, cancel, announce)
+        .await
         .inspect_err(|refusal| tell_the_server(&Announcement::Err(refusal.render(false))))?;
     if let Some(folder) = &attempted.folder
         && let Some(last_words) = reply::beyond_the_journal(&attempted, folder)
@@ -51,7 +54,7 @@ pub fn main() -> Exit {
         rescue::leave(folder, text, &environment);
         tell_the_server(&last_words);
     }
-    Ok(0)
+    Ok(())
 }
 
 pub fn start(order: &Order) -> Result<Worker, String> {

@@ -1,4 +1,4 @@
-//! `lsp`: a language server on stdio, for workflows and the prompts that they use.
+//! A language server on stdio, for workflows and the prompts that they use.
 
 mod answers;
 mod client;
@@ -18,19 +18,11 @@ use gen_lsp_types::{
 use lsp_server::{Connection, Message, Notification, Response};
 use serde_json::from_value;
 
-use super::{Exit, FAILED};
 use crate::diagnostic::refusal::Refusal;
 use crate::editor::DoneChecks;
 use crate::syntax::on_large_stack;
 use client::{Client, path_of};
 use project::{OpenText, Project, project_of};
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Changes nothing; some editors pass it
-    #[arg(long, hide = true)]
-    stdio: bool,
-}
 
 struct Server {
     client: Client,
@@ -47,7 +39,8 @@ enum Event {
     Disconnected,
 }
 
-pub fn main(_: Args) -> Exit {
+/// Answers one editor. False if it left without asking the server to shut down.
+pub fn serve() -> Result<bool, Refusal> {
     let (connection, threads) = Connection::stdio();
     let broken = |error: &dyn std::fmt::Display| format!("no editor began a session: {error}");
     let (id, params) = connection.initialize_start().map_err(|error| broken(&error))?;
@@ -64,7 +57,7 @@ pub fn main(_: Args) -> Exit {
     let (events, incoming) = mpsc::channel();
     let was_shut_down = Server { client, projects, events, is_rehearsing: false }.serve(&incoming);
     threads.join().map_err(|error| format!("cannot read the editor's message: {error}"))?;
-    Ok(if was_shut_down { 0 } else { FAILED })
+    Ok(was_shut_down)
 }
 
 fn paths_of(folders: &[WorkspaceFolder]) -> Vec<PathBuf> {

@@ -8,17 +8,16 @@ use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::order::{self, Order};
 use super::reply;
 use super::worker::{self, LastWords, Worker};
-use crate::cli::open;
 use crate::diagnostic::refusal::Refusal;
-use crate::launch::detached::{self, Order};
 use crate::locked;
-use crate::platform::unblocked;
+use crate::platform::{Environment, unblocked};
 use crate::record::entry::State;
 use crate::record::folder::ask_to_stop;
 use crate::record::{RunRecord, journal, location};
-use crate::settings::WorkspaceChoices;
+use crate::settings::{Workspace, WorkspaceChoices};
 
 /// The TypeScript SDK's client gives up on a call after 60 s, and progress does not extend that by default.
 const LONGEST_WAIT: Duration = Duration::from_secs(45);
@@ -116,7 +115,11 @@ impl RunTools {
 
     fn folder(&self, WhichRun { run }: WhichRun) -> Result<PathBuf, Refusal> {
         match run {
-            Some(name) => detached::find(&open(&WorkspaceChoices::default())?, &name),
+            Some(name) => {
+                let workspace =
+                    Workspace::open(&WorkspaceChoices::default(), &Environment::of_this_process())?;
+                order::find(&workspace, &name)
+            }
             None => {
                 let latest = locked(&self.started).last().map(|worker| worker.folder.clone());
                 Ok(latest.ok_or("no run was started here; name one in `run`")?)
