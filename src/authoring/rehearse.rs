@@ -1,48 +1,23 @@
-//! Rehearsing a workflow, for `check` and before a run, and wording what that finds.
+//! Rehearsing a workflow for `check`, which may know neither its task nor its agents.
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::scenario;
-use crate::diagnostic::refusal::Refusal;
-use crate::diagnostic::{Code, Problem, Problems};
+use crate::diagnostic::{Problem, Problems};
 use crate::runtime::job::Job;
 use crate::runtime::rehearsal::{Finding, Rehearsal, rehearse};
 use crate::runtime::scenario::Scenario;
+use crate::settings::rehearsal::problem;
 use crate::settings::selection::Selection;
 use crate::settings::{AgentChoices, Workspace, roster};
 use crate::syntax::on_large_stack;
 use crate::template::value;
-use crate::workflow::forecast::Forecast;
 use crate::workflow::{Program, Roster, builtin, check_agent_name};
 
 /// How many agents stand for "as many as it needs".
 const MANY_AGENTS: usize = 8;
-
-/// Refuses a run that is sure to fault, and gives the warnings for one that may.
-pub fn before_a_run(job: &Job, forecast: &Forecast) -> Result<Vec<String>, Refusal> {
-    // The project's tests rehearse these.
-    if job.setup.program.files.texts.keys().all(|file| file.starts_with(builtin::PREFIX)) {
-        return Ok(Vec::new());
-    }
-    let rehearsal = on_large_stack(|| rehearse(&job.setup, true, &[]));
-    let problems = rehearsal.findings.iter().map(problem).collect::<Problems>();
-    let doubts = forecast.warnings.iter().filter(|warning| warning.code.endangers_a_run());
-    let warnings = doubts.chain(problems.iter()).take(10).map(Problem::line).collect();
-    Ok(problems.or(warnings)?)
-}
-
-fn problem(Finding { fault, is_certain, story, .. }: &Finding) -> Problem {
-    let (code, message) = match &story[..] {
-        _ if *is_certain => (Code::Fault, fault.reason.clone()),
-        [] => (Code::MayFault, format!("with ordinary answers, {}", fault.reason)),
-        _ => {
-            (Code::MayFault, format!("when {}: {}", story[..story.len().min(4)].join(", and "), fault.reason))
-        }
-    };
-    fault.span.problem(code, message, fault.kind.remedy())
-}
 
 /// A rehearsal with the agents and params that it had.
 pub struct Rehearsed {

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::refusal::Refusal;
-use crate::launch::header::plain_header;
 use crate::platform::Environment;
 use crate::record::paths::PathMemo;
 use crate::repository::{FileIndex, Standing};
 use crate::runtime::job::Job;
 use crate::runtime::scenario::{Scenario, ScenarioFile};
+use crate::settings::header::plain_header;
 use crate::settings::selection::{Selection, select};
 use crate::settings::{NamedWorkflow, WorkflowChoices, Workspace, WorkspaceChoices};
 

@@ -16,7 +16,6 @@ use std::sync::{Arc, Mutex};
 use futures_util::StreamExt;
 use indexmap::IndexSet;
 
-use crate::authoring::rehearse;
 use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation as display;
 use crate::launch::needs;
@@ -28,7 +27,7 @@ use crate::record::location;
 use crate::repository::Export;
 use crate::runtime::budget::Purse;
 use crate::runtime::workplace::Workplace;
-use crate::settings::Workspace;
+use crate::settings::{Workspace, rehearsal};
 use crate::workflow::forecast::Bounds;
 use case::grader_for;
 pub use format::EvaluationFile;
@@ -110,7 +109,7 @@ impl<'a> Evaluator<'a> {
         let (mut prices, mut warnings) = (Vec::new(), Vec::new());
         for (variant, is_grader) in evaluator.all_variants() {
             let vetted = evaluator.vet(variant, is_grader)?;
-            warnings.extend(rehearse::before_a_run(&vetted.job, &vetted.forecast)?);
+            warnings.extend(rehearsal::before_a_run(&vetted.job, &vetted.forecast)?);
             let (cost, graded) =
                 (vetted.forecast.cost, if is_grader { evaluator.suite.variants.len() } else { 1 });
             let times =

@@ -3,10 +3,8 @@
 //! Nothing here prints, reads stdin or looks at the process's own folder and variables. Those come in through
 //! a workspace and a [`Host`].
 
-mod change;
 mod follow_up;
 mod handover;
-pub mod header;
 mod host;
 pub mod needs;
 mod next_step;

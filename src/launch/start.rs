@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::handover::Handover;
 use super::needs::{self, Purpose};
-use super::{Attempted, Host, change};
-use crate::authoring::rehearse;
+use super::{Attempted, Host};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
 use crate::record::entry::Entry;
@@ -29,7 +28,7 @@ use crate::runtime::workplace::Workplace;
 use crate::settings::context::TaskContext;
 use crate::settings::selection::Selection;
 use crate::settings::task::{self, Task};
-use crate::settings::{RunSettings, Workspace};
+use crate::settings::{RunSettings, Workspace, change, rehearsal};
 use crate::workflow::TaskKind;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Forecast;
@@ -124,7 +123,7 @@ impl NewRun {
             warnings.push(unopenable);
         }
         if needs_rehearsal {
-            warnings.extend(rehearse::before_a_run(&job, &forecast)?);
+            warnings.extend(rehearsal::before_a_run(&job, &forecast)?);
         }
         if has_default_budget && layer.config.max_calls.is_some() {
             warnings.push(format!(

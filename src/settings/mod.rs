@@ -2,16 +2,19 @@
 
 mod agents;
 mod attempt;
+pub mod change;
 mod choices;
 pub mod config;
 pub mod context;
 mod defaults;
+pub mod header;
 pub mod layer;
 pub mod lineage;
 pub mod locate;
 mod mistakes;
 mod params;
 pub mod recorded;
+pub mod rehearsal;
 mod replacements;
 pub mod selection;
 pub mod sources;

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::start::{NewRun, RunOrigin};
+use super::context::TaskContext;
+use super::selection::Selection;
+use super::{DEFAULT_TIMEOUT, Workspace, check_timeout};
+use crate::launch::start::{NewRun, RunOrigin};
 use crate::providers::jev;
 use crate::record::header::{FORMAT, Header, RunOptions};
 use crate::repository::Repository;
-use crate::settings::context::TaskContext;
-use crate::settings::selection::Selection;
-use crate::settings::{DEFAULT_TIMEOUT, Workspace, check_timeout};
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::builtin;
 

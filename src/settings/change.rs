@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::NewRun;
+use super::context::TaskContext;
+use crate::launch::NewRun;
 use crate::platform::paths::Route;
 use crate::repository::Repository;
-use crate::settings::context::TaskContext;
 use crate::template::diff;
 use crate::text::{one_line, shell_word, some_of};
 use crate::workflow::TaskKind;
 
-pub(super) fn check(run: &NewRun, task: &str, context: &TaskContext) -> Result<(), String> {
+pub fn check(run: &NewRun, task: &str, context: &TaskContext) -> Result<(), String> {
     let mut changed = diff::paths(task, run.selection.program.root.task == TaskKind::Diff);
     // `verify` is given its change as a param.
     for value in run.selection.settings.values() {
