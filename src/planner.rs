@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
 use crate::engine::Decision;
-use crate::launch::{self, Attempted, Host, NewRun};
+use crate::launch::{self, Attempted, Host};
 use crate::platform::{CancelHandle, Environment, unblocked};
 use crate::providers::Registry;
 use crate::providers::call::{Agent, Judge};
@@ -22,7 +22,8 @@ use crate::settings::selection::Selection;
 use crate::settings::sources::{DiskSources, Lead, PromptsFolder, check_leads};
 use crate::settings::task::Task;
 use crate::settings::{
-    AgentChoices, OWN_PROVIDER, RunSettings, Workspace, WorkspaceChoices, provider_of, roster,
+    AgentChoices, AnswerSource, OWN_PROVIDER, RunRequest, RunSettings, Workspace, WorkspaceChoices,
+    provider_of, roster,
 };
 use crate::workflow::sources::Compiler;
 use crate::workflow::{Member, Program, Roster, check_agent_name};
@@ -254,12 +255,18 @@ impl Planner {
         let Self { cast, directory, mut settings, host } = self;
         let (environment, task) = (Environment::of_this_process(), Task::new(task));
         settings.rounds_dir = settings.rounds_dir.map(|folder| environment.typed(folder));
-        let new = unblocked(move || {
+        let request = unblocked(move || {
             let workspace = Workspace::open(&without_config(directory), &environment)?;
             let selection = cast.select(&workspace)?;
-            Ok::<_, Refusal>(NewRun { workspace: workspace.into(), selection, task, settings })
+            Ok::<_, Refusal>(RunRequest {
+                workspace: workspace.into(),
+                selection,
+                task,
+                settings,
+                answers: AnswerSource::Agents,
+            })
         });
-        conclude(launch::start(new.await.map_err(refused)?, host).await)
+        conclude(launch::start(request.await.map_err(refused)?, host).await)
     }
 
     /// Goes on with the run that is kept in this folder, making only the calls that have no recorded answer.

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::attempt::{self, AttemptFlags};
-use super::{Exit, handover, misspelt, open, stdin};
+use super::{Exit, block_on, handover, misspelt, open, stdin};
 use crate::authoring::scenario::{self, Staged};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
-use crate::launch::{self, NewRun};
+use crate::launch;
 use crate::platform::{CancelHandle, Environment};
 use crate::settings::selection::select;
 use crate::settings::task::{self, Task};
 use crate::settings::{
-    AttemptSettings, RunSettings, WorkflowChoices, Workspace, WorkspaceChoices, switch, typed_providers,
+    AnswerSource, AttemptSettings, RunRequest, RunSettings, WorkflowChoices, Workspace, WorkspaceChoices,
+    switch, typed_providers,
 };
 
 const UNUSED_STDIN: &str = "something is piped in, but the task is given otherwise; \
@@ -78,8 +79,14 @@ pub fn main(Args { task: words, scenario, flags }: Args, insists: bool) -> Exit 
     let selection = select(&flags.workflow, &workspace)?;
     let (host, verbosity) = (flags.attempt.host(&workspace)?, flags.attempt.verbosity(&workspace));
     let task = flags.task(&words, &workspace, &host.cancel)?;
-    let new = NewRun { workspace: workspace.into(), selection, task, settings: flags.settings()? };
-    attempt::drive(host, verbosity, |host| launch::start(new, host))
+    let request = RunRequest {
+        workspace: workspace.into(),
+        selection,
+        task,
+        settings: flags.settings()?,
+        answers: AnswerSource::Agents,
+    };
+    attempt::drive(host, verbosity, |host| launch::start(request, host))
 }
 
 fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
@@ -96,8 +103,10 @@ fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
             path.display()
         ));
     }
-    let new = NewRun { workspace: workspace.into(), selection, task, settings: flags.settings()? };
-    handover::print(launch::start_scripted(new, &scenario, host)?, verbosity)
+    let answers = AnswerSource::Scenario(scenario.into());
+    let request =
+        RunRequest { workspace: workspace.into(), selection, task, settings: flags.settings()?, answers };
+    handover::print(block_on(launch::start(request, host))?, verbosity)
 }
 
 impl RunFlags {

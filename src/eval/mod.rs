@@ -19,15 +19,14 @@ use indexmap::IndexSet;
 use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation as display;
 use crate::launch::needs;
-use crate::launch::start::{RunOrigin, Vetted};
 use crate::locked;
 use crate::platform::CancelHandle;
 use crate::record::evaluation::{Evaluation, Graded};
 use crate::record::location;
 use crate::repository::Export;
-use crate::runtime::budget::Purse;
+use crate::runtime::budget::SharedBudget;
 use crate::runtime::workplace::Workplace;
-use crate::settings::{Workspace, rehearsal};
+use crate::settings::{AnswerSource, RunSpec, Workspace, rehearsal};
 use crate::workflow::forecast::Bounds;
 use case::grader_for;
 pub use format::EvaluationFile;
@@ -75,7 +74,7 @@ pub struct Evaluator<'a> {
     workspace: &'a Workspace,
     suite: Suite,
     cancel: CancelHandle,
-    purse: Arc<Purse>,
+    budget: Arc<SharedBudget>,
     /// The id of its fingerprint, if some case runs on it.
     working_tree: String,
     warnings_of_runs: Arc<Mutex<IndexSet<String>>>,
@@ -92,14 +91,15 @@ impl<'a> Evaluator<'a> {
         workspace: &'a Workspace,
         cancel: CancelHandle,
     ) -> Result<Self, Refusal> {
-        let (suite, purse) = (Suite::read(settings, workspace)?, Purse::new(settings.max_calls).into());
+        let (suite, budget) =
+            (Suite::read(settings, workspace)?, SharedBudget::new(settings.max_calls).into());
         let (working_tree, warnings_of_runs, prices, warnings) = Default::default();
         let mut evaluator = Self {
             settings,
             workspace,
             suite,
             cancel,
-            purse,
+            budget,
             working_tree,
             warnings_of_runs,
             spare_exports: Mutex::default(),
@@ -108,10 +108,10 @@ impl<'a> Evaluator<'a> {
         };
         let (mut prices, mut warnings) = (Vec::new(), Vec::new());
         for (variant, is_grader) in evaluator.all_variants() {
-            let vetted = evaluator.vet(variant, is_grader)?;
-            warnings.extend(rehearsal::before_a_run(&vetted.job, &vetted.forecast)?);
+            let spec = evaluator.spec_of(variant, is_grader)?;
+            warnings.extend(rehearsal::before_a_run(&spec.job, &spec.forecast)?);
             let (cost, graded) =
-                (vetted.forecast.cost, if is_grader { evaluator.suite.variants.len() } else { 1 });
+                (spec.forecast.cost, if is_grader { evaluator.suite.variants.len() } else { 1 });
             let times =
                 |calls: Bounds| calls.map(|count| count.saturating_mul((evaluator.draws() * graded) as u64));
             prices.push(Price {
@@ -145,40 +145,34 @@ impl<'a> Evaluator<'a> {
         self.suite.is_scripted()
     }
 
-    fn vet(&self, variant: &Variant, is_grader: bool) -> Result<Vetted, Refusal> {
+    fn spec_of(&self, variant: &Variant, is_grader: bool) -> Result<RunSpec, Refusal> {
         let selection = if is_grader {
             grader_for(variant, ["a plan", "a diff", "another plan"])
         } else {
             variant.selection.clone()
         };
-        let new =
-            self.new_run(variant, selection, &self.suite.cases[0].task, &self.workspace.repository, None);
-        new.vet(RunOrigin::Evaluation(self.purse.clone()))
+        let answers = AnswerSource::Evaluation { earlier: Vec::new(), budget: self.budget.clone() };
+        self.request(variant, selection, &self.suite.cases[0].task, &self.workspace.repository, answers)
+            .resolve()
             .map_err(|refusal| refusal.about(&format!("the variant `{}`", variant.name)))
     }
 
     /// Every variant's programs and keys are looked for before the first is paid for.
     async fn check_needs(&self) -> Result<(), Refusal> {
         for (variant, is_grader) in self.all_variants().filter(|_| !self.is_scripted()) {
-            let mut vetted = self.vet(variant, is_grader)?;
+            let mut spec = self.spec_of(variant, is_grader)?;
             // Each case has files of its own.
-            vetted.forecast.forget_files();
-            let (handover, mut host) = (&vetted.handover, self.host());
+            spec.forecast.forget_files();
             let subject = match is_grader {
                 true => {
                     "the judge's part, which --judge AGENT hands to an agent and --no-judge leaves out".into()
                 }
                 false => format!("the variant `{}`", variant.name),
             };
-            let needs = needs::find(
-                &vetted.job,
-                &vetted.forecast,
-                &handover.workspace,
-                &handover.settings,
-                runner::PURPOSE,
-                &mut host,
-            );
-            let connected = async { needs.await?.connect_beside(async { Ok(()) }).await };
+            let connected = async {
+                let mut services = needs::find(&spec, &mut self.host()).await?;
+                needs::connect_beside(async { Ok(()) }, &spec, &mut services, &self.cancel).await
+            };
             connected.await.map_err(|refusal| refusal.about(&subject))?;
         }
         Ok(())
@@ -214,7 +208,7 @@ impl<'a> Evaluator<'a> {
             (self.suite.variants.iter().map(summary).collect(), self.suite.cases.len() - cases.len());
         let evaluation = Evaluation { scripted: self.is_scripted(), variants, cases, unfinished };
         let page = display::write_page(&folder, &self.suite.name, &evaluation)?;
-        let paid_calls = self.settings.max_calls - self.purse.left();
+        let paid_calls = self.settings.max_calls - self.budget.left();
         let warnings = std::mem::take(&mut *locked(&self.warnings_of_runs));
         Ok(Evaluated { evaluation, page, paid_calls, warnings, trouble })
     }

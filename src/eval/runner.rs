@@ -6,9 +6,7 @@ use std::sync::Arc;
 use super::suite::{Case, Variant};
 use super::{Evaluator, outage};
 use crate::diagnostic::refusal::Refusal;
-use crate::launch::needs::Purpose;
-use crate::launch::start::RunOrigin;
-use crate::launch::{Host, NewRun, start_scripted};
+use crate::launch::{self, Host};
 use crate::locked;
 use crate::platform::unblocked;
 use crate::providers::jev;
@@ -16,15 +14,12 @@ use crate::record::entry::State;
 use crate::record::note::Note;
 use crate::record::{RunRecord, Update, journal, location};
 use crate::repository::{Export, Repository};
-use crate::runtime::reuse::Reuse;
 use crate::runtime::scenario::Scenario;
 use crate::settings::selection::Selection;
 use crate::settings::task::Task;
-use crate::settings::{AttemptSettings, RunSettings, configured_providers};
+use crate::settings::{AnswerSource, AttemptSettings, RunRequest, RunSettings, configured_providers};
 use crate::text::sha256;
 use crate::workflow::Action;
-
-pub const PURPOSE: Purpose = Purpose::NewRun { may_suggest_agents: false };
 
 /// A run that came to an end of its own.
 pub struct Ran {
@@ -104,7 +99,9 @@ impl<'a> Runner<'a> {
         let folder = self.folder.join(format!("{key}-{}", made.len() + 1));
         let record = self.make(variant, selection, script, &folder).await?;
         let is_cut_short = record.state == Some(State::Interrupted)
-            || (record.state == Some(State::Stopped) && self.evaluator.purse.left() == 0 && script.is_none());
+            || (record.state == Some(State::Stopped)
+                && self.evaluator.budget.left() == 0
+                && script.is_none());
         if is_cut_short {
             return Ok(None);
         }
@@ -124,9 +121,11 @@ impl<'a> Runner<'a> {
         let (evaluator, task) = (self.evaluator, self.case.task.as_str());
         if let Some(scenario) = script {
             selection.roster.judge = None;
-            let new =
-                evaluator.new_run(variant, selection, task, &evaluator.workspace.repository, Some(folder));
-            return Ok(start_scripted(new, scenario, evaluator.host())?.record);
+            let answers = AnswerSource::Scenario(scenario.clone().into());
+            let mut request =
+                evaluator.request(variant, selection, task, &evaluator.workspace.repository, answers);
+            request.settings.rounds_dir = Some(folder.into());
+            return Ok(launch::start(request, evaluator.host()).await?.record);
         }
         let may_write = selection.program.stages().any(|stage| matches!(stage.action, Action::Exec(_)))
             || selection
@@ -134,16 +133,15 @@ impl<'a> Runner<'a> {
                 .everyone()
                 .flat_map(|member| evaluator.workspace.registry.find(&member.provider))
                 .any(|provider| provider.skips_the_view());
-        let new = evaluator.new_run(variant, selection, task, &self.repository().await?, Some(folder));
+        let repository = self.repository().await?;
         // No later run must find what this one leaves, however it ends.
         let _spent_export = self.export.take_if(|_| may_write);
-        let (origin, parent, mut host) =
-            (RunOrigin::Evaluation(evaluator.purse.clone()), self.folder.clone(), evaluator.host());
-        let (vetted, earlier) =
-            unblocked(move || Ok::<_, Refusal>((new.vet(origin)?, real_runs_in(parent)))).await?;
-        let (services, workplace) = vetted.equip(PURPOSE, &mut host).await?;
-        let reuse = Reuse::new(earlier, &services.answerers, Vec::new(), &workplace.own.aside);
-        let attempted = vetted.run(services, workplace, reuse, PURPOSE, host).await?;
+        let parent = self.folder.clone();
+        let earlier = unblocked(move || real_runs_in(parent)).await;
+        let answers = AnswerSource::Evaluation { earlier, budget: evaluator.budget.clone() };
+        let mut request = evaluator.request(variant, selection, task, &repository, answers);
+        request.settings.rounds_dir = Some(folder.into());
+        let attempted = launch::start(request, evaluator.host()).await?;
         match &attempted.journal_trouble {
             Some(trouble) => Err(format!("{trouble}\n\n{}", attempted.unrecorded()).trim_end().into()),
             None => Ok(attempted.record),
@@ -180,14 +178,14 @@ fn real_runs_in(parent: PathBuf) -> Vec<RunRecord> {
 }
 
 impl Evaluator<'_> {
-    pub(super) fn new_run(
+    pub(super) fn request(
         &self,
         variant: &Variant,
         selection: Selection,
         task: &str,
         repository: &Arc<Repository>,
-        folder: Option<&Path>,
-    ) -> NewRun {
+        answers: AnswerSource,
+    ) -> RunRequest {
         let mut chosen_providers: Vec<_> = self.settings.judge.iter().cloned().collect();
         if variant.layer.standing.is_the_users() {
             chosen_providers.extend(configured_providers(&variant.layer.config));
@@ -203,12 +201,11 @@ impl Evaluator<'_> {
             attempt,
             // Or only the variant that paid for a draft would remember making it.
             conversations: Some(false),
-            rounds_dir: folder.map(Path::to_owned),
             rounds: Some(false),
             ..RunSettings::default()
         };
         let workspace = self.workspace.with(variant.layer.clone(), repository).into();
-        NewRun { workspace, selection, task: Task::new(task), settings }
+        RunRequest { workspace, selection, task: Task::new(task), settings, answers }
     }
 
     /// Its runs are watched as a whole, and not one by one.

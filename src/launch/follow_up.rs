@@ -1,7 +1,7 @@
 //! New runs on top of a finished plan: revising it, and holding a change against it.
 
-use super::handover::{content_hash, printed, untouched};
-use super::{Attempted, Host, NewRun, start};
+use super::delivery::{content_hash, printed, untouched};
+use super::{Attempted, Host, start};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
 use crate::record::RunRecord;
@@ -11,7 +11,7 @@ use crate::settings::locate::{Located, described};
 use crate::settings::recorded::settings_of;
 use crate::settings::selection::select;
 use crate::settings::task::Task;
-use crate::settings::{RunSettings, WorkflowChoices};
+use crate::settings::{AnswerSource, RunRequest, RunSettings, WorkflowChoices};
 
 /// A finished run that has a plan.
 pub struct Planned {
@@ -53,14 +53,15 @@ impl Planned {
         host.inputs.extend(settings.updates.iter().map(|output| directory.join(&output.path)));
         let [wishes, author] =
             ["wishes", "finalizer"].map(|key| self.record.text_result(key).unwrap_or_default().to_owned());
-        let mut new =
-            self.new_run("revise", choices, settings, &[("wish", wish.trim()), ("earlier_wishes", &wishes)])?;
-        if new.selection.roster.find(&author).is_ok() && new.selection.program.root.param("author").is_some()
+        let mut request =
+            self.request("revise", choices, settings, &[("wish", wish.trim()), ("earlier_wishes", &wishes)])?;
+        if request.selection.roster.find(&author).is_ok()
+            && request.selection.program.root.param("author").is_some()
         {
-            new.selection.settings.entry("author".into()).or_insert(author);
+            request.selection.settings.entry("author".into()).or_insert(author);
         }
 
-        start(new, host).await
+        start(request, host).await
     }
 
     pub async fn verify(
@@ -77,7 +78,7 @@ impl Planned {
             );
         }
         host.remark(&format!("verifying against {}", described(&self.record.header, &self.located.folder)));
-        start(self.new_run("verify", choices, settings, &[("change", change)])?, host).await
+        start(self.request("verify", choices, settings, &[("change", change)])?, host).await
     }
 
     /// The file that has the earlier result, if it may be rewritten.
@@ -94,13 +95,13 @@ impl Planned {
     }
 
     /// With the earlier run's task, agents and context, over today's config.
-    fn new_run(
+    fn request(
         self,
         workflow: &str,
         mut choices: WorkflowChoices,
         settings: RunSettings,
         params: &[(&str, &str)],
-    ) -> Result<NewRun, Refusal> {
+    ) -> Result<RunRequest, Refusal> {
         let Self { located: Located { folder, mut workspace, .. }, record, plan } = self;
         let mut layer = settings_of(&record.header, &folder, &workspace);
         let config = &mut layer.config;
@@ -117,11 +118,12 @@ impl Planned {
         selection.warnings.clear();
         selection.consulted.push(folder.join(JOURNAL_NAME));
         let settings = RunSettings { allow_any_task: Some(true), has_own_agents: true, ..settings };
-        Ok(NewRun {
+        Ok(RunRequest {
             workspace: workspace.into(),
             selection,
             task: Task::recorded(&record.header.task),
             settings,
+            answers: AnswerSource::Agents,
         })
     }
 }

@@ -1,25 +1,88 @@
-//! The one way from a run's settings to its result.
+//! The one way from a [`RunSpec`] to a result, for a new run, a resume, a rerun, a follow-up and an evaluation.
 //!
 //! Nothing here prints, reads stdin or looks at the process's own folder and variables. Those come in through
-//! a workspace and a [`Host`].
+//! the spec's workspace and a [`Host`].
 
+mod delivery;
+mod earlier_answers;
 mod follow_up;
-mod handover;
 mod host;
 pub mod needs;
 mod next_step;
+mod replay;
 mod rerun;
 mod resume;
-pub mod start;
+mod session;
+mod view;
 
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::unblocked;
+use crate::runtime::live::{KnownAnswers, Limits};
+use crate::runtime::replay::Replayed;
+use crate::settings::{AnswerSource, RunRequest, RunSpec};
+use crate::workflow::forecast::Forecast;
+pub use delivery::{Attempted, Delivery, printed};
 pub use follow_up::Planned;
-pub use handover::{Attempted, Delivery, printed};
 pub use host::Host;
 pub use next_step::NextStep;
 pub use rerun::{RerunSettings, rerun};
 pub use resume::resume;
-pub use start::{NewRun, start, start_scripted};
 
 /// Exit codes, which scenarios can expect too.
 pub const FAILED: u8 = 1;
 pub const REFUSED: u8 = 2;
+
+/// Checks a new run's settings, and launches it.
+pub async fn start(request: RunRequest, host: Host) -> Result<Attempted, Refusal> {
+    let spec = unblocked(move || request.resolve()).await?;
+    launch(spec, host).await
+}
+
+/// Makes one attempt at a run. A refusal means that nothing was paid for.
+pub async fn launch(mut spec: RunSpec, mut host: Host) -> Result<Attempted, Refusal> {
+    for warning in std::mem::take(&mut spec.warnings) {
+        host.warn(warning);
+    }
+    if let AnswerSource::Scenario(scenario) = &spec.answers {
+        return session::play(&spec, scenario, host);
+    }
+
+    let mut workplace = view::workplace_for(&spec, &host);
+    let replayed = replay::up_to_where_it_stopped(&spec, &mut workplace).await?;
+    let has_calls_left = !replayed.as_ref().is_some_and(Replayed::has_ended);
+    if !has_calls_left {
+        // It only has to record how it ended, which takes no agent or key.
+        spec.forecast = Forecast::default();
+    }
+
+    let mut services = needs::find(&spec, &mut host).await?;
+    let has_viewers = !services.viewers.is_empty();
+    let cancel = host.cancel.clone();
+    let view = view::prepare(&spec, has_viewers, &mut workplace, &mut host);
+    let stale = needs::connect_beside(view, &spec, &mut services, &cancel).await?;
+    if !has_calls_left {
+        view::adopt_the_kept_one(&spec, &mut workplace);
+    }
+    let known = KnownAnswers {
+        earlier: earlier_answers::gather(&mut spec, &services.answerers, &workplace, &mut host).await?,
+        preset: spec.attempt.settings.answers.clone(),
+    };
+
+    let (attempt, limits) = (spec.attempt.clone(), limits_of(&spec));
+    let mut run = session::open(spec, replayed, stale, workplace, host).await?;
+    run.drive(services, limits, known).await;
+    Ok(delivery::of_live_run(attempt, run).await)
+}
+
+fn limits_of(spec: &RunSpec) -> Limits {
+    let shared_budget = match &spec.answers {
+        AnswerSource::Evaluation { budget, .. } => Some(budget.clone()),
+        _ => None,
+    };
+    Limits {
+        budget: spec.attempt.budget,
+        shared_budget,
+        timeout: spec.attempt.timeout,
+        is_offline: spec.is_offline(),
+    }
+}

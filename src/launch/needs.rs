@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::future::{join, try_join_all};
 use indexmap::IndexMap;
 
-use super::Host;
+use super::host::Host;
 use crate::diagnostic::refusal::{Refusal, Workaround};
 use crate::platform::process::Launcher;
 use crate::platform::{CancelHandle, unblocked};
@@ -15,51 +15,14 @@ use crate::providers::{Provider, Transport};
 use crate::record::entry::Answerer;
 use crate::runtime::job::{Answerers, Job};
 use crate::runtime::services::Services;
-use crate::settings::{AttemptSettings, OWN_PROVIDER, Workspace};
+use crate::settings::{Attempt, OWN_PROVIDER, RunSpec, Start, Workspace, check_recorded};
 use crate::workflow::Member;
 use crate::workflow::forecast::Forecast;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    NewRun {
-        may_suggest_agents: bool,
-    },
-    Resume,
-    /// Nothing will be paid for, so no agent or key is needed.
-    Offline,
-}
-
-/// Services that lack only their providers' agents.
-pub struct Needs {
-    workspace: Arc<Workspace>,
-    services: Services,
-    /// By provider.
-    unconnected: IndexMap<String, Vec<Member>>,
-    cancel: CancelHandle,
-}
-
-pub async fn find(
-    job: &Job,
-    forecast: &Forecast,
-    workspace: &Arc<Workspace>,
-    settings: &AttemptSettings,
-    purpose: Purpose,
-    host: &mut Host,
-) -> Result<Needs, Refusal> {
-    let is_unchosen = |member: &&Member| {
-        !host.agents.contains_key(&member.name) && workspace.is_an_unchosen_writer(&member.provider, settings)
-    };
-    if !settings.allow_exec
-        && purpose != Purpose::Offline
-        && let Some(Member { provider, .. }) = job.needed_agents(forecast).into_iter().find(is_unchosen)
-    {
-        return Err(format!(
-            "the provider `{provider}` works in the real repository and can change it, and a config or a journal picked it; \
-             pass --allow-exec if you want that"
-        )
-        .into());
-    }
-    let services = Services {
+/// The services of a run, short of its providers' agents, which [`connect_beside`] adds.
+pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> {
+    let Attempt { workspace, settings, .. } = &spec.attempt;
+    let mut services = Services {
         repository: workspace.repository.clone(),
         secrets: workspace.secrets.clone(),
         agents: host.agents.clone(),
@@ -69,139 +32,184 @@ pub async fn find(
         person: host.person.clone(),
         allow_exec: settings.allow_exec,
     };
-    let mut needs = Needs {
-        workspace: workspace.clone(),
-        services,
-        unconnected: IndexMap::new(),
-        cancel: host.cancel.clone(),
-    };
-    let (job, forecast) = (job.clone(), forecast.clone());
-    unblocked(move || needs.fill(&job, &forecast, purpose).map(|()| needs)).await
+    if spec.resumed().is_some() && !spec.forecast.agents.is_empty() {
+        check_recorded(&spec.job.setup.roster, &workspace.registry, |name| {
+            services.agents.contains_key(name)
+        })?;
+    }
+    check_writers_were_chosen(spec, &services)?;
+
+    let needs_jev = spec.forecast.judges && spec.job.setup.roster.judge.is_none() && services.judge.is_none();
+    let (job, forecast, shared_workspace) = (spec.job.clone(), spec.forecast.clone(), workspace.clone());
+    let mut services = unblocked(move || {
+        services.check(&forecast)?;
+        name_the_answerers(&job, &forecast, &shared_workspace, needs_jev, &mut services)?;
+        Ok::<_, Refusal>(services)
+    })
+    .await?;
+    if spec.is_offline() {
+        return Ok(services);
+    }
+    check_presence(spec, &services, needs_jev)?;
+    if needs_jev {
+        let (model, environment) =
+            (spec.job.header.options.judge_model.clone(), workspace.environment.clone());
+        services.judge = Some(Arc::new(unblocked(move || Jev::new(model, &environment)).await?));
+    }
+    Ok(services)
 }
 
-fn own_answerer() -> Answerer {
-    Answerer { name: OWN_PROVIDER.into(), resolved: Some(String::new()), may_write: false }
+/// By provider, the agents that the run may ask and that the front end has not brought.
+fn unconnected<'s>(spec: &'s RunSpec, services: &Services) -> IndexMap<&'s str, Vec<&'s Member>> {
+    let mut by_provider = IndexMap::<_, Vec<_>>::new();
+    if spec.is_offline() {
+        return by_provider;
+    }
+    for member in spec.job.needed_agents(&spec.forecast) {
+        if !services.agents.contains_key(&member.name) {
+            by_provider.entry(member.provider.as_str()).or_default().push(member);
+        }
+    }
+    by_provider
 }
 
-impl Needs {
-    pub fn has_viewers(&self) -> bool {
-        !self.services.viewers.is_empty()
+fn check_writers_were_chosen(spec: &RunSpec, services: &Services) -> Result<(), String> {
+    let Attempt { workspace, settings, .. } = &spec.attempt;
+    for provider in unconnected(spec, services).keys() {
+        if !settings.allow_exec && workspace.is_an_unchosen_writer(provider, settings) {
+            return Err(format!(
+                "the provider `{provider}` works in the real repository and can change it, and a config or a journal picked it; \
+                 pass --allow-exec if you want that"
+            ));
+        }
     }
+    Ok(())
+}
 
-    fn fill(&mut self, job: &Job, forecast: &Forecast, purpose: Purpose) -> Result<(), Refusal> {
-        let Workspace { registry, environment, .. } = &*self.workspace;
-        let services = &mut self.services;
-        services.check(forecast)?;
-        let mut answerers = HashMap::new();
-        for member in job.needed_agents(forecast) {
-            let (answerer, is_viewer) = if services.agents.contains_key(&member.name) {
-                (own_answerer(), member.reads_repo)
-            } else {
-                let provider = registry.find(&member.provider)?;
-                self.unconnected.entry(provider.id.clone()).or_default().push(member.clone());
-                let answerer =
-                    answerers.entry(&provider.id).or_insert_with(|| provider.answerer(environment));
-                (answerer.clone(), !provider.skips_the_view())
-            };
-            services.answerers.agents.insert(member.name.clone(), answerer);
-            services.viewers.extend(is_viewer.then(|| member.name.clone()));
+/// Notes who stands behind each agent and the judge, and which agents work in the view.
+fn name_the_answerers(
+    job: &Job,
+    forecast: &Forecast,
+    workspace: &Workspace,
+    needs_jev: bool,
+    services: &mut Services,
+) -> Result<(), String> {
+    let Workspace { registry, environment, .. } = workspace;
+    let own = Answerer { name: OWN_PROVIDER.into(), resolved: Some(String::new()), may_write: false };
+    let mut of_providers = HashMap::new();
+    for member in job.needed_agents(forecast) {
+        let (answerer, uses_the_view) = if services.agents.contains_key(&member.name) {
+            (own.clone(), member.reads_repo)
+        } else {
+            let provider = registry.find(&member.provider)?;
+            let answerer = of_providers.entry(&provider.id).or_insert_with(|| provider.answerer(environment));
+            (answerer.clone(), !provider.skips_the_view())
+        };
+        services.answerers.agents.insert(member.name.clone(), answerer);
+        if uses_the_view {
+            services.viewers.insert(member.name.clone());
         }
-        let model = &job.header.options.judge_model;
-        let needs_jev = forecast.judges && job.setup.roster.judge.is_none() && services.judge.is_none();
-        services.answerers.judge =
-            Some(if needs_jev { jev::answerer(model, environment) } else { own_answerer() });
-        if purpose == Purpose::Offline {
-            self.unconnected.clear();
-            return Ok(());
-        }
-        self.check_presence(job, needs_jev, purpose)?;
-        if needs_jev {
-            self.services.judge = Some(Arc::new(Jev::new(model.clone(), environment)?));
-        }
-        Ok(())
     }
+    let judge = if needs_jev { jev::answerer(&job.header.options.judge_model, environment) } else { own };
+    services.answerers.judge = Some(judge);
+    Ok(())
+}
 
-    fn check_presence(&self, job: &Job, needs_jev: bool, purpose: Purpose) -> Result<(), Refusal> {
-        let Workspace { registry, environment, .. } = &*self.workspace;
-        let mut needs = Vec::new();
-        for (id, members) in &self.unconnected {
-            let provider = registry.find(id)?;
-            needs.extend(provider.lacks(environment).map(|what| format!("{}: {what}", provider.label)));
-            let is_chat = matches!(provider.transport, Transport::Chat(_));
-            for Member { name, .. } in members.iter().filter(|member| is_chat && member.model.is_none()) {
+/// Refuses a run that lacks a program, a key or a model, and names all that it lacks.
+fn check_presence(spec: &RunSpec, services: &Services, needs_jev: bool) -> Result<(), Refusal> {
+    let Workspace { registry, environment, .. } = &*spec.attempt.workspace;
+    let mut needs = Vec::new();
+    for (id, members) in unconnected(spec, services) {
+        let provider = registry.find(id)?;
+        if let Some(what) = provider.lacks(environment) {
+            needs.push(format!("{}: {what}", provider.label));
+        }
+        for Member { name, model, .. } in members {
+            if model.is_none() && matches!(provider.transport, Transport::Chat(_)) {
                 needs.push(format!("{} has no default model; pass --model {name}=MODEL", provider.label));
             }
         }
-        let (are_agents_ready, lacks_key) =
-            (needs.is_empty(), needs_jev && environment.variable(jev::KEY_VARIABLE).is_none());
-        needs.extend(lacks_key.then(|| jev::MISSING_KEY.to_owned()));
-        let flags = match purpose {
-            _ if needs.is_empty() => return Ok(()),
-            Purpose::NewRun { .. } if are_agents_ready => {
-                job.setup.roster.agents.last().map(|last| format!("--judge {}", last.name))
-            }
-            Purpose::NewRun { may_suggest_agents: true } if job.setup.roster.judge.is_none() => {
-                let judge = if lacks_key { " --judge two" } else { "" };
-                registry
-                    .all()
-                    .find(|provider| self.is_ready(provider))
-                    .map(|Provider { id, .. }| format!("--agents {id}:one,{id}:two{judge}"))
-            }
-            _ => None,
+    }
+    let are_agents_ready = needs.is_empty();
+    let lacks_the_key = needs_jev && environment.variable(jev::KEY_VARIABLE).is_none();
+    if lacks_the_key {
+        needs.push(jev::MISSING_KEY.to_owned());
+    }
+    if needs.is_empty() {
+        return Ok(());
+    }
+    let flags = flags_that_would_do(spec, are_agents_ready, lacks_the_key);
+    let workaround = flags.map(|flags| Workaround { flags, spares_the_judge_key: lacks_the_key });
+    Err(Refusal::Lacking { needs, workaround })
+}
+
+/// A run that has begun cannot change its agents, so there are none for it.
+fn flags_that_would_do(spec: &RunSpec, are_agents_ready: bool, lacks_the_key: bool) -> Option<String> {
+    let Start::New { may_suggest_agents, .. } = spec.start else { return None };
+    let (roster, workspace) = (&spec.job.setup.roster, &spec.attempt.workspace);
+    if are_agents_ready {
+        return Some(format!("--judge {}", roster.agents.last()?.name));
+    }
+    if !may_suggest_agents || roster.judge.is_some() {
+        return None;
+    }
+    let id = &workspace.registry.all().find(|provider| is_ready(provider, workspace))?.id;
+    let judge = if lacks_the_key { " --judge two" } else { "" };
+    Some(format!("--agents {id}:one,{id}:two{judge}"))
+}
+
+/// A server with no key may not be running.
+fn is_ready(provider: &Provider, workspace: &Workspace) -> bool {
+    let is_doubtful = match &provider.transport {
+        Transport::Chat(chat) => chat.key_env.is_none() || chat.model.is_none(),
+        Transport::Cli(_) => false,
+    };
+    !is_doubtful && provider.lacks(&workspace.environment).is_none()
+}
+
+/// Probes the providers while the view is made. Both are seen to their end, so that neither leaves anything behind.
+pub async fn connect_beside<T>(
+    view: impl Future<Output = Result<T, Refusal>>,
+    spec: &RunSpec,
+    services: &mut Services,
+    cancel: &CancelHandle,
+) -> Result<T, Refusal> {
+    let workspace = &spec.attempt.workspace;
+    let launcher = Launcher::standalone(workspace.environment.clone(), workspace.secrets.clone());
+    let connecting = async {
+        tokio::select! {
+            connected = connect(spec, services, &launcher) => connected.map_err(Refusal::from),
+            () = cancel.used_after(0) => Err(Refusal::Interrupted),
+        }
+    };
+    let (connected, viewed) = join(connecting, view).await;
+    launcher.settle().await;
+    connected.and(viewed).map_err(|refusal| cancel.fault().map_or(refusal, Refusal::from))
+}
+
+async fn connect(spec: &RunSpec, services: &mut Services, launcher: &Arc<Launcher>) -> Result<(), String> {
+    let unconnected = unconnected(spec, services);
+    if unconnected.is_empty() {
+        return Ok(());
+    }
+    let workspace = &*spec.attempt.workspace;
+    // Like the view, it is a folder that the repository's settings have no say in.
+    let elsewhere =
+        tempfile::tempdir().map_err(|error| format!("no temporary folder can be made: {error}"))?;
+    let mut connecting = Vec::new();
+    for (id, members) in &unconnected {
+        let provider = workspace.registry.find(id)?;
+        let directory =
+            if provider.skips_the_view() { &workspace.repository.directory } else { elsewhere.path() };
+        let unusable = |reason: String| {
+            format!("{} cannot be used: {}", members[0].label, workspace.secrets.redact(&reason))
         };
-        Err(Refusal::Lacking {
-            needs,
-            workaround: flags.map(|flags| Workaround { flags, spares_the_judge_key: lacks_key }),
-        })
+        connecting.push(async move { provider.connect(launcher, directory).await.map_err(unusable) });
     }
-
-    /// A server with no key may not be running.
-    fn is_ready(&self, provider: &Provider) -> bool {
-        provider.lacks(&self.workspace.environment).is_none()
-            && !matches!(&provider.transport, Transport::Chat(chat) if chat.key_env.is_none() || chat.model.is_none())
-    }
-
-    /// Probes the providers while the view is made. Both are seen to their end, so that neither leaves
-    /// anything behind.
-    pub async fn connect_beside(
-        mut self,
-        view: impl Future<Output = Result<(), Refusal>>,
-    ) -> Result<Services, Refusal> {
-        let (workspace, cancel) = (self.workspace.clone(), self.cancel.clone());
-        let launcher = Launcher::standalone(workspace.environment.clone(), workspace.secrets.clone());
-        let connected = async {
-            tokio::select! {
-                connected = self.connect(&launcher) => connected.map_err(Refusal::from),
-                () = cancel.used_after(0) => Err(Refusal::Interrupted),
-            }
-        };
-        let (connected, viewed) = join(connected, view).await;
-        launcher.settle().await;
-        connected.and(viewed).map_err(|refusal| cancel.fault().map_or(refusal, Refusal::from))?;
-        Ok(self.services)
-    }
-
-    async fn connect(&mut self, launcher: &Arc<Launcher>) -> Result<(), String> {
-        if self.unconnected.is_empty() {
-            return Ok(());
+    for (members, agent) in unconnected.values().zip(try_join_all(connecting).await?) {
+        for member in members {
+            services.agents.insert(member.name.clone(), agent.clone());
         }
-        // Like the view, it is a folder that the repository's settings have no say in.
-        let elsewhere =
-            tempfile::tempdir().map_err(|error| format!("no temporary folder can be made: {error}"))?;
-        let (workspace, elsewhere) = (&*self.workspace, elsewhere.path());
-        let mut connecting = Vec::new();
-        for (id, members) in &self.unconnected {
-            let provider = workspace.registry.find(id)?;
-            let directory =
-                if provider.skips_the_view() { &workspace.repository.directory } else { elsewhere };
-            let unusable = |reason: String| {
-                format!("{} cannot be used: {}", members[0].label, workspace.secrets.redact(&reason))
-            };
-            connecting.push(async move { provider.connect(launcher, directory).await.map_err(unusable) });
-        }
-        for (members, agent) in self.unconnected.values().zip(try_join_all(connecting).await?) {
-            self.services.agents.extend(members.iter().map(|member| (member.name.clone(), agent.clone())));
-        }
-        Ok(())
     }
+    Ok(())
 }

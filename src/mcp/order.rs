@@ -8,14 +8,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::refusal::Refusal;
-use crate::launch::{Attempted, Host, NewRun, Planned, start};
+use crate::launch::{Attempted, Host, Planned, start};
 use crate::platform::{CancelHandle, Environment};
 use crate::record::folder::take_request_to_stop;
 use crate::record::{RunRecord, Update, location};
 use crate::settings::locate::{self, Latest};
 use crate::settings::selection::select;
 use crate::settings::task::Task;
-use crate::settings::{NamedWorkflow, RunSettings, WorkflowChoices, Workspace, WorkspaceChoices};
+use crate::settings::{
+    AnswerSource, NamedWorkflow, RunRequest, RunSettings, WorkflowChoices, Workspace, WorkspaceChoices,
+};
 
 const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 
@@ -86,8 +88,17 @@ pub async fn run(
             });
             let choices = WorkflowChoices { named_elsewhere, ..choices };
             let selection = select(&choices, &workspace)?;
-            start(NewRun { workspace: workspace.into(), selection, task: Task::new(&task), settings }, host)
-                .await
+            start(
+                RunRequest {
+                    workspace: workspace.into(),
+                    selection,
+                    task: Task::new(&task),
+                    settings,
+                    answers: AnswerSource::Agents,
+                },
+                host,
+            )
+            .await
         }
     }
 }

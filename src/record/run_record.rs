@@ -88,6 +88,11 @@ impl RunRecord {
         record
     }
 
+    /// That of the view in which the run last worked.
+    pub fn last_fingerprint(&self) -> Option<crate::repository::Fingerprint> {
+        self.fingerprints.get(self.views.last()?)
+    }
+
     pub fn latest(&self, call: &str) -> Option<&CallRecord> {
         self.latest.get(call).map(|place| &self.calls[*place])
     }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::session::Halt;
 use crate::engine::{Call, CallKind};
 use crate::record::RunRecord;
+use crate::record::header::RunOptions;
 use crate::text::plural;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::CostRange;
@@ -15,9 +16,9 @@ pub struct Budget {
 }
 
 /// The agent calls that several runs may still pay for between them.
-pub struct Purse(AtomicU64);
+pub struct SharedBudget(AtomicU64);
 
-impl Purse {
+impl SharedBudget {
     pub fn new(calls: u64) -> Self {
         Self(calls.into())
     }
@@ -34,6 +35,11 @@ impl Purse {
 }
 
 impl Budget {
+    /// A journal can lower the default budget, but not raise it.
+    pub fn remembered_by(options: &RunOptions) -> Self {
+        Self { max_calls: options.max_calls.min(DEFAULT_MAX_CALLS) }
+    }
+
     /// Jev's calls are cheap, but a stranger's workflow must not make them without end.
     fn max_verdicts(self) -> u64 {
         self.max_calls.max(DEFAULT_MAX_CALLS)

@@ -36,7 +36,7 @@ pub struct Workplace {
     pub repository: Arc<Repository>,
     pub own: Arc<OwnFiles>,
     pub attachments: Arc<[Attachment]>,
-    cancel: CancelHandle,
+    pub cancel: CancelHandle,
     /// None from when the repository may have changed until it is next needed.
     listing: Option<Arc<Listing>>,
     /// False once the repository may have changed, or a view has been made or reopened with its attachments.

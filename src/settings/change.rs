@@ -3,24 +3,29 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::Workspace;
 use super::context::TaskContext;
-use crate::launch::NewRun;
+use super::selection::Selection;
 use crate::platform::paths::Route;
 use crate::repository::Repository;
 use crate::template::diff;
 use crate::text::{one_line, shell_word, some_of};
 use crate::workflow::TaskKind;
 
-pub fn check(run: &NewRun, task: &str, context: &TaskContext) -> Result<(), String> {
-    let mut changed = diff::paths(task, run.selection.program.root.task == TaskKind::Diff);
+pub fn check(
+    task: &str,
+    context: &TaskContext,
+    selection: &Selection,
+    workspace: &Workspace,
+) -> Result<(), String> {
+    let mut changed = diff::paths(task, selection.program.root.task == TaskKind::Diff);
     // `verify` is given its change as a param.
-    for value in run.selection.settings.values() {
+    for value in selection.settings.values() {
         changed.extend(diff::paths(value, false));
     }
-    let repository = &run.workspace.repository;
+    let repository = &workspace.repository;
     check_holds_nothing_private(&[&changed[..], &context.changed].concat(), repository)?;
-    let consulted =
-        [&run.workspace.consulted()[..], &run.selection.consulted, &context.configured_texts].concat();
+    let consulted = [&workspace.consulted()[..], &selection.consulted, &context.configured_texts].concat();
     check_is_not_its_own_review(&changed, &consulted, repository)
 }
 

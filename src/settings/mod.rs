@@ -1,8 +1,10 @@
-//! What was typed, which is only data, and how it is merged with the config into what is ready to use.
+//! From flags, configs, a journal's header or the library's builder to a [`RunSpec`].
+//!
+//! What was typed is only data. It is merged with the config here, and checked.
 
 mod agents;
 mod attempt;
-pub mod change;
+mod change;
 mod choices;
 pub mod config;
 pub mod context;
@@ -16,12 +18,16 @@ mod params;
 pub mod recorded;
 pub mod rehearsal;
 mod replacements;
+mod request;
 pub mod selection;
 pub mod sources;
+mod spec;
 pub mod task;
 pub mod workspace;
 
 pub use agents::{OWN_PROVIDER, check_recorded, configured_providers, provider_of, roster, typed_providers};
 pub use attempt::{AttemptSettings, DEFAULT_TIMEOUT, RunSettings, check_timeout};
 pub use choices::{AgentChoices, NamedWorkflow, WorkflowChoices, WorkspaceChoices, switch};
+pub use request::RunRequest;
+pub use spec::{AnswerSource, Attempt, Reopened, RunSpec, Start};
 pub use workspace::Workspace;

@@ -11,15 +11,15 @@ use tokio::task::{AbortHandle, Id, JoinError, JoinSet};
 use tokio::time::Instant;
 
 use super::archive::Archive;
-use super::budget::{Budget, Purse};
+use super::budget::{Budget, SharedBudget};
 use super::grace;
 use super::reuse::Reuse;
 use super::services::Services;
 use super::session::{Halt, Session};
 use super::workplace::Workplace;
 use crate::engine::{Call, CallKind, Decision, Outcome, Request};
+use crate::platform::Deadline;
 use crate::platform::process::Launcher;
-use crate::platform::{CancelHandle, Deadline};
 use crate::providers::call::{CallContext, News};
 use crate::record::Update;
 use crate::record::entry::{Started, State};
@@ -27,16 +27,20 @@ use crate::record::note::Note;
 use crate::template::citations;
 use crate::text::{plural, quoted};
 
-/// What this attempt may do. None of it comes from a journal unchecked.
-pub struct Allowance {
+/// What this attempt may spend.
+pub struct Limits {
     pub budget: Budget,
-    pub purse: Option<Arc<Purse>>,
+    pub shared_budget: Option<Arc<SharedBudget>>,
+    /// In seconds, for each call.
     pub timeout: f64,
-    pub offline: bool,
-    pub reuse: Reuse,
+    pub is_offline: bool,
+}
+
+/// The answers that take no call.
+pub struct KnownAnswers {
+    pub earlier: Reuse,
     /// Each is used once.
-    pub answers: Vec<PresetAnswer>,
-    pub cancel: CancelHandle,
+    pub preset: Vec<PresetAnswer>,
 }
 
 /// An answer to a `human` stage that was given beforehand.
@@ -58,7 +62,8 @@ struct Driver<'a> {
     archive: &'a mut Archive,
     workplace: &'a mut Workplace,
     services: Arc<Services>,
-    allowance: Allowance,
+    limits: Limits,
+    known: KnownAnswers,
     launcher: Arc<Launcher>,
     began: Instant,
     /// What the run's clock showed then.
@@ -73,9 +78,9 @@ struct Driver<'a> {
 
 impl LiveRun {
     /// Runs until the workflow ends or cannot go on.
-    pub async fn drive(&mut self, services: Services, allowance: Allowance) {
+    pub async fn drive(&mut self, services: Services, limits: Limits, known: KnownAnswers) {
         let (news, mut incoming) = unbounded_channel();
-        let (environment, cancel) = (services.repository.environment.clone(), allowance.cancel.clone());
+        let (environment, cancel) = (services.repository.environment.clone(), self.workplace.cancel.clone());
         let mut driver = Driver {
             launcher: Launcher::new(self.archive.marks.clone(), environment, services.secrets.clone()),
             began: Instant::now(),
@@ -84,7 +89,8 @@ impl LiveRun {
             archive: &mut self.archive,
             workplace: &mut self.workplace,
             services: services.into(),
-            allowance,
+            limits,
+            known,
             tasks: JoinSet::new(),
             running: HashMap::new(),
             unanswered: HashSet::new(),
@@ -112,7 +118,7 @@ impl Driver<'_> {
     }
 
     fn is_cancelled(&self) -> bool {
-        self.allowance.cancel.count() > 0
+        self.workplace.cancel.count() > 0
     }
 
     async fn write(&mut self) {
@@ -240,14 +246,16 @@ impl Driver<'_> {
 
     async fn start(&mut self, call: Arc<Call>) -> Result<(), Halt> {
         let who = call.agent().unwrap_or("Jev").to_owned();
-        if self.allowance.offline && call.kind().costs_money() {
+        if self.limits.is_offline && call.kind().costs_money() {
             let (who, stage) = (self.session.job.setup.roster.label(&who), call.stage());
             return Err(Halt::stopped(format!(
                 "offline: the next call would be paid for ({who}, in the stage `{stage}`)"
             )));
         }
-        self.allowance.budget.admit(&call, self.session.record())?;
-        self.allowance.purse.iter().try_for_each(|purse| purse.pay_for(&call))?;
+        self.limits.budget.admit(&call, self.session.record())?;
+        if let Some(shared) = &self.limits.shared_budget {
+            shared.pay_for(&call)?;
+        }
         if self.archive.trouble.is_none() {
             self.session.start(self.started(&call))?;
             self.write().await;
@@ -274,7 +282,7 @@ impl Driver<'_> {
 
     fn time_for(&mut self, call: &Call) -> Duration {
         let Request::Timer { ms } = call.request else {
-            return Duration::from_secs_f64(call.timeout().unwrap_or(self.allowance.timeout));
+            return Duration::from_secs_f64(call.timeout().unwrap_or(self.limits.timeout));
         };
         let head_start =
             grace::head_start(call, self.session, self.now(), |id| self.running.contains_key(id));
@@ -285,7 +293,7 @@ impl Driver<'_> {
     }
 
     async fn wind_down(mut self) {
-        let (cancel, requests) = (self.allowance.cancel.clone(), self.allowance.cancel.count().min(1));
+        let (cancel, requests) = (self.workplace.cancel.clone(), self.workplace.cancel.count().min(1));
         if requests > 0 {
             // Answers that have come in already are paid for.
             while let Some(joined) = self.tasks.try_join_next_with_id() {

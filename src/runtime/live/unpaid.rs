@@ -14,7 +14,7 @@ use crate::runtime::session::Halt;
 impl Driver<'_> {
     pub(super) async fn answer_for_free(&mut self, waiting: &[Arc<Call>]) -> Result<bool, Halt> {
         let preset = waiting.iter().filter(|call| call.kind() == CallKind::Human).find_map(|call| {
-            Some((call, self.allowance.answers.iter().position(|answer| answer.stage == call.stage())?))
+            Some((call, self.known.preset.iter().position(|answer| answer.stage == call.stage())?))
         });
         let read = waiting.iter().find_map(|call| match &call.request {
             Request::Read { path } => Some((call, path.clone())),
@@ -24,14 +24,14 @@ impl Driver<'_> {
             self.running.keys().filter_map(|id| self.session.pending_call(id)).cloned().collect();
         let (call, outcome) = if let Some((call, place)) = preset {
             self.session.start(self.started(call))?;
-            (call.clone(), Outcome::Decision(self.allowance.answers.remove(place).decision))
+            (call.clone(), Outcome::Decision(self.known.preset.remove(place).decision))
         } else if let Some((call, path)) = read {
             self.session.start(self.started(call))?;
             let Services { repository, secrets, .. } = &*self.services;
             let (repository, secrets) = (repository.clone(), secrets.clone());
             (call.clone(), unblocked(move || services::read(&repository, &secrets, &path)).await)
         } else if let Some(found) =
-            self.allowance.reuse.next(waiting, &in_flight, self.workplace.files.as_deref())
+            self.known.earlier.next(waiting, &in_flight, self.workplace.files.as_deref())
         {
             (found.call.clone(), self.reuse(&found)?)
         } else if let Some(call) = waiting.iter().find(|call| self.cannot_continue(call)) {
@@ -52,7 +52,7 @@ impl Driver<'_> {
 
     /// The answer keeps the fingerprint that it was made on, so that the next rerun compares with that.
     fn reuse(&mut self, Reusable { call, earlier, changes }: &Reusable) -> Result<Outcome, Halt> {
-        let (reuse, started) = (&self.allowance.reuse, self.started(call));
+        let (reuse, started) = (&self.known.earlier, self.started(call));
         let recorder = &mut self.session.recorder;
         if let Some((id, fingerprint)) =
             reuse.made_on(*earlier).filter(|(id, _)| !recorder.record.fingerprints.has(id))

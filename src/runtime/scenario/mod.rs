@@ -15,7 +15,7 @@ pub use steps::Steps;
 pub use yaml::YamlFile;
 
 /// A scripted run. Sections are keyed by stage: the one that makes the call, or a `call` around it.
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Scenario {
     /// Shown by `jev-planner test`.
@@ -41,7 +41,7 @@ pub struct Scenario {
     pub improvise: Option<bool>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Answer {
     pub text: Option<String>,
@@ -57,7 +57,7 @@ pub struct Answer {
     pub checked: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Ruling {
     pub after: f64,
@@ -68,7 +68,7 @@ pub struct Ruling {
     pub answers: IndexMap<String, Json>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ProgramRun {
     pub code: i32,
@@ -78,7 +78,7 @@ pub struct ProgramRun {
     pub fail: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Decision")]
 pub struct Pick {
@@ -87,7 +87,7 @@ pub struct Pick {
     pub comment: String,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Expect {
     /// The workflow's own stages, in the order they run.
@@ -107,7 +107,7 @@ pub struct Expect {
 }
 
 /// Holds for every prompt of the stage, unless `agent` or `call` narrows that down.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExpectedPrompt {
     pub stage: String,

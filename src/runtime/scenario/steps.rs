@@ -12,7 +12,7 @@ use serde_json::json;
 use super::{Answer, Pick, ProgramRun, Ruling};
 
 /// One step, or a list with a step for each call, whose last repeats.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Steps<T>(pub(super) Vec<T>);
 
 impl<T> Default for Steps<T> {

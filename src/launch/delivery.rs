@@ -1,0 +1,171 @@
+//! How an attempt is handed back: its output file, its report, and how to go on.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::next_step::NextStep;
+use crate::display::report;
+use crate::platform::paths::shown;
+use crate::platform::unblocked;
+use crate::record::entry::Entry;
+use crate::record::header::StoredOutput;
+use crate::record::note::Note;
+use crate::record::result::RunResult;
+use crate::record::{RunRecord, Text, Update};
+use crate::repository::{Repository, Writable};
+use crate::runtime::archive::Archive;
+use crate::runtime::live::LiveRun;
+use crate::runtime::recorder::Recorder;
+use crate::runtime::session::Session;
+use crate::settings::Attempt;
+use crate::text::{printable, sha256};
+
+/// What an attempt came to.
+pub struct Attempted {
+    pub record: RunRecord,
+    pub folder: Option<PathBuf>,
+    /// None if the run did not finish.
+    pub delivery: Option<Delivery>,
+    pub next_step: Option<NextStep>,
+    pub json: bool,
+    /// By call, the answers that a full disk kept out of the journal.
+    unwritten_answers: Vec<(String, Text)>,
+    /// Why the journal lacks the end of the attempt, if it does.
+    pub journal_trouble: Option<String>,
+}
+
+impl Attempted {
+    /// The answers that are in no journal, each under a line that says so. Empty if there are none.
+    pub fn unrecorded(&self) -> String {
+        let section = |(call, answer): &(String, Text)| {
+            format!("the answer of {call} could not be recorded, so here it is:\n{}", &**answer)
+        };
+        self.unwritten_answers.iter().map(section).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+pub struct Delivery {
+    pub result: RunResult,
+    /// As it is printed.
+    pub text: String,
+    /// The output file, and whether it could be written.
+    pub file: Option<(PathBuf, io::Result<()>)>,
+    /// An earlier run's file, which a revision has brought up to date.
+    pub updated: Option<PathBuf>,
+}
+
+pub fn printed(result: &RunResult, json: bool) -> String {
+    match json {
+        // The same JSON, in which a CI runner finds no command.
+        true => format!("{:#}\n", serde_json::json!(result)).replace("##[", "##\\u005b"),
+        false if result.output.is_empty() => String::new(),
+        false => format!("{}\n", result.output.trim_end_matches('\n')),
+    }
+}
+
+/// Of a text as it is written to an output file.
+pub fn content_hash(text: &str) -> String {
+    sha256([printable(text).as_bytes()])
+}
+
+/// An earlier run's output file, if that is still as the run left it.
+pub fn untouched(output: &StoredOutput, repository: &Repository) -> Result<Writable, String> {
+    // A journal may send a result only where a discovered config could.
+    let file =
+        repository.output(&repository.standing(), output.path.as_ref()).map_err(|why| why.to_string())?;
+    if file.hash().is_none_or(|hash| Some(hash) != output.held) {
+        return Err("it has been changed since the run wrote it".into());
+    }
+    Ok(file)
+}
+
+/// Tells the user where the text is that this replaces.
+fn write_output(
+    file: &Writable,
+    text: &str,
+    folder: Option<&Path>,
+    recorder: &mut Recorder,
+) -> io::Result<()> {
+    if let Some(kept) = file.replace(printable(text).as_bytes(), folder)? {
+        recorder.warn(recorder.record.now, kept.to_string());
+    }
+    Ok(())
+}
+
+/// The journal's line on where the result goes.
+pub(super) fn output_entry(attempt: &Attempt) -> Entry {
+    let path = attempt.output.as_ref().map(|file| attempt.workspace.repository.portable(file.path()));
+    Entry::Output { path, json: attempt.json }
+}
+
+pub(super) async fn of_live_run(
+    attempt: Attempt,
+    LiveRun { session, archive, workplace }: LiveRun,
+) -> Attempted {
+    let attempted = unblocked(move || of_session(&attempt, session, archive)).await;
+    workplace.leave(matches!(attempted.next_step, Some(NextStep::Resume(_)))).await;
+    attempted
+}
+
+pub(super) fn of_session(attempt: &Attempt, session: Session, archive: Archive) -> Attempted {
+    let is_unfinished = session.record().conclusion.is_none() && !session.job.header.options.scripted;
+    let next_step = archive
+        .path
+        .as_ref()
+        .filter(|_| is_unfinished)
+        .map(|folder| NextStep::after(attempt, &session, folder));
+    Attempted { next_step, ..of_record(attempt, session.recorder, archive) }
+}
+
+pub(super) fn of_record(attempt: &Attempt, mut recorder: Recorder, mut archive: Archive) -> Attempted {
+    let folder = archive.path.clone();
+    let mut warnings = Vec::new();
+    let delivery =
+        recorder.record.result().map(|result| deliver(attempt, result, folder.as_deref(), &mut recorder));
+    if delivery.is_some() {
+        archive.write_now(&mut recorder);
+        warnings.extend(archive.trouble.clone());
+    }
+    warnings.extend(folder.as_ref().and_then(|folder| report::write(folder, &recorder.record).err()));
+    for text in warnings {
+        recorder.tell(Update::Note(&Note::Warning { text }));
+    }
+    Attempted {
+        record: recorder.record,
+        folder,
+        delivery,
+        next_step: None,
+        json: attempt.json,
+        unwritten_answers: recorder.unwritten_answers,
+        journal_trouble: archive.trouble,
+    }
+}
+
+/// What goes wrong is recorded, for those who learn of the run from its journal.
+fn deliver(attempt: &Attempt, result: RunResult, folder: Option<&Path>, recorder: &mut Recorder) -> Delivery {
+    let text = printed(&result, attempt.json);
+    let mut delivery = Delivery { result, text, file: None, updated: None };
+    if let Some(file) = &attempt.output {
+        let written = write_output(file, &delivery.text, folder, recorder);
+        if let Err(reason) = &written {
+            recorder.add(Entry::Output { path: None, json: attempt.json });
+            recorder.add_untold_warning(format!("cannot write {}: {reason}", shown(file.path())));
+        }
+        delivery.file = Some((file.path().into(), written));
+    }
+    if let Some(earlier) = &attempt.updates {
+        let repository = &attempt.workspace.repository;
+        let path = repository.directory.join(&earlier.path);
+        let text = printed(&delivery.result, earlier.json);
+        let written = untouched(earlier, repository)
+            .map_err(io::Error::other)
+            .and_then(|file| write_output(&file, &text, folder, recorder));
+        match written {
+            Ok(()) => delivery.updated = Some(path),
+            Err(reason) => {
+                recorder.warn(recorder.record.now, format!("{} is not rewritten: {reason}", shown(&path)))
+            }
+        }
+    }
+    delivery
+}

@@ -1,0 +1,62 @@
+//! Bringing a resumed run's engine to where it stopped, and refusing what cannot go on from there.
+
+use super::next_step::rerun_command;
+use crate::diagnostic::refusal::Refusal;
+use crate::engine::Request;
+use crate::platform::unblocked;
+use crate::runtime::replay::Replayed;
+use crate::runtime::workplace::Workplace;
+use crate::settings::{Attempt, Reopened, RunSpec};
+use crate::syntax::on_large_stack;
+use crate::text::one_line;
+
+/// None for a new run.
+pub(super) async fn up_to_where_it_stopped(
+    spec: &RunSpec,
+    workplace: &mut Workplace,
+) -> Result<Option<Replayed>, Refusal> {
+    let Some(run) = spec.resumed() else { return Ok(None) };
+    let RunSpec { job, attempt, .. } = spec;
+    if job.setup.program.cites_paths() {
+        workplace.update_index(&job.paths).await;
+    }
+    let replay = {
+        let (job, journal) = (job.clone(), run.journal.clone());
+        move || on_large_stack(|| Replayed::new(&job, &journal.entries))
+    };
+    let replayed = unblocked(replay).await.map_err(|divergence| {
+        let why = format!("its sources no longer give the request that {} was sent", divergence.call);
+        cannot_go_on(run, attempt, &why)
+    })?;
+    attempt.settings.check_answers(&job.setup.program)?;
+    if !attempt.settings.repeat_exec && !replayed.has_ended() {
+        check_no_program_was_cut_short(run, &replayed)?;
+    }
+    Ok(Some(replayed))
+}
+
+fn check_no_program_was_cut_short(run: &Reopened, replayed: &Replayed) -> Result<(), String> {
+    for call in replayed.pending() {
+        if let Request::Exec(invocation) = &call.request
+            && run.record.latest(call.id.as_str()).is_some()
+        {
+            return Err(format!(
+                "`{}` (stage `{}`) did not finish, and may have done part of its work; pass --repeat-exec to run it again",
+                invocation.program,
+                call.stage()
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// This release cannot go on with the run, but a rerun can take its answers.
+pub(super) fn cannot_go_on(run: &Reopened, attempt: &Attempt, why: &str) -> Refusal {
+    let command = rerun_command(attempt, &run.record.header, &run.folder.path);
+    let written_by = one_line(&run.record.header.version, 20);
+    format!(
+        "this run, begun by jev-planner {written_by}, cannot be continued: {why}\n  \
+         nothing was paid for; this reuses every answer whose request is unchanged:\n    {command}"
+    )
+    .into()
+}
