@@ -168,6 +168,13 @@ pub struct Each {
     pub order: Option<Term>,
 }
 
+impl Each {
+    /// Whether the term can come out differently from one item to the next.
+    pub fn is_read_by(&self, term: &Term) -> bool {
+        term.names.contains("loop") || self.names.iter().any(|name| term.names.contains(name))
+    }
+}
+
 /// An `each` whose items are worked on side by side.
 #[derive(Debug)]
 pub struct FanOut {

@@ -98,3 +98,20 @@ fn a_variable_named_budget_is_the_workflows_own() {
         .exits(2)
         .says("read before it is written");
 }
+
+#[test]
+fn each_item_of_a_call_gets_its_own_arguments_beside_the_shared_ones() {
+    let s = Sandbox::new();
+    s.write(
+        "part.kdl",
+        r#"workflow part { param a; param b; param c; finish f output="{{ a }}{{ b }}{{ c }}" }"#,
+    );
+    let ran = s.flow(
+        r#"call all workflow="part.kdl" each="{{ ['x', 'y'] }}" as=letter limit=2 into=parts {
+            with a="{{ letter }}" b="{{ loop.index }}" c="{{ task | length > 0 }}"
+        }
+        finish f output="{{ parts | map(attribute='output') | join(' ') }}""#,
+        "",
+    );
+    assert_eq!(ran.exits(0).stdout, "x1true y2true\n");
+}
