@@ -21,7 +21,7 @@ pub struct Machine {
 impl Machine {
     pub fn new(setup: Setup) -> Self {
         let fixed = [
-            ("task", Value::from(&setup.task)),
+            ("task", Value::from(setup.task.clone())),
             (budget::NAME, budget::value(setup.max_calls, &setup.roster)),
             (citations::INDEX, citations::handle(setup.paths.clone())),
         ];

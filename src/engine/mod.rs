@@ -60,7 +60,7 @@ pub const RUN_TOO_LARGE: &str = "the run has reached the limit of 512 MiB for it
 #[derive(Clone)]
 pub struct Setup {
     pub program: Arc<Program>,
-    pub task: String,
+    pub task: Arc<str>,
     pub params: Values,
     pub roster: Roster,
     /// The budget that it began with. The driver keeps to it, and may be given another.

@@ -1,10 +1,13 @@
 //! A journal's first line: all that a run was given.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::template::diff;
+use crate::text::one_line;
 use crate::workflow::sources::Frozen;
 use crate::workflow::{Inputs, Member, Roster};
 
@@ -18,7 +21,7 @@ pub struct Header {
     pub token: String,
     pub started: String,
     pub workflow: String,
-    pub task: String,
+    pub task: Arc<str>,
     /// The params that were set, as typed.
     pub settings: IndexMap<String, String>,
     pub roster: StoredRoster,
@@ -97,7 +100,7 @@ pub struct StoredSources {
 impl Header {
     /// The task in one line of at most `limit` characters.
     pub fn title(&self, limit: usize) -> String {
-        crate::text::one_line(crate::template::diff::title(&self.task).as_ref().unwrap_or(&self.task), limit)
+        one_line(diff::title(&self.task).as_deref().unwrap_or(&self.task), limit)
     }
 
     pub fn inputs<'a>(&'a self, roster: &'a Roster) -> Inputs<'a> {

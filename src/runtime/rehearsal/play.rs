@@ -84,8 +84,8 @@ impl Player<'_> {
         played.scenario.files.insert(KNOWN_FILE.into(), String::new());
         let mut setup = self.setup.clone();
         if !self.has_task {
-            setup.task = self.inventor(None, &mut played.chooser).task(setup.program.root.task);
-            (played.scenario.task, played.gave_free_value) = (Some(setup.task.clone()), true);
+            setup.task = self.inventor(None, &mut played.chooser).task(setup.program.root.task).into();
+            (played.scenario.task, played.gave_free_value) = (Some(setup.task.to_string()), true);
         }
         let (mut engine, mut commands) = Engine::start(setup);
         let (mut agenda, mut now) = (Agenda::default(), 0);

@@ -11,7 +11,6 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
-use indexmap::IndexMap;
 use minijinja::Error;
 
 use super::environment::fault;
@@ -20,6 +19,7 @@ use super::{Value, value};
 use content::Content;
 use file::ChangedFile;
 pub use place::{place, place_type};
+use sections::Sections;
 
 /// What rehearsal and scenarios review when they are given no task.
 pub const SAMPLE: &str = "diff --git a/src/limits.py b/src/limits.py\n--- a/src/limits.py\n+++ b/src/limits.py\n\
@@ -45,31 +45,33 @@ fn without_colour(text: &str) -> Cow<'_, str> {
     plain.into()
 }
 
-fn read(text: &str) -> Result<Vec<ChangedFile>, String> {
-    changed_files(sections::split(&without_colour(text))?)
-}
-
-fn changed_files(found: sections::Sections) -> Result<Vec<ChangedFile>, String> {
-    let mut files = found.files.iter().map(ChangedFile::read).collect::<Result<Vec<_>, _>>()?;
-    // With `--submodule=diff`, a submodule's files follow its notice.
-    let folders: HashSet<_> =
-        files.iter().flat_map(|file| Path::new(&file.path).ancestors().skip(1)).collect();
-    let mut mentioned = IndexMap::new();
+/// Hands on one file at a time, since a whole diff takes several times its size once it is read.
+fn read(found: Sections, mut take: impl FnMut(ChangedFile)) -> Result<(), String> {
+    let mut folders = HashSet::new();
+    for section in found.files {
+        let file = ChangedFile::read(&section)?;
+        folders.extend(Path::new(&file.path).ancestors().skip(1).map(Path::to_owned));
+        take(file);
+    }
+    let mut mentioned = HashSet::new();
     for notice in found.notices {
-        if notice.content != Content::Submodule || !folders.contains(Path::new(&notice.path)) {
-            mentioned.entry(notice.path.clone()).or_insert(notice);
+        // With `--submodule=diff`, a submodule's files follow its notice.
+        let is_shown = notice.content == Content::Submodule && folders.contains(Path::new(&notice.path));
+        if !is_shown && mentioned.insert(notice.path.clone()) {
+            take(notice.into());
         }
     }
-    files.extend(mentioned.into_values().map(ChangedFile::from));
-    Ok(files)
+    Ok(())
 }
 
 /// Why this text cannot be reviewed as a diff.
 pub fn check(text: &str) -> Result<(), String> {
-    match read(text)?.is_empty() {
-        true => Err("this holds none; pipe one in, as in `git diff main | jev-planner …`".into()),
-        false => Ok(()),
+    let mut has_a_file = false;
+    read(sections::split(&without_colour(text))?, |_| has_a_file = true)?;
+    if !has_a_file {
+        return Err("this holds none; pipe one in, as in `git diff main | jev-planner …`".into());
     }
+    Ok(())
 }
 
 /// With `part_size`, a file whose text is longer comes as several records.
@@ -78,18 +80,25 @@ pub fn files(text: &str, part_size: Option<usize>) -> Result<Vec<Value>, Error> 
     if size < SMALLEST_PART {
         return Err(fault(format!("a part needs at least {SMALLEST_PART} bytes, not {size}")));
     }
-    let files = read(text).map_err(fault)?;
-    Ok(files.iter().flat_map(|file| parts::of(file, size)).map(value::from).collect())
+    let found = sections::split(&without_colour(text)).map_err(fault)?;
+    let mut records = Vec::new();
+    read(found, |file| records.extend(parts::of(&file, size).into_iter().map(value::from))).map_err(fault)?;
+    Ok(records)
 }
 
 /// Every path that a text's diff mentions, old names too. A fenced diff counts only if `may_be_fenced`.
 pub fn paths(text: &str, may_be_fenced: bool) -> Vec<String> {
     let text = without_colour(text);
     let sections = if may_be_fenced { sections::split(&text) } else { sections::split_bare(&text) };
-    // A commit's message can damage a diff, and that must not hide its paths.
-    let from_headers = |_| sections::git_headers(&text).iter().flat_map(ChangedFile::read).collect();
-    let files = sections.and_then(changed_files).unwrap_or_else(from_headers).into_iter();
-    files.flat_map(|file| file.old_path.into_iter().chain([file.path])).collect()
+    let mut paths = Vec::new();
+    let mut add = |file: ChangedFile| paths.extend(file.old_path.into_iter().chain([file.path]));
+    if sections.and_then(|found| read(found, &mut add)).is_err() {
+        // A commit's message can damage a diff, and that must not hide its paths.
+        for file in sections::git_headers(&text).iter().flat_map(ChangedFile::read) {
+            add(file);
+        }
+    }
+    paths
 }
 
 /// What stands around the diff, such as a commit's message.

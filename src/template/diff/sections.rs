@@ -54,7 +54,11 @@ pub fn damaged(line: usize, why: impl std::fmt::Display) -> String {
 pub fn split(text: &str) -> Result<Sections, String> {
     let lines: Vec<_> = text.lines().collect();
     let bare = Scanner { lines: &lines, at: 0, quotes_from: 0 }.scan()?;
+    if bare.prose.lines().all(|line| fence(line).is_none()) {
+        return Ok(bare);
+    }
     let quotes_from = if bare.files.is_empty() { lines.len() } else { bare.end };
+    drop(bare);
     Scanner { lines: &lines, at: 0, quotes_from }.scan()
 }
 
@@ -207,6 +211,7 @@ impl<'a> Scanner<'a> {
             self.take(&mut text);
             if line.starts_with("+++ ") {
                 self.hunks(&mut text)?;
+                text.shrink_to_fit();
                 return Ok(text);
             }
             if is_git && self.line(0) == "GIT binary patch" {
