@@ -67,11 +67,11 @@ mod workflow;
 #[doc(hidden)]
 pub use cli::main;
 pub use display::events::{Progress, Reading};
+pub use engine::note::{RoundTiming, Timings};
 pub use engine::{Ballot, Judgment, Prompt, Question, Reply, Turn, Usage, Verdict};
 pub use planner::{Error, Planner, Workflow};
 pub use platform::CancelHandle;
 pub use providers::call::{Agent, CallContext, CallError, Judge, Pending};
-pub use record::note::{RoundTiming, Timings};
 pub use record::result::{Cost, RunResult};
 
 /// No lock here guards anything that a panic could leave half done.

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::scenario;
 use crate::diagnostic::refusal::Refusal;
+use crate::engine::note::Note;
 use crate::engine::{CallId, Outcome};
+use crate::record::RunRecord;
 use crate::record::entry::{Entry, Sent, Started};
 use crate::record::header::Header;
 use crate::record::journal::Journal;
-use crate::record::note::Note;
 use crate::record::paths::PathMemo;
 use crate::record::transcriber::Transcriber;
-use crate::record::{RunRecord, Text};
 use crate::repository::FileIndex;
 use crate::runtime::job::Job;
 use crate::runtime::scenario::Scenario;
@@ -23,7 +23,7 @@ use crate::settings::header::plain_header;
 use crate::settings::locate::Located;
 use crate::settings::recorded::select_again;
 use crate::settings::selection::Selection;
-use crate::text::{quoted, suggest};
+use crate::text::{Text, quoted, suggest};
 use crate::workflow::Program;
 
 /// Which prompt is wanted.

@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use crate::engine::note::{Gate, Note, RoundTiming, StoredReading, write_reading};
 use crate::record::Update;
 use crate::record::entry::Received;
-use crate::record::note::{Gate, Note, RoundTiming, StoredReading, write_reading};
 
 /// One thing that happened in a run. `--events` writes these as JSON lines.
 #[derive(Clone, Debug, Serialize)]

@@ -20,6 +20,7 @@ mod gate;
 mod ids;
 mod judge;
 mod machine;
+pub mod note;
 mod notice;
 mod panel;
 mod protocol;

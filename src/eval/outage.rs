@@ -1,7 +1,7 @@
 //! Telling a provider's or the machine's failure, which says nothing of a variant, from a bad answer.
 
+use crate::engine::note::Note;
 use crate::record::entry::{Received, State, StoredCause};
-use crate::record::note::Note;
 use crate::record::{CallRecord, RunRecord};
 
 /// Why this run is no measure of its variant, if it is none. That holds even if it finished without the agent.

@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 
 use super::next_step::NextStep;
 use crate::display::report;
+use crate::engine::note::Note;
 use crate::platform::paths::shown;
 use crate::platform::unblocked;
 use crate::record::entry::Entry;
 use crate::record::header::StoredOutput;
-use crate::record::note::Note;
 use crate::record::result::RunResult;
-use crate::record::{RunRecord, Text, Update};
+use crate::record::{RunRecord, Update};
 use crate::repository::{Repository, Writable};
 use crate::runtime::archive::Archive;
 use crate::runtime::live::LiveRun;
 use crate::runtime::recorder::Recorder;
 use crate::runtime::session::Session;
 use crate::settings::Attempt;
-use crate::text::{printable, sha256};
+use crate::text::{Text, printable, sha256};
 
 /// What an attempt came to.
 pub struct Attempted {

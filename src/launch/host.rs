@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::engine::note::Note;
 use crate::platform::CancelHandle;
 use crate::platform::paths::resolve;
 use crate::providers::call::{Agent, Judge};
 use crate::record::Update;
-use crate::record::note::Note;
 use crate::repository::{Fingerprint, Repository};
 use crate::runtime::recorder::Watcher;
 use crate::runtime::services::Person;

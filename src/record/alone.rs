@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::entry::{Received, Spent};
-use super::note::{Note, StageKind};
 use super::{CallRecord, RunRecord};
 use crate::engine::CallKind;
+use crate::engine::note::{Note, StageKind};
 
 /// The calls under one visit.
 #[derive(Default)]

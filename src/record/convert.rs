@@ -2,12 +2,14 @@
 
 use serde_json::json;
 
-use super::Text;
 use super::entry::{Entry, Received, Sent, Spent, Started, StoredCause, StoredJudgment};
 use super::graph::Graph;
-use super::note::{Conclusion, Gate, Note, RoundTiming, StageKind, StoredReading, StoredRelation, Timings};
+use crate::engine::note::{
+    Conclusion, Gate, Note, RoundTiming, StageKind, StoredReading, StoredRelation, Timings,
+};
 use crate::engine::*;
 use crate::template::value;
+use crate::text::Text;
 use crate::workflow::ActionKind;
 
 impl Entry {

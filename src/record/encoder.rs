@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::TextTable;
 use super::entry::Entry;
+use crate::text::TextTable;
 
 /// Gives each long text a line of its own the first time that it comes.
 #[derive(Default)]

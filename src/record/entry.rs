@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::Text;
 use super::graph::Graph;
-use super::note::Note;
 use crate::engine::CallKind;
+use crate::engine::note::Note;
+use crate::text::Text;
 
 /// `at` is in milliseconds on the run's clock, which stands still between attempts.
 #[derive(Clone, Debug, Serialize, Deserialize)]

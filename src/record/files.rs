@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::Text;
 use super::entry::Entry;
 use crate::repository::Fingerprint;
+use crate::text::Text;
 
 const GONE: &str = "-";
 

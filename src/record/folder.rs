@@ -12,8 +12,9 @@ use super::encoder::{Encoder, write_line};
 use super::header::Header;
 use super::journal::{self, Journal, JournalError, JournalErrorKind};
 use super::saves::{SaveError, create_anew, holds_other_text, place, save_over_others, save_text, saves_of};
-use super::{RunRecord, Text, location};
+use super::{RunRecord, location};
 use crate::repository::JOURNAL_NAME;
+use crate::text::Text;
 
 /// What a migrated journal was, for the release that wrote it.
 const FORMAT_1_NAME: &str = "journal.format-1.jsonl";

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::note::StageKind;
+use crate::engine::note::StageKind;
 use crate::template::Term;
 use crate::text::one_line;
 use crate::workflow::{Action, Audience, EdgeKind, FanOut, Route, Stage, StageId, Workflow};

@@ -12,12 +12,12 @@ use serde::de::DeserializeOwned;
 
 use super::entry::Entry;
 use super::header::{FORMAT, Header};
-use super::{RunRecord, TextTable, format1};
+use super::{RunRecord, format1};
 use crate::diagnostic::refusal::Refusal;
 use crate::engine::LARGEST_RUN;
 use crate::platform::paths::shown;
 use crate::repository::JOURNAL_NAME;
-use crate::text::one_line;
+use crate::text::{TextTable, one_line};
 
 /// A journal in today's format, with its texts resolved.
 pub struct Journal {

@@ -5,9 +5,9 @@ use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
 use super::entry::{Received, Sent, Spent, State};
-use super::note::{Conclusion, Note, Timings};
 use super::{CallEnd, RunRecord};
 use crate::engine::Usage;
+use crate::engine::note::{Conclusion, Note, Timings};
 
 /// The result of a run that reached a `finish`. It serialises as `--json` prints it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -9,9 +9,9 @@ use super::entry::{Entry, Received, Sent, Started, State};
 use super::files::Fingerprints;
 use super::graph::Graph;
 use super::header::{Header, StoredOutput};
-use super::note::{Conclusion, Note, StageKind};
 use super::{CallRecord, Update};
 use crate::engine::CallKind;
+use crate::engine::note::{Conclusion, Note, StageKind};
 
 pub struct RunRecord {
     pub header: Header,

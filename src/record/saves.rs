@@ -6,10 +6,11 @@ use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::note::Note;
-use super::{RunRecord, Text};
+use super::RunRecord;
+use crate::engine::note::Note;
 use crate::engine::{LARGEST_RUN, RUN_TOO_LARGE};
 use crate::repository::{JOURNAL_NAME, keep};
+use crate::text::Text;
 
 #[derive(Debug)]
 pub struct SaveError {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::note::Note;
+use crate::engine::note::Note;
 use crate::engine::*;
 
 pub struct Transcriber {

@@ -3,7 +3,7 @@
 use super::CallRecord;
 use super::entry::State;
 use super::header::Header;
-use super::note::Note;
+use crate::engine::note::Note;
 
 #[derive(Clone, Copy)]
 pub enum Update<'a> {

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::recorder::Recorder;
+use crate::engine::note::Note;
 use crate::locked;
 use crate::platform::paths::shown;
 use crate::platform::unblocked;
 use crate::record::Update;
 use crate::record::folder::{RunFolder, WriteReport};
-use crate::record::note::Note;
 
 /// The default is for a run with no folder.
 #[derive(Default)]

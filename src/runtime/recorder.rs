@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
+use crate::engine::note::Note;
 use crate::engine::{CallKind, LARGEST_RUN};
 use crate::record::encoder::{Encoder, write_line};
 use crate::record::entry::{Entry, Received};
 use crate::record::folder::{Batch, Urgency};
 use crate::record::header::Header;
 use crate::record::journal::Journal;
-use crate::record::note::Note;
 use crate::record::saves::saves_of;
-use crate::record::{RunRecord, Text, Update};
+use crate::record::{RunRecord, Update};
 use crate::repository::Fingerprint;
+use crate::text::Text;
 
 /// Is told each thing that happens, with the time on the run's clock.
 pub type Watcher = Box<dyn FnMut(u64, Update) + Send>;

@@ -6,8 +6,8 @@ use super::job::Job;
 use super::recorder::Recorder;
 use super::session::Session;
 use crate::engine::Outcome;
+use crate::engine::note::Note;
 use crate::record::entry::{Entry, Sent};
-use crate::record::note::Note;
 use crate::record::transcriber::Transcriber;
 
 /// This release does not send the request that the journal has for this call.

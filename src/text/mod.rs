@@ -2,12 +2,14 @@
 
 pub mod compare;
 mod decode;
+mod stored;
 mod suggest;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
 pub use decode::*;
+pub use stored::{Text, TextTable};
 pub use suggest::{Hint, nearest, suggest};
 
 /// Replaces the characters that could drive a terminal or reorder what it shows.

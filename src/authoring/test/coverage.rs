@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use crate::engine::note::Note;
 use crate::record::RunRecord;
 use crate::record::graph::Graph;
-use crate::record::note::Note;
 use crate::workflow::{Program, Workflow, builtin};
 
 /// By file: the workflow, and the edges taken in it.

@@ -2,10 +2,10 @@
 
 use serde_json::{Value as Json, json};
 
+use crate::engine::note::{Gate, Note};
 use crate::launch::{FAILED, REFUSED};
 use crate::record::RunRecord;
 use crate::record::entry::{Sent, State};
-use crate::record::note::{Gate, Note};
 use crate::runtime::scenario::{Expect, ExpectedPrompt};
 use crate::text::one_line;
 

@@ -4,8 +4,8 @@ mod svg;
 
 use std::collections::{HashMap, HashSet};
 
+use crate::engine::note::StageKind;
 use crate::record::graph::{ArrowKind, Graph, GraphEdge, GraphStage};
-use crate::record::note::StageKind;
 use crate::text::one_line;
 pub use svg::svg;
 

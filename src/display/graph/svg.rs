@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use super::Walked;
 use crate::display::escape;
+use crate::engine::note::StageKind;
 use crate::record::graph::{ArrowKind, Graph};
-use crate::record::note::StageKind;
 
 const WIDTH: i64 = 440;
 const COLUMNS: usize = 57;

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
 use crate::engine::CallKind;
+use crate::engine::note::Note;
 use crate::record::Update;
 use crate::record::header::StoredRoster;
-use crate::record::note::Note;
 use crate::text::{duration, one_line};
 
 pub(super) struct Live {

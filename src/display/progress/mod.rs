@@ -8,9 +8,9 @@ use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish};
 
 use crate::engine::CallKind;
+use crate::engine::note::{Note, RoundTiming};
 use crate::record::entry::Received;
 use crate::record::header::StoredRoster;
-use crate::record::note::{Note, RoundTiming};
 use crate::record::{CallEnd, CallRecord, Update};
 use crate::text::{duration, no_commands, one_line, printable};
 use live::{Live, bar_style};

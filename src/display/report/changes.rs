@@ -6,9 +6,9 @@ use serde_json::{Value as Json, json};
 
 use super::LONGEST_TEXT;
 use super::marking::marked;
+use crate::engine::note::Note;
 use crate::record::RunRecord;
 use crate::record::entry::Received;
-use crate::record::note::Note;
 use crate::text::compare::{Change, by_words};
 use crate::text::head;
 

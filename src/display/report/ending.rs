@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use super::{LONGEST_TEXT, clip};
+use crate::engine::note::{Conclusion, Note, StageKind};
 use crate::record::entry::State;
-use crate::record::note::{Conclusion, Note, StageKind};
 use crate::record::{RunRecord, location};
 use crate::runtime::budget::Budget;
 use crate::text::{plural, shell_word};

@@ -14,9 +14,9 @@ use serde_json::{Value as Json, json};
 
 use super::page::{self, clip};
 use crate::engine::CallKind;
+use crate::engine::note::Note;
 use crate::record::RunRecord;
 use crate::record::entry::Spent;
-use crate::record::note::Note;
 use crate::template::value;
 use crate::text::{as_typed, duration, one_line, plural, some_of};
 

@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use crate::display::graph::{self, Walked};
+use crate::engine::note::Note;
 use crate::record::RunRecord;
 use crate::record::entry::State;
 use crate::record::graph::{ArrowKind, GraphEdge};
-use crate::record::note::Note;
 
 /// The id of the call or visit at which an unfinished run stands.
 fn halt(record: &RunRecord) -> Option<&str> {

@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
 use super::{MOST_CALLS, clip};
+use crate::engine::note::{Note, StoredReading};
 use crate::record::RunRecord;
-use crate::record::note::{Note, StoredReading};
 
 /// Each verdict, with the gates that were decided before the next one.
 pub fn of(record: &RunRecord) -> Vec<Json> {

@@ -10,15 +10,15 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::Text;
 use super::entry::{Answerer, Entry, Received, Spent, Started, State, StoredCause, StoredJudgment};
 use super::header::Header;
-use super::note::Note;
 use super::paths::PathMemo;
 use super::transcriber::Transcriber;
 use crate::diagnostic::Format;
+use crate::engine::note::Note;
 use crate::engine::{Call, Outcome, Request, Rules, Setup};
 use crate::template::citations::missing;
+use crate::text::Text;
 use crate::workflow::{Program, Roster};
 
 /// Thinking and fences stayed in an answer, and its last block counted.

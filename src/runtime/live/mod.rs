@@ -17,13 +17,13 @@ use super::reuse::Reuse;
 use super::services::Services;
 use super::session::{Halt, Session};
 use super::workplace::Workplace;
+use crate::engine::note::Note;
 use crate::engine::{Call, CallKind, Decision, Outcome, Request};
 use crate::platform::Deadline;
 use crate::platform::process::Launcher;
 use crate::providers::call::{CallContext, News};
 use crate::record::Update;
 use crate::record::entry::{Started, State};
-use crate::record::note::Note;
 use crate::template::citations;
 use crate::text::{plural, quoted};
 

@@ -42,8 +42,7 @@ impl From<Text> for Stored {
 impl Text {
     pub fn new(content: impl Into<Arc<str>>) -> Self {
         let content = content.into();
-        let id =
-            (content.len() >= SHORTEST_SHARED).then(|| crate::text::sha256([&*content])[..32].to_owned());
+        let id = (content.len() >= SHORTEST_SHARED).then(|| super::sha256([&*content])[..32].to_owned());
         Self { content, id }
     }
 }

@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::Text;
-use crate::text::{as_typed, one_line, plural};
+use crate::text::{Text, as_typed, one_line, plural};
 
 /// `visit` is an id such as `review#2/revise#1`, and `depth` counts the stages around that one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -173,7 +172,7 @@ pub struct Timings {
 }
 
 impl Note {
-    pub(super) fn texts(&mut self) -> Option<&mut Text> {
+    pub fn texts(&mut self) -> Option<&mut Text> {
         match self {
             Self::Saved { text, .. } => Some(text),
             Self::Finished(conclusion) => Some(&mut conclusion.output),
