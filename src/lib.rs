@@ -67,8 +67,8 @@ mod workflow;
 #[doc(hidden)]
 pub use cli::main;
 pub use display::events::{Progress, Reading};
-pub use engine::note::{RoundTiming, Timings};
 pub use engine::{Ballot, Judgment, Prompt, Question, Reply, Turn, Usage, Verdict};
+pub use engine::{RoundTiming, Timings};
 pub use planner::{Error, Planner, Workflow};
 pub use platform::CancelHandle;
 pub use providers::call::{Agent, CallContext, CallError, Judge, Pending};

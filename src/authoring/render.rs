@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::scenario;
 use crate::diagnostic::refusal::Refusal;
-use crate::engine::note::Note;
-use crate::engine::{CallId, Outcome};
+use crate::engine::{CallId, Note, Outcome};
 use crate::record::RunRecord;
 use crate::record::entry::{Entry, Sent, Started};
 use crate::record::header::Header;

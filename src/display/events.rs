@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::engine::note::{Gate, Note, RoundTiming, StoredReading, write_reading};
+use crate::engine::{Comparison, Gate, Note, RoundTiming, write_reading};
 use crate::record::Update;
 use crate::record::entry::Received;
 
@@ -94,7 +94,7 @@ impl Progress {
     }
 
     fn of_note(note: Note) -> Option<Self> {
-        let reading = |StoredReading { name, value, relation, bar }| Reading {
+        let reading = |Comparison { name, value, relation, bar }| Reading {
             name,
             value,
             relation: relation.symbol(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::expected::{Complaint, Expected, Said};
 use super::frame::{Scope, Thread};
 use super::machine::Machine;
-use super::{CallId, Failure, Notice, Outcome, Prompt, Request, Turn};
+use super::{CallId, Failure, Note, Outcome, Prompt, Request, Turn};
 use crate::template::{Fault, FaultKind, Term, Value, conversation, value};
 use crate::workflow::Member;
 
@@ -85,7 +85,7 @@ impl Machine {
             Ok(value) => value,
             Err(complaint) => {
                 let (agent, problem) = (exchange.member.name.clone(), complaint.problem.clone());
-                self.tell(Notice::Repair { agent, problem });
+                self.tell(Note::Repair { agent, problem });
                 let repair =
                     |history: &[Turn]| exchange.render_repair(!history.is_empty(), &first.text, &complaint);
                 let second;
@@ -102,7 +102,7 @@ impl Machine {
         if let Some(block) = &expected.block {
             let names = block.shape.field_names().into_iter();
             let declared = names.filter_map(|name| Some((name, value::json(&value::field(&value, name)?))));
-            self.tell(Notice::Structured { call: id, fields: declared.collect() });
+            self.tell(Note::Structured { call: id.to_string(), fields: declared.collect() });
         }
         Ok(Answered { value, history: exchange.keep.then_some(history) })
     }

@@ -7,11 +7,12 @@ use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 
 use super::frame::{Frame, Scope, Thread};
-use super::gate::Way;
+use super::gate::{self, Way};
 use super::machine::Machine;
 use super::world::Visit;
-use super::{Ending, Failure, FailureKind, Notice, VisitId, gate};
+use super::{Conclusion, Failure, FailureKind, Note, VisitId};
 use crate::template::{Value, value};
+use crate::text::Text;
 use crate::workflow::params::Values;
 use crate::workflow::{Action, EdgeKind, Effect, Finish, Route, Stage, StageId, Workflow};
 
@@ -24,7 +25,7 @@ const EXIT_CODES: &str = "0, or 3 to 125";
 pub type Record = IndexMap<String, Value>;
 
 impl Machine {
-    pub async fn run(&self) -> Result<Ending, Failure> {
+    pub async fn run(&self) -> Result<Conclusion, Failure> {
         let start =
             Visit { id: VisitId::default(), stage: self.setup.program.root.name.text.clone(), round: None };
         let mut record = self
@@ -34,9 +35,9 @@ impl Machine {
         let [outcome, output, exit, summary] = ["outcome", "output", "exit", "summary"].map(&mut take);
         let mut world = self.world();
         world.close_rounds();
-        Ok(Ending {
+        Ok(Conclusion {
             outcome: outcome.as_ref().map(value::text).unwrap_or_default(),
-            output: output.as_ref().map(value::text).unwrap_or_default(),
+            output: Text::new(output.as_ref().map(value::text).unwrap_or_default()),
             exit: exit.as_ref().and_then(exit_code).unwrap_or(0),
             summary: summary.as_ref().map(value::text),
             results: record
@@ -44,7 +45,7 @@ impl Machine {
                 .filter(|(_, value)| !value.is_none())
                 .map(|(key, value)| (key.clone(), value::json(value)))
                 .collect(),
-            times: world.timings(),
+            timings: world.timings(),
             agent_calls: world.agent_calls,
             judge_calls: world.judge_calls,
             dropped: world.dropped.clone(),
@@ -87,7 +88,7 @@ impl Machine {
                 (Err(failure), Some((route, before))) if failure.is_catchable() => {
                     let place = Failure { stage: stage.name.text.clone(), ..failure.clone() }.place();
                     let text = format!("{place} failed, and the workflow goes on: {}", failure.reason);
-                    self.tell(Notice::Warning { text });
+                    self.tell(Note::Warning { text });
                     frame.variables = before;
                     frame.variables.insert("error".into(), failure.reason.into());
                     route
@@ -104,7 +105,7 @@ impl Machine {
                     }
                 }
             };
-            self.tell(Notice::Edge { workflow: workflow.file().into(), index: route.index });
+            self.tell(Note::Edge { workflow: workflow.file().into(), index: route.index });
             id = route.to;
         }
     }
@@ -162,8 +163,9 @@ impl Machine {
             }
             visit.round = thread.round;
             let workflow = frame.workflow.file().into();
-            self.tell(Notice::Stage {
-                visit: visit.id.clone(),
+            self.tell(Note::Stage {
+                visit: visit.id.to_string(),
+                depth: visit.id.depth(),
                 name: visit.stage.clone(),
                 kind: stage.kind(),
                 workflow,
@@ -190,7 +192,7 @@ impl Machine {
                 self.check_size(scope.visit)?;
                 let content = scope.eval(&effect.content)?;
                 let Some(file) = &effect.file else {
-                    self.tell(Notice::Say { text: value::text(&content) });
+                    self.tell(Note::Say { text: value::text(&content) });
                     continue;
                 };
                 let name = scope.text(file)?;

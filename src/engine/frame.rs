@@ -7,7 +7,7 @@ use minijinja::value::ValueKind;
 
 use super::machine::Machine;
 use super::world::Visit;
-use super::{Failure, Notice, Turn, gate};
+use super::{Failure, Note, Turn, gate};
 use crate::template::{Fault, Names, Term, Value, value};
 use crate::workflow::{Bindings, Each, Name, Stage, Workflow};
 
@@ -153,7 +153,7 @@ impl<'a> Scope<'a> {
                 }
             }
             if !comparisons.is_empty() {
-                self.machine.tell(Notice::Sifted { comparisons });
+                self.machine.tell(Note::Sifted { readings: comparisons });
             }
             kept.sort_by(|(a, _), (b, _)| a.cmp(b));
             if let Some(order) = &each.order {

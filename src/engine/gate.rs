@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::frame::Scope;
-use super::{Comparison, Failure, Notice, Relation};
+use super::{Comparison, Failure, Gate, Note, Relation};
 use crate::template::ast::{Expr, Kind, Op};
 use crate::template::{Term, Value, value};
 use crate::text::one_line;
@@ -32,8 +32,15 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
         if holds {
             let because = route.edge.because.as_ref().map(|because| scope.text(because)).transpose()?;
             if !comparisons.is_empty() || !capped.is_empty() || because.is_some() {
-                let (visit, to) = (scope.visit.id.clone(), Some(to.clone()));
-                scope.machine.tell(Notice::Gate { visit, comparisons, to, because, capped });
+                let (visit, to) = (&scope.visit.id, Some(to.clone()));
+                scope.machine.tell(Note::Gate(Gate {
+                    visit: visit.to_string(),
+                    depth: visit.depth(),
+                    readings: comparisons,
+                    to,
+                    because,
+                    capped,
+                }));
             }
             return Ok(*route);
         }

@@ -26,6 +26,11 @@ pub struct CallId {
 }
 
 impl VisitId {
+    /// How many stages lie around this one.
+    pub fn depth(&self) -> usize {
+        self.stages().len().saturating_sub(1)
+    }
+
     fn joined(&self, part: &str) -> String {
         if self.text.is_empty() { part.into() } else { format!("{}/{part}", self.text) }
     }

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use super::ballot::{first_highest, rounded};
 use super::frame::Scope;
 use super::machine::Machine;
-use super::{Ballot, Failure, Judgment, Notice, Outcome, Question, Request};
+use super::{Ballot, Failure, Judgment, Note, Outcome, Question, Request};
 use crate::template::{Value, value};
 use crate::workflow::{self, JudgeStage, QuestionForm};
 
@@ -47,7 +47,7 @@ impl Machine {
             let shown = answers
                 .iter()
                 .map(|(id, answer)| (id.as_str(), json!({"question": questions[*id], "answer": answer})));
-            self.tell(Notice::Verdict { visit: scope.visit.id.clone(), answers: shown.collect() });
+            self.tell(Note::Verdict { visit: scope.visit.id.to_string(), answers: shown.collect() });
         }
         let fields = asked.into_iter().map(|(declared, items)| {
             let with_item = |(id, item): &(String, Value)| {

@@ -45,16 +45,18 @@ impl Machine {
         crate::locked(&self.world)
     }
 
-    pub fn tell(&self, notice: Notice) {
-        self.world().tell(notice);
+    pub fn tell(&self, note: Note) {
+        self.world().tell(note);
     }
 
     /// The value of `run`.
     pub fn run_value(&self) -> Value {
         let world = self.world();
+        let timings = world.timings();
+        let rounds: Vec<_> = timings.rounds.iter().map(RoundTiming::to_json).collect();
         value::from(serde_json::json!({
             "agent_calls": world.agent_calls, "judge_calls": world.judge_calls, "dropped": world.dropped,
-            "judge": self.setup.roster.judge.as_ref().map(|judge| &judge.label), "timings": world.timings(),
+            "judge": self.setup.roster.judge.as_ref().map(|judge| &judge.label), "timings": {"totalMs": timings.total_ms, "rounds": rounds},
         }))
     }
 

@@ -9,10 +9,10 @@ mod ask;
 mod ballot;
 pub mod block;
 mod call;
-mod ending;
 mod exchange;
 mod exec;
 mod expected;
+mod failure;
 mod fan_out;
 mod flow;
 mod frame;
@@ -20,8 +20,7 @@ mod gate;
 mod ids;
 mod judge;
 mod machine;
-pub mod note;
-mod notice;
+mod note;
 mod panel;
 mod protocol;
 mod rules;
@@ -44,11 +43,12 @@ use crate::workflow::params::Values;
 use crate::workflow::{Program, Roster};
 pub use ballot::{Ballot, Judgment, Question, Verdict};
 pub use block::FoundBlock;
-pub use ending::{Ending, Failure, FailureKind};
+pub use failure::{Failure, FailureKind};
 pub use ids::{CallId, VisitId};
 pub use judge::unrotated;
 use machine::Machine;
-pub use notice::{Comparison, Notice, Relation, RoundTimes, RunTimes};
+pub use note::write_reading;
+pub use note::{Comparison, Conclusion, Gate, Note, Relation, RoundTiming, Timings};
 pub use protocol::*;
 pub use rules::Rules;
 pub use shape::{Shape, same_word};
@@ -74,7 +74,7 @@ pub struct Setup {
 
 pub struct Engine {
     machine: Arc<Machine>,
-    run: Option<BoxFuture<'static, Result<Ending, Failure>>>,
+    run: Option<BoxFuture<'static, Result<Conclusion, Failure>>>,
 }
 
 impl Engine {

@@ -1,4 +1,4 @@
-//! What the engine derived, kept so that reading a run needs no engine.
+//! What the engine tells along the way. A journal keeps these as they are, so that reading a run needs no engine.
 
 use std::fmt;
 
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use crate::text::{Text, as_typed, one_line, plural};
+use crate::workflow::ActionKind;
 
 /// `visit` is an id such as `review#2/revise#1`, and `depth` counts the stages around that one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,7 +18,7 @@ pub enum Note {
         visit: String,
         depth: usize,
         name: String,
-        kind: StageKind,
+        kind: ActionKind,
         workflow: String,
     },
     Round {
@@ -50,7 +51,7 @@ pub enum Note {
     Gate(Gate),
     /// What a `where` held the judge's answers against. Each is named after its question.
     Sifted {
-        readings: Vec<StoredReading>,
+        readings: Vec<Comparison>,
     },
     Edge {
         workflow: String,
@@ -80,20 +81,6 @@ pub enum Note {
     Finished(Box<Conclusion>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StageKind {
-    Ask,
-    Judge,
-    Set,
-    Parallel,
-    Call,
-    Read,
-    Exec,
-    Human,
-    Finish,
-}
-
 /// What the outermost `finish` gave.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Conclusion {
@@ -113,7 +100,7 @@ pub struct Conclusion {
 pub struct Gate {
     pub visit: String,
     pub depth: usize,
-    pub readings: Vec<StoredReading>,
+    pub readings: Vec<Comparison>,
     pub to: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub because: Option<String>,
@@ -123,17 +110,17 @@ pub struct Gate {
 }
 
 /// One comparison of a gate, as it came out.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StoredReading {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
     pub name: String,
     pub value: Json,
-    pub relation: StoredRelation,
+    pub relation: Relation,
     pub bar: Json,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum StoredRelation {
+pub enum Relation {
     Below,
     AtMost,
     Equal,
@@ -172,6 +159,24 @@ pub struct Timings {
 }
 
 impl Note {
+    /// About how many bytes of it a workflow decides.
+    pub fn size(&self) -> usize {
+        let size_of_readings = |readings: &[Comparison]| -> usize {
+            readings.iter().map(|reading| size_of_json(&reading.value) + size_of_json(&reading.bar)).sum()
+        };
+        match self {
+            Self::Saved { text, .. } => text.len(),
+            Self::Say { text } | Self::Warning { text } => text.len(),
+            Self::Round { title, .. } | Self::RoundEnded { title, .. } => title.len(),
+            Self::Structured { fields: json, .. } | Self::Verdict { answers: json, .. } => size_of_json(json),
+            Self::Gate(gate) => {
+                size_of_readings(&gate.readings) + gate.because.as_ref().map_or(0, String::len)
+            }
+            Self::Sifted { readings } => size_of_readings(readings),
+            _ => 0,
+        }
+    }
+
     pub fn texts(&mut self) -> Option<&mut Text> {
         match self {
             Self::Saved { text, .. } => Some(text),
@@ -181,23 +186,16 @@ impl Note {
     }
 }
 
-impl StageKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ask => "ask",
-            Self::Judge => "judge",
-            Self::Set => "set",
-            Self::Parallel => "parallel",
-            Self::Call => "call",
-            Self::Read => "read",
-            Self::Exec => "exec",
-            Self::Human => "human",
-            Self::Finish => "finish",
-        }
+impl RoundTiming {
+    /// As a template reads it, with every field there.
+    pub(crate) fn to_json(&self) -> Json {
+        let mut json = serde_json::json!(self);
+        json["judgeMs"] = self.judge_ms.into();
+        json
     }
 }
 
-impl StoredRelation {
+impl Relation {
     pub fn symbol(self) -> &'static str {
         match self {
             Self::Below => "<",
@@ -226,7 +224,7 @@ impl Gate {
     }
 }
 
-impl fmt::Display for StoredReading {
+impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_reading(f, &self.name, &self.value, self.relation.symbol(), &self.bar)
     }
@@ -240,10 +238,19 @@ pub fn write_reading(
     bar: &Json,
 ) -> fmt::Result {
     let shown = |json: &Json| one_line(&as_typed(json), 40);
-    match symbol == StoredRelation::Equal.symbol() {
+    match symbol == Relation::Equal.symbol() {
         true if *bar == true && name.contains(" is ") => f.write_str(name),
         true if name.ends_with(':') => write!(f, "{name} {}", shown(bar)),
         true => write!(f, "{name} = {}", shown(bar)),
         false => write!(f, "{name} {} {symbol} {}", shown(value), shown(bar)),
+    }
+}
+
+fn size_of_json(json: &Json) -> usize {
+    match json {
+        Json::String(text) => text.len(),
+        Json::Array(items) => items.iter().map(size_of_json).sum(),
+        Json::Object(fields) => fields.iter().map(|(key, field)| key.len() + size_of_json(field)).sum(),
+        _ => 8,
     }
 }

@@ -11,7 +11,7 @@ use super::frame::{Frame, Scope, Thread};
 use super::machine::Machine;
 use super::strands::Strands;
 use super::world::Visit;
-use super::{Comparison, Failure, FailureKind, Notice, Request, gate};
+use super::{Comparison, Failure, FailureKind, Gate, Note, Request, gate};
 use crate::template::{Fault, FaultKind, Value, value};
 use crate::workflow::{Accept, Ask, Member, Panel, Quorum, Stage};
 
@@ -88,7 +88,7 @@ impl Machine {
                     tally.answers.insert(agent.clone(), answered.remember(&agent, thread));
                     untried.push_back(agent);
                     if let Some(ms) = tally.count_answer().filter(|_| calls.len() > 0) {
-                        self.tell(Notice::Grace { ms });
+                        self.tell(Note::Grace { ms });
                         timer.push((), async move {
                             self.call(&visit.id.call("(grace)"), Request::Timer { ms }).await
                         });
@@ -102,15 +102,22 @@ impl Machine {
                         tally.answers.shift_remove(&agent);
                     }
                     tally.check_reachable(Some(failure.clone()), &scope)?;
-                    self.tell(Notice::Warning { text: failure.reason });
+                    self.tell(Note::Warning { text: failure.reason });
                     self.world().drop_agent(&agent);
                 }
                 Happened::Answer(_, Err(failure)) | Happened::Tried(_, Err(failure)) => return Err(failure),
                 Happened::GraceEnded => tally.grace_ended = true,
                 Happened::Tried(agent, Ok(Trial { frame, passed, comparisons })) => {
                     let to = accepts_to.filter(|_| passed).map(str::to_owned);
-                    let (visit, capped) = (visit.id.trial(&agent), IndexMap::new());
-                    self.tell(Notice::Gate { visit, comparisons, to, because: None, capped });
+                    let trial = visit.id.trial(&agent);
+                    self.tell(Note::Gate(Gate {
+                        visit: trial.to_string(),
+                        depth: trial.depth(),
+                        readings: comparisons,
+                        to,
+                        because: None,
+                        capped: IndexMap::new(),
+                    }));
                     if passed {
                         calls.stop().iter().for_each(|agent| self.world().drop_agent(agent));
                         return Ok((self.in_roster_order(&tally.answers), Some((agent, frame))));

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Ballot, CallId, Ending, Failure, Notice, Verdict};
+use super::{Ballot, CallId, Conclusion, Failure, Note, Verdict};
 use crate::workflow::HumanOption;
 
 #[derive(Debug)]
 pub enum Command {
     Start(Arc<Call>),
     Cancel(CallId),
-    Tell(Notice),
+    Tell(Note),
     /// After a failure, the calls that were neither answered nor cancelled are still in flight.
-    End(Box<Result<Ending, Failure>>),
+    End(Box<Result<Conclusion, Failure>>),
 }
 
 #[derive(Debug)]
@@ -187,7 +187,8 @@ pub struct CallFailure {
 }
 
 /// Why a call gave nothing of use, as far as that decides the remedy.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Cause {
     /// The run's time for a call ran out.
     RunTimeout,

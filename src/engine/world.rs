@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::witness::Witness;
 use super::*;
 use crate::template::{Value, value};
+use crate::text::Text;
 
 #[derive(Default)]
 pub struct World {
@@ -29,7 +30,7 @@ struct RunRound {
     folder: String,
     opened_at: u64,
     is_open: bool,
-    timing: RoundTimes,
+    timing: RoundTiming,
 }
 
 /// One visit of a stage.
@@ -52,24 +53,24 @@ impl World {
         }
     }
 
-    pub fn tell(&mut self, notice: Notice) {
-        self.told = self.told.saturating_add(notice.size());
-        self.commands.push(Command::Tell(notice));
+    pub fn tell(&mut self, note: Note) {
+        self.told = self.told.saturating_add(note.size());
+        self.commands.push(Command::Tell(note));
     }
 
     pub fn drop_agent(&mut self, agent: &str) {
         if !self.dropped.iter().any(|dropped| dropped == agent) {
             self.dropped.push(agent.into());
         }
-        self.tell(Notice::Dropped { agent: agent.into() });
+        self.tell(Note::Dropped { agent: agent.into() });
     }
 
     pub fn open_round(&mut self, title: String, id: &str, folder: Option<&str>) -> usize {
         let number = self.rounds.len() + 1;
         let base = folder.map_or(format!("round{number}"), str::to_owned);
         let folder = if self.folders.insert(base.clone()) { base } else { format!("{base}-{number}") };
-        self.tell(Notice::Round { title: title.clone(), folder: folder.clone() });
-        let timing = RoundTimes { round: number, stage: id.into(), ..RoundTimes::default() };
+        self.tell(Note::Round { title: title.clone(), folder: folder.clone() });
+        let timing = RoundTiming { round: number, stage: id.into(), ..RoundTiming::default() };
         self.rounds.push(RunRound { title, folder, opened_at: self.now, is_open: true, timing });
         number - 1
     }
@@ -79,8 +80,8 @@ impl World {
         if std::mem::take(&mut round.is_open) {
             round.timing.total_ms = self.now - round.opened_at;
             let (title, folder, timing) = (round.title.clone(), round.folder.clone(), round.timing.clone());
-            self.save(Some(index), "timings.json", &value::from(&timing));
-            self.tell(Notice::RoundEnded { title, folder, times: timing });
+            self.save(Some(index), "timings.json", &value::from(timing.to_json()));
+            self.tell(Note::RoundEnded { title, folder, timing });
         }
     }
 
@@ -91,7 +92,7 @@ impl World {
     pub fn save(&mut self, round: Option<usize>, name: &str, content: &Value) {
         let text = content.as_str().map_or_else(|| format!("{:#}", value::json(content)), str::to_owned);
         let path = round.map_or(name.into(), |round| format!("{}/{name}", self.rounds[round].folder));
-        self.tell(Notice::Saved { path, text: text.trim_end_matches('\n').into() });
+        self.tell(Note::Saved { path, text: Text::new(text.trim_end_matches('\n')) });
     }
 
     /// Adds a call's time to its round: an agent's, or else the judge's.
@@ -104,11 +105,11 @@ impl World {
         *total = total.saturating_add(self.now - since);
     }
 
-    pub fn timings(&self) -> RunTimes {
+    pub fn timings(&self) -> Timings {
         let so_far = |round: &RunRound| match round.is_open {
-            true => RoundTimes { total_ms: self.now - round.opened_at, ..round.timing.clone() },
+            true => RoundTiming { total_ms: self.now - round.opened_at, ..round.timing.clone() },
             false => round.timing.clone(),
         };
-        RunTimes { total_ms: self.now, rounds: self.rounds.iter().map(so_far).collect() }
+        Timings { total_ms: self.now, rounds: self.rounds.iter().map(so_far).collect() }
     }
 }

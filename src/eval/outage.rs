@@ -1,7 +1,7 @@
 //! Telling a provider's or the machine's failure, which says nothing of a variant, from a bad answer.
 
-use crate::engine::note::Note;
-use crate::record::entry::{Received, State, StoredCause};
+use crate::engine::{Cause, Note};
+use crate::record::entry::{Received, State};
 use crate::record::{CallRecord, RunRecord};
 
 /// Why this run is no measure of its variant, if it is none. That holds even if it finished without the agent.
@@ -20,7 +20,7 @@ pub fn of(record: &RunRecord) -> Option<String> {
 fn of_call(call: &CallRecord) -> Option<&str> {
     match call.outcome.as_ref().filter(|_| call.kind().costs_money())? {
         // A stage's own time limit is a part of the variant.
-        Received::Failed { cause: StoredCause::BadAnswer | StoredCause::StageTimeout, .. } => None,
+        Received::Failed { cause: Cause::BadAnswer | Cause::StageTimeout, .. } => None,
         Received::Failed { reason, .. } => Some(reason),
         Received::Verdict { .. } if call.is_fatal => Some("its verdict does not fit the questions"),
         _ => None,

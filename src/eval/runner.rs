@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::suite::{Case, Variant};
 use super::{Evaluator, outage};
 use crate::diagnostic::refusal::Refusal;
-use crate::engine::note::Note;
+use crate::engine::Note;
 use crate::launch::{self, Host};
 use crate::locked;
 use crate::platform::unblocked;
@@ -63,8 +63,7 @@ impl<'a> Runner<'a> {
             .chain([jev::answerer(&model, &workspace.environment)])
             .collect();
         let files = self.case.at.as_ref().unwrap_or(&self.evaluator.working_tree);
-        let facts =
-            serde_json::json!([settings, format!("{roster:?}"), answerers, self.case.task, files, script]);
+        let facts = serde_json::json!([settings, roster, answerers, self.case.task, files, script]);
         sha256(program.files.texts.values().chain([&facts.to_string()]))[..12].into()
     }
 

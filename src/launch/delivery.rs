@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::next_step::NextStep;
 use crate::display::report;
-use crate::engine::note::Note;
+use crate::engine::Note;
 use crate::platform::paths::shown;
 use crate::platform::unblocked;
 use crate::record::entry::Entry;

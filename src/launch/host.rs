@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::engine::note::Note;
+use crate::engine::Note;
 use crate::platform::CancelHandle;
 use crate::platform::paths::resolve;
 use crate::providers::call::{Agent, Judge};

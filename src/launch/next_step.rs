@@ -5,12 +5,12 @@ use std::path::Path;
 use crate::engine::{CallKind, Cause, FailureKind};
 use crate::platform::paths::shown;
 use crate::record::entry::State;
-use crate::record::header::{Header, StoredAgent};
+use crate::record::header::Header;
 use crate::runtime::budget::Budget;
 use crate::runtime::session::Session;
 use crate::settings::{Attempt, AttemptSettings};
 use crate::text::shell_word;
-use crate::workflow::builtin;
+use crate::workflow::{Member, builtin};
 
 pub enum NextStep {
     Resume(String),
@@ -98,9 +98,8 @@ impl CommandLine {
             command.add("--context", path.display());
         }
         // The next command has only the journal's word for who was picked.
-        let is_unchosen = |agent: &StoredAgent| {
-            workspace.is_an_unchosen_writer(&agent.provider, &AttemptSettings::default())
-        };
+        let is_unchosen =
+            |agent: &Member| workspace.is_an_unchosen_writer(&agent.provider, &AttemptSettings::default());
         if settings.allow_exec || header.roster.everyone().any(is_unchosen) {
             command.flag("--allow-exec");
         }

@@ -164,7 +164,7 @@ fn spec_of(run: Reopened, attempt: Attempt) -> Result<RunSpec, Refusal> {
 }
 
 fn rebuild_job(record: &RunRecord) -> Result<Job, Refusal> {
-    let program = Program::rebuild(&record.header.files.clone().into())?;
+    let program = Program::rebuild(&record.header.files)?;
     let program = program.retired_filters().or(program)?;
     Job::new(program.into(), record.header.clone(), PathMemo::recorded(record.paths.clone()))
 }

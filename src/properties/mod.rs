@@ -145,7 +145,7 @@ fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
 }
 
 /// Answers in a random order, checking the protocol on the way. Gives the ending and the repairs made.
-fn drive(setup: &Setup, trouble: u8, rng: &mut Rng) -> (Result<Ending, Failure>, u64) {
+fn drive(setup: &Setup, trouble: u8, rng: &mut Rng) -> (Result<Conclusion, Failure>, u64) {
     let (mut engine, mut commands) = Engine::start(setup.clone());
     let (mut open, mut seen, mut repairs) = (Vec::<Arc<Call>>::new(), HashSet::new(), 0);
     for at in 0..100_000 {
@@ -179,7 +179,7 @@ fn drive(setup: &Setup, trouble: u8, rng: &mut Rng) -> (Result<Ending, Failure>,
 }
 
 /// Runs once, and holds the calls made against the forecast.
-fn run_within_bounds(setup: &Setup, rng: &mut Rng) -> Result<Ending, Failure> {
+fn run_within_bounds(setup: &Setup, rng: &mut Rng) -> Result<Conclusion, Failure> {
     let cost = forecast_cost(setup);
     let (result, repairs) = drive(setup, rng.choice([0, 0, 5, 25]).unwrap(), rng);
     if let Ok(ending) = &result {

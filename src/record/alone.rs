@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::entry::{Received, Spent};
+use super::entry::Received;
 use super::{CallRecord, RunRecord};
-use crate::engine::CallKind;
-use crate::engine::note::{Note, StageKind};
+use crate::engine::{CallKind, Note, Usage};
+use crate::workflow::ActionKind;
 
 /// The calls under one visit.
 #[derive(Default)]
@@ -32,7 +32,7 @@ impl RunRecord {
     }
 
     /// Of its agents. None unless each answer reported it.
-    pub fn total_alone(&self, part: impl Fn(Spent) -> Option<f64>) -> Option<f64> {
+    pub fn total_alone(&self, part: impl Fn(Usage) -> Option<f64>) -> Option<f64> {
         self.agent_calls_alone()
             .filter_map(|call| call.outcome.as_ref().and_then(Received::usage))
             .map(part)
@@ -42,7 +42,7 @@ impl RunRecord {
     /// In milliseconds. A stage's agents and a `parallel`'s branches work side by side, and all else in turn.
     pub fn time_alone(&self) -> u64 {
         let side_by_side = self.notes().filter_map(|note| match note {
-            Note::Stage { visit, kind: StageKind::Parallel, .. } => Some(visit.as_str()),
+            Note::Stage { visit, kind: ActionKind::Parallel, .. } => Some(visit.as_str()),
             _ => None,
         });
         let mut all = Work::default();

@@ -2,15 +2,11 @@
 
 use serde_json::json;
 
-use super::entry::{Entry, Received, Sent, Spent, Started, StoredCause, StoredJudgment};
+use super::entry::{Entry, Received, Sent, Started};
 use super::graph::Graph;
-use crate::engine::note::{
-    Conclusion, Gate, Note, RoundTiming, StageKind, StoredReading, StoredRelation, Timings,
-};
 use crate::engine::*;
 use crate::template::value;
 use crate::text::Text;
-use crate::workflow::ActionKind;
 
 impl Entry {
     pub fn outline(setup: &Setup) -> Self {
@@ -86,13 +82,11 @@ impl Entry {
                 text: Text::new(&*reply.text),
                 messages: reply.messages.iter().map(|message| Text::new(&**message)).collect(),
                 session: reply.session.clone(),
-                usage: reply.usage.into(),
+                usage: reply.usage,
             },
-            Outcome::Verdict(Verdict { model, answers, usage }) => Received::Verdict {
-                model: model.clone(),
-                answers: answers.iter().map(|(id, judgment)| (id.clone(), judgment.clone().into())).collect(),
-                usage: (*usage).into(),
-            },
+            Outcome::Verdict(Verdict { model, answers, usage }) => {
+                Received::Verdict { model: model.clone(), answers: answers.clone(), usage: *usage }
+            }
             Outcome::File(text) => Received::File(Text::new(&**text)),
             Outcome::Exit(ProgramExit { code, stdout, stderr, truncated }) => Received::Exit {
                 code: *code,
@@ -105,7 +99,7 @@ impl Entry {
             }
             Outcome::Elapsed => Received::Elapsed,
             Outcome::Failed(CallFailure { reason, cause }) => {
-                Received::Failed { reason: reason.clone(), cause: (*cause).into() }
+                Received::Failed { reason: reason.clone(), cause: *cause }
             }
             Outcome::Lost { reason, paid } => Received::Lost { reason: reason.clone(), paid: *paid },
         };
@@ -120,21 +114,11 @@ impl Received {
             Self::Answer { text, messages, session, usage } => {
                 let messages = messages.iter().map(|message| message.to_string()).collect();
                 Outcome::Answer(
-                    Reply {
-                        text: text.to_string(),
-                        messages,
-                        session,
-                        usage: usage.into(),
-                        borrowed,
-                        is_stand_in: false,
-                    }
-                    .into(),
+                    Reply { text: text.to_string(), messages, session, usage, borrowed, is_stand_in: false }
+                        .into(),
                 )
             }
-            Self::Verdict { model, answers, usage } => {
-                let answers = answers.into_iter().map(|(id, judgment)| (id, judgment.into())).collect();
-                Outcome::Verdict(Verdict { model, answers, usage: usage.into() })
-            }
+            Self::Verdict { model, answers, usage } => Outcome::Verdict(Verdict { model, answers, usage }),
             Self::File(text) => Outcome::File(text.to_string()),
             Self::Exit { code, stdout, stderr, truncated } => Outcome::Exit(ProgramExit {
                 code,
@@ -144,125 +128,8 @@ impl Received {
             }),
             Self::Decision { choice, comment } => Outcome::Decision(Decision { choice, comment }),
             Self::Elapsed => Outcome::Elapsed,
-            Self::Failed { reason, cause } => Outcome::Failed(CallFailure { reason, cause: cause.into() }),
+            Self::Failed { reason, cause } => Outcome::Failed(CallFailure { reason, cause }),
             Self::Lost { reason, paid } => Outcome::Lost { reason, paid },
         }
     }
 }
-
-impl From<Notice> for Note {
-    fn from(notice: Notice) -> Self {
-        let depth = |visit: &VisitId| visit.stages().len().saturating_sub(1);
-        match notice {
-            Notice::Stage { visit, name, kind, workflow } => Self::Stage {
-                depth: depth(&visit),
-                visit: visit.to_string(),
-                name,
-                kind: kind.into(),
-                workflow,
-            },
-            Notice::Round { title, folder } => Self::Round { title, folder },
-            Notice::RoundEnded { title, folder, times } => {
-                Self::RoundEnded { title, folder, timing: times.into() }
-            }
-            Notice::Grace { ms } => Self::Grace { ms },
-            Notice::Dropped { agent } => Self::Dropped { agent },
-            Notice::Repair { agent, problem } => Self::Repair { agent, problem },
-            Notice::Structured { call, fields } => Self::Structured { call: call.to_string(), fields },
-            Notice::Verdict { visit, answers } => Self::Verdict { visit: visit.to_string(), answers },
-            Notice::Gate { visit, comparisons, to, because, capped } => {
-                let readings = comparisons.into_iter().map(StoredReading::from).collect();
-                Self::Gate(Gate {
-                    depth: depth(&visit),
-                    visit: visit.to_string(),
-                    readings,
-                    to,
-                    because,
-                    capped,
-                })
-            }
-            Notice::Sifted { comparisons } => {
-                Self::Sifted { readings: comparisons.into_iter().map(StoredReading::from).collect() }
-            }
-            Notice::Edge { workflow, index } => Self::Edge { workflow, index },
-            Notice::Saved { path, text } => Self::Saved { path, text: Text::new(text) },
-            Notice::Say { text } => Self::Say { text },
-            Notice::Warning { text } => Self::Warning { text },
-        }
-    }
-}
-
-impl From<Failure> for Note {
-    fn from(failure: Failure) -> Self {
-        Self::Failed {
-            call: failure.call().map(CallId::to_string),
-            stage: failure.stage,
-            reason: failure.reason,
-        }
-    }
-}
-
-impl From<Ending> for Note {
-    fn from(ending: Ending) -> Self {
-        let Ending { outcome, output, exit, summary, results, times, agent_calls, judge_calls, dropped } =
-            ending;
-        let timings =
-            Timings { total_ms: times.total_ms, rounds: times.rounds.into_iter().map(Into::into).collect() };
-        let output = Text::new(output);
-        Self::Finished(
-            Conclusion {
-                outcome,
-                output,
-                exit,
-                summary,
-                results,
-                timings,
-                agent_calls,
-                judge_calls,
-                dropped,
-            }
-            .into(),
-        )
-    }
-}
-
-impl From<RoundTimes> for RoundTiming {
-    fn from(RoundTimes { round, stage, total_ms, agents, judge_ms }: RoundTimes) -> Self {
-        Self { round, stage, total_ms, agents, judge_ms }
-    }
-}
-
-impl From<Comparison> for StoredReading {
-    fn from(Comparison { name, value, relation, bar }: Comparison) -> Self {
-        Self { name, value, relation: relation.into(), bar }
-    }
-}
-
-/// Converts between two types that have the same fields or variants.
-macro_rules! alike {
-    ($from:ident => $to:ident { $($field:ident),* }) => {
-        impl From<$from> for $to {
-            fn from($from { $($field),* }: $from) -> Self {
-                Self { $($field),* }
-            }
-        }
-    };
-    ($from:ident => $to:ident: $($variant:ident $({ $($field:ident),* })?),*) => {
-        impl From<$from> for $to {
-            fn from(value: $from) -> Self {
-                match value {
-                    $($from::$variant $({ $($field),* })? => Self::$variant $({ $($field),* })?,)*
-                }
-            }
-        }
-    };
-}
-
-alike!(Usage => Spent { input_tokens, output_tokens, usd });
-alike!(Spent => Usage { input_tokens, output_tokens, usd });
-alike!(Judgment => StoredJudgment: Noul { noul }, Score { score, confidence }, Choice { probabilities });
-alike!(StoredJudgment => Judgment: Noul { noul }, Score { score, confidence }, Choice { probabilities });
-alike!(Cause => StoredCause: RunTimeout, StageTimeout, Network, BadAnswer, Other);
-alike!(StoredCause => Cause: RunTimeout, StageTimeout, Network, BadAnswer, Other);
-alike!(Relation => StoredRelation: Below, AtMost, Equal, Unequal, AtLeast, Above);
-alike!(ActionKind => StageKind: Ask, Judge, Set, Parallel, Call, Read, Exec, Human, Finish);

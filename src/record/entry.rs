@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::graph::Graph;
-use crate::engine::CallKind;
-use crate::engine::note::Note;
+use crate::engine::{CallKind, Cause, Judgment, Note, Usage};
 use crate::text::Text;
 
 /// `at` is in milliseconds on the run's clock, which stands still between attempts.
@@ -172,13 +171,13 @@ pub enum Received {
         #[serde(default, skip_serializing_if = "Json::is_null")]
         session: Json,
         #[serde(default)]
-        usage: Spent,
+        usage: Usage,
     },
     Verdict {
         model: String,
-        answers: IndexMap<String, StoredJudgment>,
+        answers: IndexMap<String, Judgment>,
         #[serde(default)]
-        usage: Spent,
+        usage: Usage,
     },
     File(Text),
     Exit {
@@ -194,39 +193,13 @@ pub enum Received {
     Elapsed,
     Failed {
         reason: String,
-        cause: StoredCause,
+        cause: Cause,
     },
     /// The conversation could not be continued.
     Lost {
         reason: Option<String>,
         paid: bool,
     },
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Spent {
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub usd: Option<f64>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-pub enum StoredJudgment {
-    Noul { noul: f64 },
-    Score { score: f64, confidence: f64 },
-    Choice { probabilities: IndexMap<String, f64> },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StoredCause {
-    RunTimeout,
-    StageTimeout,
-    Network,
-    BadAnswer,
-    Other,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -321,7 +294,7 @@ impl Received {
         }
     }
 
-    pub fn usage(&self) -> Option<Spent> {
+    pub fn usage(&self) -> Option<Usage> {
         match self {
             Self::Answer { usage, .. } | Self::Verdict { usage, .. } => Some(*usage),
             _ => None,

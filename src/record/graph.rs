@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::note::StageKind;
 use crate::template::Term;
 use crate::text::one_line;
-use crate::workflow::{Action, Audience, EdgeKind, FanOut, Route, Stage, StageId, Workflow};
+use crate::workflow::{Action, ActionKind, Audience, EdgeKind, FanOut, Route, Stage, StageId, Workflow};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Graph {
@@ -17,7 +16,7 @@ pub struct Graph {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GraphStage {
     pub name: String,
-    pub kind: StageKind,
+    pub kind: ActionKind,
     pub summary: String,
     pub cap: Option<String>,
     pub edges: Vec<GraphEdge>,
@@ -117,7 +116,7 @@ fn summary(stage: &Stage) -> String {
             .map(|(_, code)| format!("exit {}", bare(code)))
             .unwrap_or_default(),
     };
-    one_line(&format!("{} {detail}", StageKind::from(stage.kind()).name()), 120)
+    one_line(&format!("{} {detail}", ActionKind::from(stage.kind()).name()), 120)
 }
 
 fn for_each(FanOut { each, limit, .. }: &FanOut) -> String {

@@ -4,10 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
-use super::entry::{Received, Sent, Spent, State};
+use super::entry::{Received, Sent, State};
 use super::{CallEnd, RunRecord};
-use crate::engine::Usage;
-use crate::engine::note::{Conclusion, Note, Timings};
+use crate::engine::{Conclusion, Note, Timings, Usage};
 
 /// The result of a run that reached a `finish`. It serialises as `--json` prints it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -89,14 +88,14 @@ impl RunRecord {
     }
 
     /// What each paid call reported.
-    pub fn usages(&self) -> Vec<Spent> {
+    pub fn usages(&self) -> Vec<Usage> {
         let paid = self.calls.iter().filter(|call| call.is_paid());
         paid.map(|call| call.outcome.as_ref().and_then(Received::usage).unwrap_or_default()).collect()
     }
 
     fn total_usage(&self) -> Usage {
         let usages = self.usages();
-        let tokens = |part: fn(&Spent) -> Option<u64>| {
+        let tokens = |part: fn(&Usage) -> Option<u64>| {
             usages.iter().try_fold(0u64, |sum, usage| Some(sum.saturating_add(part(usage)?)))
         };
         Usage {

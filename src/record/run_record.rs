@@ -10,8 +10,8 @@ use super::files::Fingerprints;
 use super::graph::Graph;
 use super::header::{Header, StoredOutput};
 use super::{CallRecord, Update};
-use crate::engine::CallKind;
-use crate::engine::note::{Conclusion, Note, StageKind};
+use crate::engine::{CallKind, Conclusion, Note};
+use crate::workflow::ActionKind;
 
 pub struct RunRecord {
     pub header: Header,
@@ -198,7 +198,7 @@ impl RunRecord {
 
     fn note(&mut self, at: u64, note: Note, tell: Tell) {
         self.now = self.now.max(at);
-        if let Note::Stage { visit, kind: StageKind::Judge, .. } = &note {
+        if let Note::Stage { visit, kind: ActionKind::Judge, .. } = &note {
             self.judging_visits.insert(visit.clone());
         }
         let place = |call: &String| self.latest.get(call).copied();

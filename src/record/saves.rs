@@ -7,8 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::RunRecord;
-use crate::engine::note::Note;
-use crate::engine::{LARGEST_RUN, RUN_TOO_LARGE};
+use crate::engine::{LARGEST_RUN, Note, RUN_TOO_LARGE};
 use crate::repository::{JOURNAL_NAME, keep};
 use crate::text::Text;
 

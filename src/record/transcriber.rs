@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::engine::note::Note;
 use crate::engine::*;
 
 pub struct Transcriber {
@@ -42,10 +41,11 @@ impl Transcriber {
                     self.pending.shift_remove(call.as_str());
                     notes.push(Note::Cancelled { call: call.to_string() });
                 }
-                Command::Tell(notice) => notes.push(notice.into()),
+                Command::Tell(note) => notes.push(note),
                 Command::End(result) => {
                     self.ended = Some(result.as_ref().as_ref().map(drop).map_err(Failure::clone));
-                    notes.push(result.map_or_else(Note::from, Note::from));
+                    notes
+                        .push(result.map_or_else(Note::from, |conclusion| Note::Finished(conclusion.into())));
                 }
             }
         }

@@ -3,7 +3,7 @@
 use super::CallRecord;
 use super::entry::State;
 use super::header::Header;
-use crate::engine::note::Note;
+use crate::engine::Note;
 
 #[derive(Clone, Copy)]
 pub enum Update<'a> {

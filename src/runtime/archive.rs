@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::recorder::Recorder;
-use crate::engine::note::Note;
+use crate::engine::Note;
 use crate::locked;
 use crate::platform::paths::shown;
 use crate::platform::unblocked;

@@ -9,7 +9,7 @@ use crate::record::entry::Answerer;
 use crate::record::header::Header;
 use crate::record::paths::PathMemo;
 use crate::workflow::forecast::Forecast;
-use crate::workflow::{Member, Program, Roster};
+use crate::workflow::{Member, Program};
 
 #[derive(Clone)]
 pub struct Job {
@@ -28,8 +28,8 @@ pub struct Answerers {
 
 impl Job {
     pub fn new(program: Arc<Program>, header: Header, paths: PathMemo) -> Result<Self, Refusal> {
-        let roster = Roster::from(&header.roster);
-        let params = program.bind(header.inputs(&roster))?;
+        let roster = header.roster.clone();
+        let params = program.bind(header.inputs())?;
         let (task, conversations, paths) =
             (header.task.clone(), header.options.conversations, Arc::new(paths));
         let setup = Setup {
@@ -47,14 +47,14 @@ impl Job {
 
     /// Refuses what is sure to go wrong, and says what the run will need.
     pub fn vet(&self) -> Result<Forecast, Refusal> {
-        let Setup { program, params, roster, .. } = &self.setup;
-        program.vet(self.header.inputs(roster), params)
+        let Setup { program, params, .. } = &self.setup;
+        program.vet(self.header.inputs(), params)
     }
 
     /// What a run that has begun will need. Today's checks may be stricter than those that it passed.
     pub fn forecast(&self) -> Forecast {
-        let Setup { program, params, roster, .. } = &self.setup;
-        program.forecast(self.header.inputs(roster), params)
+        let Setup { program, params, .. } = &self.setup;
+        program.forecast(self.header.inputs(), params)
     }
 
     /// The agents that the run may ask.

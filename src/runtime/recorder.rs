@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::engine::note::Note;
-use crate::engine::{CallKind, LARGEST_RUN};
+use crate::engine::{CallKind, LARGEST_RUN, Note};
 use crate::record::encoder::{Encoder, write_line};
 use crate::record::entry::{Entry, Received};
 use crate::record::folder::{Batch, Urgency};

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use super::job::Job;
 use super::recorder::Recorder;
 use super::session::Session;
-use crate::engine::Outcome;
-use crate::engine::note::Note;
+use crate::engine::{Note, Outcome};
 use crate::record::entry::{Entry, Sent};
 use crate::record::transcriber::Transcriber;
 

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::job::Job;
 use super::recorder::{Recorder, Watcher};
-use crate::engine::note::Note;
-use crate::engine::{Call, Failure, Outcome, RUN_TOO_LARGE};
+use crate::engine::{Call, Failure, Note, Outcome, RUN_TOO_LARGE};
 use crate::record::entry::{Entry, Started, State};
 use crate::record::transcriber::Transcriber;
 use crate::record::{RunRecord, Update};

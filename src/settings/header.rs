@@ -33,7 +33,7 @@ pub fn plain_header(selection: &Selection, task: &str) -> Header {
         workflow: program.root.name.text.clone(),
         task: task.into(),
         settings: settings.clone(),
-        roster: roster.into(),
+        roster: roster.clone(),
         options,
         files: Default::default(),
     }

@@ -9,13 +9,14 @@ use super::selection::{Selection, select};
 use super::{WorkflowChoices, Workspace};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::resolve;
-use crate::record::header::{Header, StoredAgent};
+use crate::record::header::Header;
+use crate::workflow::Member;
 
 /// A run's own settings as a config. They have the standing of a discovered one.
 pub fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Layer {
     let (Header { options, roster, .. }, Workspace { layer, repository, .. }) = (header, workspace);
-    let agent = |agent: &StoredAgent| {
-        let StoredAgent { name, provider, model, effort, review_effort, .. } = agent.clone();
+    let agent = |agent: &Member| {
+        let Member { name, provider, model, effort, review_effort, .. } = agent.clone();
         let model = model.filter(|_| !agent.has_default_model);
         (name, AgentConfig { provider: Some(provider), model, effort, review_effort })
     };

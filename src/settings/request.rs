@@ -159,6 +159,6 @@ impl RunRequest {
             context: context.paths.iter().map(portable).collect(),
             updates: attempt.updates.clone(),
         };
-        Ok(Header { options, files: selection.program.files.clone().into(), ..header })
+        Ok(Header { options, files: selection.program.files.clone(), ..header })
     }
 }

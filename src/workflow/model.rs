@@ -6,6 +6,8 @@ use std::sync::Arc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
+use serde::{Deserialize, Serialize};
+
 use super::budget;
 use crate::diagnostic::Span;
 use crate::template::{Constant, Fault, FaultKind, Term, diff};
@@ -137,7 +139,8 @@ pub enum Action {
     Finish(Box<Finish>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ActionKind {
     Ask,
     Judge,
@@ -148,6 +151,22 @@ pub enum ActionKind {
     Exec,
     Human,
     Finish,
+}
+
+impl ActionKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ask => "ask",
+            Self::Judge => "judge",
+            Self::Set => "set",
+            Self::Parallel => "parallel",
+            Self::Call => "call",
+            Self::Read => "read",
+            Self::Exec => "exec",
+            Self::Human => "human",
+            Self::Finish => "finish",
+        }
+    }
 }
 
 /// `save`, which has a file, or `say`.

@@ -1,23 +1,26 @@
 //! The agents of a run, as workflows see them.
 
+use serde::{Deserialize, Serialize};
+
 use crate::template::types::{Type, is_agent_name_part};
 use crate::template::{Value, value};
 use crate::text::one_line;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     pub name: String,
     pub label: String,
     pub provider: String,
     pub model: Option<String>,
     /// Nobody picked the model: it is the provider's.
+    #[serde(default)]
     pub has_default_model: bool,
     pub effort: Option<String>,
     pub review_effort: Option<String>,
     pub reads_repo: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Roster {
     pub agents: Vec<Member>,
     /// The agent that stands in for the judge. It need not be one of `agents`.

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Problems, Source};
 use crate::locked;
@@ -38,10 +40,11 @@ pub trait Sources: Sync {
 }
 
 /// Every file that a compilation read, and what each reference led to.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Frozen {
     pub entry: String,
     pub texts: BTreeMap<String, String>,
+    /// By file, and then by a reference in it, the file that this led to.
     pub links: BTreeMap<String, BTreeMap<String, String>>,
 }
 

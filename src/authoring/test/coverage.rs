@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use crate::engine::note::Note;
+use crate::engine::Note;
 use crate::record::RunRecord;
 use crate::record::graph::Graph;
 use crate::workflow::{Program, Workflow, builtin};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::engine::note::{Gate, Note};
+use crate::engine::{Gate, Note};
 use crate::launch::{FAILED, REFUSED};
 use crate::record::RunRecord;
 use crate::record::entry::{Sent, State};

@@ -4,9 +4,9 @@ mod svg;
 
 use std::collections::{HashMap, HashSet};
 
-use crate::engine::note::StageKind;
 use crate::record::graph::{ArrowKind, Graph, GraphEdge, GraphStage};
 use crate::text::one_line;
+use crate::workflow::ActionKind;
 pub use svg::svg;
 
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +48,7 @@ fn dot(graph: &Graph) -> String {
     let escape = |text: String| text.replace('\\', "\\\\").replace('"', "\\\"");
     let mut out = format!("digraph \"{}\" {{\n    node [shape=box];\n", escape(one_line(&graph.name, 100)));
     for (index, stage) in graph.stages.iter().enumerate() {
-        let style = if stage.kind == StageKind::Finish { ", style=rounded" } else { "" };
+        let style = if stage.kind == ActionKind::Finish { ", style=rounded" } else { "" };
         out += &format!(
             "    s{index} [label=\"{}\"{style}];\n",
             lines(stage).map(escape).collect::<Vec<_>>().join("\\n")
@@ -66,7 +66,7 @@ fn mermaid(graph: &Graph) -> String {
     let escape = |text: String| text.chars().map(entity).collect::<String>();
     let mut out = String::from("flowchart TD\n");
     for (index, stage) in graph.stages.iter().enumerate() {
-        let (open, close) = if stage.kind == StageKind::Finish { ("([", "])") } else { ("[", "]") };
+        let (open, close) = if stage.kind == ActionKind::Finish { ("([", "])") } else { ("[", "]") };
         out += &format!(
             "    s{index}{open}\"{}\"{close}\n",
             lines(stage).map(escape).collect::<Vec<_>>().join("<br>")

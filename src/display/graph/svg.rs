@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use super::Walked;
 use crate::display::escape;
-use crate::engine::note::StageKind;
 use crate::record::graph::{ArrowKind, Graph};
+use crate::workflow::ActionKind;
 
 const WIDTH: i64 = 440;
 const COLUMNS: usize = 57;
@@ -143,7 +143,7 @@ impl Canvas {
             Some(_) if halt.is_some() => ("", "halted"),
             Some(_) => ("", "taken"),
         };
-        let (height, corner) = (self.y - top, if stage.kind == StageKind::Finish { 18 } else { 5 });
+        let (height, corner) = (self.y - top, if stage.kind == ActionKind::Finish { 18 } else { 5 });
         self.boxes += &format!(
             "<g class=\"{group}\"><rect class=\"{frame}\" y=\"{top}\" \
              width=\"{WIDTH}\" height=\"{height}\" rx=\"{corner}\"/>{inside}</g>\n"

@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
-use crate::engine::CallKind;
-use crate::engine::note::Note;
+use crate::engine::{CallKind, Note};
 use crate::record::Update;
-use crate::record::header::StoredRoster;
 use crate::text::{duration, one_line};
+use crate::workflow::Roster;
 
 pub(super) struct Live {
     pub(super) bars: MultiProgress,
@@ -32,7 +31,7 @@ fn whole_seconds(time: Duration) -> String {
 }
 
 impl Live {
-    pub(super) fn new(roster: &StoredRoster) -> Self {
+    pub(super) fn new(roster: &Roster) -> Self {
         let bars = MultiProgress::new();
         let heading =
             bars.add(ProgressBar::new_spinner().with_style(bar_style("{spinner:.cyan} {wide_msg:.bold}")));

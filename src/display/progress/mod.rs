@@ -7,12 +7,11 @@ use std::io::Write;
 use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish};
 
-use crate::engine::CallKind;
-use crate::engine::note::{Note, RoundTiming};
+use crate::engine::{CallKind, Note, RoundTiming};
 use crate::record::entry::Received;
-use crate::record::header::StoredRoster;
 use crate::record::{CallEnd, CallRecord, Update};
 use crate::text::{duration, no_commands, one_line, printable};
+use crate::workflow::Roster;
 use live::{Live, bar_style};
 
 const PREFIX: &str = "[jev-planner]";
@@ -44,7 +43,7 @@ pub fn error(text: &str) {
 pub struct ProgressView {
     verbosity: Verbosity,
     is_animated: bool,
-    roster: StoredRoster,
+    roster: Roster,
     live: Option<Live>,
     /// The title of a round that has made no call yet, and may make none.
     unannounced_round: Option<String>,
@@ -59,7 +58,7 @@ impl ProgressView {
         Self {
             verbosity,
             is_animated,
-            roster: StoredRoster::default(),
+            roster: Roster::default(),
             live: None,
             unannounced_round: None,
             copying: None,

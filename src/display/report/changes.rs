@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::LONGEST_TEXT;
 use super::marking::marked;
-use crate::engine::note::Note;
+use crate::engine::Note;
 use crate::record::RunRecord;
 use crate::record::entry::Received;
 use crate::text::compare::{Change, by_words};

@@ -5,11 +5,12 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use super::{LONGEST_TEXT, clip};
-use crate::engine::note::{Conclusion, Note, StageKind};
+use crate::engine::{Conclusion, Note};
 use crate::record::entry::State;
 use crate::record::{RunRecord, location};
 use crate::runtime::budget::Budget;
 use crate::text::{plural, shell_word};
+use crate::workflow::ActionKind;
 
 /// As a command names it. The report may be shared, so it holds no path of this machine.
 fn run_name(folder: &Path) -> String {
@@ -58,7 +59,7 @@ fn unfinished(record: &RunRecord, folder: &Path) -> Json {
     if let Some(calls) = (Budget { max_calls: record.header.options.max_calls }).raised_for(record) {
         command += &format!(" --max-calls {calls}");
     }
-    if record.graphs.iter().flat_map(|graph| &graph.stages).any(|stage| stage.kind == StageKind::Exec) {
+    if record.graphs.iter().flat_map(|graph| &graph.stages).any(|stage| stage.kind == ActionKind::Exec) {
         command += " --allow-exec";
     }
     let kept = record.calls.iter().filter(|call| call.has_answer() && call.kind().costs_money());

@@ -13,10 +13,8 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use super::page::{self, clip};
-use crate::engine::CallKind;
-use crate::engine::note::Note;
+use crate::engine::{CallKind, Note, Usage};
 use crate::record::RunRecord;
-use crate::record::entry::Spent;
 use crate::template::value;
 use crate::text::{as_typed, duration, one_line, plural, some_of};
 
@@ -75,7 +73,7 @@ fn dollars(usd: f64) -> String {
 }
 
 /// Unknown is never zero: a sum over some of the calls says so.
-fn total(usages: &[Spent], part: impl Fn(&Spent) -> Option<f64>, show: impl Fn(f64) -> String) -> String {
+fn total(usages: &[Usage], part: impl Fn(&Usage) -> Option<f64>, show: impl Fn(f64) -> String) -> String {
     let known: Vec<_> = usages.iter().filter_map(part).collect();
     match (known.len(), usages.len()) {
         (_, 0) => "none".into(),

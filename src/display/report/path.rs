@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use crate::display::graph::{self, Walked};
-use crate::engine::note::Note;
+use crate::engine::Note;
 use crate::record::RunRecord;
 use crate::record::entry::State;
 use crate::record::graph::{ArrowKind, GraphEdge};

@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value as Json, json};
 
 use crate::display::escape;
-use crate::record::header::StoredRoster;
+use crate::workflow::Roster;
 
 /// With more columns than this, each record is a card.
 const MOST_COLUMNS: usize = 5;
@@ -27,7 +27,7 @@ fn in_words(name: &str) -> String {
 }
 
 /// Agents go by their labels.
-pub fn html(json: &Json, roster: &StoredRoster) -> String {
+pub fn html(json: &Json, roster: &Roster) -> String {
     let html = |json| html(json, roster);
     match json {
         Json::Object(fields) => {
@@ -47,7 +47,7 @@ pub fn html(json: &Json, roster: &StoredRoster) -> String {
     }
 }
 
-fn table(records: &[Json], roster: &StoredRoster) -> String {
+fn table(records: &[Json], roster: &Roster) -> String {
     let columns: IndexSet<_> = records.iter().filter_map(Json::as_object).flat_map(Map::keys).collect();
     let row = |record: &Json| {
         let cells = columns.iter().map(|column| {
@@ -65,7 +65,7 @@ fn table(records: &[Json], roster: &StoredRoster) -> String {
 
 /// The lists of records in a result. Lists about the same `id`s become one table, so that an
 /// objection stands beside its reply, and a dispute beside its ruling.
-pub fn joined(results: &Map<String, Json>, roster: &StoredRoster) -> Vec<Json> {
+pub fn joined(results: &Map<String, Json>, roster: &Roster) -> Vec<Json> {
     let mut lists = Vec::new();
     results.iter().for_each(|(name, value)| find_lists(name.clone(), value, &mut lists));
     let mut tables = Vec::<(String, Vec<Json>)>::new();

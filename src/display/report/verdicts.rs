@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
 use super::{MOST_CALLS, clip};
-use crate::engine::note::{Note, StoredReading};
+use crate::engine::{Comparison, Note};
 use crate::record::RunRecord;
 
 /// Each verdict, with the gates that were decided before the next one.
@@ -34,18 +34,18 @@ pub fn of(record: &RunRecord) -> Vec<Json> {
 struct Judged<'a> {
     stage: &'a str,
     answers: &'a Json,
-    readings: Vec<&'a StoredReading>,
+    readings: Vec<&'a Comparison>,
     gates: Vec<Json>,
 }
 
-fn question(id: &str, asked: &Json, readings: &[&StoredReading]) -> Json {
+fn question(id: &str, asked: &Json, readings: &[&Comparison]) -> Json {
     let (question, answer) = (&asked["question"], &asked["answer"]);
     let top = question["criteria"].as_array().map_or(1.0, |levels| levels.len() as f64 - 1.0);
     let percent = |number: &Json| {
         number.as_f64().map(|number| format!("{:.1}", (number / top * 100.0).clamp(0.0, 100.0)))
     };
     let bar = |label: String, number: &Json, chosen: bool| {
-        let read_it = |reading: &&&StoredReading| {
+        let read_it = |reading: &&&Comparison| {
             reading.value == *number
                 && (reading.name == id
                     || id.rsplit_once('_').is_some_and(|(name, _)| name == reading.name)

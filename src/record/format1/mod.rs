@@ -10,16 +10,15 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::entry::{Answerer, Entry, Received, Spent, Started, State, StoredCause, StoredJudgment};
+use super::entry::{Answerer, Entry, Received, Started, State};
 use super::header::Header;
 use super::paths::PathMemo;
 use super::transcriber::Transcriber;
 use crate::diagnostic::Format;
-use crate::engine::note::Note;
-use crate::engine::{Call, Outcome, Request, Rules, Setup};
+use crate::engine::{Call, Cause, Judgment, Note, Outcome, Request, Rules, Setup, Usage};
 use crate::template::citations::missing;
 use crate::text::Text;
-use crate::workflow::{Program, Roster};
+use crate::workflow::Program;
 
 /// Thinking and fences stayed in an answer, and its last block counted.
 const RULES: Rules = Rules {
@@ -70,13 +69,13 @@ pub enum OldOutcome {
         #[serde(default)]
         session: Json,
         #[serde(default)]
-        usage: Spent,
+        usage: Usage,
     },
     Verdict {
         model: String,
-        answers: IndexMap<String, StoredJudgment>,
+        answers: IndexMap<String, Judgment>,
         #[serde(default)]
-        usage: Spent,
+        usage: Usage,
     },
     File(String),
     Exit {
@@ -108,7 +107,7 @@ impl OldOutcome {
             }
             Self::Decision { choice, comment } => Received::Decision { choice, comment },
             Self::Elapsed => Received::Elapsed,
-            Self::Failed(reason) => Received::Failed { reason, cause: StoredCause::Other },
+            Self::Failed(reason) => Received::Failed { reason, cause: Cause::Other },
             Self::Lost => Received::Lost { reason: None, paid: false },
             Self::Abandoned => return None,
         })
@@ -128,10 +127,10 @@ pub fn migrate(header: &Header, old: &[OldEntry]) -> Result<Vec<Entry>, String> 
 }
 
 fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
-    let program = Program::rebuild(&header.files.clone().into())
-        .map_err(|problems| problems.render(Format::Human, false))?;
-    let roster = Roster::from(&header.roster);
-    let params = program.bind(header.inputs(&roster))?;
+    let program =
+        Program::rebuild(&header.files).map_err(|problems| problems.render(Format::Human, false))?;
+    let roster = header.roster.clone();
+    let params = program.bind(header.inputs())?;
     let found = old
         .iter()
         .filter_map(|entry| if let OldEntry::Paths { found } = entry { Some(found.clone()) } else { None });

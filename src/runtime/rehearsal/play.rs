@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::choices::Chooser;
 use super::invent::{Inventor, KNOWN_FILE};
 use super::material::Material;
-use crate::engine::{Call, Command, Engine, Event, FailureKind, Notice, Outcome, Request, Setup};
+use crate::engine::{Call, Command, Engine, Event, FailureKind, Note, Outcome, Request, Setup};
 use crate::runtime::agenda::{Agenda, Delayed, Due};
 use crate::runtime::scenario::Scenario;
 use crate::template::{Fault, FaultKind, fuel_spent};
@@ -101,12 +101,12 @@ impl Player<'_> {
                         agenda.add(now, call, delayed);
                     }
                     Command::Cancel(call) => drop(cancelled.insert(call.to_string())),
-                    Command::Tell(Notice::Edge { workflow, index }) => played.edges.push((workflow, index)),
-                    Command::Tell(Notice::Stage { .. }) => played.steps += 1,
-                    Command::Tell(Notice::Dropped { agent }) => played.dropped.push(agent),
-                    Command::Tell(notice) => {
-                        played.sayings += usize::from(matches!(notice, Notice::Say { .. }));
-                        played.steps += notice.size() / BYTES_PER_STEP;
+                    Command::Tell(Note::Edge { workflow, index }) => played.edges.push((workflow, index)),
+                    Command::Tell(Note::Stage { .. }) => played.steps += 1,
+                    Command::Tell(Note::Dropped { agent }) => played.dropped.push(agent),
+                    Command::Tell(note) => {
+                        played.sayings += usize::from(matches!(note, Note::Say { .. }));
+                        played.steps += note.size() / BYTES_PER_STEP;
                     }
                     Command::End(result) => {
                         played.end = match result.map_err(|failure| failure.kind) {

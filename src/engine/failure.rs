@@ -1,24 +1,9 @@
-//! How a run ends: with a result, or with a failure.
+//! Why a stage, or the whole run, has no result.
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value as Json};
-
-use super::{CallId, Cause, RunTimes};
+use super::{CallId, Cause, Note};
 use crate::template::Fault;
-
-#[derive(Clone, Debug)]
-pub struct Ending {
-    pub outcome: String,
-    pub output: String,
-    pub exit: u8,
-    pub summary: Option<String>,
-    pub results: Map<String, Json>,
-    pub times: RunTimes,
-    pub agent_calls: u64,
-    pub judge_calls: u64,
-    pub dropped: Vec<String>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Failure {
@@ -58,5 +43,15 @@ impl Failure {
     /// The call to make again on `resume`. Without one, the workflow would only fail the same way.
     pub fn call(&self) -> Option<&CallId> {
         if let FailureKind::Call(call, _) = &self.kind { Some(call) } else { None }
+    }
+}
+
+impl From<Failure> for Note {
+    fn from(failure: Failure) -> Self {
+        Self::Failed {
+            call: failure.call().map(CallId::to_string),
+            stage: failure.stage,
+            reason: failure.reason,
+        }
     }
 }
