@@ -167,6 +167,7 @@ impl Planner {
 
     /// Uses a judge of your own in place of Jev.
     pub fn judge(mut self, judge: impl Judge + 'static) -> Self {
+        self.settings.own_judge = Some(judge.name().into());
         self.host.judge = Some(Arc::new(judge));
         self.cast.judging_agent = None;
         self

@@ -140,6 +140,7 @@ impl RunFlags {
             rounds_dir: self.rounds_dir.clone(),
             rounds: switch(self.rounds, self.no_rounds),
             has_own_agents: !self.workflow.agents.agents.is_empty(),
+            own_judge: None,
             updates: None,
         })
     }

@@ -77,7 +77,7 @@ impl Machine {
         }
         let state = value::json(&Value::from_pairs(scope.fields(&judge.state)?));
         self.world().judge_calls += 1;
-        if let Some(agent) = &self.setup.roster.judge {
+        if let Some(agent) = &self.setup.judging_agent {
             return self.verdict_of_agent(agent, state, questions, scope).await;
         }
         let rotated = questions.iter().flat_map(|(id, question)| {

@@ -56,7 +56,7 @@ impl Machine {
         let rounds: Vec<_> = timings.rounds.iter().map(RoundTiming::to_json).collect();
         value::from(serde_json::json!({
             "agent_calls": world.agent_calls, "judge_calls": world.judge_calls, "dropped": world.dropped,
-            "judge": self.setup.roster.judge.as_ref().map(|judge| &judge.label), "timings": {"totalMs": timings.total_ms, "rounds": rounds},
+            "judge": self.setup.judge_label, "timings": {"totalMs": timings.total_ms, "rounds": rounds},
         }))
     }
 

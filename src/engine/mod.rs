@@ -40,7 +40,7 @@ use futures_util::future::BoxFuture;
 
 use crate::template::citations::PathIndex;
 use crate::workflow::params::Values;
-use crate::workflow::{Program, Roster};
+use crate::workflow::{Member, Program, Roster};
 pub use ballot::{Ballot, Judgment, Question, Verdict};
 pub use block::FoundBlock;
 pub use failure::{Failure, FailureKind};
@@ -64,6 +64,10 @@ pub struct Setup {
     pub task: Arc<str>,
     pub params: Values,
     pub roster: Roster,
+    /// The agent that is prompted for each verdict. With none, the driver is handed a ballot.
+    pub judging_agent: Option<Member>,
+    /// `run.judge`. None for Jev.
+    pub judge_label: Option<String>,
     /// The budget that it began with. The driver keeps to it, and may be given another.
     pub max_calls: u64,
     /// Whether agents continue their conversations.

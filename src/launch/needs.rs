@@ -110,7 +110,12 @@ fn name_the_answerers(
             services.viewers.insert(member.name.clone());
         }
     }
-    let judge = if needs_jev { jev::answerer(&job.header.options.judge_model, environment) } else { own };
+    let options = &job.header.options;
+    let judge = if needs_jev {
+        jev::answerer(&options.judge_model, environment)
+    } else {
+        Answerer { resolved: Some(options.own_judge.clone().unwrap_or_default()), ..own }
+    };
     services.answerers.judge = Some(judge);
     Ok(())
 }

@@ -86,6 +86,8 @@ fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)
         task: task(program).into(),
         max_calls: MAX_CALLS,
         params,
+        judging_agent: roster.judge.clone(),
+        judge_label: None,
         roster,
         conversations: true,
         paths,

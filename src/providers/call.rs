@@ -24,6 +24,11 @@ pub trait Agent: Send + Sync {
 pub trait Judge: Send + Sync {
     /// Answers every question of the ballot. The run checks each answer against its question.
     fn judge<'a>(&'a self, ballot: &'a Ballot, context: &'a CallContext) -> Pending<'a, Verdict>;
+
+    /// What progress, the summary and the report call it.
+    fn name(&self) -> &str {
+        "Custom judge"
+    }
 }
 
 /// Why a call gave no answer.

@@ -40,6 +40,9 @@ pub struct RunOptions {
     pub judge_model: String,
     #[serde(default)]
     pub has_default_judge_model: bool,
+    /// The name of a judge that the library's user brought.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_judge: Option<String>,
     pub max_calls: u64,
     pub json: bool,
     pub output: Option<String>,
@@ -73,6 +76,18 @@ impl Header {
     /// The task in one line of at most `limit` characters.
     pub fn title(&self, limit: usize) -> String {
         one_line(diff::title(&self.task).as_deref().unwrap_or(&self.task), limit)
+    }
+
+    /// The name of whoever judges in place of Jev.
+    pub fn judge_label(&self) -> Option<&str> {
+        match &self.roster.judge {
+            Some(agent) => Some(&agent.label),
+            None => self.options.own_judge.as_deref(),
+        }
+    }
+
+    pub fn judge_name(&self) -> &str {
+        self.judge_label().unwrap_or("Jev")
     }
 
     pub fn inputs(&self) -> Inputs<'_> {

@@ -145,7 +145,7 @@ impl RunRecord {
         (self.now, self.state, self.reason) = (self.now.max(started.at), None, None);
         let who = match &started.sent {
             Sent::Ask { agent, .. } => self.header.roster.label(agent).into(),
-            Sent::Judge { .. } => "Jev".into(),
+            Sent::Judge { .. } => self.header.judge_name().into(),
             Sent::Exec { program, .. } => program.clone(),
             Sent::Human { .. } => "You".into(),
             other => other.kind().name().into(),

@@ -36,6 +36,8 @@ impl Job {
             program,
             task,
             params,
+            judging_agent: roster.judge.clone(),
+            judge_label: header.judge_label().map(str::to_owned),
             roster,
             max_calls: header.options.max_calls,
             conversations,

@@ -39,6 +39,8 @@ pub struct RunSettings {
     pub attempt: AttemptSettings,
     pub allow_any_task: Option<bool>,
     pub judge_model: Option<String>,
+    /// The name of a judge that the front end brings.
+    pub own_judge: Option<String>,
     pub conversations: Option<bool>,
     /// Relative to the repository.
     pub rounds_dir: Option<PathBuf>,

@@ -17,6 +17,7 @@ pub fn plain_header(selection: &Selection, task: &str) -> Header {
         timeout: DEFAULT_TIMEOUT,
         judge_model: String::new(),
         has_default_judge_model: true,
+        own_judge: None,
         max_calls: DEFAULT_MAX_CALLS,
         json: false,
         output: None,

@@ -148,6 +148,7 @@ impl RunRequest {
             timeout: attempt.timeout,
             has_default_judge_model: judge_model.is_none(),
             judge_model: judge_model.unwrap_or_else(|| jev::default_model(environment)),
+            own_judge: settings.own_judge.clone(),
             max_calls: attempt.budget.max_calls,
             json: attempt.json,
             output: attempt.output.as_ref().map(|file| repository.portable(file.path())),

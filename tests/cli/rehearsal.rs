@@ -290,3 +290,11 @@ fn a_long_chain_of_asks_is_priced_exactly() {
     let cost = s.ok("explain -w w.kdl --json").json();
     assert_eq!((&cost["agentCalls"], &cost["widened"]), (&json!({"min": 6000, "max": 6000}), &json!(false)));
 }
+
+#[test]
+fn rehearsal_knows_that_an_agent_judges() {
+    let s = Sandbox::new();
+    let ran = s.flow(r#"finish f output="{{ 10 // budget.per_verdict }}""#, "--judge claude").exits(0);
+    assert_eq!(ran.stdout, "10\n");
+    lacks(&ran.stderr, "zero");
+}

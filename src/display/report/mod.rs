@@ -31,8 +31,8 @@ pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
 
 fn facts(record: &RunRecord, run_folder: &Path) -> Json {
     let (header, ending, usages) = (&record.header, record.conclusion.as_ref(), record.usages());
-    let hosted_judge =
-        if record.calls.iter().any(|call| call.kind() == CallKind::Judge) { "Jev" } else { "nobody" };
+    let has_a_judge =
+        header.roster.judge.is_some() || record.calls.iter().any(|call| call.kind() == CallKind::Judge);
     let stale = (!record.stale_calls.is_empty())
         .then(|| json!({"answers": plural(record.stale_calls.len(), "answer"), "files": some_of(&record.stale_files)}));
     json!({
@@ -49,7 +49,7 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
         "facts": [
             ["Time", duration(record.now)],
             ["Agent calls", record.paid_agent_calls],
-            ["Judged by", header.roster.judge.as_ref().map_or(hosted_judge, |judge| &judge.label)],
+            ["Judged by", if has_a_judge { header.judge_name() } else { "nobody" }],
             ["Reused calls", record.reused_calls()],
             ["Tokens in", total(&usages, |usage| usage.input_tokens.map(|n| n as f64), |sum| sum.to_string())],
             ["Tokens out", total(&usages, |usage| usage.output_tokens.map(|n| n as f64), |sum| sum.to_string())],

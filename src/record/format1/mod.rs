@@ -140,6 +140,8 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
         program: program.into(),
         task,
         params,
+        judging_agent: roster.judge.clone(),
+        judge_label: header.judge_label().map(str::to_owned),
         roster,
         max_calls: header.options.max_calls,
         conversations,

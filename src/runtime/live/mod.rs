@@ -244,7 +244,7 @@ impl Driver<'_> {
     }
 
     async fn start(&mut self, call: Arc<Call>) -> Result<(), Halt> {
-        let who = call.agent().unwrap_or("Jev").to_owned();
+        let who = call.agent().unwrap_or(self.session.job.header.judge_name()).to_owned();
         if self.limits.is_offline && call.kind().costs_money() {
             let (who, stage) = (self.session.job.setup.roster.label(&who), call.stage());
             return Err(Halt::stopped(format!(

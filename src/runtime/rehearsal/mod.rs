@@ -93,9 +93,8 @@ struct Search<'a> {
 pub fn rehearse(setup: &Setup, has_task: bool, earlier: &[Finding]) -> Rehearsal {
     let paths = PathMemo::default();
     paths.set_index(FileIndex::of_paths([invent::KNOWN_FILE.into()]));
-    let mut setup = Setup { paths: Arc::new(paths), ..setup.clone() };
     // Verdicts are made up as such, and not as an agent's words.
-    setup.roster.judge = None;
+    let setup = Setup { paths: Arc::new(paths), judging_agent: None, ..setup.clone() };
     let mut search = Search {
         player: Player { setup: &setup, has_task, material: Material::of(&setup) },
         effort: Effort::default(),
