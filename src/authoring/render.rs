@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::scenario;
 use crate::diagnostic::refusal::Refusal;
-use crate::engine::{CallId, Note, Outcome};
+use crate::engine::{Call, CallId, Note, Outcome};
 use crate::record::RunRecord;
 use crate::record::entry::{Entry, Sent, Started};
 use crate::record::header::Header;
@@ -13,10 +15,11 @@ use crate::record::journal::Journal;
 use crate::record::paths::PathMemo;
 use crate::record::transcriber::Transcriber;
 use crate::repository::FileIndex;
+use crate::runtime::driver::{Input, OutcomeSource, drive};
 use crate::runtime::job::Job;
+use crate::runtime::recorder::Recorder;
 use crate::runtime::scenario::Scenario;
 use crate::runtime::scripted;
-use crate::runtime::session::Session;
 use crate::settings::WorkflowChoices;
 use crate::settings::header::plain_header;
 use crate::settings::locate::Located;
@@ -63,8 +66,7 @@ pub fn scripted(
     let job = scenario::job(&selection, task, &scenario)?;
     let mut play = |high| {
         scenario.improvise = improvises.then_some(high);
-        let mut session = Session::in_memory(job.clone());
-        scripted::play(&mut session, &scenario, None);
+        let session = scripted::play(&job, Recorder::in_memory(&job), &scenario, None);
         Requests { stages: stage_names(&selection.program), ..Requests::of(session.record()) }.pick(wanted)
     };
     // The gates go one way and then, if that misses the prompt, the other.
@@ -85,33 +87,48 @@ pub fn with_answers_of(
     let record = RunRecord::of(header.clone(), entries.iter().cloned());
     let selection = select_again(&header, choices, &mut located)?;
     let (repository, paths) = (&located.workspace.repository, PathMemo::recorded(record.paths.clone()));
-    repository
-        .listing()
-        .into_iter()
-        .for_each(|listing| paths.set_index(FileIndex::of(&listing, Vec::new(), repository.prefix())));
+    if let Ok(listing) = repository.listing() {
+        paths.set_index(FileIndex::of(&listing, Vec::new(), repository.prefix()));
+    }
     let today = Header { options: header.options, ..plain_header(&selection, &header.task) };
     let job = Job::new(selection.program.clone(), today, paths)?;
 
-    let fatal: HashSet<_> = record.calls.iter().filter(|call| call.is_fatal).map(|call| call.input).collect();
-    let inputs = entries.iter().filter_map(|entry| match entry {
-        Entry::Outcome { at, call, outcome } => Some((*at, call, outcome.to_outcome(false))),
-        Entry::Abandoned { at, call } => Some((*at, call, Outcome::Abandoned)),
-        _ => None,
-    });
-    let (mut transcriber, _) = Transcriber::begin(&job.setup);
-    let mut asked = transcriber.pending.clone();
-    for ((at, call, mut outcome), _) in inputs.zip(1..).filter(|(_, input)| !fatal.contains(input)) {
-        // What the run took without a repair stands, whatever today's checks make of it.
-        if let Outcome::Answer(reply) = &mut outcome {
-            let repair = CallId::repair_of(call);
-            Arc::make_mut(reply).is_stand_in = record.latest(&repair).is_none();
-        }
-        transcriber.feed(call, at, outcome);
-        asked.extend(transcriber.pending.clone());
-    }
-    let calls = asked.values().map(|call| Started::new(call, 0)).collect();
-    let failure = transcriber.failure().map(|failure| (failure.stage.clone(), failure.reason.clone()));
+    let mut answers = RecordedAnswers {
+        record: &record,
+        inputs: answers_that_stood(&record, &entries).into_iter(),
+        asked: IndexMap::new(),
+    };
+    let engine = drive(&job.setup, &mut answers);
+    let calls = answers.asked.values().map(|call| Started::new(call, 0)).collect();
+    let failure = engine.failure().map(|failure| (failure.stage.clone(), failure.reason.clone()));
     Requests { calls, stages: stage_names(&selection.program), failure }.pick(wanted)
+}
+
+/// All but the outcomes that failed the run.
+fn answers_that_stood(record: &RunRecord, entries: &[Entry]) -> Vec<Input> {
+    let fatal: HashSet<_> = record.calls.iter().filter(|call| call.is_fatal).map(|call| call.input).collect();
+    let inputs = entries.iter().filter_map(|entry| Input::recorded(entry, |_| false));
+    inputs.zip(1..).filter(|(_, number)| !fatal.contains(number)).map(|(input, _)| input).collect()
+}
+
+/// Gives a run's answers to today's workflow, and notes what that asks.
+struct RecordedAnswers<'a> {
+    record: &'a RunRecord,
+    inputs: std::vec::IntoIter<Input>,
+    asked: IndexMap<String, Arc<Call>>,
+}
+
+impl OutcomeSource for RecordedAnswers<'_> {
+    fn next(&mut self, engine: &Transcriber) -> Option<Input> {
+        self.asked.extend(engine.pending.clone());
+        let mut input = self.inputs.next()?;
+        // What the run took without a repair stands, whatever today's checks make of it.
+        if let Outcome::Answer(reply) = &mut input.outcome {
+            let repair = CallId::repair_of(&input.call);
+            Arc::make_mut(reply).is_stand_in = self.record.latest(&repair).is_none();
+        }
+        Some(input)
+    }
 }
 
 impl Requests {

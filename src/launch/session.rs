@@ -34,10 +34,9 @@ pub(super) fn play(spec: &RunSpec, scenario: &Scenario, host: Host) -> Result<At
     job.paths.set_index(FileIndex::of_paths(scenario.files.keys().cloned()));
     let mut archive = create_archive(destination, &job.header, &attempt.workspace.repository)?;
     let recorder = Recorder::new((*job.header).clone(), archive.path.is_some(), host.watcher);
-    let mut session = Session::begin(job.clone(), recorder);
     // Nothing is paid for, so only a budget that somebody chose applies.
     let is_chosen = attempt.settings.max_calls.is_some() || attempt.budget.max_calls != DEFAULT_MAX_CALLS;
-    scripted::play(&mut session, scenario, is_chosen.then_some(attempt.budget));
+    let mut session = scripted::play(job, recorder, scenario, is_chosen.then_some(attempt.budget));
     archive.write_now(&mut session.recorder);
     Ok(delivery::of_session(attempt, session, archive))
 }

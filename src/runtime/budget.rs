@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::session::Halt;
+use super::halt::Halt;
 use crate::engine::{Call, CallKind};
 use crate::record::RunRecord;
 use crate::record::header::RunOptions;

@@ -3,7 +3,9 @@
 mod agenda;
 pub mod archive;
 pub mod budget;
+pub mod driver;
 mod grace;
+mod halt;
 pub mod job;
 pub mod live;
 pub mod preview;

@@ -1,8 +1,8 @@
 //! Finding out, before anything is paid for, which earlier answers a rerun would take.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use super::driver::{Input, OutcomeSource, drive};
 use super::job::Job;
 use super::reuse::{Reusable, Reuse};
 use super::workplace::Files;
@@ -25,29 +25,44 @@ pub(super) fn continues_a_borrowed_conversation(call: &Call) -> bool {
     call.prompt().and_then(|prompt| prompt.history.last()).is_some_and(|last| last.reply.borrowed)
 }
 
+/// Answers from the earlier runs where it can, and notes what has changed since.
+struct Previewer<'a> {
+    /// It loses each answer that is taken.
+    reuse: Reuse,
+    now: Option<&'a Files>,
+    read: &'a dyn Fn(&str) -> Outcome,
+    preview: Preview,
+}
+
+impl OutcomeSource for Previewer<'_> {
+    fn next(&mut self, engine: &Transcriber) -> Option<Input> {
+        if engine.ended.is_some() {
+            return None;
+        }
+        let input = |call: &Call, outcome| Some(Input { at: 0, call: call.id.to_string(), outcome });
+        let waiting: Vec<_> = engine.pending.values().cloned().collect();
+        for call in &waiting {
+            if let Request::Read { path } = &call.request {
+                return input(call, (self.read)(path));
+            }
+        }
+        if let Some(found) = self.reuse.next(&waiting, &[], self.now) {
+            self.reuse.note(&found, &mut self.preview);
+            if let Some(outcome) = &self.reuse.call(found.earlier).outcome {
+                return input(&found.call, outcome.to_outcome(true));
+            }
+        }
+        waiting.iter().find_map(|call| input(call, self.reuse.stand_in(call)?))
+    }
+}
+
 impl Reuse {
     /// Plays the run with the earlier answers. `read` reads a file of the repository.
     pub fn preview(&self, job: &Job, now: Option<&Files>, read: impl Fn(&str) -> Outcome) -> Preview {
-        let (mut reuse, mut preview) = (self.clone(), Preview::default());
-        reuse.allow_stale = true;
-        let (mut transcriber, _) = Transcriber::begin(&job.setup);
-        while transcriber.ended.is_none() {
-            let waiting: Vec<_> = transcriber.pending.values().cloned().collect();
-            let reading = |call: &Arc<Call>| match &call.request {
-                Request::Read { path } => Some((call.clone(), read(path))),
-                _ => None,
-            };
-            let next = waiting.iter().find_map(reading).or_else(|| {
-                let found = reuse.next(&waiting, &[], now)?;
-                self.note(&found, &mut preview);
-                Some((found.call, self.call(found.earlier).outcome.as_ref()?.to_outcome(true)))
-            });
-            let next =
-                next.or_else(|| waiting.iter().find_map(|call| Some((call.clone(), self.stand_in(call)?))));
-            let Some((call, outcome)) = next else { break };
-            transcriber.feed(call.id.as_str(), 0, outcome);
-        }
-        preview
+        let mut previewer = Previewer { reuse: self.clone(), now, read: &read, preview: Preview::default() };
+        previewer.reuse.allow_stale = true;
+        drive(&job.setup, &mut previewer);
+        previewer.preview
     }
 
     fn note(&self, found: &Reusable, preview: &mut Preview) {

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::halt::Halt;
+use super::job::Job;
 use crate::engine::{CallKind, LARGEST_RUN, Note};
 use crate::record::encoder::{Encoder, write_line};
-use crate::record::entry::{Entry, Received};
+use crate::record::entry::{Entry, Received, Started};
 use crate::record::folder::{Batch, Urgency};
 use crate::record::header::Header;
 use crate::record::journal::Journal;
@@ -25,6 +27,8 @@ pub struct Recorder {
     /// The bytes of the journal and the saved files.
     size: usize,
     size_by_path: HashMap<String, usize>,
+    /// Something was left out for its size, so the run cannot go on.
+    pub is_full: bool,
     /// By call, the answers that are not known to be on disk.
     pub unwritten_answers: Vec<(String, Text)>,
 }
@@ -44,9 +48,15 @@ impl Recorder {
             encoder: Encoder::default(),
             batch: has_folder.then(Batch::default),
             size: 0,
+            is_full: false,
             size_by_path: HashMap::new(),
             unwritten_answers: Vec::new(),
         }
+    }
+
+    /// With no folder, and nobody watching.
+    pub fn in_memory(job: &Job) -> Self {
+        Self::new((*job.header).clone(), false, Box::new(|_, _| {}))
     }
 
     /// Goes on from a journal. Its saved files are written again; its story is not told again.
@@ -63,6 +73,35 @@ impl Recorder {
             }
         }
         recorder
+    }
+
+    /// Opens the record of a new run.
+    pub fn begin(&mut self, job: &Job) {
+        self.tell(Update::Began(&job.header));
+        if self.has_folder() {
+            self.add(Entry::outline(&job.setup));
+        }
+    }
+
+    /// Records what the engine made of its input number `after`.
+    pub fn add_step(&mut self, job: &Job, at: u64, after: usize, notes: Vec<Note>) {
+        self.add_paths(job);
+        if !notes.is_empty() && !self.is_full {
+            self.add_if_it_fits(Entry::Step { at, after, notes });
+        }
+    }
+
+    /// Records the paths that `missing_paths` has looked up since the last time.
+    pub fn add_paths(&mut self, job: &Job) {
+        if let Some(paths) = job.paths.news() {
+            self.add(paths);
+        }
+    }
+
+    /// Records that a call is about to be made. If that does not fit, it must not be made.
+    pub fn start(&mut self, started: Started) -> Result<(), Halt> {
+        self.add_if_it_fits(Entry::Started(started));
+        if self.is_full { Err(Halt::too_large()) } else { Ok(()) }
     }
 
     pub fn has_folder(&self) -> bool {
@@ -90,16 +129,15 @@ impl Recorder {
         self.add_with_line(entry, line);
     }
 
-    /// False if the run would pass its size limit.
-    #[must_use]
-    pub fn try_add(&mut self, mut entry: Entry) -> bool {
+    fn add_if_it_fits(&mut self, mut entry: Entry) {
         let line = self.line(&entry);
         let saved: usize = saves_in(&entry).map(|(_, text)| text.len()).sum();
         let fits = self.size + line.len() + saved + self.encoder.size_of_new_texts(&mut entry) <= LARGEST_RUN;
         if fits {
             self.add_with_line(entry, line);
+        } else {
+            self.is_full = true;
         }
-        fits
     }
 
     pub fn add_fingerprint(&mut self, id: &str, fingerprint: &Fingerprint) {

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
+use super::driver::{Input, OutcomeSource, drive};
 use super::job::Job;
 use super::recorder::Recorder;
 use super::session::Session;
-use crate::engine::{Note, Outcome};
+use crate::engine::{Call, Note};
+use crate::record::Update;
 use crate::record::entry::{Entry, Sent};
 use crate::record::transcriber::Transcriber;
 
@@ -18,6 +20,12 @@ struct ReplayedStep {
     at: u64,
     after: usize,
     notes: Vec<Note>,
+}
+
+impl ReplayedStep {
+    fn is_fatal(&self) -> bool {
+        self.notes.iter().any(fails_by_a_call)
+    }
 }
 
 pub struct Replayed {
@@ -34,17 +42,34 @@ impl Replayed {
     /// An outcome that failed the run is withheld, which leaves its call open to be made again. Failures that
     /// the workflow dealt with replay as they happened.
     pub fn new(job: &Job, entries: &[Entry]) -> Result<Self, Divergence> {
-        let (mut recorded, mut withheld, mut failures) = (HashSet::new(), HashSet::new(), Vec::new());
+        // Both hold the numbers of inputs.
+        let mut recorded = HashSet::new();
+        let mut withheld = HashSet::new();
         for entry in entries {
             if let Entry::Step { after, notes, .. } = entry {
                 recorded.insert(*after);
-                withheld.extend(notes.iter().any(fails_by_a_call).then_some(*after));
+                if notes.iter().any(fails_by_a_call) {
+                    withheld.insert(*after);
+                }
             }
         }
+        let mut failures = Vec::new();
         loop {
-            let (transcriber, mut steps) = feed(job, entries, &withheld)?;
+            let mut player = JournalPlayer {
+                entries: entries.iter(),
+                withheld: &withheld,
+                inputs: 0,
+                reused: HashSet::new(),
+                steps: Vec::new(),
+                divergence: None,
+            };
+            let transcriber = drive(&job.setup, &mut player);
+            if let Some(divergence) = player.divergence {
+                return Err(divergence);
+            }
+            let mut steps = player.steps;
             // An answer that came after the first failure can be a failure too.
-            let Some(mut fatal) = steps.pop_if(|step| step.notes.iter().any(fails_by_a_call)) else {
+            let Some(mut fatal) = steps.pop_if(|step| step.is_fatal()) else {
                 let unrecorded =
                     failures.into_iter().chain(steps).filter(|step| !recorded.contains(&step.after));
                 return Ok(Self { transcriber, unrecorded: unrecorded.collect() });
@@ -59,54 +84,59 @@ impl Replayed {
         self.transcriber.ended.is_some()
     }
 
-    pub fn pending(&self) -> impl Iterator<Item = &crate::engine::Call> {
+    pub fn pending(&self) -> impl Iterator<Item = &Call> {
         self.transcriber.pending.values().map(|call| &**call)
     }
 
     pub fn into_session(self, job: Job, mut recorder: Recorder) -> Session {
-        recorder.tell(crate::record::Update::Began(&job.header));
-        let mut session = Session { job, recorder, transcriber: self.transcriber, is_full: false };
-        self.unrecorded.into_iter().for_each(|step| session.add_step(step.at, step.after, step.notes));
-        session
+        recorder.tell(Update::Began(&job.header));
+        for step in self.unrecorded {
+            recorder.add_step(&job, step.at, step.after, step.notes);
+        }
+        Session { job, recorder, transcriber: self.transcriber }
     }
 }
 
-/// Goes up to the end, or to the first call that fails the run.
-fn feed(
-    job: &Job,
-    entries: &[Entry],
-    withheld: &HashSet<usize>,
-) -> Result<(Transcriber, Vec<ReplayedStep>), Divergence> {
-    let (mut transcriber, notes) = Transcriber::begin(&job.setup);
-    let (mut steps, mut inputs, mut reused) =
-        (vec![ReplayedStep { at: 0, after: 0, notes }], 0, HashSet::new());
-    for entry in entries {
-        let (at, call, outcome) = match entry {
-            Entry::Started(started) => {
-                let asked = transcriber.pending.get(&started.call).map(|call| Sent::from(&call.request));
+/// Feeds a journal's outcomes, up to its end or to the first call that fails the run.
+struct JournalPlayer<'a> {
+    entries: std::slice::Iter<'a, Entry>,
+    /// The numbers of the inputs to pass over.
+    withheld: &'a HashSet<usize>,
+    inputs: usize,
+    /// The calls whose answers were another run's.
+    reused: HashSet<&'a str>,
+    steps: Vec<ReplayedStep>,
+    divergence: Option<Divergence>,
+}
+
+impl OutcomeSource for JournalPlayer<'_> {
+    fn next(&mut self, engine: &Transcriber) -> Option<Input> {
+        if self.steps.last().is_some_and(ReplayedStep::is_fatal) {
+            return None;
+        }
+        for entry in self.entries.by_ref() {
+            if let Entry::Started(started) = entry {
+                let asked = engine.pending.get(&started.call).map(|call| Sent::from(&call.request));
                 if !asked.is_some_and(|asked| asked.reads_as(&started.sent)) {
-                    return Err(Divergence { call: started.call.clone() });
+                    self.divergence = Some(Divergence { call: started.call.clone() });
+                    return None;
                 }
-                _ = if started.reused.is_some() {
-                    reused.insert(&started.call)
+                if started.reused.is_some() {
+                    self.reused.insert(&started.call);
                 } else {
-                    reused.remove(&started.call)
-                };
-                continue;
-            }
-            Entry::Outcome { at, call, outcome } => (*at, call, outcome.to_outcome(reused.contains(call))),
-            Entry::Abandoned { at, call } => (*at, call, Outcome::Abandoned),
-            _ => continue,
-        };
-        inputs += 1;
-        if !withheld.contains(&inputs) {
-            let notes = transcriber.feed(call, at, outcome);
-            let is_fatal = notes.iter().any(fails_by_a_call);
-            steps.push(ReplayedStep { at, after: inputs, notes });
-            if is_fatal {
-                break;
+                    self.reused.remove(started.call.as_str());
+                }
+            } else if let Some(input) = Input::recorded(entry, |call| self.reused.contains(call)) {
+                self.inputs += 1;
+                if !self.withheld.contains(&self.inputs) {
+                    return Some(input);
+                }
             }
         }
+        None
     }
-    Ok((transcriber, steps))
+
+    fn take(&mut self, at: u64, notes: Vec<Note>) {
+        self.steps.push(ReplayedStep { at, after: self.inputs, notes });
+    }
 }

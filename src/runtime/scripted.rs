@@ -1,70 +1,100 @@
-//! The scripted driver: the same engine, with a scenario's outcomes on a virtual clock.
+//! A scripted run: the real engine, with a scenario's outcomes on a virtual clock.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::agenda::{Agenda, Delayed, Due};
+use super::agenda::{Agenda, Delayed};
 use super::budget::Budget;
+use super::driver::{Input, OutcomeSource, drive};
+use super::halt::Halt;
+use super::job::Job;
+use super::recorder::Recorder;
 use super::scenario::{Answer, Pick, ProgramRun, Ruling, Scenario, Steps};
 use super::services::timed_out;
-use super::session::{Halt, Session};
-use crate::engine::{Call, CallKind, Inquiry, Outcome, Request};
-use crate::record::entry::Started;
+use super::session::Session;
+use crate::engine::{Call, CallKind, Inquiry, Note, Outcome, Request};
+use crate::record::entry::{Entry, Started};
+use crate::record::transcriber::Transcriber;
 
-/// The script's place in each of its lists.
+/// Answers each call from a scenario, and records the run.
 struct ScriptPlayer<'a> {
     scenario: &'a Scenario,
+    job: &'a Job,
+    budget: Option<Budget>,
+    recorder: Recorder,
+    /// How far the script has got in each of its lists.
     played: HashMap<(CallKind, &'a str, String), usize>,
-    scheduled: HashSet<String>,
     agenda: Agenda,
+    halt: Option<Halt>,
 }
 
 /// Runs to the end. A call that the scenario cannot answer halts the run, so no `catch` can hide it.
-pub fn play(session: &mut Session, scenario: &Scenario, budget: Option<Budget>) {
+pub fn play(job: &Job, mut recorder: Recorder, scenario: &Scenario, budget: Option<Budget>) -> Session {
+    recorder.begin(job);
     let mut player = ScriptPlayer {
         scenario,
+        job,
+        budget,
+        recorder,
         played: HashMap::new(),
-        scheduled: HashSet::new(),
         agenda: Agenda::default(),
+        halt: None,
     };
-    let mut halt = None;
-    loop {
-        halt = halt.or_else(|| player.schedule(session, budget).err());
-        let Some(Due { at, call, outcome }) = player.agenda.pop() else { break };
-        let is_wound_down = (session.has_ended() || halt.is_some()) && call.kind() == CallKind::Timer;
-        if session.pending_call(call.id.as_str()).is_some() && !is_wound_down {
-            session.receive(&call, at, &outcome);
-            session.feed(&call, at, outcome);
+    let transcriber = drive(&job.setup, &mut player);
+    let mut session = Session { job: job.clone(), recorder: player.recorder, transcriber };
+    session.end(session.record().now, player.halt);
+    session
+}
+
+impl OutcomeSource for ScriptPlayer<'_> {
+    fn next(&mut self, engine: &Transcriber) -> Option<Input> {
+        if !self.is_winding_down(engine) {
+            self.halt = self.schedule(engine).err();
+        }
+        loop {
+            let input = self.agenda.pop(engine)?;
+            // As in a live run, the calls in flight are seen to their end, and no timer is.
+            let is_a_timer = engine.pending[&input.call].kind() == CallKind::Timer;
+            if !(is_a_timer && self.is_winding_down(engine)) {
+                self.recorder.add(Entry::input(&input.call, input.at, &input.outcome));
+                return Some(input);
+            }
         }
     }
-    session.end(session.record().now, halt);
+
+    fn take(&mut self, at: u64, notes: Vec<Note>) {
+        self.recorder.add_step(self.job, at, self.recorder.record.inputs, notes);
+    }
 }
 
 impl<'a> ScriptPlayer<'a> {
-    fn schedule(&mut self, session: &mut Session, budget: Option<Budget>) -> Result<(), Halt> {
-        let is_new = |call: &&Arc<Call>| !self.scheduled.contains(call.id.as_str()) && !session.has_ended();
-        for call in session.pending().filter(is_new).cloned().collect::<Vec<_>>() {
-            budget.map_or(Ok(()), |budget| budget.admit(&call, session.record()))?;
+    fn is_winding_down(&self, engine: &Transcriber) -> bool {
+        self.halt.is_some() || self.recorder.is_full || engine.ended.is_some()
+    }
+
+    fn schedule(&mut self, engine: &Transcriber) -> Result<(), Halt> {
+        for call in self.agenda.unscheduled(engine) {
+            if let Some(budget) = self.budget {
+                budget.admit(&call, &self.recorder.record)?;
+            }
             let mut delayed = self.outcome(&call).map_err(|reason| {
                 self.agenda = Agenda::default();
                 Halt::stopped(format!("the scenario is at fault: {reason}"))
             })?;
-            let allowed = call.timeout().unwrap_or(session.job.header.options.timeout);
+            let allowed = call.timeout().unwrap_or(self.job.header.options.timeout);
             if delayed.after > allowed && call.kind() != CallKind::Timer {
                 delayed = Delayed { after: allowed, outcome: Outcome::Failed(timed_out(&call, allowed)) };
             }
-            let now = session.record().now;
-            session.start(Started::new(&call, now))?;
-            self.scheduled.insert(call.id.to_string());
-            self.agenda.add(now, call, delayed);
+            let now = self.recorder.record.now;
+            self.recorder.start(Started::new(&call, now))?;
+            self.agenda.add(now, &call, delayed);
         }
         Ok(())
     }
 
     /// The next step under the innermost stage of the call that has any.
-    fn next<S, T>(
+    fn next_step<S, T>(
         &mut self,
         section: &'a IndexMap<String, S>,
         call: &Call,
@@ -89,7 +119,7 @@ impl<'a> ScriptPlayer<'a> {
         let unscripted = |section| format!("it has no `{section}` for the stage `{}`", call.stage());
         match &call.request {
             Request::Ask(prompt) => {
-                let step = self.next(&scenario.answers, call, |by_agent| {
+                let step = self.next_step(&scenario.answers, call, |by_agent| {
                     by_agent.get(&prompt.agent).or(by_agent.get("*"))
                 });
                 let json =
@@ -103,7 +133,7 @@ impl<'a> ScriptPlayer<'a> {
             }
             Request::Judge(ballot) => {
                 let plain = Ruling::default();
-                let step = self.next(&scenario.verdicts, call, Some).unwrap_or(&plain);
+                let step = self.next_step(&scenario.verdicts, call, Some).unwrap_or(&plain);
                 step.outcome(ballot, f64::from(scenario.improvise == Some(true)))
             }
             Request::Exec(invocation) => {
@@ -113,7 +143,7 @@ impl<'a> ScriptPlayer<'a> {
                     ..ProgramRun::default()
                 });
                 let step = self
-                    .next(&scenario.programs, call, Some)
+                    .next_step(&scenario.programs, call, Some)
                     .or(made_up.as_ref())
                     .ok_or_else(|| unscripted("programs"))?;
                 Ok(step.outcome())
@@ -124,7 +154,7 @@ impl<'a> ScriptPlayer<'a> {
                 let made_up =
                     option.map(|option| Pick { choice: option.name.clone(), comment: String::new() });
                 let step = self
-                    .next(&scenario.decisions, call, Some)
+                    .next_step(&scenario.decisions, call, Some)
                     .or(made_up.as_ref())
                     .ok_or_else(|| unscripted("decisions"))?;
                 step.outcome(inquiry)

@@ -1,60 +1,28 @@
-//! An engine with its recorder. Every driver goes through this.
+//! An engine with its recorder.
 
 use std::sync::Arc;
 
+use super::halt::Halt;
 use super::job::Job;
-use super::recorder::{Recorder, Watcher};
-use crate::engine::{Call, Failure, Note, Outcome, RUN_TOO_LARGE};
-use crate::record::entry::{Entry, Started, State};
+use super::recorder::Recorder;
+use crate::engine::{Call, Failure, Outcome};
+use crate::record::RunRecord;
+use crate::record::entry::{Entry, State};
 use crate::record::transcriber::Transcriber;
-use crate::record::{RunRecord, Update};
 use crate::template::citations;
 
 pub struct Session {
     pub job: Job,
     pub recorder: Recorder,
     pub(super) transcriber: Transcriber,
-    /// Something was left out of the record for its size, so the run cannot go on.
-    pub(super) is_full: bool,
-}
-
-/// How an attempt ended without a result.
-#[derive(Clone, Debug)]
-pub struct Halt {
-    pub state: State,
-    pub reason: String,
-}
-
-impl Halt {
-    pub fn stopped(reason: String) -> Self {
-        Self { state: State::Stopped, reason }
-    }
-
-    pub fn failed(reason: String) -> Self {
-        Self { state: State::Failed, reason }
-    }
-
-    pub fn too_large() -> Self {
-        Self::stopped(RUN_TOO_LARGE.into())
-    }
 }
 
 impl Session {
     pub fn begin(job: Job, mut recorder: Recorder) -> Self {
-        recorder.tell(Update::Began(&job.header));
-        if recorder.has_folder() {
-            recorder.add(Entry::outline(&job.setup));
-        }
+        recorder.begin(&job);
         let (transcriber, notes) = Transcriber::begin(&job.setup);
-        let mut session = Self { job, recorder, transcriber, is_full: false };
-        session.add_step(0, 0, notes);
-        session
-    }
-
-    /// With no folder, and nobody watching.
-    pub fn in_memory(job: Job) -> Self {
-        let unwatched: Watcher = Box::new(|_, _| {});
-        Self::begin(job.clone(), Recorder::new((*job.header).clone(), false, unwatched))
+        recorder.add_step(&job, 0, 0, notes);
+        Self { job, recorder, transcriber }
     }
 
     pub fn record(&self) -> &RunRecord {
@@ -71,21 +39,15 @@ impl Session {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.is_full || self.transcriber.ended.is_some()
+        self.recorder.is_full || self.transcriber.ended.is_some()
     }
 
     pub fn is_full(&self) -> bool {
-        self.is_full
+        self.recorder.is_full
     }
 
     pub fn failure(&self) -> Option<&Failure> {
         self.transcriber.failure()
-    }
-
-    /// Records that a call is about to be made.
-    pub fn start(&mut self, started: Started) -> Result<(), Halt> {
-        self.is_full |= !self.recorder.try_add(Entry::Started(started));
-        if self.is_full { Err(Halt::too_large()) } else { Ok(()) }
     }
 
     /// Records an outcome, so that it can be on disk before [`Session::feed`] uses it.
@@ -95,20 +57,7 @@ impl Session {
 
     pub fn feed(&mut self, call: &Call, at: u64, outcome: Outcome) {
         let notes = self.transcriber.feed(call.id.as_str(), at, outcome);
-        self.add_step(at, self.record().inputs, notes);
-    }
-
-    pub(super) fn add_step(&mut self, at: u64, after: usize, notes: Vec<Note>) {
-        self.add_paths();
-        if !notes.is_empty() && !self.is_full {
-            self.is_full = !self.recorder.try_add(Entry::Step { at, after, notes });
-        }
-    }
-
-    fn add_paths(&mut self) {
-        if let Some(paths) = self.job.paths.news() {
-            self.recorder.add(paths);
-        }
+        self.recorder.add_step(&self.job, at, self.record().inputs, notes);
     }
 
     /// Closes this attempt. `halt` is why the driver stopped, if the engine did not end by itself.
@@ -118,11 +67,11 @@ impl Session {
             (Some(conclusion), _) => {
                 let missing = citations::missing(&conclusion.output, &*self.job.paths).into_iter();
                 let paths = missing.map(|missing| (missing.path, missing.near)).collect();
-                self.add_paths();
+                self.recorder.add_paths(&self.job);
                 self.recorder.add(Entry::Missing { paths });
                 None
             }
-            _ if self.is_full => Some(Halt::too_large()),
+            _ if self.recorder.is_full => Some(Halt::too_large()),
             (_, Some(failure)) if !is_interrupted => {
                 Some(Halt::failed(format!("in {}, {}", failure.place(), failure.reason)))
             }

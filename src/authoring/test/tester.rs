@@ -8,9 +8,9 @@ use super::{Tested, TestedScenario, expect};
 use crate::authoring::scenario::{self, workflow_of};
 use crate::diagnostic::refusal::Refusal;
 use crate::repository::Standing;
+use crate::runtime::recorder::Recorder;
 use crate::runtime::scenario::{Scenario, ScenarioFile};
 use crate::runtime::scripted;
-use crate::runtime::session::Session;
 use crate::settings::selection::Selection;
 use crate::settings::sources::DiskSources;
 use crate::settings::{AgentChoices, Workspace, roster};
@@ -115,11 +115,11 @@ impl<'a> Tester<'a> {
                 Ok(job)
             },
         );
-        let mut session = match job {
-            Ok(job) => Session::in_memory(job),
+        let job = match job {
+            Ok(job) => job,
             Err(refusal) => return Ok(expect::of_refusal(&scenario.expect, &refusal.render(false))),
         };
-        scripted::play(&mut session, scenario, None);
+        let session = scripted::play(&job, Recorder::in_memory(&job), scenario, None);
         self.tested.coverage.record(session.record());
         Ok(expect::of_run(&scenario.expect, session.record()))
     }

@@ -13,9 +13,10 @@ use tokio::time::Instant;
 use super::archive::Archive;
 use super::budget::{Budget, SharedBudget};
 use super::grace;
+use super::halt::Halt;
 use super::reuse::Reuse;
 use super::services::Services;
-use super::session::{Halt, Session};
+use super::session::Session;
 use super::workplace::Workplace;
 use crate::engine::{Call, CallKind, Decision, Note, Outcome, Request};
 use crate::platform::Deadline;
@@ -256,7 +257,7 @@ impl Driver<'_> {
             shared.pay_for(&call)?;
         }
         if self.archive.trouble.is_none() {
-            self.session.start(self.started(&call))?;
+            self.session.recorder.start(self.started(&call))?;
             self.write().await;
         }
         if let Some(trouble) = &self.archive.trouble {

@@ -6,10 +6,10 @@ use super::Driver;
 use crate::engine::{Call, CallKind, Outcome, Request};
 use crate::platform::unblocked;
 use crate::record::entry::{Entry, Started};
+use crate::runtime::halt::Halt;
 use crate::runtime::preview::continues_a_borrowed_conversation;
 use crate::runtime::reuse::Reusable;
 use crate::runtime::services::{self, Services};
-use crate::runtime::session::Halt;
 
 impl Driver<'_> {
     pub(super) async fn answer_for_free(&mut self, waiting: &[Arc<Call>]) -> Result<bool, Halt> {
@@ -23,10 +23,10 @@ impl Driver<'_> {
         let in_flight: Vec<_> =
             self.running.keys().filter_map(|id| self.session.pending_call(id)).cloned().collect();
         let (call, outcome) = if let Some((call, place)) = preset {
-            self.session.start(self.started(call))?;
+            self.session.recorder.start(self.started(call))?;
             (call.clone(), Outcome::Decision(self.known.preset.remove(place).decision))
         } else if let Some((call, path)) = read {
-            self.session.start(self.started(call))?;
+            self.session.recorder.start(self.started(call))?;
             let Services { repository, secrets, .. } = &*self.services;
             let (repository, secrets) = (repository.clone(), secrets.clone());
             (call.clone(), unblocked(move || services::read(&repository, &secrets, &path)).await)
@@ -60,7 +60,7 @@ impl Driver<'_> {
             recorder.add_fingerprint(id, &fingerprint().unwrap_or_default());
         }
         let then = reuse.call(*earlier);
-        self.session.start(Started {
+        self.session.recorder.start(Started {
             files: then.started.files.clone(),
             reused: Some(then.took()),
             ..started

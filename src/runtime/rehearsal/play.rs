@@ -1,13 +1,14 @@
 //! One try: the real engine, with made-up outcomes on a virtual clock.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::choices::Chooser;
 use super::invent::{Inventor, KNOWN_FILE};
 use super::material::Material;
-use crate::engine::{Call, Command, Engine, Event, FailureKind, Note, Outcome, Request, Setup};
-use crate::runtime::agenda::{Agenda, Delayed, Due};
+use crate::engine::{Call, FailureKind, Note, Outcome, Request, Setup};
+use crate::record::transcriber::Transcriber;
+use crate::runtime::agenda::{Agenda, Delayed};
+use crate::runtime::driver::{Input, OutcomeSource, drive};
 use crate::runtime::scenario::Scenario;
 use crate::template::{Fault, FaultKind, fuel_spent};
 
@@ -60,16 +61,71 @@ pub struct Player<'a> {
     pub material: Material,
 }
 
-impl Player<'_> {
-    pub fn play(&self, chooser: Chooser) -> Try {
-        let fuel_before = fuel_spent();
-        let template_steps = || ((fuel_spent() - fuel_before) / FUEL_PER_STEP) as usize;
-        let mut played = self.play_to_the_end(chooser, template_steps);
-        played.steps += template_steps() + self.setup.task.len() / BYTES_PER_STEP;
-        played
+/// Makes up an outcome for each call of one try, and counts its steps.
+struct MadeUpOutcomes<'a> {
+    player: &'a Player<'a>,
+    played: Try,
+    agenda: Agenda,
+    now: u64,
+    fuel_before: u64,
+}
+
+impl MadeUpOutcomes<'_> {
+    fn template_steps(&self) -> usize {
+        ((fuel_spent() - self.fuel_before) / FUEL_PER_STEP) as usize
+    }
+}
+
+impl OutcomeSource for MadeUpOutcomes<'_> {
+    fn next(&mut self, engine: &Transcriber) -> Option<Input> {
+        if engine.ended.is_some() {
+            return None;
+        }
+        for call in self.agenda.unscheduled(engine) {
+            let size = call.prompt().map_or(0, |prompt| prompt.text.len());
+            self.played.steps += 1 + size / BYTES_PER_STEP;
+            self.played.prompt_bytes += size;
+            let delayed = self.player.outcome(&call, &mut self.played);
+            self.agenda.add(self.now, &call, delayed);
+        }
+        if self.played.steps + self.template_steps() >= LONGEST_TRY {
+            return None;
+        }
+        self.agenda.pop(engine)
     }
 
-    fn play_to_the_end(&self, chooser: Chooser, template_steps: impl Fn() -> usize) -> Try {
+    fn take(&mut self, at: u64, notes: Vec<Note>) {
+        self.now = at;
+        let played = &mut self.played;
+        for note in notes {
+            played.steps += note.size() / BYTES_PER_STEP;
+            match note {
+                Note::Edge { workflow, index } => played.edges.push((workflow, index)),
+                Note::Stage { .. } => played.steps += 1,
+                Note::Dropped { agent } => played.dropped.push(agent),
+                Note::Say { .. } => played.sayings += 1,
+                _ => {}
+            }
+        }
+    }
+}
+
+impl End {
+    fn of(engine: Transcriber) -> Self {
+        match engine.ended {
+            Some(Ok(())) => Self::Finished,
+            Some(Err(failure)) => match failure.kind {
+                FailureKind::Mistake(fault) | FailureKind::Unmet(fault) => Self::Fault(*fault),
+                FailureKind::Call(..) | FailureKind::Stage => Self::Failed,
+                FailureKind::Limit => Self::TooLong,
+            },
+            None => Self::TooLong,
+        }
+    }
+}
+
+impl Player<'_> {
+    pub fn play(&self, chooser: Chooser) -> Try {
         let mut played = Try {
             end: End::TooLong,
             chooser,
@@ -84,52 +140,22 @@ impl Player<'_> {
         played.scenario.files.insert(KNOWN_FILE.into(), String::new());
         let mut setup = self.setup.clone();
         if !self.has_task {
-            setup.task = self.inventor(None, &mut played.chooser).task(setup.program.root.task).into();
-            (played.scenario.task, played.gave_free_value) = (Some(setup.task.to_string()), true);
+            let task = self.inventor(None, &mut played.chooser).task(setup.program.root.task);
+            setup.task = task.as_str().into();
+            played.scenario.task = Some(task);
+            played.gave_free_value = true;
         }
-        let (mut engine, mut commands) = Engine::start(setup);
-        let (mut agenda, mut now) = (Agenda::default(), 0);
-        let mut cancelled = HashSet::new();
-        loop {
-            for command in commands {
-                match command {
-                    Command::Start(call) => {
-                        let size = call.prompt().map_or(0, |prompt| prompt.text.len());
-                        played.steps += 1 + size / BYTES_PER_STEP;
-                        played.prompt_bytes += size;
-                        let delayed = self.outcome(&call, &mut played);
-                        agenda.add(now, call, delayed);
-                    }
-                    Command::Cancel(call) => drop(cancelled.insert(call.to_string())),
-                    Command::Tell(Note::Edge { workflow, index }) => played.edges.push((workflow, index)),
-                    Command::Tell(Note::Stage { .. }) => played.steps += 1,
-                    Command::Tell(Note::Dropped { agent }) => played.dropped.push(agent),
-                    Command::Tell(note) => {
-                        played.sayings += usize::from(matches!(note, Note::Say { .. }));
-                        played.steps += note.size() / BYTES_PER_STEP;
-                    }
-                    Command::End(result) => {
-                        played.end = match result.map_err(|failure| failure.kind) {
-                            Ok(_) => End::Finished,
-                            Err(FailureKind::Mistake(fault) | FailureKind::Unmet(fault)) => {
-                                End::Fault(*fault)
-                            }
-                            Err(FailureKind::Call(..) | FailureKind::Stage) => End::Failed,
-                            Err(FailureKind::Limit) => End::TooLong,
-                        };
-                        return played;
-                    }
-                }
-            }
-            let next =
-                std::iter::from_fn(|| agenda.pop()).find(|due| !cancelled.contains(due.call.id.as_str()));
-            let Some(Due { at, call, outcome }) =
-                next.filter(|_| played.steps + template_steps() < LONGEST_TRY)
-            else {
-                return played;
-            };
-            (now, commands) = (at, engine.handle(Event { at, call: call.id.clone(), outcome }));
-        }
+        let mut outcomes = MadeUpOutcomes {
+            player: self,
+            played,
+            agenda: Agenda::default(),
+            now: 0,
+            fuel_before: fuel_spent(),
+        };
+        let engine = drive(&setup, &mut outcomes);
+        let steps =
+            outcomes.played.steps + outcomes.template_steps() + self.setup.task.len() / BYTES_PER_STEP;
+        Try { end: End::of(engine), steps, ..outcomes.played }
     }
 
     fn inventor<'a>(&'a self, call: Option<&'a Call>, chooser: &'a mut Chooser) -> Inventor<'a> {
