@@ -44,11 +44,11 @@ mod eval;
 #[doc(hidden)]
 pub mod fuzzing;
 mod launch;
+mod library;
 #[cfg(feature = "cli")]
 mod lsp;
 #[cfg(feature = "cli")]
 mod mcp;
-mod planner;
 mod platform;
 #[cfg(test)]
 mod properties;
@@ -69,7 +69,7 @@ pub use cli::main;
 pub use display::events::{Progress, Reading};
 pub use engine::{Ballot, Judgment, Prompt, Question, Reply, Turn, Usage, Verdict};
 pub use engine::{RoundTiming, Timings};
-pub use planner::{Error, Planner, Workflow};
+pub use library::{Error, Planner, Workflow};
 pub use platform::CancelHandle;
 pub use providers::call::{Agent, CallContext, CallError, Judge, Pending};
 pub use record::result::{Cost, RunResult};

@@ -60,7 +60,7 @@ fn a_format_1_run_can_be_repeated_and_says_that_it_has_no_hashes() {
 fn nothing_imports_from_a_layer_above_it() {
     let layers: &[&[&str]] = &[
         &["cli"],
-        &["mcp", "lsp", "planner"],
+        &["mcp", "lsp", "library"],
         &["editor", "eval", "upkeep"],
         &["authoring"],
         &["launch"],

@@ -6,121 +6,21 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
+use super::cast::{Cast, Seat};
+use super::error::{Error, refused};
+use super::workflow::Workflow;
 use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
 use crate::engine::Decision;
 use crate::launch::{self, Attempted, Host};
 use crate::platform::{CancelHandle, Environment, unblocked};
-use crate::providers::Registry;
 use crate::providers::call::{Agent, Judge};
 use crate::record::entry::State;
 use crate::record::result::RunResult;
-use crate::repository::{PathError, Repository, Standing};
 use crate::runtime::live::PresetAnswer;
 use crate::settings::locate::{self, Latest};
-use crate::settings::selection::Selection;
-use crate::settings::sources::{DiskSources, Lead, PromptsFolder, check_leads};
 use crate::settings::task::Task;
-use crate::settings::{
-    AgentChoices, AnswerSource, OWN_PROVIDER, RunRequest, RunSettings, Workspace, WorkspaceChoices,
-    provider_of, roster,
-};
-use crate::workflow::sources::Compiler;
-use crate::workflow::{Member, Program, Roster, check_agent_name};
-
-/// Why there is no result.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Error {
-    /// Nothing was called. The text is ready to print, diagnostics included.
-    Refused(String),
-    /// The run began and did not finish.
-    #[non_exhaustive]
-    Failed {
-        /// What went wrong, and then any answer that a full disk kept out of the folder.
-        reason: String,
-        /// Where its answers are kept, if [`Planner::keep_in`] was used.
-        folder: Option<PathBuf>,
-    },
-    /// Its [`CancelHandle`] was used.
-    #[non_exhaustive]
-    Cancelled {
-        /// Where its answers are kept, if it had begun and [`Planner::keep_in`] was used.
-        folder: Option<PathBuf>,
-    },
-}
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Refused(reason) | Self::Failed { reason, .. } => f.write_str(reason),
-            Self::Cancelled { .. } => f.write_str("the run was cancelled"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
-fn refused(refusal: impl Into<Refusal>) -> Error {
-    match refusal.into() {
-        Refusal::Interrupted => Error::Cancelled { folder: None },
-        refusal => Error::Refused(refusal.render(false)),
-    }
-}
-
-/// A workflow that compiled, with its prompts and all that it calls.
-#[derive(Clone, Debug)]
-pub struct Workflow {
-    program: Arc<Program>,
-    entry_file: Option<PathBuf>,
-    prompts: Option<PathBuf>,
-    /// Whether these were allowed also depends on the repository that it runs in.
-    leads: Vec<Lead>,
-    consulted: Vec<PathBuf>,
-}
-
-impl Workflow {
-    /// Compiles the file at `name` or, if there is none, the built-in workflow of that name.
-    pub fn load(name: &str) -> Result<Self, Error> {
-        Self::compile(name, None)
-    }
-
-    /// As [`Workflow::load`], with the files in `prompts` replacing the prompts of the same name.
-    pub fn load_with_prompts(name: &str, prompts: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::compile(name, Some(prompts.as_ref()))
-    }
-
-    fn compile(name: &str, prompts: Option<&Path>) -> Result<Self, Error> {
-        let environment = Environment::of_this_process();
-        let registry = Registry::load(None, &environment).unwrap_or_else(|_| Registry::built_in());
-        let repository = Repository::around(environment.folder.clone(), &environment);
-        let prompts = prompts.map(|path| prompts_folder(path, &repository)).transpose()?;
-        let sources =
-            DiskSources::new(repository.into(), prompts.clone(), registry.secrets(&environment).into());
-        let entry = sources.entry(name, &environment.folder, &Standing::User).map_err(refused)?;
-        Ok(Self {
-            program: Compiler::new(&sources).compile(&entry).map_err(refused)?.into(),
-            entry_file: sources.real_path(&entry.name),
-            prompts: prompts.map(|prompts| prompts.folder.path().into()),
-            leads: sources.leads(),
-            consulted: sources.consulted(),
-        })
-    }
-}
-
-fn prompts_folder(path: &Path, repository: &Repository) -> Result<PromptsFolder, Error> {
-    let open = || {
-        let folder = repository.folder(&Standing::User, path)?;
-        folder.path().metadata()?;
-        Ok(PromptsFolder { folder, named_by: Standing::User })
-    };
-    open().map_err(|error: PathError| refused(format!("cannot open the prompts folder: {error}")))
-}
-
-enum Seat {
-    Provider { spec: String, model: Option<String> },
-    Own { name: String, reads_repo: bool },
-}
+use crate::settings::{AnswerSource, RunRequest, RunSettings, Workspace, WorkspaceChoices, provider_of};
 
 /// Sets up one run. It reads no `jev-planner.json`, prints nothing, and keeps no folder unless asked.
 #[must_use]
@@ -129,14 +29,6 @@ pub struct Planner {
     directory: Option<PathBuf>,
     settings: RunSettings,
     host: Host,
-}
-
-/// What is run, and by whom.
-struct Cast {
-    workflow: Workflow,
-    seats: Vec<Seat>,
-    judging_agent: Option<String>,
-    params: IndexMap<String, String>,
 }
 
 impl Planner {
@@ -298,58 +190,6 @@ fn conclude(attempted: Result<Attempted, Refusal>) -> Result<RunResult, Error> {
         None => {
             let reason = format!("{}\n\n{unrecorded}", record.reason.unwrap_or_default()).trim_end().into();
             Err(Error::Failed { reason, folder })
-        }
-    }
-}
-
-impl Cast {
-    fn select(self, workspace: &Workspace) -> Result<Selection, String> {
-        let roster = self.roster(&workspace.registry)?;
-        let Workflow { program, entry_file, prompts, leads, consulted } = self.workflow;
-        check_leads(&leads, &workspace.repository)?;
-        let files = leads.into_iter().map(|lead| lead.to).collect();
-        Ok(Selection {
-            entry_file,
-            prompts,
-            files,
-            consulted,
-            ..Selection::new(program, self.params, roster)
-        })
-    }
-
-    fn roster(&self, registry: &Registry) -> Result<Roster, String> {
-        let mut roster = Roster::default();
-        for seat in &self.seats {
-            let member = seat.member(registry)?;
-            if roster.find(&member.name).is_ok() {
-                return Err(format!("two agents are named `{}`", member.name));
-            }
-            roster.agents.push(member);
-        }
-        if roster.agents.is_empty() {
-            return Err("a run needs an agent; add one with `provider` or `agent`".into());
-        }
-        let judge = self.judging_agent.as_ref().map(|name| {
-            roster.find(name).cloned().map_err(|_| format!("the judge `{name}` is not one of the agents"))
-        });
-        Ok(Roster { judge: judge.transpose()?, ..roster })
-    }
-}
-
-impl Seat {
-    fn member(&self, registry: &Registry) -> Result<Member, String> {
-        match self {
-            Self::Provider { spec, model } => {
-                let name = spec.rsplit(':').next().unwrap_or(spec);
-                let model = model.iter().map(|model| format!("{name}={model}")).collect();
-                let choices = AgentChoices { agents: vec![spec.clone()], model, ..AgentChoices::default() };
-                Ok(roster(&choices, &Default::default(), registry)?.agents.swap_remove(0))
-            }
-            Self::Own { name, reads_repo } => {
-                check_agent_name(name)?;
-                let (name, label, provider) = (name.clone(), name.clone(), OWN_PROVIDER.into());
-                Ok(Member { name, label, provider, reads_repo: *reads_repo, ..Member::default() })
-            }
         }
     }
 }
