@@ -63,16 +63,20 @@ mod text;
 mod upkeep;
 mod workflow;
 
+pub use authoring::test::TestedScenario;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;
 pub use display::events::{Progress, Reading};
-pub use engine::{Ballot, Judgment, Prompt, Question, Reply, Turn, Usage, Verdict};
-pub use engine::{RoundTiming, Timings};
-pub use library::{Error, Planner, Workflow};
+pub use engine::{
+    Ballot, Decision, Inquiry, Judgment, Prompt, Question, Reply, RoundTiming, Timings, Turn, Usage, Verdict,
+};
+pub use library::{Diagnostic, Error, Explanation, Jev, Planner, Provider, TestReport, Workflow, test};
 pub use platform::CancelHandle;
 pub use providers::call::{Agent, CallContext, CallError, Judge, Pending};
 pub use record::result::{Cost, RunResult};
+pub use workflow::HumanOption;
+pub use workflow::forecast::{Bounds, CostRange};
 
 /// No lock here guards anything that a panic could leave half done.
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

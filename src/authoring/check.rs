@@ -96,6 +96,15 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     Ok(Checked { problems: checked.problems.sorted(), gaps: check.gaps, ..checked })
 }
 
+/// Checks a workflow that is in no file.
+pub fn check_source(source: &Arc<Source>, workspace: &Workspace) -> Result<Problems, Refusal> {
+    let settings = CheckSettings::default();
+    let sources = workspace.sources(None);
+    let compiler = Compiler::new(&sources);
+    let roster = roster(&settings.agents, &workspace.layer.config, &workspace.registry)?;
+    Ok(Check::new(&settings, workspace, &compiler, roster).file(source, Depth::Rehearsal).sorted())
+}
+
 fn targets(typed: &[String], workspace: &Workspace) -> Vec<String> {
     let under = |folder: &Path| -> Vec<String> {
         walk::kdl_files(folder).iter().map(|path| path.to_string_lossy().into_owned()).collect()

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::diagnostic::refusal::Refusal;
 use crate::record::graph::Graph;
-use crate::settings::selection::select;
+use crate::settings::selection::{Selection, select};
 use crate::settings::{RunSettings, WorkflowChoices, Workspace};
 use crate::template::value;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
@@ -34,7 +34,14 @@ pub fn explain(
     settings: &RunSettings,
     workspace: &Workspace,
 ) -> Result<Explanation, Refusal> {
-    let selection = select(choices, workspace)?;
+    explain_selection(&select(choices, workspace)?, settings, workspace)
+}
+
+pub fn explain_selection(
+    selection: &Selection,
+    settings: &RunSettings,
+    workspace: &Workspace,
+) -> Result<Explanation, Refusal> {
     let (program, workflow) = (&selection.program, &selection.program.root);
     let inputs = selection.inputs(settings.max_calls(workspace).unwrap_or(DEFAULT_MAX_CALLS));
     let binding = program.binding(inputs)?;

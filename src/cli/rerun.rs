@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::run::RunFlags;
 use super::{Exit, attempt, stdin};
 use crate::display::progress::{Verbosity, note};
-use crate::launch::{self, RerunSettings};
+use crate::launch::{self, RerunSettings, RerunWorkflow};
 use crate::platform::Environment;
 use crate::settings::locate::{self, Latest};
 
@@ -44,8 +44,13 @@ pub fn main(Args { run, from, offline, allow_stale, flags }: Args) -> Exit {
     if task.is_some() && flags.file.is_empty() && verbosity > Verbosity::Quiet {
         note("the task on stdin takes the place of the earlier run's");
     }
-    let mut settings =
-        RerunSettings { run: flags.settings()?, workflow: flags.workflow, task, from, offline };
+    let mut settings = RerunSettings {
+        run: flags.settings()?,
+        workflow: RerunWorkflow::Chosen(flags.workflow.into()),
+        task,
+        from,
+        offline,
+    };
     settings.run.attempt.allow_stale = allow_stale;
     attempt::drive(host, verbosity, |host| launch::rerun(located, settings, host))
 }

@@ -64,9 +64,14 @@ impl Span {
         self.source.position(self.range.start).0
     }
 
+    /// Line and column, both counted from 1.
+    pub fn position(&self) -> (usize, usize) {
+        self.source.position(self.range.start)
+    }
+
     /// `file:line:column`
     pub fn place(&self) -> String {
-        let (line, column) = self.source.position(self.range.start);
+        let (line, column) = self.position();
         format!("{}:{line}:{column}", self.source.name)
     }
 

@@ -56,11 +56,14 @@ pub struct Invocation {
 
 /// What a person is asked.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Inquiry {
+    /// The question.
     pub text: String,
+    /// What may be picked.
     pub options: Vec<HumanOption>,
     /// A digest of all that led up to it. The same words can stand for approving another plan.
-    pub preceding: String,
+    pub(crate) preceding: String,
 }
 
 /// What an agent is asked.
@@ -174,9 +177,12 @@ pub struct ProgramExit {
     pub truncated: bool,
 }
 
+/// A person's answer to an [`Inquiry`].
 #[derive(Clone, Debug)]
 pub struct Decision {
+    /// The name of one of its options.
     pub choice: String,
+    /// Their own words, which may be empty.
     pub comment: String,
 }
 

@@ -25,7 +25,7 @@ pub use delivery::{Attempted, Delivery, printed};
 pub use follow_up::Planned;
 pub use host::Host;
 pub use next_step::NextStep;
-pub use rerun::{RerunSettings, rerun};
+pub use rerun::{RerunSettings, RerunWorkflow, rerun};
 pub use resume::resume;
 
 /// Exit codes, which scenarios can expect too.

@@ -10,21 +10,29 @@ use crate::record::{RunRecord, journal};
 use crate::repository::JOURNAL_NAME;
 use crate::settings::lineage::Lineage;
 use crate::settings::locate::{self, Located};
-use crate::settings::recorded::select_again;
-use crate::settings::selection::select;
+use crate::settings::recorded::{select_again, settings_of};
+use crate::settings::selection::{Selection, select};
 use crate::settings::task::Task;
 use crate::settings::{AnswerSource, RunRequest, RunSettings, WorkflowChoices};
 use crate::text::suggest;
 use crate::workflow::TaskKind;
 
 pub struct RerunSettings {
-    pub workflow: WorkflowChoices,
+    pub workflow: RerunWorkflow,
     pub run: RunSettings,
     /// In place of the earlier run's.
     pub task: Option<Task>,
     /// Stages to repeat even if their requests are unchanged.
     pub from: Vec<String>,
     pub offline: bool,
+}
+
+/// What a rerun runs.
+pub enum RerunWorkflow {
+    /// The run's own workflow, agents and params, under these choices.
+    Chosen(Box<WorkflowChoices>),
+    /// The front end has put it together itself.
+    Selected(Box<Selection>),
 }
 
 pub async fn rerun(located: Located, settings: RerunSettings, mut host: Host) -> Result<Attempted, Refusal> {
@@ -51,10 +59,16 @@ fn request_to_repeat(mut located: Located, settings: RerunSettings) -> Result<Ru
         );
     }
     located.check_home(&original.header)?;
-    // A config that is named stands in for the run's settings.
-    let mut selection = match located.workspace.choices.config {
-        Some(_) => select(&workflow, &located.workspace)?,
-        None => select_again(&original.header, workflow, &mut located)?,
+    let mut selection = match workflow {
+        // A config that is named stands in for the run's settings.
+        RerunWorkflow::Chosen(choices) if located.workspace.choices.config.is_some() => {
+            select(&choices, &located.workspace)?
+        }
+        RerunWorkflow::Chosen(choices) => select_again(&original.header, *choices, &mut located)?,
+        RerunWorkflow::Selected(selection) => {
+            located.workspace.layer = settings_of(&original.header, &located.folder, &located.workspace);
+            *selection
+        }
     };
     let stages: Vec<_> = selection.program.stages().map(|stage| &stage.name.text).collect();
     if let Some(unknown) = from.iter().find(|stage| !stages.contains(stage)) {

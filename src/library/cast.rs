@@ -6,7 +6,7 @@ use super::workflow::Workflow;
 use crate::providers::Registry;
 use crate::settings::selection::Selection;
 use crate::settings::sources::check_leads;
-use crate::settings::{AgentChoices, OWN_PROVIDER, Workspace, roster};
+use crate::settings::{self, OWN_PROVIDER, WorkflowChoices, Workspace};
 use crate::workflow::{Member, Roster, check_agent_name};
 
 pub(super) enum Seat {
@@ -23,9 +23,9 @@ pub(super) struct Cast {
 }
 
 impl Cast {
-    pub fn select(self, workspace: &Workspace) -> Result<Selection, String> {
+    pub fn select(&self, workspace: &Workspace) -> Result<Selection, String> {
         let roster = self.roster(&workspace.registry)?;
-        let Workflow { program, entry_file, prompts, leads, consulted } = self.workflow;
+        let Workflow { program, entry_file, prompts, leads, consulted } = self.workflow.clone();
         check_leads(&leads, &workspace.repository)?;
         let files = leads.into_iter().map(|lead| lead.to).collect();
         Ok(Selection {
@@ -33,8 +33,14 @@ impl Cast {
             prompts,
             files,
             consulted,
-            ..Selection::new(program, self.params, roster)
+            ..Selection::new(program, self.params.clone(), roster)
         })
+    }
+
+    /// For a follow-up, whose workflow is a built-in one.
+    pub fn choices(&self, workspace: &Workspace) -> Result<WorkflowChoices, String> {
+        let roster = Some(self.roster(&workspace.registry)?);
+        Ok(WorkflowChoices { roster, params: self.params.clone(), ..WorkflowChoices::default() })
     }
 
     fn roster(&self, registry: &Registry) -> Result<Roster, String> {
@@ -59,12 +65,7 @@ impl Cast {
 impl Seat {
     fn member(&self, registry: &Registry) -> Result<Member, String> {
         match self {
-            Self::Provider { spec, model } => {
-                let name = spec.rsplit(':').next().unwrap_or(spec);
-                let model = model.iter().map(|model| format!("{name}={model}")).collect();
-                let choices = AgentChoices { agents: vec![spec.clone()], model, ..AgentChoices::default() };
-                Ok(roster(&choices, &Default::default(), registry)?.agents.swap_remove(0))
-            }
+            Self::Provider { spec, model } => settings::agent(spec, model.clone(), registry),
             Self::Own { name, reads_repo } => {
                 check_agent_name(name)?;
                 let (name, label, provider) = (name.clone(), name.clone(), OWN_PROVIDER.into());

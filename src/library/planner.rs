@@ -1,4 +1,4 @@
-//! The library's way to run a workflow.
+//! Setting up a run, and making it.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,25 +8,34 @@ use indexmap::IndexMap;
 
 use super::cast::{Cast, Seat};
 use super::error::{Error, refused};
+use super::explanation::Explanation;
 use super::workflow::Workflow;
+use super::{open, without_config};
+use crate::authoring::explain::explain_selection;
 use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
-use crate::engine::Decision;
-use crate::launch::{self, Attempted, Host};
+use crate::engine::{Decision, Inquiry};
+use crate::launch::{self, Attempted, Host, Planned, RerunSettings, RerunWorkflow};
 use crate::platform::{CancelHandle, Environment, unblocked};
 use crate::providers::call::{Agent, Judge};
 use crate::record::entry::State;
 use crate::record::result::RunResult;
 use crate::runtime::live::PresetAnswer;
-use crate::settings::locate::{self, Latest};
+use crate::settings::locate::{self, Latest, Located};
 use crate::settings::task::Task;
-use crate::settings::{AnswerSource, RunRequest, RunSettings, Workspace, WorkspaceChoices, provider_of};
+use crate::settings::{
+    AnswerSource, RunRequest, RunSettings, WorkflowChoices, WorkspaceChoices, provider_of,
+};
+use crate::syntax::on_large_stack;
 
 /// Sets up one run. It reads no `jev-planner.json`, prints nothing, and keeps no folder unless asked.
 #[must_use]
 pub struct Planner {
     cast: Cast,
-    directory: Option<PathBuf>,
+    place: WorkspaceChoices,
+    /// For a rerun.
+    stages_to_repeat: Vec<String>,
+    is_offline: bool,
     settings: RunSettings,
     host: Host,
 }
@@ -36,7 +45,9 @@ impl Planner {
     pub fn new(workflow: Workflow) -> Self {
         Self {
             cast: Cast { workflow, seats: Vec::new(), judging_agent: None, params: IndexMap::new() },
-            directory: None,
+            place: without_config(None),
+            stages_to_repeat: Vec::new(),
+            is_offline: false,
             settings: RunSettings { rounds: Some(false), has_own_agents: true, ..RunSettings::default() },
             host: Host::new(Box::new(|_, _| {})),
         }
@@ -67,7 +78,9 @@ impl Planner {
 
     /// Has one of the agents judge in place of Jev, as `--judge` does.
     pub fn judged_by(mut self, agent: &str) -> Self {
-        (self.host.judge, self.cast.judging_agent) = (None, Some(agent.into()));
+        self.host.judge = None;
+        self.settings.own_judge = None;
+        self.cast.judging_agent = Some(agent.into());
         self
     }
 
@@ -78,13 +91,32 @@ impl Planner {
     }
 
     /// The repository to work in.
-    pub fn directory(self, directory: impl Into<PathBuf>) -> Self {
-        Self { directory: Some(directory.into()), ..self }
+    pub fn directory(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.place.cwd = Some(directory.into());
+        self
+    }
+
+    /// Reads more providers from this file, as `--providers` does.
+    pub fn providers_file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.place.providers = Some(file.into());
+        self
+    }
+
+    /// The TypeSafe model, as `--judge-model` sets it.
+    pub fn judge_model(mut self, model: &str) -> Self {
+        self.settings.judge_model = Some(model.into());
+        self
+    }
+
+    /// Adds a text to the task, or a folder or an image for the agents to look at, as `--context` does.
+    pub fn context(mut self, path: impl Into<PathBuf>) -> Self {
+        self.settings.attempt.context.push(path.into());
+        self
     }
 
     /// Keeps the journal, the rounds and the report in this new or empty folder.
     pub fn keep_in(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.settings.rounds_dir = Some(folder.into());
+        self.settings.rounds_dir = Some(Environment::of_this_process().typed(folder.into()));
         self
     }
 
@@ -112,7 +144,7 @@ impl Planner {
         self
     }
 
-    /// Lets [`Planner::resume`] go on with files that have changed, as `--allow-stale` does.
+    /// Lets [`Planner::resume`] and [`Planner::rerun`] go on with files that have changed, as `--allow-stale` does.
     pub fn allow_stale(mut self) -> Self {
         self.settings.attempt.allow_stale = true;
         self
@@ -131,9 +163,56 @@ impl Planner {
         self
     }
 
+    /// Is asked each question of a `human` stage that [`Planner::answer`] has not answered. It has a thread of its
+    /// own, so it may block. If it gives no decision, the run ends with [`Error::Failed`], and can be resumed.
+    ///
+    /// ```
+    /// use jev_planner::{Decision, Planner, Workflow};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), jev_planner::Error> {
+    /// let workflow = Workflow::from_text(
+    ///     r#"workflow approve {
+    ///         human sign text="Go on with {{ task }}?" into=decision { option approve; option reject }
+    ///         finish done output="{{ decision.choice }}"
+    ///     }"#,
+    /// )?;
+    /// let result = Planner::new(workflow)
+    ///     .provider("claude", None)
+    ///     .on_question(|inquiry| Some(Decision { choice: inquiry.options[0].name.clone(), comment: String::new() }))
+    ///     .run("the release")
+    ///     .await?;
+    /// assert_eq!(result.output, "approve");
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn on_question(
+        mut self,
+        decide: impl Fn(&Inquiry) -> Option<Decision> + Send + Sync + 'static,
+    ) -> Self {
+        self.host.person = Some(Arc::new(decide));
+        self
+    }
+
+    /// Has [`Planner::rerun`] repeat this stage even if its requests are unchanged, as `--from` does.
+    pub fn repeat_stage(mut self, stage: &str) -> Self {
+        self.stages_to_repeat.push(stage.into());
+        self
+    }
+
+    /// Has [`Planner::rerun`] stop at the first call that would have to be paid for, as `--offline` does.
+    pub fn offline(mut self) -> Self {
+        self.is_offline = true;
+        self
+    }
+
     /// Is called with each round, call, verdict, gate and saved file as it happens.
     pub fn on_progress(mut self, mut watch: impl FnMut(&Progress) + Send + 'static) -> Self {
-        self.host.watcher = Box::new(move |_, update| Progress::of(update).iter().for_each(&mut watch));
+        self.host.watcher = Box::new(move |_, update| {
+            if let Some(progress) = Progress::of(update) {
+                watch(&progress);
+            }
+        });
         self
     }
 
@@ -143,13 +222,30 @@ impl Planner {
         self
     }
 
+    /// What a run with these agents and params can cost, as `jev-planner explain` says. Nobody is called.
+    ///
+    /// ```
+    /// use jev_planner::{Planner, Workflow};
+    ///
+    /// let planner = Planner::new(Workflow::load("ultra")?).provider("codex", None).provider("claude", None);
+    /// assert!(planner.explain()?.cost.agent_calls.max < 20);
+    /// # Ok::<_, jev_planner::Error>(())
+    /// ```
+    pub fn explain(&self) -> Result<Explanation, Error> {
+        let workspace = open(&self.place).map_err(refused)?;
+        let selection = self.cast.select(&workspace).map_err(refused)?;
+        let settings = &self.settings;
+        let found = on_large_stack(|| explain_selection(&selection, settings, &workspace));
+        found.map(Explanation::of).map_err(refused)
+    }
+
     /// Runs the workflow, on a tokio runtime. Dropping the future stops the agents.
     pub async fn run(self, task: &str) -> Result<RunResult, Error> {
-        let Self { cast, directory, mut settings, host } = self;
-        let (environment, task) = (Environment::of_this_process(), Task::new(task));
-        settings.rounds_dir = settings.rounds_dir.map(|folder| environment.typed(folder));
+        self.check_is_no_rerun()?;
+        let Self { cast, place, settings, host, .. } = self;
+        let task = Task::new(task);
         let request = unblocked(move || {
-            let workspace = Workspace::open(&without_config(directory), &environment)?;
+            let workspace = open(&place)?;
             let selection = cast.select(&workspace)?;
             Ok::<_, Refusal>(RunRequest {
                 workspace: workspace.into(),
@@ -167,17 +263,69 @@ impl Planner {
     /// The workflow, task, params and providers are the run's own. Your own agents and judge, the limits and
     /// the permissions are this planner's.
     pub async fn resume(self, folder: impl AsRef<Path>) -> Result<RunResult, Error> {
-        let Self { directory, settings, host, .. } = self;
-        let (environment, folder) = (Environment::of_this_process(), folder.as_ref().to_owned());
-        let located = unblocked(move || {
-            locate::run(Some(&folder), Latest::Real, &without_config(directory), &environment)
-        });
-        conclude(launch::resume(located.await.map_err(refused)?, settings.attempt, host).await)
+        self.check_is_no_rerun()?;
+        let located = find_run(self.place, folder.as_ref().into(), Latest::Real).await?;
+        conclude(launch::resume(located, self.settings.attempt, self.host).await)
+    }
+
+    /// Runs this planner's workflow, agents and params on the task of the run in this folder. An answer of that
+    /// run is taken wherever the request is the same.
+    ///
+    /// An agent or a judge of your own counts as the same while its name is, so use [`Planner::repeat_stage`] after
+    /// changing one.
+    pub async fn rerun(self, folder: impl AsRef<Path>) -> Result<RunResult, Error> {
+        let located = find_run(self.place, folder.as_ref().into(), Latest::Paid).await?;
+        let selection = self.cast.select(&located.workspace).map_err(refused)?;
+        let settings = RerunSettings {
+            workflow: RerunWorkflow::Selected(selection.into()),
+            run: self.settings,
+            task: None,
+            from: self.stages_to_repeat,
+            offline: self.is_offline,
+        };
+        conclude(launch::rerun(located, settings, self.host).await)
+    }
+
+    /// Changes the plan of the finished run in this folder, as `jev-planner revise` does. The agents and the judge
+    /// are this planner's, and its workflow is not used.
+    pub async fn revise(self, folder: impl AsRef<Path>, wish: &str) -> Result<RunResult, Error> {
+        self.check_is_no_rerun()?;
+        let (planned, choices) = find_plan(self.place, self.cast, folder.as_ref().into()).await?;
+        conclude(planned.revise(wish, choices, self.settings, self.host).await)
+    }
+
+    /// Says which steps of that plan a diff has done, as `jev-planner verify` does. The agents and the judge are
+    /// this planner's, and its workflow is not used.
+    pub async fn verify(self, folder: impl AsRef<Path>, diff: &str) -> Result<RunResult, Error> {
+        self.check_is_no_rerun()?;
+        let (planned, choices) = find_plan(self.place, self.cast, folder.as_ref().into()).await?;
+        conclude(planned.verify(diff, choices, self.settings, self.host).await)
+    }
+
+    /// Someone who asked for `offline` must not be made to pay.
+    fn check_is_no_rerun(&self) -> Result<(), Error> {
+        if self.is_offline || !self.stages_to_repeat.is_empty() {
+            return Err(refused("`offline` and `repeat_stage` apply only to `rerun`"));
+        }
+        Ok(())
     }
 }
 
-fn without_config(cwd: Option<PathBuf>) -> WorkspaceChoices {
-    WorkspaceChoices { cwd, no_config: true, ..WorkspaceChoices::default() }
+async fn find_run(place: WorkspaceChoices, folder: PathBuf, kind: Latest) -> Result<Located, Error> {
+    let located =
+        unblocked(move || locate::run(Some(&folder), kind, &place, &Environment::of_this_process()));
+    located.await.map_err(refused)
+}
+
+async fn find_plan(
+    place: WorkspaceChoices,
+    cast: Cast,
+    folder: PathBuf,
+) -> Result<(Planned, WorkflowChoices), Error> {
+    let located = find_run(place, folder, Latest::Planned).await?;
+    let choices = cast.choices(&located.workspace).map_err(refused)?;
+    let planned = unblocked(move || Planned::open(located)).await.map_err(refused)?;
+    Ok((planned, choices))
 }
 
 fn conclude(attempted: Result<Attempted, Refusal>) -> Result<RunResult, Error> {

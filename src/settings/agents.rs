@@ -96,6 +96,21 @@ fn member(
     })
 }
 
+/// One agent, from a spec such as `codex` or `codex:sol`.
+pub fn agent(spec: &str, model: Option<String>, registry: &Registry) -> Result<Member, String> {
+    let spec = spec.to_lowercase();
+    let (provider, name) = provider_and_name(&spec);
+    let config = AgentConfig { provider: Some(provider.into()), model, ..AgentConfig::default() };
+    let member = member(provider, name, Some(&config), registry)?;
+    check_member(&member, registry.find(provider)?)?;
+    Ok(member)
+}
+
+fn provider_and_name(spec: &str) -> (&str, &str) {
+    let (provider, name) = spec.split_once(':').unwrap_or((spec, spec));
+    (provider.trim(), name.trim())
+}
+
 pub fn roster(choices: &AgentChoices, config: &Config, registry: &Registry) -> Result<Roster, String> {
     let (configured, configured_judge) = (&config.agents, config.judge.as_deref());
     let config = |name: &str| {
@@ -104,8 +119,7 @@ pub fn roster(choices: &AgentChoices, config: &Config, registry: &Registry) -> R
     let mut agents: Vec<Member> = Vec::new();
     for spec in specs(choices, configured) {
         let spec = spec.to_lowercase();
-        let (provider, name) = spec.split_once(':').unwrap_or((&spec, &spec));
-        let (provider, name) = (provider.trim(), name.trim());
+        let (provider, name) = provider_and_name(&spec);
         if agents.iter().any(|member| member.name == name) {
             return Err(format!(
                 "the agent `{name}` is listed twice; to run a provider twice, \

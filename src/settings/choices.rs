@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
+
 use super::config::{Mode, ReviewMode};
 use crate::repository::Standing;
+use crate::workflow::Roster;
 
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
@@ -36,6 +39,12 @@ pub struct WorkflowChoices {
     /// In place of those two, a workflow that a scenario or an MCP client names.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub named_elsewhere: Option<NamedWorkflow>,
+    /// In place of `agents`, those that the library's user has put together.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub roster: Option<Roster>,
+    /// Beside `set`, the params that the library's user has set.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub params: IndexMap<String, String>,
     /// A param of the workflow; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE"))]
     pub set: Vec<String>,

@@ -25,7 +25,9 @@ mod spec;
 pub mod task;
 pub mod workspace;
 
-pub use agents::{OWN_PROVIDER, check_recorded, configured_providers, provider_of, roster, typed_providers};
+pub use agents::{
+    OWN_PROVIDER, agent, check_recorded, configured_providers, provider_of, roster, typed_providers,
+};
 pub use attempt::{AttemptSettings, DEFAULT_TIMEOUT, RunSettings, check_timeout};
 pub use choices::{AgentChoices, NamedWorkflow, WorkflowChoices, WorkspaceChoices, switch};
 pub use request::RunRequest;

@@ -71,6 +71,7 @@ pub fn merge(
         }
         settings.insert(name.into(), value);
     }
+    settings.extend(choices.params.clone());
     for typed in &choices.set {
         let (name, value) =
             typed.split_once('=').ok_or_else(|| format!("--set takes NAME=VALUE, not `{typed}`"))?;

@@ -54,7 +54,10 @@ impl Selection {
 
 pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Selection, Refusal> {
     let Workspace { layer, registry, environment, .. } = workspace;
-    let roster = roster(&choices.agents, &layer.config, registry)?;
+    let roster = match &choices.roster {
+        Some(roster) => roster.clone(),
+        None => roster(&choices.agents, &layer.config, registry)?,
+    };
     let prompts = workspace.prompts(choices.prompts.as_ref())?;
     let sources = workspace.sources(prompts.clone());
     let typed = |name: &str| sources.entry(name, &environment.folder, &Standing::User);

@@ -340,9 +340,13 @@ pub struct Human {
     pub options: Vec<HumanOption>,
 }
 
+/// One of the answers that a person is offered.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct HumanOption {
+    /// What a decision names it by.
     pub name: String,
+    /// What picking it means.
     pub description: String,
 }
 

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use jev_planner::{
-    Agent, CallContext, CallError, CancelHandle, Error, Pending, Planner, Progress, Prompt, Reply, Workflow,
+    Agent, Ballot, CallContext, CallError, CancelHandle, Decision, Error, Judge, Judgment, Pending, Planner,
+    Progress, Prompt, Reply, Verdict, Workflow,
 };
 
 use crate::support::*;
@@ -111,4 +112,129 @@ async fn a_workflow_has_the_standing_of_its_checkout_or_of_the_folder_that_it_ru
     assert!(
         matches!(in_a_download, Err(Error::Refused(reason)) if reason.contains("outside the repository"))
     );
+}
+
+/// Answers with a plan, and keeps each prompt.
+#[derive(Clone, Default)]
+struct Drafter(Arc<Mutex<Vec<String>>>);
+
+impl Drafter {
+    fn prompts(&self) -> Vec<String> {
+        self.0.lock().unwrap().clone()
+    }
+
+    fn planner(&self, s: &Sandbox, kdl: &str) -> Planner {
+        Planner::new(Workflow::from_text(kdl).unwrap()).directory(&s.repo).agent("mine", false, self.clone())
+    }
+}
+
+impl Agent for Drafter {
+    fn ask<'a>(&'a self, prompt: &'a Prompt, _: &'a CallContext) -> Pending<'a, Reply> {
+        self.0.lock().unwrap().push(prompt.text.to_string());
+        let mut text =
+            format!("# Plan {}\n\n## Steps\n\n1. Add the limit.\n2. Test it.", self.prompts().len());
+        if prompt.text.contains("rewritten") {
+            text += "\n\n```json\n{\"edits\": [], \"rewritten\": true}\n```";
+        }
+        Box::pin(async move { Ok(Reply::new(text)) })
+    }
+}
+
+const DRAFT: &str = r#"workflow w {
+    ask draft agent=mine text="Plan {{ task }}" into=plan
+    finish done output="{{ plan }}" { result plan }
+}"#;
+
+#[tokio::test]
+async fn a_rerun_pays_only_for_what_has_changed() {
+    let (s, agent) = (Sandbox::new(), Drafter::default());
+    let kept = s.repo.join("kept");
+    let notes = s.write("notes.md", "Mind the quota");
+    agent.planner(&s, DRAFT).context(notes).keep_in(&kept).run(TASK).await.unwrap();
+    has(&agent.prompts()[0], "Mind the quota");
+
+    let same = agent.planner(&s, DRAFT).rerun(&kept).await.unwrap();
+    has(&same.output, "# Plan 1");
+    let changed = DRAFT.replace("Plan {{", "Outline {{");
+    let offline = agent.planner(&s, &changed).offline().rerun(&kept).await;
+    assert!(matches!(offline, Err(Error::Failed { .. })));
+    assert!(matches!(agent.planner(&s, DRAFT).offline().run(TASK).await, Err(Error::Refused(_))));
+    assert_eq!(agent.prompts().len(), 1);
+
+    let repeated = agent.planner(&s, DRAFT).repeat_stage("draft").rerun(&kept).await.unwrap();
+    has(&repeated.output, "# Plan 2");
+}
+
+#[tokio::test]
+async fn a_kept_plan_is_revised_and_verified_by_the_planners_own_agents() {
+    let (s, agent) = (Sandbox::new(), Drafter::default());
+    let kept = s.repo.join("kept");
+    agent.planner(&s, DRAFT).keep_in(&kept).run(TASK).await.unwrap();
+
+    let revised = agent.planner(&s, DRAFT).revise(&kept, "Do not use Redis").await.unwrap();
+    has(&agent.prompts()[1], "Do not use Redis");
+    has(&agent.prompts()[1], "# Plan 1");
+    lacks(&revised.output, "# Plan 1");
+
+    // This agent gives no steps in the form that is asked for, which must not pass for a verdict.
+    let diff = "--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-a\n+b\n";
+    let verified = agent.planner(&s, DRAFT).judge(Doubter).verify(&kept, diff).await;
+    assert!(matches!(verified, Err(Error::Failed { .. })), "{verified:?}");
+}
+
+struct Doubter;
+
+impl Judge for Doubter {
+    fn judge<'a>(&'a self, ballot: &'a Ballot, _: &'a CallContext) -> Pending<'a, Verdict> {
+        let answers = ballot.questions.keys().map(|id| (id.clone(), Judgment::Noul { noul: 0.25 })).collect();
+        Box::pin(async move { Ok(Verdict { answers, ..Verdict::default() }) })
+    }
+
+    fn name(&self) -> &str {
+        "Doubter"
+    }
+}
+
+#[tokio::test]
+async fn a_judge_goes_by_its_own_name() {
+    let s = Sandbox::new();
+    let kdl = r#"workflow w {
+        judge weigh into=v { state task; noul sound "Is it sound?" }
+        finish done output="{{ run.judge }}: {{ v.sound.noul }}"
+    }"#;
+    let planner = Drafter::default().planner(&s, kdl).judge(Doubter).keep_in(s.repo.join("kept"));
+    assert_eq!(planner.run(TASK).await.unwrap().output, "Doubter: 0.25");
+    let report = s.read("kept/report.html");
+    has(&report, "Doubter");
+    lacks(&report, "Jev");
+}
+
+#[tokio::test]
+async fn a_decision_that_was_not_offered_is_no_answer() {
+    let s = Sandbox::new();
+    let kdl = "workflow w { human sign text=Go into=d { option approve; option reject }; finish done }";
+    for decision in [None, Some(Decision { choice: "maybe".into(), comment: String::new() })] {
+        let planner = Drafter::default().planner(&s, kdl).on_question(move |_| decision.clone());
+        assert!(matches!(planner.run(TASK).await, Err(Error::Failed { .. })));
+    }
+}
+
+#[test]
+fn a_workflow_from_a_text_reads_no_file() {
+    let s = Sandbox::new();
+    let secret = s.write("secret.md", "THE SECRET");
+    let kdl = format!("workflow w {{ ask a prompt={secret:?}; finish done }}");
+    assert!(matches!(Workflow::from_text(&kdl), Err(Error::Refused(_))));
+    assert_eq!(Workflow::check_text(&kdl).unwrap()[0].code, "unreadable-file");
+}
+
+#[test]
+fn scenarios_of_a_broken_workflow_do_not_pass() {
+    let s = Sandbox::new();
+    let file = s.write("w.kdl", "workflow w {\n    finish done output=\"{{ tsak }}\"\n}");
+    s.write("w.test.yaml", "expect: {exit: 0}");
+    let report = jev_planner::test(&s.repo).unwrap();
+    assert!(!report.passed());
+    assert_eq!(report.diagnostics, Workflow::check(file.to_str().unwrap()).unwrap());
+    assert_eq!(report.diagnostics[0].line, 2);
 }

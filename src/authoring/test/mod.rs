@@ -30,10 +30,15 @@ pub struct Tested {
     pub coverage: Coverage,
 }
 
+/// How one scenario came out.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct TestedScenario {
+    /// The file that holds it.
     pub file: String,
+    /// Its `name`, or else its number in the file.
     pub name: String,
-    /// How the run differs from what is expected.
+    /// How the run differs from what is expected. Empty if it passed.
     pub faults: Vec<String>,
 }
 
