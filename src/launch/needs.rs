@@ -76,7 +76,7 @@ fn unconnected<'s>(spec: &'s RunSpec, services: &Services) -> IndexMap<&'s str, 
 fn check_writers_were_chosen(spec: &RunSpec, services: &Services) -> Result<(), String> {
     let Attempt { workspace, settings, .. } = &spec.attempt;
     for provider in unconnected(spec, services).keys() {
-        if !settings.allow_exec && workspace.is_an_unchosen_writer(provider, settings) {
+        if !settings.allow_exec && workspace.is_an_unchosen_writer(provider, &settings.chosen_providers) {
             return Err(format!(
                 "the provider `{provider}` works in the real repository and can change it, and a config or a journal picked it; \
                  pass --allow-exec if you want that"

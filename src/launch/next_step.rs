@@ -8,7 +8,7 @@ use crate::record::entry::State;
 use crate::record::header::Header;
 use crate::runtime::budget::Budget;
 use crate::runtime::session::Session;
-use crate::settings::{Attempt, AttemptSettings};
+use crate::settings::Attempt;
 use crate::text::shell_word;
 use crate::workflow::{Member, builtin};
 
@@ -98,8 +98,7 @@ impl CommandLine {
             command.add("--context", path.display());
         }
         // The next command has only the journal's word for who was picked.
-        let is_unchosen =
-            |agent: &Member| workspace.is_an_unchosen_writer(&agent.provider, &AttemptSettings::default());
+        let is_unchosen = |agent: &Member| workspace.is_an_unchosen_writer(&agent.provider, &[]);
         if settings.allow_exec || header.roster.everyone().any(is_unchosen) {
             command.flag("--allow-exec");
         }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::worker::LastWords;
 use crate::diagnostic::refusal::Refusal;
 use crate::display::report;
 use crate::launch::{Attempted, Delivery};
@@ -12,6 +11,9 @@ use crate::record::result::RunResult;
 use crate::record::{RunRecord, journal, location};
 use crate::repository::rescue;
 use crate::text::{head, one_line, plural};
+
+/// What `wait` is to say in place of what the journal tells.
+pub type LastWords = Result<String, String>;
 
 /// In bytes. Past about 45,000 characters, a host cuts out the middle.
 const LONGEST_OUTPUT: usize = 38_000;

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::order::{self, Order};
-use super::reply;
-use super::worker::{self, LastWords, Worker};
+use super::reply::{self, LastWords};
+use super::worker::{self, Worker};
 use crate::diagnostic::refusal::Refusal;
 use crate::locked;
 use crate::platform::{Environment, unblocked};

@@ -10,16 +10,13 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 
 use super::order::{self, Order};
-use super::reply;
+use super::reply::{self, LastWords};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::signals::cancel_on_signals;
 use crate::platform::{CancelHandle, Environment};
 use crate::repository::rescue;
 
 type Announcement = Result<PathBuf, String>;
-
-/// What `wait` is to say in place of what the journal tells.
-pub type LastWords = Result<String, String>;
 
 /// A run that this server started.
 #[derive(Clone)]

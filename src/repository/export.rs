@@ -11,9 +11,8 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use super::history::Blob;
-use super::listing::MOST_FILES;
-use super::view::{self, LARGEST_FILE, LARGEST_VIEW};
-use super::{GitError, Repository, Tree, TreeKind, ViewError, ViewFolder, git};
+use super::view_error::{LARGEST_FILE, LARGEST_VIEW, MOST_FILES};
+use super::{GitError, Repository, Tree, TreeKind, ViewError, ViewFolder, git, view};
 
 /// The files are removed when this is dropped.
 pub struct Export {

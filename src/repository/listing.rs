@@ -13,10 +13,9 @@ use super::default_branch::DefaultBranch;
 use super::gaps::{Gap, Gaps};
 use super::git::{self, KnownPath};
 use super::names::{JOURNAL_NAME, is_public};
+use super::view_error::MOST_FILES;
 use super::{Tree, TreeKind, ViewError};
 use crate::platform::Environment;
-
-pub const MOST_FILES: usize = 2_000_000;
 
 /// Paths are from the tree's root, and pass through no link.
 #[derive(Default)]

@@ -20,6 +20,7 @@ pub mod rescue;
 mod standing;
 mod tree;
 mod view;
+mod view_error;
 mod view_folder;
 pub mod walk;
 
@@ -44,7 +45,8 @@ pub use path_error::PathError;
 use standing::Findings;
 pub use standing::Standing;
 pub use tree::{Tree, TreeKind};
-pub use view::{CopyProgress, View, ViewError, ViewMaker};
+pub use view::{CopyProgress, View, ViewMaker};
+pub use view_error::ViewError;
 pub use view_folder::{LeftView, ViewFolder};
 
 pub struct Repository {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::config::Config;
 use super::layer::{Layer, Origin};
 use super::sources::{DiskSources, PromptsFolder};
-use super::{AttemptSettings, WorkspaceChoices, configured_providers};
+use super::{WorkspaceChoices, configured_providers};
 use crate::diagnostic::refusal::{Refusal, cannot_read};
 use crate::platform::Environment;
 use crate::platform::paths::shown;
@@ -74,8 +74,9 @@ impl Workspace {
     }
 
     /// Whether this provider works in the real repository, where it may write, and the user has not picked it.
-    pub fn is_an_unchosen_writer(&self, provider: &str, settings: &AttemptSettings) -> bool {
-        let mut chosen = self.users_providers.iter().chain(&settings.chosen_providers);
+    /// `typed` are the providers that they have named for this attempt.
+    pub fn is_an_unchosen_writer(&self, provider: &str, typed: &[String]) -> bool {
+        let mut chosen = self.users_providers.iter().chain(typed);
         self.registry.find(provider).is_ok_and(Provider::skips_the_view) && !chosen.any(|id| id == provider)
     }
 

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use minijinja::value::Object;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 
+use super::fault::fault;
 use super::{FaultKind, Names, UNGUARDED, Value, filters, guards, value};
 
 /// Stops a runaway loop within seconds, and is far more than any prompt needs.
@@ -27,10 +28,6 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     filters::register(&mut env);
     env
 });
-
-pub fn fault(reason: String) -> Error {
-    FaultKind::Other.error(reason)
-}
 
 /// The few names that one term uses. Searching them is quicker than hashing them.
 #[derive(Debug)]

@@ -72,3 +72,8 @@ impl From<Fault> for String {
         fault.to_string()
     }
 }
+
+/// The error of a filter or a guard that is of no special kind.
+pub fn fault(reason: String) -> minijinja::Error {
+    FaultKind::Other.error(reason)
+}

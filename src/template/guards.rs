@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, State};
 
-use super::environment::fault;
+use super::fault::fault;
 use super::{FaultKind, Value, value};
 use crate::text::suggest;
 

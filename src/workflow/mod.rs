@@ -21,9 +21,10 @@ use crate::template::infer::watcher::TypeWatcher;
 use crate::template::{Term, citations};
 pub use check::AgentCheck;
 pub use model::*;
+pub use params::Inputs;
 pub use roster::{Member, Roster, check_agent_name};
 use sources::{Compiler, Frozen};
-pub use vet::{Binding, Inputs};
+pub use vet::Binding;
 
 /// A workflow with all that it calls, in which the compiler found no error.
 #[derive(Debug)]

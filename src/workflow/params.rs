@@ -3,9 +3,20 @@
 use indexmap::IndexMap;
 use minijinja::value::ValueKind;
 
-use super::{Assertion, Name, Param, TaskKind, Workflow};
+use super::{Assertion, Name, Param, Roster, TaskKind, Workflow};
 use crate::template::{Names, Value, diff, value};
 use crate::text::{quoted, suggest};
+
+/// What a run is given.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub roster: &'a Roster,
+    /// The params that are set, as typed.
+    pub settings: &'a IndexMap<String, String>,
+    /// None where there is no run, and so no task.
+    pub task: Option<&'a str>,
+    pub max_calls: u64,
+}
 
 pub type Values = IndexMap<String, Value>;
 

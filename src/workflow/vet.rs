@@ -1,24 +1,11 @@
 //! Holding a program against the agents and params that it is to run with.
 
-use indexmap::IndexMap;
-
 use super::forecast::Forecast;
-use super::params::Values;
-use super::{AgentCheck, Program, Roster, budget, check};
+use super::params::{Inputs, Values};
+use super::{AgentCheck, Program, budget, check};
 use crate::diagnostic::refusal::Refusal;
 use crate::syntax::on_large_stack;
 use crate::template::Value;
-
-/// What a run is given.
-#[derive(Clone, Copy)]
-pub struct Inputs<'a> {
-    pub roster: &'a Roster,
-    /// The params that are set, as typed.
-    pub settings: &'a IndexMap<String, String>,
-    /// None where there is no run, and so no task.
-    pub task: Option<&'a str>,
-    pub max_calls: u64,
-}
 
 /// The params of a program, as far as its inputs settle them.
 pub enum Binding {

@@ -12,13 +12,14 @@ use rayon::prelude::*;
 use rustix::fs::OFlags;
 use sha2::{Digest, Sha256};
 
-use super::{Copied, FileStamp, LARGEST_FILE, LARGEST_VIEW, View, ViewError};
+use super::{Copied, FileStamp, View};
 use crate::platform::CancelHandle;
 use crate::repository::gaps::Gap;
 use crate::repository::git::KnownPath;
 use crate::repository::names::is_hidden;
+use crate::repository::view_error::{LARGEST_FILE, LARGEST_VIEW};
 use crate::repository::{
-    Attachment, CONTEXT_FOLDER, Fingerprint, Listing, Repository, Tree, TreeKind, listing,
+    Attachment, CONTEXT_FOLDER, Fingerprint, Listing, Repository, Tree, TreeKind, ViewError, listing,
 };
 
 /// What a view of a subfolder takes from the folders above, by lower-case name up to the first dot.

@@ -60,8 +60,8 @@ pub fn cites_any(text: &str) -> bool {
 
 pub(super) fn missing_paths(state: &State, text: &str) -> Result<Vec<Value>, minijinja::Error> {
     let index = state.lookup(INDEX).and_then(|index| index.downcast_object::<Handle>());
-    let index = index
-        .ok_or_else(|| super::environment::fault("`missing_paths` can be used only in a stage".into()))?;
+    let index =
+        index.ok_or_else(|| super::fault::fault("`missing_paths` can be used only in a stage".into()))?;
     let record =
         |Missing { path, near }| Value::from_pairs([("path", Value::from(path)), ("near", near.into())]);
     Ok(missing(text, &*index.0).into_iter().map(record).collect())

@@ -1,6 +1,6 @@
 //! What a diff has of a file's content.
 
-use super::file::Hunk;
+use super::hunk::Hunk;
 
 /// In bytes. People write shorter lines, and even minifiers that wrap theirs write longer ones.
 const LONG_LINE: usize = 300;

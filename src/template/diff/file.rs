@@ -3,6 +3,7 @@
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
 
 use super::content::Content;
+use super::hunk::{Hunk, text};
 use super::notices::Notice;
 use super::sections::{Section, damaged};
 
@@ -17,19 +18,6 @@ pub struct ChangedFile {
     pub mode: Option<&'static str>,
     pub content: Content,
     pub hunks: Vec<Hunk>,
-}
-
-pub struct Hunk {
-    pub old_start: usize,
-    pub new_start: usize,
-    /// The function that it lies in.
-    pub heading: String,
-    /// Each with its sign: `+`, `-` or a space.
-    pub lines: Vec<(char, String)>,
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(bytes)).into()
 }
 
 /// As bytes, since a quoted name need not be UTF-8.
@@ -128,21 +116,5 @@ impl ChangedFile {
             hunks.clear();
         }
         Ok(Self { path, old_path, status, mode, content, hunks })
-    }
-}
-
-impl From<&diffy::Hunk<'_, [u8]>> for Hunk {
-    fn from(hunk: &diffy::Hunk<'_, [u8]>) -> Self {
-        let line = |line: &diffy::Line<[u8]>| match line {
-            diffy::Line::Context(line) => (' ', text(line)),
-            diffy::Line::Delete(line) => ('-', text(line)),
-            diffy::Line::Insert(line) => ('+', text(line)),
-        };
-        Self {
-            old_start: hunk.old_range().start(),
-            new_start: hunk.new_range().start(),
-            heading: hunk.function_context().map(text).unwrap_or_default(),
-            lines: hunk.lines().iter().map(line).collect(),
-        }
     }
 }

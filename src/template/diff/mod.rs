@@ -2,6 +2,7 @@
 
 mod content;
 mod file;
+mod hunk;
 mod notices;
 mod parts;
 mod place;
@@ -13,7 +14,7 @@ use std::path::Path;
 
 use minijinja::Error;
 
-use super::environment::fault;
+use super::fault::fault;
 use super::types::{Type, Words};
 use super::{Value, value};
 use content::Content;

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::file::{ChangedFile, Hunk};
+use super::file::ChangedFile;
+use super::hunk::Hunk;
 use crate::text::{head, one_line};
 
 /// For "(part 10 of 12)", a hunk's header and a line's number.

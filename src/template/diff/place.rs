@@ -3,7 +3,7 @@
 use minijinja::Error;
 use serde::Serialize;
 
-use crate::template::environment::fault;
+use crate::template::fault::fault;
 use crate::template::guards::get_path;
 use crate::template::types::Type;
 use crate::template::{Value, value};

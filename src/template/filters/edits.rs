@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use minijinja::Error;
 
-use crate::template::environment::fault;
+use crate::template::fault::fault;
 use crate::template::guards::get_path;
 use crate::template::{Value, value};
 use crate::text::one_line;

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use minijinja::Error;
 use minijinja::value::{Rest, ValueKind};
 
-use crate::template::environment::fault;
+use crate::template::fault::fault;
 use crate::template::guards::get_path;
 use crate::template::{FaultKind, Value, value};
 

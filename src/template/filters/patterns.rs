@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobSetBuilder};
 use minijinja::Error;
 
 use crate::locked;
-use crate::template::environment::fault;
+use crate::template::fault::fault;
 use crate::template::{Value, value};
 
 /// A loop tests many texts against one pattern, which is slow to compile.
