@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use super::{Exit, block_on, handover, person};
+use super::{Exit, block_on, ending, person};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::events::Progress;
 use crate::display::progress::{ProgressView, Verbosity, warn};
@@ -67,7 +67,7 @@ pub fn drive<F>(host: Host, verbosity: Verbosity, attempt: impl FnOnce(Host) -> 
 where
     F: Future<Output = Result<Attempted, Refusal>>,
 {
-    handover::print(see_through(host, attempt)?, verbosity)
+    ending::print(see_through(host, attempt)?, verbosity)
 }
 
 pub fn see_through<F>(host: Host, attempt: impl FnOnce(Host) -> F) -> Result<Attempted, Refusal>

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::run::RunFlags;
-use super::{Exit, attempt, handover, stdin};
+use super::{Exit, attempt, ending, stdin};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
 use crate::launch::{Host, Planned};
@@ -67,7 +67,7 @@ pub fn revise(ReviseArgs { mut words, flags }: ReviseArgs) -> Exit {
     if let Some(after) = attempted.record.text_result("plan").filter(|_| verbosity > Verbosity::Quiet) {
         note(&changes(&before, after));
     }
-    handover::print(attempted, verbosity)
+    ending::print(attempted, verbosity)
 }
 
 fn changes(before: &str, after: &str) -> String {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::attempt::{self, AttemptFlags};
-use super::{Exit, block_on, handover, misspelt, open, stdin};
+use super::{Exit, block_on, ending, misspelt, open, stdin};
 use crate::authoring::scenario::{self, Staged};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
@@ -106,7 +106,7 @@ fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
     let answers = AnswerSource::Scenario(scenario.into());
     let request =
         RunRequest { workspace: workspace.into(), selection, task, settings: flags.settings()?, answers };
-    handover::print(block_on(launch::start(request, host))?, verbosity)
+    ending::print(block_on(launch::start(request, host))?, verbosity)
 }
 
 impl RunFlags {

@@ -7,12 +7,12 @@ use super::{Configured, Editor};
 use crate::authoring::check::{Check, CheckSettings, Depth};
 use crate::diagnostic::{Code, Problems, Source};
 use crate::settings::sources::{DiskSources, Texts};
-use crate::workflow::sources::{Compiler, Frozen};
+use crate::workflow::sources::{Compiler, FrozenSources};
 
 /// What `check` finds in one workflow.
 pub(super) struct WorkflowCheck {
     pub problems: Problems,
-    pub files: Frozen,
+    pub files: FrozenSources,
     /// No slip hid any of its files.
     was_built: bool,
     depth: Depth,
@@ -56,7 +56,12 @@ impl DueChecks {
             Err(why) => {
                 let problem =
                     Source::new(workflow, "").span(0..0).problem(Code::UnreadableFile, why.reason, why.help);
-                WorkflowCheck { problems: problem.into(), was_built: false, files: Frozen::default(), depth }
+                WorkflowCheck {
+                    problems: problem.into(),
+                    was_built: false,
+                    files: FrozenSources::default(),
+                    depth,
+                }
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::repository::Standing;
 use crate::syntax::Node;
 use crate::template::infer::watcher::Role;
 use crate::text::sha256;
-use crate::workflow::sources::Frozen;
+use crate::workflow::sources::FrozenSources;
 use crate::workflow::{Analysis, builtin};
 
 impl Editor {
@@ -66,14 +66,14 @@ fn declared(role: Role, word: &str, nodes: &[Node]) -> Vec<Span> {
         .collect()
 }
 
-fn declared_in(role: Role, word: &str, file: &str, files: &Frozen) -> Vec<Span> {
+fn declared_in(role: Role, word: &str, file: &str, files: &FrozenSources) -> Vec<Span> {
     let text = files.texts.get(file).filter(|text| is_kdl(file) && text.contains(word));
     let document = text.and_then(|text| Editor::document(file, text));
     document.map_or(Vec::new(), |document| declared(role, word, &document.nodes))
 }
 
 /// The start of the prompt or workflow whose path is at this offset.
-fn named_file(Document { source, .. }: &Document, offset: usize, files: &Frozen) -> Option<Span> {
+fn named_file(Document { source, .. }: &Document, offset: usize, files: &FrozenSources) -> Option<Span> {
     let is_here = |reference: &str| {
         mentions(&source.text, reference).iter().any(|range| (range.start - 1..=range.end).contains(&offset))
     };

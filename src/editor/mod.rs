@@ -26,7 +26,7 @@ use crate::settings::{AgentChoices, Workspace, WorkspaceChoices, roster};
 use crate::syntax::{Node, unfinished};
 use crate::template::infer::watcher::{Sighting, TypeWatcher, Watched};
 use crate::text::unix_lines;
-use crate::workflow::sources::{Compiler, Frozen};
+use crate::workflow::sources::{Compiler, FrozenSources};
 use crate::workflow::{AgentCheck, Analysis, Roster, grammar};
 pub use checks::DoneChecks;
 pub use completion::Completions;
@@ -194,7 +194,7 @@ impl Editor {
     }
 
     /// A workflow keeps its files while a slip hides them.
-    fn note_uses(&mut self, workflow: &str, files: &Frozen, was_built: bool) {
+    fn note_uses(&mut self, workflow: &str, files: &FrozenSources, was_built: bool) {
         let used = self.uses.entry(workflow.into()).or_default();
         if was_built {
             used.clear();

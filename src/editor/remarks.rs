@@ -6,7 +6,7 @@ use super::Editor;
 use super::checks::WorkflowCheck;
 use crate::diagnostic::{Problem, Problems};
 use crate::text::nearest;
-use crate::workflow::sources::Frozen;
+use crate::workflow::sources::FrozenSources;
 
 /// A problem, where a file shows it.
 pub struct Remark {
@@ -61,7 +61,7 @@ fn fix(problem: &Problem) -> Option<Fix> {
 }
 
 /// Where the entry first names a file that leads to `target`.
-fn way_to(target: &str, files: &Frozen) -> Option<Range<usize>> {
+fn way_to(target: &str, files: &FrozenSources) -> Option<Range<usize>> {
     let leads_there = |file: &str| files.reached_from(file, |_| true).contains(target);
     let references = files.links.get(&files.entry)?.iter().filter(|(_, file)| leads_there(file));
     let text = files.texts.get(&files.entry)?;

@@ -2,8 +2,8 @@
 
 use serde_json::Value as Json;
 
+use super::lenient_json;
 use super::shape::same_word;
-use super::slips;
 
 pub struct FoundBlock<'a> {
     /// The text before the block, or all of it if there is none.
@@ -69,7 +69,7 @@ fn blocks(answer: &str, fields: &[&str]) -> Vec<Block> {
 
 /// The value at the start of `text` if it is meant as the answer, and how much text it takes up.
 fn parse(text: &str, fields: &[&str], may_be_empty: bool) -> (Option<Result<Json, String>>, usize) {
-    match slips::read(text) {
+    match lenient_json::read(text) {
         Ok((json, length)) => {
             let is_field = |key: &String| fields.iter().any(|field| same_word(key, field));
             let ours = json
@@ -105,5 +105,5 @@ fn has_key(text: &str, fields: &[&str]) -> bool {
 }
 
 fn has_broken_fence(text: &str) -> bool {
-    text.split("```json").skip(1).any(|block| slips::read(block).is_err())
+    text.split("```json").skip(1).any(|block| lenient_json::read(block).is_err())
 }

@@ -16,7 +16,7 @@ impl Machine {
         thread: &mut Thread,
         visit: &Visit,
     ) -> Result<Value, Failure> {
-        self.world().witness.iter_mut().for_each(|witness| witness.see_variables(frame));
+        self.world().history.iter_mut().for_each(|history| history.see_variables(frame));
         let scope = Scope::new(self, frame, visit);
         if let Some(fan_out) = &call.fan_out {
             return self.call_for_each(call, fan_out, &scope).await;

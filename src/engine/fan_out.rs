@@ -3,8 +3,8 @@
 use minijinja::value::ValueKind;
 
 use super::frame::Scope;
+use super::keyed_futures::KeyedFutures;
 use super::machine::Machine;
-use super::strands::Strands;
 use super::world::Visit;
 use super::{Failure, FailureKind};
 use crate::template::{Value, value};
@@ -65,7 +65,7 @@ impl Machine {
     ) -> Result<Value, Failure> {
         let (width, mut results) =
             (scope.count(&fan_out.concurrency)?.max(1), vec![Value::from(()); work.len()]);
-        let (mut waiting, mut running) = (work.into_iter().enumerate(), Strands::new());
+        let (mut waiting, mut running) = (work.into_iter().enumerate(), KeyedFutures::new());
         loop {
             while running.len() < width
                 && let Some((index, future)) = waiting.next()

@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Poll;
 
-use super::witness::Witness;
+use super::history_digest::HistoryDigest;
 use super::world::{Visit, World};
 use super::*;
 use crate::template::{Fault, UNGUARDED, Value, citations, value};
@@ -35,9 +35,9 @@ impl Machine {
                 .map(|(name, value)| (name.into(), value)),
         );
         let asks_a_person = setup.program.stages().any(|stage| matches!(stage.action, Action::Human(_)));
-        let mut witness = asks_a_person.then(Witness::default);
-        witness.iter_mut().for_each(|witness| witness.see_text(&setup.task));
-        Self { world: World::new(witness).into(), setup, constants }
+        let mut history = asks_a_person.then(HistoryDigest::default);
+        history.iter_mut().for_each(|history| history.see_text(&setup.task));
+        Self { world: World::new(history).into(), setup, constants }
     }
 
     /// Nothing ever waits for this lock: it is there so that an engine can move between threads.
@@ -80,7 +80,7 @@ impl Machine {
             let outcome = world.open.get_mut(id.as_str()).and_then(Option::take);
             let Some(outcome) = outcome else { return Poll::Pending };
             world.open.remove(id.as_str());
-            world.witness.iter_mut().for_each(|witness| witness.see_call(&call.request, &outcome));
+            world.history.iter_mut().for_each(|history| history.see_call(&call.request, &outcome));
             Poll::Ready(outcome)
         })
         .await

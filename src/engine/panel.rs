@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 
 use super::exchange::Answered;
 use super::frame::{Frame, Scope, Thread};
+use super::keyed_futures::KeyedFutures;
 use super::machine::Machine;
-use super::strands::Strands;
 use super::world::Visit;
 use super::{Comparison, Failure, FailureKind, Gate, Note, Request, gate};
 use crate::template::{Fault, FaultKind, Value, value};
@@ -43,7 +43,7 @@ impl Machine {
         accepts_to: Option<&str>,
     ) -> Result<(Value, Option<(String, Frame<'w>)>), Failure> {
         let scope = Scope::new(self, frame, visit);
-        let mut calls = Strands::new();
+        let mut calls = KeyedFutures::new();
         let members = self.panel_members(panel, &scope)?;
         for member in &members {
             calls.push(
@@ -57,7 +57,7 @@ impl Machine {
         tally.check_reachable(None, &scope)?;
         let accept = panel.accept.as_ref().filter(|_| accepts_to.is_some());
         let (mut untried, mut trying, mut timer) =
-            (VecDeque::<String>::new(), Strands::new(), Strands::new());
+            (VecDeque::<String>::new(), KeyedFutures::new(), KeyedFutures::new());
         loop {
             if let Some(accept) = accept.filter(|_| trying.len() == 0)
                 && let Some(agent) = untried.pop_front()

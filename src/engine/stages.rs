@@ -1,8 +1,8 @@
 //! The work of each kind of stage, apart from those with a file of their own.
 
 use super::frame::{Frame, Scope, Thread};
+use super::keyed_futures::KeyedFutures;
 use super::machine::Machine;
-use super::strands::Strands;
 use super::world::Visit;
 use super::{Decision, Failure, Inquiry, Outcome, Request};
 use crate::template::{Term, Value, value};
@@ -46,7 +46,7 @@ impl Machine {
         frame: &mut Frame<'_>,
         visit: &Visit,
     ) -> Result<(), Failure> {
-        let mut running = Strands::new();
+        let mut running = KeyedFutures::new();
         for branch in branches {
             let mut own = frame.clone();
             running.push(branch, async move {
@@ -72,9 +72,9 @@ impl Machine {
 
     async fn human(&self, human: &Human, scope: &Scope<'_>) -> Result<Value, Failure> {
         let (id, text) = (scope.visit.id.call("human"), scope.text(&human.text)?);
-        let preceding = self.world().witness.as_mut().map_or_else(String::new, |witness| {
-            witness.see_variables(scope.frame);
-            witness.digest()
+        let preceding = self.world().history.as_mut().map_or_else(String::new, |history| {
+            history.see_variables(scope.frame);
+            history.digest()
         });
         let inquiry = Inquiry { text, options: human.options.clone(), preceding };
         match self.call(&id, Request::Human(inquiry)).await {

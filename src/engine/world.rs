@@ -1,8 +1,8 @@
-//! What all the strands of a run share: the clock, open calls, counts and rounds.
+//! What all the branches of a run share: the clock, open calls, counts and rounds.
 
 use std::collections::{HashMap, HashSet};
 
-use super::witness::Witness;
+use super::history_digest::HistoryDigest;
 use super::*;
 use crate::template::{Value, value};
 use crate::text::Text;
@@ -19,7 +19,7 @@ pub struct World {
     /// Bytes, since a loop can save and say without ever waiting for the driver.
     pub(super) told: usize,
     /// Only in a program that asks a person.
-    pub witness: Option<Witness>,
+    pub history: Option<HistoryDigest>,
     pub dropped: Vec<String>,
     rounds: Vec<RunRound>,
     folders: HashSet<String>,
@@ -42,8 +42,8 @@ pub struct Visit {
 }
 
 impl World {
-    pub fn new(witness: Option<Witness>) -> Self {
-        Self { witness, ..Self::default() }
+    pub fn new(history: Option<HistoryDigest>) -> Self {
+        Self { history, ..Self::default() }
     }
 
     pub fn receive(&mut self, event: Event) {

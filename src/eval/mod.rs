@@ -25,7 +25,7 @@ use crate::record::evaluation::{Evaluation, Graded};
 use crate::record::location;
 use crate::repository::Export;
 use crate::runtime::budget::SharedBudget;
-use crate::runtime::workplace::Workplace;
+use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::{AnswerSource, RunSpec, Workspace, rehearsal};
 use crate::workflow::forecast::Bounds;
 use case::grader_for;
@@ -183,9 +183,9 @@ impl<'a> Evaluator<'a> {
         let repository = &self.workspace.repository;
         if self.suite.cases.iter().any(|case| case.at.is_none()) && !self.is_scripted() {
             let mut host = self.host();
-            let mut workplace =
-                Workplace::new(repository.clone(), host.own_files([], repository), self.cancel.clone());
-            self.working_tree = workplace.measure(&mut host.watcher).await?.id;
+            let mut keeper =
+                ViewKeeper::new(repository.clone(), host.own_files([], repository), self.cancel.clone());
+            self.working_tree = keeper.measure(&mut host.watcher).await?.id;
         }
         let folder = location::evaluation_folder(repository, runner::folder_name(&self.suite.name).as_ref())?;
         let cases = futures_util::stream::iter(self.suite.cases.iter().enumerate());

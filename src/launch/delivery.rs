@@ -100,10 +100,10 @@ pub(super) fn output_entry(attempt: &Attempt) -> Entry {
 
 pub(super) async fn of_live_run(
     attempt: Attempt,
-    LiveRun { session, archive, workplace }: LiveRun,
+    LiveRun { session, archive, keeper }: LiveRun,
 ) -> Attempted {
     let attempted = unblocked(move || of_session(&attempt, session, archive)).await;
-    workplace.leave(matches!(attempted.next_step, Some(NextStep::Resume(_)))).await;
+    keeper.leave(matches!(attempted.next_step, Some(NextStep::Resume(_)))).await;
     attempted
 }
 

@@ -7,7 +7,7 @@ use crate::runtime::job::Answerers;
 use crate::runtime::preview::Preview;
 use crate::runtime::reuse::Reuse;
 use crate::runtime::services;
-use crate::runtime::workplace::Workplace;
+use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::{AnswerSource, RunSpec};
 use crate::syntax::on_large_stack;
 use crate::text::some_of;
@@ -16,10 +16,10 @@ use crate::text::some_of;
 pub(super) async fn gather(
     spec: &mut RunSpec,
     answerers: &Answerers,
-    workplace: &Workplace,
+    keeper: &ViewKeeper,
     host: &mut Host,
 ) -> Result<Reuse, Refusal> {
-    let aside = &workplace.own.aside;
+    let aside = &keeper.own.aside;
     let (options, earlier) = match &mut spec.answers {
         AnswerSource::Agents | AnswerSource::Scenario(_) => return Ok(Reuse::default()),
         AnswerSource::Evaluation { earlier, .. } => {
@@ -34,7 +34,7 @@ pub(super) async fn gather(
         return Ok(reuse);
     }
 
-    let (job, workspace, files) = (spec.job.clone(), spec.attempt.workspace.clone(), workplace.files.clone());
+    let (job, workspace, files) = (spec.job.clone(), spec.attempt.workspace.clone(), keeper.files.clone());
     let (preview, reuse) = unblocked(move || {
         let read = |path: &str| services::read(&workspace.repository, &workspace.secrets, path);
         let preview = on_large_stack(|| reuse.preview(&job, files.as_deref(), read));

@@ -12,7 +12,7 @@ use crate::record::Update;
 use crate::repository::{Fingerprint, Repository};
 use crate::runtime::recorder::Watcher;
 use crate::runtime::services::Person;
-use crate::runtime::workplace::OwnFiles;
+use crate::runtime::view_keeper::OwnFiles;
 
 pub struct Host {
     pub watcher: Watcher,

@@ -47,8 +47,8 @@ pub async fn launch(mut spec: RunSpec, mut host: Host) -> Result<Attempted, Refu
         return session::play(&spec, scenario, host);
     }
 
-    let mut workplace = view::workplace_for(&spec, &host);
-    let replayed = replay::up_to_where_it_stopped(&spec, &mut workplace).await?;
+    let mut keeper = view::keeper_for(&spec, &host);
+    let replayed = replay::up_to_where_it_stopped(&spec, &mut keeper).await?;
     let has_calls_left = !replayed.as_ref().is_some_and(Replayed::has_ended);
     if !has_calls_left {
         // It only has to record how it ended, which takes no agent or key.
@@ -58,18 +58,18 @@ pub async fn launch(mut spec: RunSpec, mut host: Host) -> Result<Attempted, Refu
     let mut services = needs::find(&spec, &mut host).await?;
     let has_viewers = !services.viewers.is_empty();
     let cancel = host.cancel.clone();
-    let view = view::prepare(&spec, has_viewers, &mut workplace, &mut host);
+    let view = view::prepare(&spec, has_viewers, &mut keeper, &mut host);
     let stale = needs::connect_beside(view, &spec, &mut services, &cancel).await?;
     if !has_calls_left {
-        view::adopt_the_kept_one(&spec, &mut workplace);
+        view::adopt_the_kept_one(&spec, &mut keeper);
     }
     let known = KnownAnswers {
-        earlier: earlier_answers::gather(&mut spec, &services.answerers, &workplace, &mut host).await?,
+        earlier: earlier_answers::gather(&mut spec, &services.answerers, &keeper, &mut host).await?,
         preset: spec.attempt.settings.answers.clone(),
     };
 
     let (attempt, limits) = (spec.attempt.clone(), limits_of(&spec));
-    let mut run = session::open(spec, replayed, stale, workplace, host).await?;
+    let mut run = session::open(spec, replayed, stale, keeper, host).await?;
     run.drive(services, limits, known).await;
     Ok(delivery::of_live_run(attempt, run).await)
 }

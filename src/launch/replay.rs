@@ -5,7 +5,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::engine::Request;
 use crate::platform::unblocked;
 use crate::runtime::replay::Replayed;
-use crate::runtime::workplace::Workplace;
+use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::{Attempt, Reopened, RunSpec};
 use crate::syntax::on_large_stack;
 use crate::text::one_line;
@@ -13,12 +13,12 @@ use crate::text::one_line;
 /// None for a new run.
 pub(super) async fn up_to_where_it_stopped(
     spec: &RunSpec,
-    workplace: &mut Workplace,
+    keeper: &mut ViewKeeper,
 ) -> Result<Option<Replayed>, Refusal> {
     let Some(run) = spec.resumed() else { return Ok(None) };
     let RunSpec { job, attempt, .. } = spec;
     if job.setup.program.cites_paths() {
-        workplace.update_index(&job.paths).await;
+        keeper.update_index(&job.paths).await;
     }
     let replay = {
         let (job, journal) = (job.clone(), run.journal.clone());

@@ -19,7 +19,7 @@ use crate::runtime::replay::Replayed;
 use crate::runtime::scenario::Scenario;
 use crate::runtime::scripted;
 use crate::runtime::session::Session;
-use crate::runtime::workplace::Workplace;
+use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::locate::described;
 use crate::settings::{AnswerSource, Reopened, RunSpec, Start};
 use crate::text::plural;
@@ -46,14 +46,14 @@ pub(super) async fn open(
     spec: RunSpec,
     replayed: Option<Replayed>,
     stale: Option<Entry>,
-    mut workplace: Workplace,
+    mut keeper: ViewKeeper,
     mut host: Host,
 ) -> Result<LiveRun, Refusal> {
     announce(&spec, replayed.as_ref(), &mut host);
     let RunSpec { job, attempt, answers, start, .. } = spec;
     let (archive, mut recorder) = match start {
         Start::New { destination, .. } => {
-            let (header, repository) = (job.header.clone(), workplace.repository.clone());
+            let (header, repository) = (job.header.clone(), keeper.repository.clone());
             let archive = unblocked(move || create_archive(&destination, &header, &repository)).await?;
             let recorder = Recorder::new((*job.header).clone(), archive.path.is_some(), host.watcher);
             (archive, recorder)
@@ -68,9 +68,9 @@ pub(super) async fn open(
         }
     };
 
-    recorder.add(Entry::Own { paths: workplace.own.aside.clone() });
-    if replayed.is_none() || workplace.has_new_view() {
-        workplace.record_view(&mut recorder);
+    recorder.add(Entry::Own { paths: keeper.own.aside.clone() });
+    if replayed.is_none() || keeper.has_new_view() {
+        keeper.record_view(&mut recorder);
     }
     if let Some(entry) = stale {
         recorder.add(entry);
@@ -80,14 +80,14 @@ pub(super) async fn open(
     }
     let may_be_resumed = !matches!(answers, AnswerSource::Evaluation { .. });
     if may_be_resumed && let Some(folder) = &archive.path {
-        workplace.keep_view_for(&job.header.token, folder);
+        keeper.keep_view_for(&job.header.token, folder);
     }
 
     let session = match replayed {
         Some(replayed) => replayed.into_session(job, recorder),
         None => Session::begin(job, recorder),
     };
-    Ok(LiveRun { session, archive, workplace })
+    Ok(LiveRun { session, archive, keeper })
 }
 
 fn announce(spec: &RunSpec, replayed: Option<&Replayed>, host: &mut Host) {

@@ -5,13 +5,13 @@ use crate::diagnostic::refusal::Refusal;
 use crate::engine::CallKind;
 use crate::record::entry::Entry;
 use crate::repository::{CONTEXT_FOLDER, Repository, ViewFolder};
-use crate::runtime::workplace::{Files, Workplace};
+use crate::runtime::view_keeper::{Files, ViewKeeper};
 use crate::settings::context::TaskContext;
 use crate::settings::recorded::settings_of;
 use crate::settings::{Attempt, Reopened, RunSpec, Start};
 use crate::text::some_of;
 
-pub(super) fn workplace_for(spec: &RunSpec, host: &Host) -> Workplace {
+pub(super) fn keeper_for(spec: &RunSpec, host: &Host) -> ViewKeeper {
     let Attempt { workspace, output, .. } = &spec.attempt;
     let mut files = spec.sources.clone();
     files.extend(workspace.settings_files().cloned());
@@ -20,42 +20,42 @@ pub(super) fn workplace_for(spec: &RunSpec, host: &Host) -> Workplace {
     if let Some(run) = spec.resumed() {
         own.aside.extend(run.record.own_paths.iter().cloned());
     }
-    Workplace::new(workspace.repository.clone(), own, host.cancel.clone())
+    ViewKeeper::new(workspace.repository.clone(), own, host.cancel.clone())
 }
 
 /// Gives the journal's line for the answers that a new view makes stale, if there are any.
 pub(super) async fn prepare(
     spec: &RunSpec,
     has_viewers: bool,
-    workplace: &mut Workplace,
+    keeper: &mut ViewKeeper,
     host: &mut Host,
 ) -> Result<Option<Entry>, Refusal> {
     let mut stale = None;
     match &spec.start {
         _ if !has_viewers => {}
         Start::New { context, .. } => {
-            workplace.attachments = context.attachments.clone();
-            workplace.make_view(!spec.is_offline(), &mut host.watcher).await?;
-            if let Some(line) = workplace.view.as_ref().and_then(|view| view.lacks()) {
+            keeper.attachments = context.attachments.clone();
+            keeper.make_view(!spec.is_offline(), &mut host.watcher).await?;
+            if let Some(line) = keeper.view.as_ref().and_then(|view| view.lacks()) {
                 host.warn(line);
             }
         }
         Start::Resumed(run) => {
-            if !reopen(run, workplace, host).await? {
-                stale = make_again(run, &spec.attempt, workplace, host).await?;
+            if !reopen(run, keeper, host).await? {
+                stale = make_again(run, &spec.attempt, keeper, host).await?;
             }
         }
     }
     if spec.job.setup.program.cites_paths() {
-        workplace.update_index(&spec.job.paths).await;
+        keeper.update_index(&spec.job.paths).await;
     }
     Ok(stale)
 }
 
 /// So that it is removed when the attempt ends.
-pub(super) fn adopt_the_kept_one(spec: &RunSpec, workplace: &mut Workplace) {
-    let kept = spec.resumed().and_then(|run| kept_by(run, &workplace.repository));
-    workplace.adopt(kept);
+pub(super) fn adopt_the_kept_one(spec: &RunSpec, keeper: &mut ViewKeeper) {
+    let kept = spec.resumed().and_then(|run| kept_by(run, &keeper.repository));
+    keeper.adopt(kept);
 }
 
 pub(super) fn remove_the_kept_one(run: &Reopened, repository: &Repository) {
@@ -69,16 +69,15 @@ fn kept_by(run: &Reopened, repository: &Repository) -> Option<ViewFolder> {
 }
 
 /// False if the run's own view is gone, or is no longer whole.
-async fn reopen(run: &Reopened, workplace: &mut Workplace, host: &mut Host) -> Result<bool, Refusal> {
-    let (Some(folder), Some(last)) = (kept_by(run, &workplace.repository), run.record.last_fingerprint())
-    else {
+async fn reopen(run: &Reopened, keeper: &mut ViewKeeper, host: &mut Host) -> Result<bool, Refusal> {
+    let (Some(folder), Some(last)) = (kept_by(run, &keeper.repository), run.record.last_fingerprint()) else {
         return Ok(false);
     };
-    if !workplace.reopen(folder, Files::new(last.clone()), &mut host.watcher).await? {
+    if !keeper.reopen(folder, Files::new(last.clone()), &mut host.watcher).await? {
         return Ok(false);
     }
-    let now = workplace.measure(&mut host.watcher).await?;
-    let changes = now.fingerprint.changes_since(&last, &workplace.own.aside);
+    let now = keeper.measure(&mut host.watcher).await?;
+    let changes = now.fingerprint.changes_since(&last, &keeper.own.aside);
     let changed: Vec<_> =
         changes.altered.union(&changes.added).filter(|name| !name.contains(CONTEXT_FOLDER)).collect();
     if !changed.is_empty() && !run.record.is_view_behind {
@@ -93,28 +92,28 @@ async fn reopen(run: &Reopened, workplace: &mut Workplace, host: &mut Host) -> R
 async fn make_again(
     run: &Reopened,
     attempt: &Attempt,
-    workplace: &mut Workplace,
+    keeper: &mut ViewKeeper,
     host: &mut Host,
 ) -> Result<Option<Entry>, Refusal> {
     let Attempt { workspace, settings, .. } = attempt;
     remove_the_kept_one(run, &workspace.repository);
     let recorded = settings_of(&run.record.header, &run.folder.path, workspace);
-    workplace.attachments =
+    keeper.attachments =
         TaskContext::gather(&recorded, &settings.context, true, &workspace.repository)?.attachments;
-    workplace.make_view(true, &mut host.watcher).await?;
+    keeper.make_view(true, &mut host.watcher).await?;
 
     let answers = run.record.calls.iter().filter(|call| call.has_answer() && call.kind() == CallKind::Ask);
     let calls: Vec<_> = answers.map(|call| call.id().to_owned()).collect();
     if calls.is_empty() {
         return Ok(None);
     }
-    let (Some(last), Some(now)) = (run.record.last_fingerprint(), &workplace.files) else {
+    let (Some(last), Some(now)) = (run.record.last_fingerprint(), &keeper.files) else {
         host.warn(
             "this run recorded no hashes, so changes to the repository since it began cannot be seen".into(),
         );
         return Ok(None);
     };
-    let changes = now.fingerprint.changes_since(&last, &workplace.own.aside);
+    let changes = now.fingerprint.changes_since(&last, &keeper.own.aside);
     if !changes.added.is_empty() {
         host.warn(format!("files were added since the run began: {}", some_of(&changes.added)));
     }

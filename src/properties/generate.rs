@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::workflow::sources::Frozen;
+use crate::workflow::sources::FrozenSources;
 
 const GATES: &[&str] = &[
     "flag",
@@ -42,14 +42,14 @@ pub fn sources() -> impl Strategy<Value = [String; 2]> {
     (workflow(true), workflow(false)).prop_map(Into::into)
 }
 
-pub fn program([main, part]: &[String; 2]) -> Frozen {
+pub fn program([main, part]: &[String; 2]) -> FrozenSources {
     let mut frozen = super::built_in("fast").files.clone();
     let system = frozen.links[&frozen.entry].iter().filter(|(written, _)| written.starts_with("builtin:"));
     let links = system.map(|(written, file)| (written.clone(), file.clone()));
     frozen.links =
         [("main.kdl".into(), links.chain([("part.kdl".into(), "part.kdl".into())]).collect())].into();
     frozen.texts.extend([("main.kdl".into(), main.clone()), ("part.kdl".into(), part.clone())]);
-    Frozen { entry: "main.kdl".into(), ..frozen }
+    FrozenSources { entry: "main.kdl".into(), ..frozen }
 }
 
 fn workflow(may_call: bool) -> impl Strategy<Value = String> {

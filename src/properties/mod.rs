@@ -20,7 +20,7 @@ use crate::engine::*;
 use crate::record::paths::PathMemo;
 use crate::record::transcriber::Transcriber;
 use crate::workflow::forecast::Bounds;
-use crate::workflow::sources::{Compiler, Frozen};
+use crate::workflow::sources::{Compiler, FrozenSources};
 use crate::workflow::{Inputs, Member, Program, Roster, builtin};
 
 fn config(cases: u32, seed: u32) -> ProptestConfig {
@@ -32,7 +32,7 @@ fn built_in(name: &str) -> Arc<Program> {
     crate::workflow::builtin::compile(name).unwrap().into()
 }
 
-fn compile(frozen: &Frozen) -> Result<Program, crate::diagnostic::Problems> {
+fn compile(frozen: &FrozenSources) -> Result<Program, crate::diagnostic::Problems> {
     Compiler::new(frozen).compile(&frozen.entry_source())
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::template::diff;
 use crate::text::one_line;
-use crate::workflow::sources::Frozen;
+use crate::workflow::sources::FrozenSources;
 use crate::workflow::{Inputs, Roster};
 
 pub const FORMAT: u64 = 2;
@@ -25,7 +25,7 @@ pub struct Header {
     pub settings: IndexMap<String, String>,
     pub roster: Roster,
     pub options: RunOptions,
-    pub files: Frozen,
+    pub files: FrozenSources,
 }
 
 /// Paths are relative to the repository where they can be.

@@ -17,4 +17,4 @@ pub mod scenario;
 pub mod scripted;
 pub mod services;
 pub mod session;
-pub mod workplace;
+pub mod view_keeper;

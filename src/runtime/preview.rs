@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::driver::{Input, OutcomeSource, drive};
 use super::job::Job;
 use super::reuse::{Reusable, Reuse};
-use super::workplace::Files;
+use super::view_keeper::Files;
 use crate::engine::{Call, Outcome, Reply, Request};
 use crate::record::transcriber::Transcriber;
 

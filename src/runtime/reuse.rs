@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::job::Answerers;
-use super::workplace::Files;
+use super::view_keeper::Files;
 use crate::engine::{Call, CallKind};
 use crate::record::entry::{Answerer, Received, Sent};
 use crate::record::{CallRecord, RunRecord};

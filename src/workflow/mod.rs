@@ -23,7 +23,7 @@ pub use check::AgentCheck;
 pub use model::*;
 pub use params::Inputs;
 pub use roster::{Member, Roster, check_agent_name};
-use sources::{Compiler, Frozen};
+use sources::{Compiler, FrozenSources};
 pub use vet::Binding;
 
 /// A workflow with all that it calls, in which the compiler found no error.
@@ -34,7 +34,7 @@ pub struct Program {
     pub workflows: Vec<Arc<Workflow>>,
     pub system: SystemPrompts,
     /// All that was read, so that a run can outlive its files.
-    pub files: Frozen,
+    pub files: FrozenSources,
     pub warnings: Problems,
     _built: (),
 }
@@ -58,11 +58,11 @@ impl Analysis {
         &self.model.workflows
     }
 
-    pub fn files(&self) -> &Frozen {
+    pub fn files(&self) -> &FrozenSources {
         &self.model.files
     }
 
-    pub fn into_files(self) -> Frozen {
+    pub fn into_files(self) -> FrozenSources {
         self.model.files
     }
 
@@ -117,7 +117,7 @@ impl Compiler<'_> {
 
 impl Program {
     /// Builds the sources of a recorded run without the type checks, which may have grown stricter since.
-    pub fn rebuild(sources: &Frozen) -> Result<Self, Problems> {
+    pub fn rebuild(sources: &FrozenSources) -> Result<Self, Problems> {
         Compiler::new(sources).build(&sources.entry_source()).into_program()
     }
 

@@ -41,14 +41,14 @@ pub trait Sources: Sync {
 
 /// Every file that a compilation read, and what each reference led to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Frozen {
+pub struct FrozenSources {
     pub entry: String,
     pub texts: BTreeMap<String, String>,
     /// By file, and then by a reference in it, the file that this led to.
     pub links: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-impl Frozen {
+impl FrozenSources {
     /// `start` and all that it leads to, by the references for which `follows` holds.
     pub fn reached_from<'a>(&'a self, start: &'a str, follows: impl Fn(&str) -> bool) -> HashSet<&'a str> {
         let (mut waiting, mut reached) = (vec![start], HashSet::from([start]));
@@ -67,7 +67,7 @@ impl Frozen {
     }
 }
 
-impl Sources for Frozen {
+impl Sources for FrozenSources {
     fn open(&self, holder: &str, reference: &str, _: Wanted) -> Result<Arc<Source>, Unreadable> {
         let name = self.links.get(holder).and_then(|links| links.get(reference));
         let source = name.and_then(|name| Some(Source::new(name, self.texts.get(name)?)));

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
 use crate::workflow::builtin::{self, PREFIX};
-use crate::workflow::sources::Frozen;
+use crate::workflow::sources::FrozenSources;
 pub use copies::Copies;
 pub use stamp::FILE_NAME as STAMP;
 use stamp::Stamp;
@@ -46,16 +46,16 @@ pub fn eject(name: &str, copies: &Copies) -> Result<Ejected, Refusal> {
     Ok(Ejected { entry: copies.path(files.entry.trim_start_matches(PREFIX)), written })
 }
 
-fn files_of(name: &str) -> Result<Frozen, Refusal> {
+fn files_of(name: &str) -> Result<FrozenSources, Refusal> {
     Ok(builtin::compile(name)?.files)
 }
 
-fn short_name(files: &Frozen) -> String {
+fn short_name(files: &FrozenSources) -> String {
     builtin::short_name(&files.entry).unwrap_or_default()
 }
 
 /// The entry, what it names by a relative path, and their tests. What it names as `builtin:` stays so.
-fn paths_to_copy(files: &Frozen) -> BTreeSet<String> {
+fn paths_to_copy(files: &FrozenSources) -> BTreeSet<String> {
     let used = files.reached_from(&files.entry, |reference| !reference.starts_with(PREFIX));
     let paths = used.into_iter().map(|name| name.trim_start_matches(PREFIX));
     paths

@@ -17,7 +17,7 @@ use super::halt::Halt;
 use super::reuse::Reuse;
 use super::services::Services;
 use super::session::Session;
-use super::workplace::Workplace;
+use super::view_keeper::ViewKeeper;
 use crate::engine::{Call, CallKind, Decision, Note, Outcome, Request};
 use crate::platform::Deadline;
 use crate::platform::process::Launcher;
@@ -54,13 +54,13 @@ pub struct PresetAnswer {
 pub struct LiveRun {
     pub session: Session,
     pub archive: Archive,
-    pub workplace: Workplace,
+    pub keeper: ViewKeeper,
 }
 
 struct Driver<'a> {
     session: &'a mut Session,
     archive: &'a mut Archive,
-    workplace: &'a mut Workplace,
+    keeper: &'a mut ViewKeeper,
     services: Arc<Services>,
     limits: Limits,
     known: KnownAnswers,
@@ -80,14 +80,14 @@ impl LiveRun {
     /// Runs until the workflow ends or cannot go on.
     pub async fn drive(&mut self, services: Services, limits: Limits, known: KnownAnswers) {
         let (news, mut incoming) = unbounded_channel();
-        let (environment, cancel) = (services.repository.environment.clone(), self.workplace.cancel.clone());
+        let (environment, cancel) = (services.repository.environment.clone(), self.keeper.cancel.clone());
         let mut driver = Driver {
             launcher: Launcher::new(self.archive.marks.clone(), environment, services.secrets.clone()),
             began: Instant::now(),
             began_at: self.session.record().now,
             session: &mut self.session,
             archive: &mut self.archive,
-            workplace: &mut self.workplace,
+            keeper: &mut self.keeper,
             services: services.into(),
             limits,
             known,
@@ -118,7 +118,7 @@ impl Driver<'_> {
     }
 
     fn is_cancelled(&self) -> bool {
-        self.workplace.cancel.count() > 0
+        self.keeper.cancel.count() > 0
     }
 
     async fn write(&mut self) {
@@ -162,10 +162,10 @@ impl Driver<'_> {
         self.write().await;
         let may_write = self.services.answerers.of(call).is_some_and(|answerer| answerer.may_write);
         if may_write || matches!(call.kind(), CallKind::Exec | CallKind::Human) {
-            self.workplace.forget_listing();
+            self.keeper.forget_listing();
         }
         if self.session.job.setup.program.cites_paths() {
-            self.workplace.update_index(&self.session.job.paths).await;
+            self.keeper.update_index(&self.session.job.paths).await;
         }
         self.session.feed(call, now, outcome);
     }
@@ -227,10 +227,10 @@ impl Driver<'_> {
     async fn update_view_for(&mut self, waiting: &[Arc<Call>]) -> Result<(), Halt> {
         let is_needed =
             waiting.iter().any(|call| self.services.uses_the_view(call) || call.kind() == CallKind::Human);
-        if is_needed && self.workplace.files.is_some() && self.session.record().is_view_behind {
-            let updated = self.workplace.update_view(&mut self.session.recorder.watcher).await;
+        if is_needed && self.keeper.files.is_some() && self.session.record().is_view_behind {
+            let updated = self.keeper.update_view(&mut self.session.recorder.watcher).await;
             updated.map_err(|error| Halt::failed(error.to_string()))?;
-            self.workplace.record_view(&mut self.session.recorder);
+            self.keeper.record_view(&mut self.session.recorder);
         }
         Ok(())
     }
@@ -239,7 +239,7 @@ impl Driver<'_> {
         let sees_files = self.services.uses_the_view(call) || call.kind() == CallKind::Human;
         Started {
             answerer: self.services.answerers.of(call).cloned(),
-            files: self.workplace.files.as_ref().filter(|_| sees_files).map(|files| files.id.clone()),
+            files: self.keeper.files.as_ref().filter(|_| sees_files).map(|files| files.id.clone()),
             ..Started::new(call, self.now())
         }
     }
@@ -263,7 +263,7 @@ impl Driver<'_> {
         if let Some(trouble) = &self.archive.trouble {
             return Err(Halt::failed(trouble.clone()));
         }
-        let view = self.workplace.view.clone().filter(|_| self.services.uses_the_view(&call));
+        let view = self.keeper.view.clone().filter(|_| self.services.uses_the_view(&call));
         let context = CallContext {
             call: call.id.to_string(),
             who,
@@ -293,7 +293,7 @@ impl Driver<'_> {
     }
 
     async fn wind_down(mut self) {
-        let (cancel, requests) = (self.workplace.cancel.clone(), self.workplace.cancel.count().min(1));
+        let (cancel, requests) = (self.keeper.cancel.clone(), self.keeper.cancel.count().min(1));
         if requests > 0 {
             // Answers that have come in already are paid for.
             while let Some(joined) = self.tasks.try_join_next_with_id() {
@@ -305,7 +305,7 @@ impl Driver<'_> {
         self.tasks.shutdown().await;
         let output = self.session.record().conclusion.as_ref().map(|conclusion| conclusion.output.clone());
         if output.is_some_and(|output| citations::cites_any(&output)) {
-            self.workplace.update_index(&self.session.job.paths).await;
+            self.keeper.update_index(&self.session.job.paths).await;
         }
         let (now, halt) = (self.now(), self.halt.take().or_else(|| self.waiting_for_a_person()));
         self.session.end(now, halt);

@@ -30,8 +30,7 @@ impl Driver<'_> {
             let Services { repository, secrets, .. } = &*self.services;
             let (repository, secrets) = (repository.clone(), secrets.clone());
             (call.clone(), unblocked(move || services::read(&repository, &secrets, &path)).await)
-        } else if let Some(found) =
-            self.known.earlier.next(waiting, &in_flight, self.workplace.files.as_deref())
+        } else if let Some(found) = self.known.earlier.next(waiting, &in_flight, self.keeper.files.as_deref())
         {
             (found.call.clone(), self.reuse(&found)?)
         } else if let Some(call) = waiting.iter().find(|call| self.cannot_continue(call)) {

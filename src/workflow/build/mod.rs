@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::sources::{Compiler, Frozen, Wanted};
+use super::sources::{Compiler, FrozenSources, Wanted};
 use super::{Action, Name, Stage, SystemPrompts, TaskKind, Workflow, grammar, graph};
 use crate::diagnostic::{Code, Problems, Source, Span};
 use crate::syntax::Node;
@@ -54,7 +54,7 @@ impl<'a> Builder<'a> {
     fn new(entry: &Arc<Source>, compiler: &'a Compiler<'a>) -> Self {
         let texts = [(entry.name.clone(), entry.text.clone())].into();
         let found = Findings {
-            files: Frozen { entry: entry.name.clone(), texts, ..Frozen::default() },
+            files: FrozenSources { entry: entry.name.clone(), texts, ..FrozenSources::default() },
             ..Findings::default()
         };
         Self {

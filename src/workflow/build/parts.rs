@@ -8,12 +8,12 @@ use crate::diagnostic::{Problems, Source};
 use crate::locked;
 use crate::template::Term;
 use crate::workflow::Workflow;
-use crate::workflow::sources::Frozen;
+use crate::workflow::sources::FrozenSources;
 
 /// All that building a file turned up, in it and in the files that it leads to.
 #[derive(Default)]
 pub struct Findings {
-    pub files: Frozen,
+    pub files: FrozenSources,
     pub workflows: Vec<Arc<Workflow>>,
     pub problems: Problems,
     pub warnings: Problems,

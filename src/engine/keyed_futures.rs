@@ -5,9 +5,9 @@ use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 
-pub struct Strands<'a, K, T>(Vec<(K, BoxFuture<'a, T>)>);
+pub struct KeyedFutures<'a, K, T>(Vec<(K, BoxFuture<'a, T>)>);
 
-impl<'a, K, T> Strands<'a, K, T> {
+impl<'a, K, T> KeyedFutures<'a, K, T> {
     pub fn new() -> Self {
         Self(Vec::new())
     }

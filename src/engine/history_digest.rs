@@ -9,9 +9,9 @@ use crate::text::sha256;
 
 /// Answers come in any order, so the parts are sorted before they are digested.
 #[derive(Default)]
-pub struct Witness(Vec<String>);
+pub struct HistoryDigest(Vec<String>);
 
-impl Witness {
+impl HistoryDigest {
     pub fn see_call(&mut self, request: &Request, outcome: &Outcome) {
         let seen = match (request, outcome) {
             (Request::Ask(prompt), Outcome::Answer(reply)) => json!([prompt.agent, prompt.text, reply.text]),

@@ -32,7 +32,7 @@ pub struct Files {
     pub fingerprint: Fingerprint,
 }
 
-pub struct Workplace {
+pub struct ViewKeeper {
     pub repository: Arc<Repository>,
     pub own: Arc<OwnFiles>,
     pub attachments: Arc<[Attachment]>,
@@ -55,7 +55,7 @@ impl Files {
     }
 }
 
-impl Workplace {
+impl ViewKeeper {
     pub fn new(repository: Arc<Repository>, own: OwnFiles, cancel: CancelHandle) -> Self {
         let own = own.into();
         Self {
