@@ -68,7 +68,9 @@ pub fn diff(text: &str) {
 fn it_holds_for_the_seeds() {
     for (folder, target) in [("kdl", kdl as fn(&str)), ("block", block), ("diff", diff)] {
         let seeds = std::fs::read_dir(format!("{}/fuzz/seeds/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        seeds.for_each(|seed| target(&std::fs::read_to_string(seed.unwrap().path()).unwrap()));
+        for seed in seeds {
+            target(&std::fs::read_to_string(seed.unwrap().path()).unwrap());
+        }
     }
 }
 

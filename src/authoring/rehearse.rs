@@ -57,7 +57,9 @@ impl Rehearsed {
                 names.push(name);
             }
         };
-        named.iter().for_each(|name| add(&mut names, name.clone()));
+        for name in named.iter() {
+            add(&mut names, name.clone());
+        }
         let fewest = names.len();
         let defaults = program
             .workflows
@@ -67,8 +69,12 @@ impl Rehearsed {
         let defaults = defaults
             .filter_map(|default| default.eval(&|_| None).ok())
             .flat_map(|default| value::arguments(&default));
-        defaults.chain(settings.values().cloned()).for_each(|word| add(&mut names, word));
-        (names.len()..MANY_AGENTS).for_each(|number| add(&mut names, format!("agent{}", number + 1)));
+        for word in defaults.chain(settings.values().cloned()) {
+            add(&mut names, word);
+        }
+        for number in names.len()..MANY_AGENTS {
+            add(&mut names, format!("agent{}", number + 1));
+        }
 
         let with = |count: usize, earlier: &[Finding]| {
             Self::new(program, settings, made_up(&names[..count], usual, workspace)?, earlier)

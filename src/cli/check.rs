@@ -44,7 +44,9 @@ pub fn main(args: Args) -> Exit {
     let Checked { files, problems, gaps } =
         check(&CheckSettings { targets, max_calls, set, prompts, agents }, &open(&workspace)?)?;
     console::print_styled(&problems.render(format, ::console::colors_enabled()));
-    gaps.iter().for_each(|gap| note(gap));
+    for gap in gaps.iter() {
+        note(gap);
+    }
     if format == Format::Human && problems.iter().any(|problem| problem.scenario.is_some()) {
         note("--format scenario prints the answers that lead to a fault, to keep as a test");
     }

@@ -42,10 +42,9 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
     }
     if is_talkative {
         note_reuse(record);
-        attempted
-            .folder
-            .iter()
-            .for_each(|folder| note(&format!("report: {}", shown(&folder.join(report::FILE_NAME)))));
+        if let Some(folder) = &attempted.folder {
+            note(&format!("report: {}", shown(&folder.join(report::FILE_NAME))));
+        }
         let (agents, judge) =
             (plural(result.cost.agent_calls, "agent call"), plural(result.cost.judge_calls, "judge call"));
         let summary = result

@@ -132,7 +132,9 @@ pub fn main(args: Args) -> Exit {
     if args.fail_if_worse && !evaluator.has_rivals() {
         return Err("--fail-if-worse needs a second variant to compare with the baseline".into());
     }
-    evaluator.warnings.iter().for_each(|warning| warn(warning));
+    for warning in &evaluator.warnings {
+        warn(warning);
+    }
     if args.dry_run {
         return print_prices(&evaluator, args.json);
     }

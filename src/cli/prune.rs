@@ -42,7 +42,9 @@ pub fn main(args: Args) -> Exit {
     for folder in with_other_files {
         note(&format!("{} stays, with the files that its run did not write", shown(&folder)));
     }
-    faults.iter().for_each(|fault| error(fault));
+    for fault in faults.iter() {
+        error(fault);
+    }
     if faults.is_empty() { console::print(&format!("Removed {what}.\n")) } else { Ok(FAILED) }
 }
 

@@ -22,6 +22,8 @@ pub fn main(args: Args) -> Exit {
     let located =
         locate::run(args.run.as_deref(), Latest::Real, &args.workspace, &Environment::of_this_process())?;
     let (report, unsaved) = write_report(&located.folder)?;
-    unsaved.iter().for_each(|error| warn(&error.to_string()));
+    for error in unsaved.iter() {
+        warn(&error.to_string());
+    }
     console::print(&format!("{}\n", shown(&report)))
 }

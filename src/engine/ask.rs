@@ -24,10 +24,16 @@ impl Machine {
             Audience::Panel(panel) => {
                 let (answers, winner) =
                     self.panel(stage, ask, panel, frame, thread, visit, accepts_to).await?;
-                stage.into.iter().for_each(|into| frame.write(into, answers.clone()));
+                if let Some(into) = &stage.into {
+                    frame.write(into, answers.clone());
+                }
                 let (Some((agent, tried)), Some(accept)) = (winner, &panel.accept) else { return Ok(false) };
-                accept.body.iter().for_each(|stage| frame.adopt_writes(stage, &tried));
-                accept.into.iter().for_each(|into| frame.write(into, Value::from(&agent)));
+                for stage in &accept.body {
+                    frame.adopt_writes(stage, &tried);
+                }
+                if let Some(into) = &accept.into {
+                    frame.write(into, Value::from(&agent));
+                }
                 return Ok(true);
             }
             Audience::One(agent) => {
@@ -38,7 +44,9 @@ impl Machine {
             }
             Audience::Each { agent, fan_out } => self.ask_for_each(ask, agent, fan_out, &scope).await?,
         };
-        stage.into.iter().for_each(|into| frame.write(into, answer.clone()));
+        if let Some(into) = &stage.into {
+            frame.write(into, answer.clone());
+        }
         Ok(false)
     }
 

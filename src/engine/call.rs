@@ -16,7 +16,9 @@ impl Machine {
         thread: &mut Thread,
         visit: &Visit,
     ) -> Result<Value, Failure> {
-        self.world().history.iter_mut().for_each(|history| history.see_variables(frame));
+        if let Some(history) = &mut self.world().history {
+            history.see_variables(frame);
+        }
         let scope = Scope::new(self, frame, visit);
         if let Some(fan_out) = &call.fan_out {
             return self.call_for_each(call, fan_out, &scope).await;

@@ -22,13 +22,17 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
         let (when, to) = (route.edge.when.as_deref(), &scope.frame.workflow.graph[route.to].name.text);
         if let Some(cap) = used_up {
             if cap_decides(when, *cap, &ways[place + 1..], scope) {
-                when.iter().for_each(|when| read(when, scope, &mut comparisons));
+                for when in when.iter() {
+                    read(when, scope, &mut comparisons);
+                }
                 capped.insert(to.clone(), *cap);
             }
             continue;
         }
         let holds = scope.allows(when)?;
-        when.iter().for_each(|when| read(when, scope, &mut comparisons));
+        for when in when.iter() {
+            read(when, scope, &mut comparisons);
+        }
         if holds {
             let because = route.edge.because.as_ref().map(|because| scope.text(because)).transpose()?;
             if !comparisons.is_empty() || !capped.is_empty() || because.is_some() {

@@ -36,7 +36,9 @@ impl Machine {
         );
         let asks_a_person = setup.program.stages().any(|stage| matches!(stage.action, Action::Human(_)));
         let mut history = asks_a_person.then(HistoryDigest::default);
-        history.iter_mut().for_each(|history| history.see_text(&setup.task));
+        for history in history.iter_mut() {
+            history.see_text(&setup.task);
+        }
         Self { world: World::new(history).into(), setup, constants }
     }
 
@@ -80,7 +82,9 @@ impl Machine {
             let outcome = world.open.get_mut(id.as_str()).and_then(Option::take);
             let Some(outcome) = outcome else { return Poll::Pending };
             world.open.remove(id.as_str());
-            world.history.iter_mut().for_each(|history| history.see_call(&call.request, &outcome));
+            if let Some(history) = &mut world.history {
+                history.see_call(&call.request, &outcome);
+            }
             Poll::Ready(outcome)
         })
         .await

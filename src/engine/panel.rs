@@ -63,7 +63,9 @@ impl Machine {
                 && let Some(agent) = untried.pop_front()
             {
                 let mut own = frame.clone();
-                stage.into.iter().for_each(|into| own.write(into, self.in_roster_order(&tally.answers)));
+                if let Some(into) = &stage.into {
+                    own.write(into, self.in_roster_order(&tally.answers));
+                }
                 own.variables.extend([
                     ("agent".into(), Value::from(&agent)),
                     ("answer".into(), tally.answers[&agent].clone()),
@@ -119,13 +121,17 @@ impl Machine {
                         capped: IndexMap::new(),
                     }));
                     if passed {
-                        calls.stop().iter().for_each(|agent| self.world().drop_agent(agent));
+                        for agent in calls.stop().iter() {
+                            self.world().drop_agent(agent);
+                        }
                         return Ok((self.in_roster_order(&tally.answers), Some((agent, frame))));
                     }
                 }
             }
             if tally.grace_ended && tally.answers.len() >= tally.keep {
-                calls.stop().iter().for_each(|agent| self.world().drop_agent(agent));
+                for agent in calls.stop().iter() {
+                    self.world().drop_agent(agent);
+                }
             }
             if calls.len() == 0 {
                 timer.stop();

@@ -36,7 +36,9 @@ impl Machine {
             }
             Action::Finish(_) => return Ok(false),
         };
-        stage.into.iter().for_each(|into| frame.write(into, written.clone()));
+        if let Some(into) = &stage.into {
+            frame.write(into, written.clone());
+        }
         Ok(false)
     }
 

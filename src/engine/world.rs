@@ -86,7 +86,9 @@ impl World {
     }
 
     pub fn close_rounds(&mut self) {
-        (0..self.rounds.len()).for_each(|index| self.close_round(index));
+        for index in 0..self.rounds.len() {
+            self.close_round(index);
+        }
     }
 
     pub fn save(&mut self, round: Option<usize>, name: &str, content: &Value) {

@@ -242,7 +242,9 @@ impl Reader<'_> {
             check_is_whole(commit)?;
         }
         let (mut changed, mut diff) = (files, String::new());
-        changed.iter_mut().for_each(|path| *path = path.trim_start_matches("./").into());
+        for path in changed.iter_mut() {
+            *path = path.trim_start_matches("./").into();
+        }
         if let Some(reference) = reference {
             let (commit, parent) =
                 (self.commit(&reference, repository)?, self.commit(&format!("{reference}^"), repository)?);

@@ -22,7 +22,9 @@ impl Endpoint {
         let mut key = key
             .map(|key| key.ok_or("its API key has characters that no key has; copy it again"))
             .transpose()?;
-        key.iter_mut().for_each(|key| key.set_sensitive(true));
+        for key in key.iter_mut() {
+            key.set_sensitive(true);
+        }
         // A redirect would send the prompt to a server that the user never named.
         let mut client = Client::builder()
             .redirect(reqwest::redirect::Policy::none())

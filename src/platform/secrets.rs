@@ -129,7 +129,11 @@ impl Secrets {
     pub fn scrub_json(&self, json: &mut Json) {
         match json {
             Json::String(text) => self.scrub(text),
-            Json::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
+            Json::Array(items) => {
+                for item in items.iter_mut() {
+                    self.scrub_json(item);
+                }
+            }
             Json::Object(fields) => {
                 for (mut key, mut field) in std::mem::take(fields) {
                     self.scrub(&mut key);

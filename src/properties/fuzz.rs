@@ -88,7 +88,7 @@ fn no_input_crashes_the_compiler() {
         let (mut frozen, began) = (workflow.get(&corpus).clone(), Instant::now());
         let file = file.index(frozen.texts.len());
         let text = frozen.texts.values_mut().nth(file).unwrap();
-        mutations.into_iter().for_each(|(pick, mutation)| mutate(text, pick, mutation));
+        for (pick, mutation) in mutations { mutate(text, pick, mutation); }
         match super::compile(&frozen).map(Arc::new) {
             Err(problems) => {
                 for format in [Format::Human, Format::Json, Format::Github] {

@@ -101,7 +101,9 @@ impl CallContext {
     /// Takes out secrets, and the view's path.
     pub(crate) fn clean(&self, text: &mut String) {
         self.launcher.secrets.scrub(text);
-        self.view.iter().for_each(|view| view.remove_path_from(text));
+        if let Some(view) = &self.view {
+            view.remove_path_from(text);
+        }
     }
 
     pub(crate) fn cleaned(&self, text: &str) -> String {

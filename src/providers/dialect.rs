@@ -134,11 +134,11 @@ impl<'a> Transcript<'a> {
                 self.said.close();
                 self.continued = false;
             }
-            ("assistant", _) => event["message"]["content"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .for_each(|block| self.claude_block(block)),
+            ("assistant", _) => {
+                for block in event["message"]["content"].as_array().into_iter().flatten() {
+                    self.claude_block(block);
+                }
+            }
             ("result", _) if event["is_error"] == true => {
                 let errors = event["errors"].as_array().into_iter().flatten();
                 let reasons: Vec<_> = errors.chain([&event["result"]]).filter_map(Json::as_str).collect();

@@ -139,7 +139,9 @@ impl RunFolder {
         write_line(&journal.header, &mut lines);
         for mut entry in journal.entries.iter().cloned() {
             let texts = encoder.new_texts(&mut entry);
-            texts.iter().chain([&entry]).for_each(|line| write_line(line, &mut lines));
+            for line in texts.iter().chain([&entry]) {
+                write_line(line, &mut lines);
+            }
         }
         self.file.rewind()?;
         io::copy(&mut self.file, &mut create_anew(&self.path.join(FORMAT_1_NAME))?)?;

@@ -84,7 +84,9 @@ impl RunRecord {
 
     pub fn of(header: Header, entries: impl IntoIterator<Item = Entry>) -> Self {
         let mut record = Self::new(header);
-        entries.into_iter().for_each(|entry| record.apply(entry, &mut |_, _| {}));
+        for entry in entries {
+            record.apply(entry, &mut |_, _| {});
+        }
         record
     }
 
@@ -124,7 +126,11 @@ impl RunRecord {
             Entry::Started(started) => self.start(started, tell),
             Entry::Outcome { at, call, outcome } => self.receive(&call, at, Some(outcome), tell),
             Entry::Abandoned { at, call } => self.receive(&call, at, None, tell),
-            Entry::Step { at, notes, .. } => notes.into_iter().for_each(|note| self.note(at, note, tell)),
+            Entry::Step { at, notes, .. } => {
+                for note in notes {
+                    self.note(at, note, tell);
+                }
+            }
             Entry::Paths { found } => self.paths.extend(found),
             Entry::Missing { paths } => self.missing = paths,
             Entry::Stale { calls, files } => {
@@ -134,7 +140,9 @@ impl RunRecord {
             Entry::Warning { at, text } => self.note(at, Note::Warning { text }, tell),
             Entry::Ended { at, state, reason } => {
                 self.now = self.now.max(at);
-                self.open.clone().into_iter().for_each(|place| self.close(place, None, tell));
+                for place in self.open.clone() {
+                    self.close(place, None, tell);
+                }
                 tell(self.now, Update::Ended { state, reason: reason.as_deref() });
                 (self.state, self.reason) = (Some(state), reason);
             }

@@ -157,9 +157,13 @@ impl Recorder {
     fn add_with_line(&mut self, mut entry: Entry, line: Vec<u8>) {
         self.size += line.len() + self.encoder.size_of_new_texts(&mut entry);
         let texts = self.encoder.new_texts(&mut entry);
-        saves_in(&entry).for_each(|(path, text)| self.save(path, text));
+        for (path, text) in saves_in(&entry) {
+            self.save(path, text);
+        }
         if let Some(batch) = &mut self.batch {
-            texts.iter().for_each(|text| write_line(text, &mut batch.lines));
+            for text in texts.iter() {
+                write_line(text, &mut batch.lines);
+            }
             batch.lines.extend(line);
             batch.sync = batch.sync.max(urgency(&entry));
             if let Entry::Outcome { call, outcome: Received::Answer { text, .. }, .. } = &entry {
@@ -172,7 +176,9 @@ impl Recorder {
     fn save(&mut self, path: &str, text: &Text) {
         self.size += text.len();
         self.size -= self.size_by_path.insert(path.into(), text.len()).unwrap_or(0);
-        self.batch.iter_mut().for_each(|batch| batch.saves.push((path.into(), text.clone())));
+        if let Some(batch) = &mut self.batch {
+            batch.saves.push((path.into(), text.clone()));
+        }
     }
 
     pub fn take_batch(&mut self) -> Batch {

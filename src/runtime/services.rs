@@ -206,7 +206,9 @@ fn clean(outcome: &mut Outcome, context: &CallContext) {
         Outcome::Answer(reply) => {
             let Reply { text, messages, session, usage: _, borrowed: _, is_stand_in: _ } =
                 Arc::make_mut(reply);
-            messages.iter_mut().chain([text]).for_each(|text| context.clean(text));
+            for text in messages.iter_mut().chain([text]) {
+                context.clean(text);
+            }
             context.launcher.secrets.scrub_json(session);
         }
         Outcome::Verdict(crate::engine::Verdict { model, answers: _, usage: _ }) => context.clean(model),

@@ -72,7 +72,11 @@ pub fn readable(name: &str, text: &str) -> Option<(Arc<Source>, Vec<Node>)> {
         let source = Source::new(name, format!("{text}{}", missing_braces(&text)));
         match parse_mending(&source) {
             Ok((nodes, _)) => return Some((source, nodes)),
-            Err(slips) => slips.iter().for_each(|slip| blank_line(&mut text, slip.span.range.start)),
+            Err(slips) => {
+                for slip in slips.iter() {
+                    blank_line(&mut text, slip.span.range.start);
+                }
+            }
         }
     }
     None

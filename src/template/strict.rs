@@ -143,9 +143,9 @@ impl Printed {
                 let (field, before) = (last_field(left).or(last_field(right)), self.literals.len());
                 let (left, right) = (self.expr(left), self.expr(right));
                 if matches!(op, Op::Equality(_) | Op::Order(_) | Op::In) {
-                    self.literals[before..]
-                        .iter_mut()
-                        .for_each(|literal| literal.against = field.map(str::to_owned));
+                    for literal in self.literals[before..].iter_mut() {
+                        literal.against = field.map(str::to_owned);
+                    }
                 }
                 match op {
                     Op::Order(symbol) => format!("{left}|{mark}_order(\"{symbol}\", {right})"),

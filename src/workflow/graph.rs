@@ -89,14 +89,18 @@ pub fn survey(
     let is_cycle = |group: &[StageId]| group.len() > 1 || graph.contains_edge(group[0], group[0]);
     let mut in_loop = vec![false; graph.node_count()];
     for group in kosaraju_scc(graph).iter().filter(|group| is_cycle(group)) {
-        group.iter().for_each(|stage| in_loop[stage.index()] = true);
+        for stage in group.iter() {
+            in_loop[stage.index()] = true;
+        }
     }
 
     let uncapped = EdgeFiltered::from_fn(graph, |edge| graph[edge.target()].max_visits.is_none());
     let mut rank = vec![0; graph.node_count()];
     for (place, mut group) in kosaraju_scc(&uncapped).into_iter().rev().enumerate() {
         group.sort();
-        group.iter().for_each(|stage| rank[stage.index()] = place);
+        for stage in group.iter() {
+            rank[stage.index()] = place;
+        }
         let last = &graph[group[group.len() - 1]];
         if is_cycle(&group) && last.max_visits.is_none() {
             let names = crate::text::quoted(group.iter().take(8).map(|stage| &graph[*stage].name.text));

@@ -12,7 +12,9 @@ const PLAN: &str = "# Limits\n\n1. Add a bucket.\n\n```sh\npytest\n```\n\n2. Cal
 /// What a workflow makes of these answers, and how many of them it asked for.
 fn outcome(stages: &str, answers: &[&str]) -> (String, usize) {
     let s = Sandbox::new();
-    answers.iter().zip(1..).for_each(|(answer, n)| s.answer(&format!("claude.{n}"), answer));
+    for (answer, n) in answers.iter().zip(1..) {
+        s.answer(&format!("claude.{n}"), answer);
+    }
     (s.flow(stages, "").stdout.trim_end().into(), s.spent().0)
 }
 
@@ -53,7 +55,9 @@ fn what_is_no_plan_gets_one_repair_and_resume_asks_again() {
         (3, "```python\n# a comment\n```"),
     ] {
         let s = Sandbox::new();
-        [call, call + 1].iter().for_each(|n| s.answer(&format!("codex.{n}"), answer));
+        for n in [call, call + 1].iter() {
+            s.answer(&format!("codex.{n}"), answer);
+        }
         let failed = s.run("--mode ultra TASK").exits(1).says("is not a plan");
         assert_eq!(failed.says(answer.lines().next().unwrap()).stdout, "");
         lacks(&s.logged(&format!("codex.{}", call + 1), "prompt"), "json");

@@ -114,9 +114,9 @@ fn absurd_input_is_refused_and_is_never_a_crash() {
         let ran = s.run("check flow.kdl");
         assert!(ran.code == 2 && ran.stdout.contains("flow.kdl"), "{:?}: {}", &text[..40], ran.stderr);
     }
-    (1..12).for_each(|n| {
+    for n in 1..12 {
         drop(s.write(&format!("{n}.md"), format!("{{% include '{}.md' %}}", n + 1).repeat(20)))
-    });
+    }
     s.write("12.md", "ha");
     has(&s.flow("ask a prompt=\"1.md\"\nfinish f", "").exits(2).stderr, "too-large");
     for runaway in [
@@ -180,7 +180,9 @@ fn graphs_show_gates_and_caps_as_text() {
         ["dot", "mermaid"].map(|format| s.ok(&format!("graph --workflow flow.kdl --format {format}")).stdout);
     insta::assert_snapshot!(drawn.concat());
     let svg = s.ok("graph flow.kdl --format svg").stdout;
-    ["max-visits: 5", "verdict.gaps.noul &gt;= bar", "&lt;b&gt;"].iter().for_each(|part| has(&svg, part));
+    for part in ["max-visits: 5", "verdict.gaps.noul &gt;= bar", "&lt;b&gt;"].iter() {
+        has(&svg, part);
+    }
 }
 
 #[test]

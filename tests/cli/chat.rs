@@ -15,8 +15,12 @@ fn the_snapshot_goes_once_and_the_history_with_it() {
     let review = &s.server.requests("/moonshot")[1];
     let sent = review.body["messages"].to_string();
     assert_eq!(sent.matches("README TEXT").count(), 1);
-    ["src/api.py", "THOUGHTS", "# Chat plan"].iter().for_each(|part| has(&sent, part));
-    ["SOURCE", "HIDDEN"].iter().for_each(|part| lacks(&sent, part));
+    for part in ["src/api.py", "THOUGHTS", "# Chat plan"].iter() {
+        has(&sent, part);
+    }
+    for part in ["SOURCE", "HIDDEN"].iter() {
+        lacks(&sent, part);
+    }
     has(&review.headers, "bearer moonshot-secret");
     assert_eq!(
         review.body.as_object().unwrap().keys().collect::<Vec<_>>(),

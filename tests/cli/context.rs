@@ -35,9 +35,9 @@ fn a_folder_and_an_image_join_the_view_under_its_rules() {
     s.ok("--context ../other --context ../Mock.PNG --context src TASK");
     let (read, prompt) = (s.logged("codex.1", "read"), s.logged("codex.1", "prompt"));
     assert!(read.contains("THEIR API") && read.contains("PIXELS") && !read.contains("HIDDEN"), "{read}");
-    ["`.jev-context/other`", "`.jev-context/Mock/Mock.PNG`", "`./src`"]
-        .iter()
-        .for_each(|path| has(&prompt, path));
+    for path in ["`.jev-context/other`", "`.jev-context/Mock/Mock.PNG`", "`./src`"].iter() {
+        has(&prompt, path);
+    }
     s.write("private/notes.md", "HIDDEN");
     s.refused("--context private TASK", "ignores");
 }

@@ -91,7 +91,9 @@ fn a_long_file_comes_in_parts_that_lose_nothing() {
     let parts = value(&s, "task | diff_files(1000)", &s.git(&["diff", "--cached", "big.txt"]));
     let texts: Vec<_> = parts.as_array().unwrap().iter().map(|part| part["text"].as_str().unwrap()).collect();
     assert!(texts.iter().all(|text| text.len() <= 1000 && text.starts_with("=== big.txt (added, part ")));
-    (1..=500).for_each(|n| has(&texts.concat(), &format!(" {n} +line {n}\n")));
+    for n in 1..=500 {
+        has(&texts.concat(), &format!(" {n} +line {n}\n"));
+    }
     assert_eq!(texts.concat().matches('é').count(), 3000);
 
     let name = "deep/".repeat(300) + "file.txt";

@@ -21,7 +21,9 @@ fn every_kdl_block_compiles_and_every_scenario_passes() {
         let blocks: Vec<_> =
             text.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect();
         let name = |info: &str| info.split(' ').nth(1).filter(|name| *name != "must-fail").map(str::to_owned);
-        blocks.iter().for_each(|(info, code)| drop(name(info).map(|name| s.write(&name, code))));
+        for (info, code) in blocks.iter() {
+            name(info).map(|name| s.write(&name, code));
+        }
         for (info, code) in blocks.iter().filter(|(info, _)| info.starts_with("kdl")) {
             let file = name(info).unwrap_or("block.kdl".into());
             s.write(&file, code);
@@ -70,14 +72,14 @@ fn every_flag_and_config_key_is_documented() {
         let flags = help
             .split(|c: char| !c.is_alphanumeric() && c != '-')
             .filter(|word| word.starts_with("--") && *word != "--help");
-        flags.for_each(|flag| assert!(manual.contains(flag), "{flag} of `{command}` is not documented"));
+        for flag in flags {
+            assert!(manual.contains(flag), "{flag} of `{command}` is not documented");
+        }
     }
     let schema = s.ok("schema config").json();
-    schema["properties"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .for_each(|key| assert!(manual.contains(&format!("`{key}`")), "`{key}` is not documented"));
+    for key in schema["properties"].as_object().unwrap().keys() {
+        assert!(manual.contains(&format!("`{key}`")), "`{key}` is not documented");
+    }
 }
 
 /// `UPDATE=1 cargo test generated` writes them again.

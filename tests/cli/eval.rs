@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn commit(s: &Sandbox, author: &str, message: &str, files: &[&str]) -> String {
-    files.iter().for_each(|file| drop(s.write(file, format!("# {message}\n"))));
+    for file in files.iter() {
+        s.write(file, format!("# {message}\n"));
+    }
     s.git(&["add", "-A"]);
     let name = format!("user.name={author}");
     s.git(&["-c", &name, "-c", "user.email=test@example.invalid", "commit", "-qm", message]);
@@ -47,7 +49,9 @@ fn agents_see_the_parent_commit_and_nothing_of_the_solution() {
     s.ok("eval evals.yaml");
     has(&s.logged("codex.1", "read"), "SOURCE = 1");
     lacks(&(s.logged("codex.1", "read") + &s.logged("codex.1", "prompt")), "SOLUTION");
-    ["limit.py", ".git/", "evals.yaml"].iter().for_each(|name| lacks(&s.logged("codex.1", "found"), name));
+    for name in ["limit.py", ".git/", "evals.yaml"].iter() {
+        lacks(&s.logged("codex.1", "found"), name);
+    }
     assert!(!s.home.join("trapped").exists());
 }
 
@@ -135,7 +139,9 @@ fn a_variant_that_is_shown_to_be_worse_fails_ci() {
 fn the_example_runs_with_no_account() {
     let mut s = Sandbox::new();
     s.env.retain(|name, _| !name.ends_with("_KEY"));
-    ["codex", "claude"].iter().for_each(|program| s.uninstall(program));
+    for program in ["codex", "claude"].iter() {
+        s.uninstall(program);
+    }
     let ran = s.ok(&format!("eval {PROJECT}/examples/evaluation/evals.yaml")).says("scripted");
     has(&ran.stdout, "undecided");
     assert_eq!(s.spent(), (0, 0));
@@ -174,8 +180,12 @@ fn init_takes_the_commits_that_make_good_tasks() {
         commit(&s, "Test", "Change only one real file", &["src/a.py", "Cargo.lock"]),
     ];
     let file = s.ok("eval init --from-git 5").says("only 1 suitable commit").stdout;
-    [&good, "namesFiles: true"].iter().for_each(|part| has(&file, part));
-    bad.iter().map(String::as_str).chain(["Signed-off-by"]).for_each(|part| lacks(&file, part));
+    for part in [&good, "namesFiles: true"].iter() {
+        has(&file, part);
+    }
+    for part in bad.iter().map(String::as_str).chain(["Signed-off-by"]) {
+        lacks(&file, part);
+    }
     s.write("evals.yaml", file);
     s.ok("eval evals.yaml");
     has(&s.logged("codex.1", "prompt"), "Cache: \"lookups\" in a.py #1");

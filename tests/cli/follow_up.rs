@@ -23,9 +23,9 @@ fn revisions_add_up_and_keep_the_output_file_current() {
     s.ok("revise Do not use Redis").says("-- Use Redis\n+- Use memory");
     let plan = s.ok("revise 'Allow fewer'").stdout;
     assert_eq!([&plan, &s.read("PLAN.md"), &s.ok("show").stdout], ["# Plan\n- Use memory\n- Allow 60\n"; 3]);
-    [TASK, "Do not use Redis", "Allow fewer"]
-        .iter()
-        .for_each(|part| has(&s.logged("claude.3", "prompt"), part));
+    for part in [TASK, "Do not use Redis", "Allow fewer"].iter() {
+        has(&s.logged("claude.3", "prompt"), part);
+    }
     assert_eq!(s.spent(), (3, 0));
 }
 
@@ -89,7 +89,9 @@ fn nothing_but_a_fitting_edit_or_a_whole_plan_passes_for_a_revision() {
         "# New\n```json\n{\"edits\": []}\n```",
     ] {
         let s = planned("");
-        ["claude.2", "claude.3"].iter().for_each(|call| s.answer(call, answer));
+        for call in ["claude.2", "claude.3"].iter() {
+            s.answer(call, answer);
+        }
         s.run("revise 'No Redis'").exits(1);
         has(&s.ok("show").stdout, "Use Redis");
         s.answer("claude.4", "# Queue\n- Add one\n```json\n{\"edits\": [], \"rewritten\": true}\n```");
@@ -118,8 +120,12 @@ fn verify_exits_with_3_for_a_missing_step_and_with_1_for_no_answer() {
     for (call, status, code) in [("claude.2", "missing", 3), ("claude.3", "departed", 0)] {
         s.answer(call, &steps(status).to_string());
         has(&s.piped("verify", b"+THE CHANGE").exits(code).stdout, "- Limit: See");
-        ["+THE CHANGE", "Use Redis"].iter().for_each(|part| has(&s.logged(call, "prompt"), part));
+        for part in ["+THE CHANGE", "Use Redis"].iter() {
+            has(&s.logged(call, "prompt"), part);
+        }
     }
-    ["claude.4", "claude.5"].iter().for_each(|call| s.answer(call, r#"{"steps": [], "beyond": []}"#));
+    for call in ["claude.4", "claude.5"].iter() {
+        s.answer(call, r#"{"steps": [], "beyond": []}"#);
+    }
     s.piped("verify", b"+THE CHANGE").exits(1);
 }

@@ -98,7 +98,9 @@ fn a_plan_is_made_and_revised() {
 #[test]
 fn runs_go_on_side_by_side_and_outlive_the_host() {
     let s = Sandbox::new();
-    ["codex.1", "codex.2"].iter().for_each(|call| s.step(call, HOLD));
+    for call in ["codex.1", "codex.2"].iter() {
+        s.step(call, HOLD);
+    }
     let mut client = Client::new(&s);
     let [kept, cancelled] =
         [(); 2].map(|()| json!({"run": client.start(json!({"task": TASK, "workflow": "solo"}))}));
@@ -139,7 +141,9 @@ fn the_plugin_passes_on_every_providers_variables() {
     let variables: Vec<_> =
         providers.split_whitespace().filter_map(|word| Some(word.split_once("-env=")?.1)).collect();
     assert!(variables.len() > 10);
-    variables.iter().for_each(|name| has(&plugin, &format!("\"{name}\"")));
+    for name in variables.iter() {
+        has(&plugin, &format!("\"{name}\""));
+    }
     has(&read("plugin/.claude-plugin/plugin.json"), env!("CARGO_PKG_VERSION"));
 }
 

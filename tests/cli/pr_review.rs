@@ -9,7 +9,9 @@ const REVIEW: &str = "-w pr-review --agents claude";
 fn answering(answer: Json) -> Sandbox {
     let s = Sandbox::new();
     s.commit(".");
-    (1..=30).for_each(|call| s.answer(&format!("claude.{call}"), &format!("```json\n{answer}\n```")));
+    for call in 1..=30 {
+        s.answer(&format!("claude.{call}"), &format!("```json\n{answer}\n```"));
+    }
     s.server.rules(json!({"real_1": 0.9}));
     s
 }
@@ -37,7 +39,9 @@ fn lockfiles_and_pictures_are_named_and_nothing_else_can_hide_as_one() {
     s.write(".gitattributes", "hidden.py -diff\n");
     s.write("hidden.py", "HIDDEN\n");
     has(&review(&s, REVIEW, "").exits(4).stdout, "`hidden.py`: It is binary");
-    ["+SCRIPT", "renamed from src/api.py"].iter().for_each(|part| has(&prompts(&s), part));
+    for part in ["+SCRIPT", "renamed from src/api.py"].iter() {
+        has(&prompts(&s), part);
+    }
     lacks(&prompts(&s), "LOCKED");
     review(&s, &format!("{REVIEW} --set generated=*"), "").exits(2).says("no param `generated`");
 }
@@ -46,7 +50,9 @@ fn lockfiles_and_pictures_are_named_and_nothing_else_can_hide_as_one() {
 fn a_large_change_must_fit_the_budget_and_a_rerun_pays_only_for_what_changed() {
     let s = answering(json!({"findings": []}));
     let module = |n: usize| format!("MODULE{n}\n{}", "total = total + compute(1, 2, 3)\n".repeat(1000));
-    (1..=3).for_each(|n| drop(s.write(&format!("m{n}.py"), module(n))));
+    for n in 1..=3 {
+        s.write(&format!("m{n}.py"), module(n));
+    }
     review(&s, &format!("{REVIEW} --max-calls 8"), "").exits(2).says("takes 9 agent calls, for 3 batches");
     assert_eq!(s.spent().0, 0);
     review(&s, REVIEW, "").exits(0).says("(3 of 3: m3.py)");

@@ -10,7 +10,9 @@ fn a_continued_conversation_gets_only_the_plans_that_are_new_to_it() {
         let s = Sandbox::new();
         s.answer("codex.1", "# OWN DRAFT");
         s.answer("codex.2", "# OWN REVISION");
-        ["claude.1", "claude.2"].iter().for_each(|call| s.answer(call, "# UNCHANGED"));
+        for call in ["claude.1", "claude.2"].iter() {
+            s.answer(call, "# UNCHANGED");
+        }
         s.ok(&format!("--mode ultra {flags} TASK"));
         let (review, merge) = (s.logged("codex.2", "prompt"), s.logged("codex.3", "prompt"));
         has(&review, "UNCHANGED");

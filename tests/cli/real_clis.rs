@@ -12,7 +12,9 @@ const CLAUDE: &str = "/v1/messages";
 
 fn sandbox() -> Sandbox {
     let mut s = Sandbox::new();
-    ["codex", "claude"].iter().for_each(|stand_in| s.uninstall(stand_in));
+    for stand_in in ["codex", "claude"].iter() {
+        s.uninstall(stand_in);
+    }
     let path = format!(
         "{}:{}",
         std::env::var("REAL_CLIS").expect("REAL_CLIS is set"),
@@ -106,10 +108,14 @@ fn sent(s: &Sandbox, path: &str) -> String {
 fn ultra_runs_in_continued_conversations() {
     let s = sandbox();
     codex_runs(&s, "cat src/api.py");
-    ["# CODEX DRAFT", "# CODEX REVIEW", "# MERGED"].iter().for_each(|text| codex_says(&s, text));
+    for text in ["# CODEX DRAFT", "# CODEX REVIEW", "# MERGED"].iter() {
+        codex_says(&s, text);
+    }
     claude_uses(&s, "Read", json!({"file_path": "src/api.py"}));
     claude_says(&s, "# CLAUDE ", "max_tokens");
-    ["DRAFT", "# CLAUDE REVIEW"].iter().for_each(|text| claude_says(&s, text, "end_turn"));
+    for text in ["DRAFT", "# CLAUDE REVIEW"].iter() {
+        claude_says(&s, text, "end_turn");
+    }
     let result = s.ok("--mode ultra --json --verbose TASK").says("[claude] Read src/api.py").json();
     assert_eq!((&result["plan"], &result["cost"]["usage"]["inputTokens"]), (&json!("# MERGED"), &json!(850)));
     for (path, peer) in [(CODEX, "CLAUDE DRAFT"), (CLAUDE, "CODEX DRAFT")] {
@@ -176,9 +182,9 @@ fn a_failure_shows_its_reason_and_lost_sessions_start_afresh() {
     claude_says(&s, "# A plan", "end_turn");
     s.run("--mode ultra --max-calls 2 TASK").exits(1);
     s.run("resume --max-calls 3").exits(1);
-    [".codex/sessions", ".claude/projects"]
-        .iter()
-        .for_each(|folder| std::fs::remove_dir_all(s.home.join(folder)).unwrap());
+    for folder in [".codex/sessions", ".claude/projects"].iter() {
+        std::fs::remove_dir_all(s.home.join(folder)).unwrap();
+    }
     s.ok("resume --max-calls 9").says("Claude cannot continue").says("Codex cannot continue");
 }
 
@@ -217,7 +223,9 @@ fn neither_reads_ignored_files_the_git_config_or_another_agents_answer() {
     s.env.extend(["DATABASE_URL", "PGPASSWORD", "PLAIN"].map(|name| (name.into(), "HIDDEN".into())));
     s.write(".gitignore", "secrets.yml\n*.pem\n.npmrc\n*.tfvars\n");
     let files = ["secrets.yml", "deploy.pem", ".npmrc", "terraform.tfvars", ".jev-planner/old/journal.jsonl"];
-    files.iter().for_each(|file| drop(s.write(file, "HIDDEN")));
+    for file in files.iter() {
+        s.write(file, "HIDDEN");
+    }
     s.git(&["config", "remote.origin.url", "https://x:HIDDEN@example.invalid/shop"]);
     let outside = s.write("../home/shared/notes", "HIDDEN");
     let settings = json!({"model": "my-model", "permissions": {"additionalDirectories": [outside.parent()]}});
@@ -276,7 +284,9 @@ fn claude_code_installs_the_plugin_and_gets_a_plan() {
     claude_says(&s, "Done", "end_turn");
     let line = format!("claude -p '/jev-planner:plan {TASK}' --allowedTools {server}");
     finish(s.shell(&line).spawn().unwrap()).exits(0);
-    ["Call `start` once. Pass", "# THE PLAN"].iter().for_each(|part| has(&sent(&s, CLAUDE), part));
+    for part in ["Call `start` once. Pass", "# THE PLAN"].iter() {
+        has(&sent(&s, CLAUDE), part);
+    }
 }
 
 #[test]
@@ -297,5 +307,7 @@ fn codex_installs_the_plugin_and_gets_a_plan() {
     }
     codex_says(&s, "Done");
     finish(s.shell(&format!("codex exec '$jev-planner:plan {TASK}'")).spawn().unwrap()).exits(0);
-    ["Call `start` once. Pass", "# THE PLAN"].iter().for_each(|part| has(&sent(&s, CODEX), part));
+    for part in ["Call `start` once. Pass", "# THE PLAN"].iter() {
+        has(&sent(&s, CODEX), part);
+    }
 }

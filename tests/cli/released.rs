@@ -28,9 +28,11 @@ pub fn with_fixture(fixture: impl AsRef<Path>) -> (Sandbox, Value) {
 #[track_caller]
 fn assert_holds(actual: &Value, expected: &Value, place: &str) {
     match expected.as_object() {
-        Some(fields) => fields
-            .iter()
-            .for_each(|(key, field)| assert_holds(&actual[key], field, &format!("{place}.{key}"))),
+        Some(fields) => {
+            for (key, field) in fields.iter() {
+                assert_holds(&actual[key], field, &format!("{place}.{key}"));
+            }
+        }
         None => assert_eq!(actual, expected, "{place}"),
     }
 }
@@ -65,5 +67,7 @@ fn every_released_journal_still_opens() {
     let formats = folders_in(&Path::new(PROJECT).join("tests/fixtures"));
     let fixtures: Vec<_> = formats.iter().flat_map(|format| folders_in(format)).collect();
     assert!(fixtures.len() >= 16);
-    fixtures.iter().for_each(|fixture| opens_whole(fixture));
+    for fixture in fixtures.iter() {
+        opens_whole(fixture);
+    }
 }

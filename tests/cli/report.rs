@@ -14,7 +14,9 @@ fn hostile_run(s: &Sandbox) -> std::path::PathBuf {
         "long".repeat(100),
         "> ".repeat(5000),
     );
-    ["codex.1", "codex.5"].iter().for_each(|call| s.answer(call, &plan));
+    for call in ["codex.1", "codex.5"].iter() {
+        s.answer(call, &plan);
+    }
     s.server.rules(json!({"rulings_1": "author"}));
     s.ok("--mode claim-checks '<script>alert(1)</script> task'");
     s.runs()[0].join("report.html")
@@ -44,15 +46,14 @@ fn it_tells_the_whole_run_and_is_rebuilt_from_the_journal_alone() {
             &html[html.find("id=\"output").unwrap()..][..600]
         );
     }
-    ["<script", "<img", "href=\"javascript"]
-        .iter()
-        .for_each(|part| assert!(!html.contains(part), "the report has {part}"));
+    for part in ["<script", "<img", "href=\"javascript"].iter() {
+        assert!(!html.contains(part), "the report has {part}");
+    }
 
     let whole = tree(&s.runs()[0]);
-    whole
-        .keys()
-        .filter(|path| !path.ends_with("journal.jsonl"))
-        .for_each(|path| std::fs::remove_file(path).unwrap());
+    for path in whole.keys().filter(|path| !path.ends_with("journal.jsonl")) {
+        std::fs::remove_file(path).unwrap();
+    }
     s.write("src/apii.py", "");
     has(&s.ok("report").stdout, "report.html");
     assert!(tree(&s.runs()[0]) == whole);
@@ -84,15 +85,19 @@ fn a_failed_run_says_what_is_kept_and_how_to_go_on_and_a_resumed_one_has_both_at
 
     finish(s.shell(&command).spawn().unwrap()).exits(0);
     let html = first_report(&s);
-    [
+    for part in [
         "badge finished",
         "final&#x2f;plan.md</a>",
         "<pre class=\"copy\"># Merged by codex",
         "finalizer = <b>codex",
     ]
     .iter()
-    .for_each(|part| has(&html, part));
-    ["(failed)", "Kept:"].iter().for_each(|part| lacks(&html, part));
+    {
+        has(&html, part);
+    }
+    for part in ["(failed)", "Kept:"].iter() {
+        lacks(&html, part);
+    }
     let merges: Vec<_> = timeline(&html).into_iter().filter(|row| row.contains("merge")).collect();
     assert!(
         merges.len() == 2 && merges[0].ends_with("failed") && merges[1].ends_with("critical"),
@@ -122,9 +127,9 @@ fn a_waiting_run_shows_its_question_and_a_verdict_is_not_green() {
 fn a_mistake_in_the_workflow_leads_to_rerun() {
     let s = Sandbox::new();
     s.flow(r#"ask a agent=claude text=x into=t; finish done output="{{ t | int }}""#, "").exits(1);
-    ["Mend the workflow", "jev-planner rerun 2", "done (failed)"]
-        .iter()
-        .for_each(|part| has(&first_report(&s), part));
+    for part in ["Mend the workflow", "jev-planner rerun 2", "done (failed)"].iter() {
+        has(&first_report(&s), part);
+    }
 }
 
 #[test]

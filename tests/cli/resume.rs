@@ -30,7 +30,9 @@ fn after_any_signal_only_the_missing_calls_are_made() {
         s.ok("resume");
         assert_eq!((s.spent(), s.read("PLAN.md").as_str()), ((6, 1), "# Merged by codex\n"));
         has(&s.logged("codex.3", "prompt"), TASK);
-        ["pid", "child"].iter().for_each(|process| wait_until(|| !is_alive(&s.logged("codex.2", process))));
+        for process in ["pid", "child"].iter() {
+            wait_until(|| !is_alive(&s.logged("codex.2", process)));
+        }
         assert_eq!(s.ok("runs --json").json()[0]["agentCalls"], 6);
     }
 }
@@ -160,7 +162,9 @@ fn when_the_disk_fills_the_answer_is_shown_and_the_run_resumes() {
 /// The result, without what depends on time or on the calls that were interrupted.
 fn substance(mut result: Value) -> Value {
     result["timings"].take();
-    ["paidAgentCalls", "usage"].iter().for_each(|key| result["cost"][key] = Value::Null);
+    for key in ["paidAgentCalls", "usage"].iter() {
+        result["cost"][key] = Value::Null;
+    }
     result
 }
 

@@ -88,7 +88,9 @@ fn they_reach_nothing_outside_the_view() {
     let outside = s.write("../home/notes", "HIDDEN");
     s.write(".gitignore", "node_modules/\nprivate/\n");
     s.write("package.json", "{}");
-    ["private/key.pem", "node_modules/left/.env"].iter().for_each(|path| drop(s.write(path, "HIDDEN")));
+    for path in ["private/key.pem", "node_modules/left/.env"].iter() {
+        s.write(path, "HIDDEN");
+    }
     s.write("key.txt", &s.env["ZAI_API_KEY"]);
     s.link("node_modules/left/out", &outside);
     s.link("node_modules/up", &s.repo);
@@ -114,7 +116,9 @@ fn they_reach_nothing_outside_the_view() {
     let searches = globs.map(|glob| ("search", json!({"pattern": "HID+EN|secret", "glob": glob})));
     let results = results_of(&s, reads.into_iter().chain(searches).collect()).concat();
     has(&results, "[ZAI_API_KEY]");
-    ["HIDDEN", "secret-0123", ".jev-planner"].iter().for_each(|secret| lacks(&results, secret));
+    for secret in ["HIDDEN", "secret-0123", ".jev-planner"].iter() {
+        lacks(&results, secret);
+    }
 }
 
 #[test]

@@ -55,7 +55,9 @@ pub fn test(paths: &[PathBuf], prompts: Option<&PathBuf>, workspace: &Workspace)
     let tester = || Tester::new(&sources, &compiler, workspace);
     let testers: Vec<_> = files.par_iter().map(|path| on_large_stack(|| tester().run(path))).collect();
     let mut all = tester();
-    testers.into_iter().for_each(|tester| all.add(tester));
+    for tester in testers {
+        all.add(tester);
+    }
     // A workflow that no scenario runs counts as well.
     for path in paths.iter().flat_map(|path| walk::kdl_files(path)) {
         let source = sources.file(&path);

@@ -48,7 +48,9 @@ struct Canvas {
 
 pub fn svg(graph: &Graph, walked: Option<&Walked>) -> String {
     let mut canvas = Canvas { y: 4, ..Canvas::default() };
-    (0..graph.stages.len()).for_each(|place| canvas.stage(graph, place, walked));
+    for place in 0..graph.stages.len() {
+        canvas.stage(graph, place, walked);
+    }
     let [left, right] = [true, false].map(|backward| canvas.route(backward) + 6);
     // Taken edges go on top of those that share their lane.
     canvas.arrows.sort_by_key(|(class, _)| class.contains("taken"));
@@ -158,10 +160,9 @@ impl Canvas {
     /// Draws one side's detours, the shortest innermost, and gives the room that they take.
     fn route(&mut self, backward: bool) -> i64 {
         let mut by_target = BTreeMap::<usize, Vec<&Detour>>::new();
-        self.detours
-            .iter()
-            .filter(|detour| detour.backward == backward)
-            .for_each(|detour| by_target.entry(detour.to).or_default().push(detour));
+        for detour in self.detours.iter().filter(|detour| detour.backward == backward) {
+            by_target.entry(detour.to).or_default().push(detour);
+        }
         let reach = |(to, detours): (usize, Vec<&'_ Detour>)| {
             let arrival = self.tops[to] + 17;
             let ends = detours.iter().fold((arrival, arrival), |(top, bottom), detour| {

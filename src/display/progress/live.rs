@@ -71,7 +71,9 @@ impl Live {
                     self.name_width
                 )));
                 bar.set_prefix(one_line(&call.who, 40));
-                call.started.item.iter().for_each(|item| bar.set_message(one_line(item, 200)));
+                if let Some(item) = &call.started.item {
+                    bar.set_message(one_line(item, 200));
+                }
                 self.calls.insert(call.id().into(), bar);
             }
             Update::Activity { call, text, .. } => {

@@ -117,10 +117,10 @@ impl ProgressView {
             }
             self.copying = Some(bar.with_finish(ProgressFinish::AndClear));
         }
-        self.copying.iter().for_each(|bar| {
+        if let Some(bar) = &self.copying {
             bar.set_length(total as u64);
             bar.set_position(done as u64);
-        });
+        }
     }
 
     fn above_the_bars(&self, print: impl FnOnce()) {

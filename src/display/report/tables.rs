@@ -67,7 +67,9 @@ fn table(records: &[Json], roster: &Roster) -> String {
 /// objection stands beside its reply, and a dispute beside its ruling.
 pub fn joined(results: &Map<String, Json>, roster: &Roster) -> Vec<Json> {
     let mut lists = Vec::new();
-    results.iter().for_each(|(name, value)| find_lists(name.clone(), value, &mut lists));
+    for (name, value) in results.iter() {
+        find_lists(name.clone(), value, &mut lists);
+    }
     let mut tables = Vec::<(String, Vec<Json>)>::new();
     for (path, records) in lists {
         let (holder, name) = path.rsplit_once('.').unwrap_or_default();
@@ -108,7 +110,9 @@ fn find_lists<'a>(path: String, json: &'a Json, found: &mut Vec<(String, &'a Vec
             found.push((path, items))
         }
         Json::Object(fields) => {
-            fields.iter().for_each(|(name, field)| find_lists(format!("{path}.{name}"), field, found))
+            for (name, field) in fields.iter() {
+                find_lists(format!("{path}.{name}"), field, found);
+            }
         }
         _ => {}
     }

@@ -157,10 +157,14 @@ impl Completion {
                 Some(_) => {}
             }
         }
-        list("tool_calls").for_each(|piece| self.add_to_a_call(piece));
+        for piece in list("tool_calls") {
+            self.add_to_a_call(piece);
+        }
         for detail in list("reasoning_details") {
             let details = self.opaque.entry("reasoning_details").or_insert(json!([]));
-            details.as_array_mut().into_iter().for_each(|details| details.push(detail.clone()));
+            if let Some(details) = details.as_array_mut() {
+                details.push(detail.clone());
+            }
         }
         self.opaque.extend(delta.get("extra_content").map(|extra| ("extra_content".into(), extra.clone())));
     }

@@ -35,7 +35,9 @@ pub fn opening(snapshot: &str, prompt: &Prompt, has_tools: bool) -> Vec<Json> {
         let TurnMemory { reasoning, steps, last, .. } = TurnMemory::of(turn);
         let text = last.as_ref().filter(|_| has_tools).unwrap_or(&turn.reply.text);
         let mut answer = json!({"role": "assistant", "content": tidy::without_thinking(text)});
-        reasoning.into_iter().for_each(|reasoning| answer["reasoning_content"] = reasoning.into());
+        if let Some(reasoning) = reasoning {
+            answer["reasoning_content"] = reasoning.into();
+        }
         messages.push(json!({"role": "user", "content": turn.prompt}));
         messages.extend(steps.into_iter().filter(|step| has_tools && step["role"] != "system"));
         messages.push(answer);
@@ -52,7 +54,9 @@ pub fn calling(completion: &Completion, must_have_reasoning: bool) -> Json {
     if must_have_reasoning || !completion.reasoning.is_empty() {
         message["reasoning_content"] = completion.reasoning.as_str().into();
     }
-    completion.opaque.iter().for_each(|(key, value)| message[key] = value.clone());
+    for (key, value) in &completion.opaque {
+        message[key] = value.clone();
+    }
     message
 }
 
@@ -61,6 +65,8 @@ pub fn make_room(steps: &mut [Json]) -> bool {
     let is_result = |step: &&mut Json| step["role"] == "tool" && step["content"] != DROPPED;
     let results: Vec<_> = steps.iter_mut().filter(is_result).collect();
     let count = results.len().div_ceil(2);
-    results.into_iter().take(count).for_each(|result| result["content"] = DROPPED.into());
+    for result in results.into_iter().take(count) {
+        result["content"] = DROPPED.into();
+    }
     count > 0
 }

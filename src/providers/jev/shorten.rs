@@ -31,8 +31,16 @@ pub fn to_fit(state: &Json, room: usize) -> Option<(Json, usize)> {
 fn collect<'a>(json: &'a mut Json, texts: &mut Vec<&'a mut String>) {
     match json {
         Json::String(text) => texts.push(text),
-        Json::Array(items) => items.iter_mut().for_each(|item| collect(item, texts)),
-        Json::Object(fields) => fields.values_mut().for_each(|field| collect(field, texts)),
+        Json::Array(items) => {
+            for item in items.iter_mut() {
+                collect(item, texts);
+            }
+        }
+        Json::Object(fields) => {
+            for field in fields.values_mut() {
+                collect(field, texts);
+            }
+        }
         _ => {}
     }
 }

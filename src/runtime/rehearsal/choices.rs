@@ -73,7 +73,9 @@ impl Chooser {
             cards.extend(0..count);
         }
         let card = cards.swap_remove(self.rng.usize(..cards.len()));
-        self.alike.iter_mut().for_each(|alike| _ = alike.insert(deck.clone(), card));
+        if let Some(alike) = &mut self.alike {
+            alike.insert(deck.clone(), card);
+        }
         card
     }
 }

@@ -36,10 +36,9 @@ impl Material {
         for workflow in workflows() {
             for literal in &workflow.literals {
                 literals.insert(literal.value.clone());
-                literal
-                    .against
-                    .iter()
-                    .for_each(|field| compared.entry(field.clone()).or_default().push(literal.value.clone()));
+                if let Some(field) = &literal.against {
+                    compared.entry(field.clone()).or_default().push(literal.value.clone());
+                }
             }
             let catches =
                 |id: &_| workflow.graph.edges(*id).any(|edge| edge.weight().kind == EdgeKind::Catch);

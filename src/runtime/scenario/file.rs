@@ -54,21 +54,30 @@ impl Scenario {
             program.stages().filter(can_hold).map(|stage| stage.name.text.clone()).collect()
         };
         let params: Vec<_> = program.root.param_names().map(str::to_owned).collect();
-        self.set.keys().for_each(|name| known("param", name, &params));
+        for name in self.set.keys() {
+            known("param", name, &params);
+        }
         let prompts = &self.expect.prompts;
-        self.answers
-            .keys()
-            .chain(prompts.iter().map(|prompt| &prompt.stage))
-            .for_each(|stage| known("`ask` stage", stage, &stages(ActionKind::Ask)));
-        self.verdicts.keys().for_each(|stage| known("`judge` stage", stage, &stages(ActionKind::Judge)));
-        self.programs.keys().for_each(|stage| known("`exec` stage", stage, &stages(ActionKind::Exec)));
-        self.decisions.keys().for_each(|stage| known("`human` stage", stage, &stages(ActionKind::Human)));
+        for stage in self.answers.keys().chain(prompts.iter().map(|prompt| &prompt.stage)) {
+            known("`ask` stage", stage, &stages(ActionKind::Ask));
+        }
+        for stage in self.verdicts.keys() {
+            known("`judge` stage", stage, &stages(ActionKind::Judge));
+        }
+        for stage in self.programs.keys() {
+            known("`exec` stage", stage, &stages(ActionKind::Exec));
+        }
+        for stage in self.decisions.keys() {
+            known("`human` stage", stage, &stages(ActionKind::Human));
+        }
         let named = self
             .answers
             .values()
             .flat_map(IndexMap::keys)
             .chain(prompts.iter().filter_map(|prompt| prompt.agent.as_ref()));
-        named.filter(|agent| *agent != "*").for_each(|agent| known("agent", agent, &roster.names()));
+        for agent in named.filter(|agent| *agent != "*") {
+            known("agent", agent, &roster.names());
+        }
 
         let judges = program
             .stages()

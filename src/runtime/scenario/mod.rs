@@ -126,10 +126,9 @@ impl Scenario {
         fn trim(object: &mut Json, keeps: &dyn Fn(&str) -> bool) {
             let is_default =
                 |value: &Json| [json!(null), json!(false), json!(0), json!(0.0), json!("")].contains(value);
-            object
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|key, value| keeps(key) || !is_default(value)));
+            if let Some(fields) = object.as_object_mut() {
+                fields.retain(|key, value| keeps(key) || !is_default(value));
+            }
         }
         fn values(json: &mut Json) -> Vec<&mut Json> {
             match json {
@@ -139,18 +138,18 @@ impl Scenario {
             }
         }
         let mut json = json!(self);
-        values(&mut json["answers"])
-            .into_iter()
-            .flat_map(values)
-            .flat_map(values)
-            .for_each(|step| trim(step, &|_| false));
+        for step in values(&mut json["answers"]).into_iter().flat_map(values).flat_map(values) {
+            trim(step, &|_| false);
+        }
         for section in ["verdicts", "programs", "decisions"] {
             let is_answer = |key: &str| section == "verdicts" && !["after", "fail"].contains(&key);
-            values(&mut json[section]).into_iter().flat_map(values).for_each(|step| trim(step, &is_answer));
+            for step in values(&mut json[section]).into_iter().flat_map(values) {
+                trim(step, &is_answer);
+            }
         }
-        json.as_object_mut()
-            .into_iter()
-            .for_each(|sections| sections.retain(|_, section| !section.is_null() && *section != json!({})));
+        if let Some(sections) = json.as_object_mut() {
+            sections.retain(|_, section| !section.is_null() && *section != json!({}));
+        }
         serde_saphyr::to_string(&json).unwrap_or_else(|_| format!("{json}\n"))
     }
 }

@@ -47,7 +47,9 @@ pub fn of(file: &ChangedFile, size: usize) -> Vec<FilePart<'_>> {
     let heading = heading(file, size / 8);
     let room = size.saturating_sub(heading.len() + OVERHEAD);
     let mut cutter = Cutter { room, full: Vec::new(), body: PartBody::default() };
-    file.hunks.iter().for_each(|hunk| cutter.hunk(hunk));
+    for hunk in &file.hunks {
+        cutter.hunk(hunk);
+    }
     cutter.full.push(cutter.body);
     let parts = cutter.full.len();
     let part = |(PartBody { hunks, text }, part): (PartBody, usize)| FilePart {

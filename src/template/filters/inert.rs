@@ -31,11 +31,15 @@ fn prose_line(line: &str) -> String {
     while let Some((before, (code, after))) =
         rest.split_once('`').and_then(|(before, open)| Some((before, open.split_once('`')?)))
     {
-        before.split_inclusive(' ').for_each(|word| push_word(word, &mut out));
+        for word in before.split_inclusive(' ') {
+            push_word(word, &mut out);
+        }
         push_code(code, &mut out);
         rest = after;
     }
-    rest.split_inclusive(' ').for_each(|word| push_word(word, &mut out));
+    for word in rest.split_inclusive(' ') {
+        push_word(word, &mut out);
+    }
     format!("{bullet}{}{out}", if out.starts_with(['-', '+', '=', ':', '|', '>']) { "\\" } else { "" })
 }
 

@@ -169,7 +169,9 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 pub fn register(env: &mut Environment) {
     for (name, filter) in by_name() {
-        filter.install.iter().for_each(|install| install(env, name));
+        if let Some(install) = &filter.install {
+            install(env, name);
+        }
     }
     env.add_test("defined", |value: &Value| !ours::is_absent(value));
     env.add_test("undefined", ours::is_absent);

@@ -100,7 +100,9 @@ impl Infer<'_> {
             (Type::Text(options), Type::Text(given))
                 if !matches!(op, Op::Order(_)) && !given.declared && !given.agents =>
             {
-                given.listed.iter().for_each(|word| self.possible_word(options, word, at, false));
+                for word in given.listed.iter() {
+                    self.possible_word(options, word, at, false);
+                }
             }
             _ => {}
         }

@@ -59,7 +59,9 @@ pub fn value_or_fallback(_: &mut Infer, used: &Applied) -> Type {
 }
 
 pub fn sorted(infer: &mut Infer, used: &Applied) -> Type {
-    used.fields.iter().for_each(|field| infer.sortable(field, &used.apply.name.range));
+    for field in &used.fields {
+        infer.sortable(field, &used.apply.name.range);
+    }
     items(infer, used)
 }
 

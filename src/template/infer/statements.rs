@@ -27,7 +27,9 @@ fn assigned(body: &[Stmt]) -> Vec<&String> {
 
 impl Infer<'_> {
     pub(super) fn block(&mut self, body: &[Stmt]) {
-        body.iter().for_each(|stmt| self.stmt(stmt));
+        for stmt in body.iter() {
+            self.stmt(stmt);
+        }
     }
 
     fn inner_block(&mut self, body: &[Stmt], may_jump: bool) {

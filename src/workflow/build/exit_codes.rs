@@ -18,10 +18,9 @@ pub fn unread(graph: &DiGraph<Stage, Edge>) -> BTreeSet<String> {
     let ever_read: HashSet<_> =
         paths.filter(|(_, field)| ["code", WHOLE].contains(field)).map(|(variable, _)| variable).collect();
     let mut writers = HashMap::<&str, usize>::new();
-    graph
-        .node_weights()
-        .flat_map(Stage::writes)
-        .for_each(|name| *writers.entry(&name.text).or_default() += 1);
+    for name in graph.node_weights().flat_map(Stage::writes) {
+        *writers.entry(&name.text).or_default() += 1;
+    }
 
     let mut unread = BTreeSet::new();
     for id in graph.node_indices() {

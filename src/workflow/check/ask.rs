@@ -10,7 +10,9 @@ impl Walk<'_, '_> {
     /// What `into` gets, and what the `accept` edge starts with.
     pub(super) fn ask(&mut self, stage: &Stage, ask: &Ask, known: &Variables) -> (Type, Option<Variables>) {
         let at = At::top(known);
-        ask.timeout.iter().for_each(|timeout| self.amount(timeout, &Type::NUMBER, 0.001, at));
+        if let Some(timeout) = &ask.timeout {
+            self.amount(timeout, &Type::NUMBER, 0.001, at);
+        }
         match &ask.audience {
             Audience::One(agent) => {
                 self.agent(agent, at);
@@ -55,7 +57,9 @@ impl Walk<'_, '_> {
         let with_resumed = [&locals[..], &[("resumed".into(), Type::Bool)]].concat();
         self.term(&ask.prompt, at.with(&with_resumed));
         let with_text = [&locals[..], &[("answer".into(), Type::text())]].concat();
-        ask.checks.iter().for_each(|check| self.assertion(check, at.with(&with_text)));
+        for check in &ask.checks {
+            self.assertion(check, at.with(&with_text));
+        }
         let Some(returns) = &ask.returns else { return Type::text() };
         self.returned(
             returns,
@@ -68,7 +72,9 @@ impl Walk<'_, '_> {
     pub(super) fn returned(&mut self, returns: &Returns, always: Vec<(String, Type)>, at: At) -> Type {
         let answer = Type::record([self.fields(&returns.fields, at), always].concat());
         let locals = [&at.locals[..], &[("answer".into(), answer.clone())]].concat();
-        returns.checks.iter().for_each(|check| self.assertion(check, at.with(&locals)));
+        for check in &returns.checks {
+            self.assertion(check, at.with(&locals));
+        }
         answer
     }
 
@@ -98,7 +104,9 @@ impl Walk<'_, '_> {
 
     fn accept(&mut self, stage: &Stage, accept: &Accept, answer: &Type, known: &Variables) -> Variables {
         let mut after = known.clone();
-        stage.into.iter().for_each(|into| self.write(into, answer.clone().by_agent(), &mut after));
+        if let Some(into) = &stage.into {
+            self.write(into, answer.clone().by_agent(), &mut after);
+        }
         let mut inside = after.clone();
         inside.extend([("agent".into(), Type::agent()), ("answer".into(), answer.clone())]);
         for stage in &accept.body {
@@ -109,7 +117,9 @@ impl Walk<'_, '_> {
         for name in accept.body.iter().flat_map(Stage::writes) {
             after.extend(inside.get(&name.text).map(|of| (name.text.clone(), of.clone())));
         }
-        accept.into.iter().for_each(|into| self.write(into, Type::agent(), &mut after));
+        if let Some(into) = &accept.into {
+            self.write(into, Type::agent(), &mut after);
+        }
         after
     }
 }

@@ -50,7 +50,9 @@ impl Walk<'_, '_> {
             }
         }
         self.problems = before_stages;
-        problems.into_iter().for_each(|found| self.problems.extend(found));
+        for found in problems {
+            self.problems.extend(found);
+        }
 
         // Stages that nothing leads to still have their typos found.
         let mut anything: Variables =

@@ -26,7 +26,9 @@ impl Walk<'_, '_> {
             Action::Call(call) => self.call(stage, call, known),
             Action::Exec(exec) => self.exec(exec, at),
             Action::Set(lets) => {
-                lets.iter().for_each(|binding| self.binding(binding, known));
+                for binding in lets.iter() {
+                    self.binding(binding, known);
+                }
                 Type::Any
             }
             Action::Parallel(branches) => self.parallel(branches, known),
@@ -44,7 +46,9 @@ impl Walk<'_, '_> {
             }
             Action::Finish(_) => Type::Any,
         };
-        stage.into.iter().for_each(|into| self.write(into, written.clone(), known));
+        if let Some(into) = &stage.into {
+            self.write(into, written.clone(), known);
+        }
         for effect in &stage.effects {
             let holding =
                 effect.when.as_ref().map(|when| self.gate(when, At::top(known))).unwrap_or_default();
@@ -168,7 +172,9 @@ impl Walk<'_, '_> {
         if let Some(stdin) = &exec.stdin {
             self.term(stdin, at);
         }
-        exec.timeout.iter().for_each(|timeout| self.amount(timeout, &Type::NUMBER, 0.001, at));
+        if let Some(timeout) = &exec.timeout {
+            self.amount(timeout, &Type::NUMBER, 0.001, at);
+        }
         let always = Exec::FIELDS.map(String::from).into_iter().zip([
             Type::WHOLE,
             Type::text(),

@@ -54,7 +54,9 @@ impl Walk<'_, '_> {
             let of = self.term(value, At::top(&variables));
             self.write(name, of, &mut variables);
         }
-        workflow.requires.iter().for_each(|require| self.assertion(require, At::top(&variables)));
+        for require in &workflow.requires {
+            self.assertion(require, At::top(&variables));
+        }
         for cap in workflow.stages().filter_map(|stage: &Stage| stage.max_visits.as_ref()) {
             if cap
                 .names

@@ -25,8 +25,12 @@ impl Forecaster<'_> {
         self.handed_down = around;
         let step = |(result, cost): (Estimate, CostRange)| {
             let mut state = before.clone();
-            call.keep.iter().for_each(|name| self.write(&mut state, &name.text, result.field(&name.text)));
-            stage.into.iter().for_each(|into| self.write(&mut state, &into.text, result.clone()));
+            for name in &call.keep {
+                self.write(&mut state, &name.text, result.field(&name.text));
+            }
+            if let Some(into) = &stage.into {
+                self.write(&mut state, &into.text, result.clone());
+            }
             WayOut { state, cost, accepted: false }
         };
         endings.into_iter().map(step).collect()

@@ -251,7 +251,9 @@ impl Forecaster<'_> {
                 for (to, mut state, cost) in self.leave(workflow, id, state, caps, &mut |result, cost| {
                     include(&mut endings, result, spent.then(cost));
                 }) {
-                    last_uses.get(&id).into_iter().flatten().for_each(|name| drop(state.known.remove(*name)));
+                    for name in last_uses.get(&id).into_iter().flatten() {
+                        state.known.remove(*name);
+                    }
                     let place =
                         (capped_visits + u64::from(caps.contains_key(&to)), workflow.rank[to.index()], to);
                     include(waiting.entry(place).or_default(), state, spent.then(cost));
@@ -323,10 +325,9 @@ impl Forecaster<'_> {
     fn at_most(&mut self, workflow: &Workflow, start: &Knowledge, caps: &HashMap<StageId, u64>) -> CostRange {
         self.forecast.widened = true;
         let mut fixed = Knowledge { known: start.known.clone(), visits: BTreeMap::new() };
-        workflow
-            .stages()
-            .flat_map(Stage::writes)
-            .for_each(|name| self.write(&mut fixed, &name.text, Estimate::Unknown));
+        for name in workflow.stages().flat_map(Stage::writes) {
+            self.write(&mut fixed, &name.text, Estimate::Unknown);
+        }
         let laps = caps.values().fold(1u64, |sum, cap| sum.saturating_add(*cap));
         let mut total = CostRange::default();
         for id in workflow.graph.node_indices() {

@@ -41,20 +41,30 @@ impl Forecaster<'_> {
         };
         let (all, so_far) = (map(answered, kept), map(1, 0));
         let mut on_accept = state.clone();
-        stage.into.iter().for_each(|into| self.write(&mut state, &into.text, all.clone()));
+        if let Some(into) = &stage.into {
+            self.write(&mut state, &into.text, all.clone());
+        }
         let Some(accept) = panel.accept.as_ref().filter(|_| may_accept && calls.max > 0) else {
             return vec![WayOut { state, cost, accepted: false }];
         };
 
-        stage.into.iter().for_each(|into| self.write(&mut on_accept, &into.text, so_far.clone()));
+        if let Some(into) = &stage.into {
+            self.write(&mut on_accept, &into.text, so_far.clone());
+        }
         let (mut inside, mut one_try) = (on_accept.clone(), CostRange::default());
-        ["agent", "answer"].iter().for_each(|name| self.write(&mut inside, name, Estimate::Unknown));
+        for name in ["agent", "answer"].iter() {
+            self.write(&mut inside, name, Estimate::Unknown);
+        }
         for stage in &accept.body {
             let (after, cost) = self.any_way(stage, inside);
             (inside, one_try) = (after, one_try.then(cost));
         }
-        accept.body.iter().for_each(|stage| self.copy_writes(stage, &inside, &mut on_accept));
-        accept.into.iter().for_each(|into| self.write(&mut on_accept, &into.text, Estimate::Unknown));
+        for stage in &accept.body {
+            self.copy_writes(stage, &inside, &mut on_accept);
+        }
+        if let Some(into) = &accept.into {
+            self.write(&mut on_accept, &into.text, Estimate::Unknown);
+        }
         let tries = |least: usize| cost.then(one_try.times(Bounds::new(least as u64, calls.max)));
         let holds = self.estimate(&accept.when, &inside).truth();
         let passed =

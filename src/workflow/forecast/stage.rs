@@ -85,7 +85,9 @@ impl Forecaster<'_> {
             }
             Action::Human(_) | Action::Finish(_) => {}
         }
-        stage.into.iter().for_each(|into| self.write(&mut state, &into.text, Estimate::Unknown));
+        if let Some(into) = &stage.into {
+            self.write(&mut state, &into.text, Estimate::Unknown);
+        }
         vec![WayOut { state, cost, accepted: false }]
     }
 

@@ -104,7 +104,9 @@ impl Sandbox {
         let root = tempfile::tempdir().unwrap();
         let [repo, home, bin] =
             ["repo", "home", "bin"].map(|name| root.path().canonicalize().unwrap().join(name));
-        [&repo, &bin, &home.join("calls")].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+        for folder in [&repo, &bin, &home.join("calls")].iter() {
+            fs::create_dir_all(folder).unwrap();
+        }
         // Only these, so that a real agent CLI can never be found.
         for tool in ["git", "sh", "cat", "env", "mkdir", "sleep", "head", "tr", "find", "sort"] {
             symlink(which::which(tool).unwrap(), bin.join(tool)).unwrap();
