@@ -70,12 +70,10 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
             Ok(source) if settings.targets.is_empty() && !declares_a_workflow(&source.text) => continue,
             Ok(source) => checked.problems.extend(check.file(&source, Depth::Rehearsal)),
             Err(why) => {
-                let Unreadable { reason, help } = match folder.join(&name).is_dir() {
-                    true => Unreadable {
-                        reason: "this folder has no .kdl file".into(),
-                        help: "name another".into(),
-                    },
-                    false => why,
+                let Unreadable { reason, help } = if folder.join(&name).is_dir() {
+                    Unreadable { reason: "this folder has no .kdl file".into(), help: "name another".into() }
+                } else {
+                    why
                 };
                 checked.problems.add(&Source::new(name, "").span(0..0), Code::UnreadableFile, reason, help);
             }
@@ -167,9 +165,10 @@ impl<'a> Check<'a> {
 
     fn rehearse(&mut self, program: &Arc<Program>, named: &[String]) -> Problems {
         let (settings, root) = (self.settings_for(program), &program.root);
-        let rehearsed = match self.settings.agents.agents.is_empty() {
-            true => Rehearsed::with_any_agents(program, &settings, (&self.roster, named), self.workspace),
-            false => Rehearsed::new(program, &settings, self.roster.clone(), &[]),
+        let rehearsed = if self.settings.agents.agents.is_empty() {
+            Rehearsed::with_any_agents(program, &settings, (&self.roster, named), self.workspace)
+        } else {
+            Rehearsed::new(program, &settings, self.roster.clone(), &[])
         };
         let Some(rehearsed) = rehearsed else {
             self.gaps.push(format!(

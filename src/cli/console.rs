@@ -27,9 +27,10 @@ pub fn print_styled(text: &str) {
 pub fn refuse(refusal: &Refusal) {
     match refusal {
         Refusal::Lacking { workaround: Some(Workaround { flags, spares_the_judge_key }), .. } => {
-            let intro = match spares_the_judge_key {
-                true => "With an agent as the judge, this needs no key:",
-                false => "This works with what you have:",
+            let intro = if *spares_the_judge_key {
+                "With an agent as the judge, this needs no key:"
+            } else {
+                "This works with what you have:"
             };
             error(&format!("{}\n  {intro}\n    {}", refusal.render(false), this_command_with(flags)));
         }

@@ -191,9 +191,10 @@ fn print_result(
     for warning in warnings.iter().take(MOST_WARNINGS) {
         warn(warning);
     }
-    let code = match json {
-        true => console::print(&format!("{:#}\n", serde_json::json!(evaluation)))?,
-        false => console::print(&console::table(table(&evaluation), ""))?,
+    let code = if json {
+        console::print(&format!("{:#}\n", serde_json::json!(evaluation)))?
+    } else {
+        console::print(&console::table(table(&evaluation), ""))?
     };
     note(&format!("paid for {}; page: {}", plural(paid_calls, "agent call"), shown(&page)));
     if evaluation.variants.values().any(|summary| summary.failed > 0) {

@@ -38,9 +38,10 @@ fn prepare(run: Option<&Path>, words: &[String], flags: &RunFlags) -> Result<(Lo
     }
     let located = locate::run(run, Latest::Planned, &flags.workspace, &Environment::of_this_process())?;
     let host = flags.attempt.host(&located.workspace)?;
-    let text = match words.is_empty() && flags.file.is_empty() {
-        true => stdin::read()?,
-        false => flags.task(words, &located.workspace, &host.cancel)?,
+    let text = if words.is_empty() && flags.file.is_empty() {
+        stdin::read()?
+    } else {
+        flags.task(words, &located.workspace, &host.cancel)?
     };
     Ok((located, host, text))
 }

@@ -110,9 +110,10 @@ impl Terminal {
                 .arg(comment.path())
                 .stdin(self.file.try_clone()?)
                 .stdout(self.file.try_clone()?);
-            match editor.status()?.success() {
-                true => text::read(File::open(comment.path())?, LARGEST_TEXT),
-                false => Err(std::io::Error::other("it failed")),
+            if editor.status()?.success() {
+                text::read(File::open(comment.path())?, LARGEST_TEXT)
+            } else {
+                Err(std::io::Error::other("it failed"))
             }
         };
         run().map(|comment| comment.trim().into()).map_err(|error| error.to_string())

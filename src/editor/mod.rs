@@ -222,9 +222,10 @@ impl Editor {
     }
 
     fn document(name: &str, text: &str) -> Option<Document> {
-        match is_kdl(name) {
-            true => unfinished::readable(name, text).map(|(source, nodes)| Document { source, nodes }),
-            false => Some(Document { source: Source::new(name, text), nodes: Vec::new() }),
+        if is_kdl(name) {
+            unfinished::readable(name, text).map(|(source, nodes)| Document { source, nodes })
+        } else {
+            Some(Document { source: Source::new(name, text), nodes: Vec::new() })
         }
     }
 

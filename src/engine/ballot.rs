@@ -71,9 +71,12 @@ impl Question {
 
     /// Whether a judgment can be an answer to this question.
     pub(crate) fn admits(&self, judgment: &Judgment) -> Result<(), String> {
-        let within = |what: &str, number: f64, top: f64| match (0.0..=top).contains(&number) {
-            true => Ok(()),
-            false => Err(format!("has the {what} {number}, outside 0 to {top}")),
+        let within = |what: &str, number: f64, top: f64| {
+            if (0.0..=top).contains(&number) {
+                Ok(())
+            } else {
+                Err(format!("has the {what} {number}, outside 0 to {top}"))
+            }
         };
         match (self, judgment) {
             (Self::Noul { .. }, Judgment::Noul { noul }) => within("probability", *noul, 1.0),

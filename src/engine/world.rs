@@ -108,9 +108,12 @@ impl World {
     }
 
     pub fn timings(&self) -> Timings {
-        let so_far = |round: &RunRound| match round.is_open {
-            true => RoundTiming { total_ms: self.now - round.opened_at, ..round.timing.clone() },
-            false => round.timing.clone(),
+        let so_far = |round: &RunRound| {
+            if round.is_open {
+                RoundTiming { total_ms: self.now - round.opened_at, ..round.timing.clone() }
+            } else {
+                round.timing.clone()
+            }
         };
         Timings { total_ms: self.now, rounds: self.rounds.iter().map(so_far).collect() }
     }

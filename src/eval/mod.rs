@@ -163,11 +163,10 @@ impl<'a> Evaluator<'a> {
             let mut spec = self.spec_of(variant, is_grader)?;
             // Each case has files of its own.
             spec.forecast.forget_files();
-            let subject = match is_grader {
-                true => {
-                    "the judge's part, which --judge AGENT hands to an agent and --no-judge leaves out".into()
-                }
-                false => format!("the variant `{}`", variant.name),
+            let subject = if is_grader {
+                "the judge's part, which --judge AGENT hands to an agent and --no-judge leaves out".into()
+            } else {
+                format!("the variant `{}`", variant.name)
             };
             let connected = async {
                 let mut services = needs::find(&spec, &mut self.host()).await?;

@@ -103,9 +103,10 @@ impl Cli {
     ) -> Result<(String, Value), String> {
         let args = probe.line.render(&|name| installed.facts.get(name).cloned())?;
         let said = self.look_up(&args, installed, launcher, directory).await?;
-        let found = match probe.json {
-            true => serde_json::from_str(&said.stdout).ok().filter(|_| said.success),
-            false => Some(json!({"success": said.success, "stdout": said.stdout, "stderr": said.stderr})),
+        let found = if probe.json {
+            serde_json::from_str(&said.stdout).ok().filter(|_| said.success)
+        } else {
+            Some(json!({"success": said.success, "stdout": said.stdout, "stderr": said.stderr}))
         };
         let failed = || format!("`{} {}` failed: {}", self.program, args.join(" "), last_words(&said.stderr));
         Ok((probe.name.clone(), value::from(found.ok_or_else(failed)?)))

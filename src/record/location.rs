@@ -30,11 +30,10 @@ fn stamp() -> String {
 
 pub fn default_parent(repository: &Repository) -> Result<PathBuf, String> {
     let parent = repository.directory.join(RUNS_FOLDER);
-    match parent.is_symlink() {
-        true => Err(format!(
-            "{RUNS_FOLDER} is a link, which could lead anywhere; remove it, or pass --rounds-dir"
-        )),
-        false => Ok(parent),
+    if parent.is_symlink() {
+        Err(format!("{RUNS_FOLDER} is a link, which could lead anywhere; remove it, or pass --rounds-dir"))
+    } else {
+        Ok(parent)
     }
 }
 

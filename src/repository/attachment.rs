@@ -73,8 +73,9 @@ impl Attachment {
 fn free_place(named_after: &Path, earlier: &[Attachment]) -> PathBuf {
     let name = named_after.file_stem().unwrap_or("files".as_ref()).to_string_lossy();
     let place = Path::new(CONTEXT_FOLDER).join(name.trim_start_matches('.'));
-    match earlier.iter().any(|other| other.known_as.starts_with(&place)) {
-        true => format!("{}-{}", place.display(), earlier.len() + 1).into(),
-        false => place,
+    if earlier.iter().any(|other| other.known_as.starts_with(&place)) {
+        format!("{}-{}", place.display(), earlier.len() + 1).into()
+    } else {
+        place
     }
 }

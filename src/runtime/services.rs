@@ -98,13 +98,13 @@ impl Services {
     }
 
     fn program(&self, name: &str) -> Result<PathBuf, String> {
-        match name.contains('/') {
-            true => Ok(self.repository.directory.join(name)),
-            false => self
-                .repository
+        if name.contains('/') {
+            Ok(self.repository.directory.join(name))
+        } else {
+            self.repository
                 .environment
                 .find_program(name)
-                .ok_or_else(|| format!("the program `{name}` is not on PATH")),
+                .ok_or_else(|| format!("the program `{name}` is not on PATH"))
         }
     }
 

@@ -205,15 +205,13 @@ fn apply_overrides(choices: &AgentChoices, agents: &mut [Member]) -> Result<(), 
                     .filter(|member| member.provider == name)
                     .map(|member| &member.name)
                     .collect();
-                return Err(match named.is_empty() {
-                    true => format!(
+                return Err(if named.is_empty() {
+                    format!(
                         "{flag} names `{name}`, which is not among the agents, {}",
                         quoted(agents.iter().map(|member| &member.name))
-                    ),
-                    false => format!(
-                        "{flag} names the provider `{name}`; name one of its agents, {}",
-                        quoted(named)
-                    ),
+                    )
+                } else {
+                    format!("{flag} names the provider `{name}`; name one of its agents, {}", quoted(named))
                 });
             };
             *setting(&mut agents[index]) = Some(value.trim().into());

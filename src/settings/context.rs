@@ -177,9 +177,10 @@ impl TaskContext {
             !agents.is_empty() && !agents.iter().any(|member| can_open(member, attachment))
         };
         let attachment = self.attachments.iter().find(is_closed_to_all)?;
-        let remedy = match attachment.is_picture {
-            true => "only an agent CLI can open an image or a PDF",
-            false => "add an agent that reads the repository, or name the files in it that matter",
+        let remedy = if attachment.is_picture {
+            "only an agent CLI can open an image or a PDF"
+        } else {
+            "add an agent that reads the repository, or name the files in it that matter"
         };
         Some(format!("no agent of this run can open the context {}; {remedy}", label(&attachment.known_as)))
     }
@@ -188,9 +189,10 @@ impl TaskContext {
     pub fn join(&self, task: &str) -> Result<String, String> {
         let new = self.sections.iter().map(String::as_str).filter(|section| !task.contains(section));
         let joined = [task].into_iter().chain(new).collect::<Vec<_>>().join("\n\n");
-        match joined.len() > LARGEST_TEXT && !self.sections.is_empty() {
-            true => Err("the task and its context are together larger than the limit of 16 MiB".into()),
-            false => Ok(joined),
+        if joined.len() > LARGEST_TEXT && !self.sections.is_empty() {
+            Err("the task and its context are together larger than the limit of 16 MiB".into())
+        } else {
+            Ok(joined)
         }
     }
 }

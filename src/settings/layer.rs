@@ -94,9 +94,10 @@ impl Layer {
                 without_place(&error)
             );
             // No snippet: the file has not been searched for secrets yet.
-            match source.span_at(error.line(), error.column()).text().starts_with(text::is_odd_space) {
-                true => format!("{message}; {}", text::ODD_SPACE),
-                false => format!("{message}; JSON has no comments and no trailing commas"),
+            if source.span_at(error.line(), error.column()).text().starts_with(text::is_odd_space) {
+                format!("{message}; {}", text::ODD_SPACE)
+            } else {
+                format!("{message}; JSON has no comments and no trailing commas")
             }
         })?;
         refuse_secrets(&json, &source.name, registry)?;

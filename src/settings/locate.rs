@@ -112,15 +112,13 @@ impl Located {
         let holds_it = self.folder.starts_with(&repository.directory)
             && Repository::open(&self.folder, environment)
                 .is_ok_and(|around| !around.tree.is_checkout() || around.tree == repository.tree);
-        match self.names_repository
+        if self.names_repository
             || holds_it
             || header.options.repository == Repository::identity(&repository.directory)
         {
-            true => Ok(()),
-            false => Err(format!(
-                "{} did not run in this folder; pass its repository with --cwd",
-                shown(&self.folder)
-            )),
+            Ok(())
+        } else {
+            Err(format!("{} did not run in this folder; pass its repository with --cwd", shown(&self.folder)))
         }
     }
 }

@@ -129,13 +129,14 @@ pub fn check(task: &str, required: bool, allow_any: bool) -> Result<(), String> 
             .and_then(|rest| rest.strip_suffix(close))
             .is_some_and(|inside| !inside.contains(close) && !inside.contains('\n'))
     });
-    match !allow_any
+    if !allow_any
         && (is_slot || matches!(bare.as_str(), "todo" | "tbd") || !task.contains(char::is_alphabetic))
     {
-        true => Err(format!(
+        Err(format!(
             "the task `{}` looks like a placeholder; pass --allow-any-task to plan it anyway",
             text::one_line(task, 60)
-        )),
-        false => Ok(()),
+        ))
+    } else {
+        Ok(())
     }
 }

@@ -331,9 +331,10 @@ impl<'a> Scan<'a> {
         } else if word.starts_with('#') && !keyword {
             let (message, help) =
                 ("`#` does not start a comment", "write `//`; the keywords are #true, #false and #null");
-            match word == "#" || self.after == After::Start {
-                true => self.mend(self.line(), message, help),
-                false => self.report(self.line(), message, help),
+            if word == "#" || self.after == After::Start {
+                self.mend(self.line(), message, help)
+            } else {
+                self.report(self.line(), message, help)
             }
             self.copy.end_node_at(self.start);
             self.after = After::Start;

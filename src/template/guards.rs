@@ -67,17 +67,19 @@ pub fn get_path(of: &Value, path: &str) -> Result<Value, Error> {
 }
 
 fn there(value: &Value, filter: &str) -> Result<Value, Error> {
-    match value.is_undefined() {
-        true => Err(FaultKind::EmptyList.error(format!("`{filter}` found nothing, as the list is empty"))),
-        false => Ok(value.clone()),
+    if value.is_undefined() {
+        Err(FaultKind::EmptyList.error(format!("`{filter}` found nothing, as the list is empty")))
+    } else {
+        Ok(value.clone())
     }
 }
 
 fn small(argument: &Value) -> Result<Value, Error> {
     const LARGEST: f64 = 10_000.0;
-    match value::number(argument).is_some_and(|number| number > LARGEST) {
-        true => Err(fault(format!("{argument} is too large for this filter, which takes {LARGEST} at most"))),
-        false => Ok(argument.clone()),
+    if value::number(argument).is_some_and(|number| number > LARGEST) {
+        Err(fault(format!("{argument} is too large for this filter, which takes {LARGEST} at most")))
+    } else {
+        Ok(argument.clone())
     }
 }
 
@@ -112,9 +114,10 @@ fn orderable(state: &State, items: &Value, path: Option<&str>) -> Result<Value, 
 }
 
 fn divisor(state: &State, number: &Value) -> Result<Value, Error> {
-    match value::number(number) == Some(0.0) && is_guarded(state) {
-        true => Err(FaultKind::DivisionByZero.error("this divides by zero".into())),
-        false => Ok(number.clone()),
+    if value::number(number) == Some(0.0) && is_guarded(state) {
+        Err(FaultKind::DivisionByZero.error("this divides by zero".into()))
+    } else {
+        Ok(number.clone())
     }
 }
 

@@ -27,9 +27,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// GitHub's runner obeys a line of a log that starts with `::` or holds `##[`.
 pub fn no_commands(text: &str) -> String {
-    let line = |line: &str| match line.trim_start().starts_with("::") {
-        true => line.replacen("::", ": :", 1),
-        false => line.into(),
+    let line = |line: &str| {
+        if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.into() }
     };
     text.split_inclusive('\n').map(line).collect::<String>().replace("##[", "## [")
 }

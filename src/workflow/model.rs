@@ -481,9 +481,10 @@ impl Effect {
         let taken =
             ["journal.jsonl", "report.html", "timings.json"].iter().any(|own| own.eq_ignore_ascii_case(name));
         let unsafe_character = name.contains(|c: char| c == '/' || c == '\\' || c.is_control());
-        match taken || unsafe_character || name.is_empty() || name.starts_with('.') || name.len() > 200 {
-            true => Err(format!("a file cannot be saved as `{}`", crate::text::one_line(name, 80))),
-            false => Ok(()),
+        if taken || unsafe_character || name.is_empty() || name.starts_with('.') || name.len() > 200 {
+            Err(format!("a file cannot be saved as `{}`", crate::text::one_line(name, 80)))
+        } else {
+            Ok(())
         }
     }
 }

@@ -99,9 +99,10 @@ fn a_large_state_goes_whole_then_shortened_only_where_that_is_allowed() {
         s.write("task.md", format!("START {} END", "word ".repeat(30_000)));
         s.server.on(JEV, move |request| {
             let long = long_context_works && request.headers.contains("long-context: true");
-            match long || request.body["state"].to_string().len() < 50_000 {
-                true => verdict(request, &json!({})),
-                false => status(400, json!({"detail": {"error_type": "max_tokens_exceeded"}})),
+            if long || request.body["state"].to_string().len() < 50_000 {
+                verdict(request, &json!({}))
+            } else {
+                status(400, json!({"detail": {"error_type": "max_tokens_exceeded"}}))
             }
         });
     };
@@ -121,9 +122,12 @@ fn a_large_state_goes_whole_then_shortened_only_where_that_is_allowed() {
 #[test]
 fn a_rate_limit_on_the_long_context_is_not_taken_for_a_state_that_is_too_large() {
     let s = Sandbox::new();
-    s.server.on(JEV, |request| match request.headers.contains("long-context: true") {
-        true => Response { headers: "retry-after-ms: 1\r\n".into(), ..status(429, "") },
-        false => status(400, json!({"detail": {"error_type": "max_tokens_exceeded"}})),
+    s.server.on(JEV, |request| {
+        if request.headers.contains("long-context: true") {
+            Response { headers: "retry-after-ms: 1\r\n".into(), ..status(429, "") }
+        } else {
+            status(400, json!({"detail": {"error_type": "max_tokens_exceeded"}}))
+        }
     });
     lacks(&s.flow(JUDGED, "").exits(1).says("rate limit").stderr, "too large");
 }

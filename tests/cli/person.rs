@@ -21,9 +21,10 @@ fn at_a_terminal(stages: &str, replies: &[(&str, &str)]) -> (i32, String) {
         [("EDITOR", "editor LONG"), ("TERM", "xterm")].map(|(name, value)| (name.into(), value.into())),
     );
     let script = which::which("script").unwrap();
-    let line = match cfg!(target_os = "linux") {
-        true => format!("exec {} -qec 'exec jev-planner -w flow.kdl Ship this' /dev/null", script.display()),
-        false => format!("exec {} -q /dev/null jev-planner -w flow.kdl Ship this", script.display()),
+    let line = if cfg!(target_os = "linux") {
+        format!("exec {} -qec 'exec jev-planner -w flow.kdl Ship this' /dev/null", script.display())
+    } else {
+        format!("exec {} -q /dev/null jev-planner -w flow.kdl Ship this", script.display())
     };
     let mut child = s.shell(&line).stdin(Stdio::piped()).spawn().unwrap();
     let (mut keys, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());

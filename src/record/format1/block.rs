@@ -18,9 +18,12 @@ pub fn find<'a>(answer: &'a str, fields: &[&str]) -> FoundBlock<'a> {
         return FoundBlock { prose: answer, start: answer.len(), json, earlier: Vec::new() };
     };
     let superseded = has_key(&answer[end..], fields) || has_broken_fence(&answer[end..]);
-    let json = json.and_then(|json| match superseded {
-        true => Err("its last JSON block does not parse, or is not one object of the shape asked for".into()),
-        false => Ok(json),
+    let json = json.and_then(|json| {
+        if superseded {
+            Err("its last JSON block does not parse, or is not one object of the shape asked for".into())
+        } else {
+            Ok(json)
+        }
     });
     FoundBlock { prose: answer[..start].trim_end(), start, json, earlier: Vec::new() }
 }

@@ -56,9 +56,10 @@ impl Chooser {
     fn pick(&mut self, place: ChoicePoint, count: usize, meaning: fn(usize) -> usize) -> usize {
         self.had_a_choice |= count > 1;
         let key = [place.call, place.part].join(" ");
-        let pick = match self.rng.f64() < self.rate {
-            true => meaning(self.draw([place.stage, place.part].join(" "), count)),
-            false => self.given.get(&key).copied().unwrap_or(0),
+        let pick = if self.rng.f64() < self.rate {
+            meaning(self.draw([place.stage, place.part].join(" "), count))
+        } else {
+            self.given.get(&key).copied().unwrap_or(0)
         } % count;
         self.picks.extend((pick > 0).then_some((key, pick)));
         pick

@@ -9,9 +9,10 @@ use crate::engine::{
 use crate::runtime::agenda::Delayed;
 
 fn offered<'o>(choice: &str, options: impl Iterator<Item = &'o String> + Clone) -> Result<(), String> {
-    match options.clone().any(|option| option == choice) {
-        true => Ok(()),
-        false => Err(format!("`{choice}` is not on offer; {}", crate::text::suggest(choice, options))),
+    if options.clone().any(|option| option == choice) {
+        Ok(())
+    } else {
+        Err(format!("`{choice}` is not on offer; {}", crate::text::suggest(choice, options)))
     }
 }
 

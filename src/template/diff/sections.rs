@@ -252,9 +252,10 @@ impl<'a> Scanner<'a> {
             return self.damaged("this hunk's header cannot be read");
         }
         let ends_it = matches!(next.trim_end(), "--" | "---") || next.starts_with("--- ");
-        match next.starts_with(['+', '-']) && !ends_it {
-            true => self.damaged("this line is beyond what its hunk's header counts"),
-            false => Ok(()),
+        if next.starts_with(['+', '-']) && !ends_it {
+            self.damaged("this line is beyond what its hunk's header counts")
+        } else {
+            Ok(())
         }
     }
 

@@ -86,9 +86,10 @@ impl Infer<'_> {
             (Type::Number { scale: Scale::UpTo(top), .. }, Type::Number { scale: Scale::Given(bar), .. })
                 if !(0.0..=*top).contains(bar) =>
             {
-                let help = match *top == 1.0 && (10.0..=100.0).contains(bar) {
-                    true => format!("for {bar}%, write {}", bar / 100.0),
-                    false => format!("use a number from 0 to {top}"),
+                let help = if *top == 1.0 && (10.0..=100.0).contains(bar) {
+                    format!("for {bar}%, write {}", bar / 100.0)
+                } else {
+                    format!("use a number from 0 to {top}")
                 };
                 self.report(
                     at,

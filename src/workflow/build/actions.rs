@@ -44,9 +44,10 @@ impl Builder<'_> {
         }
         let field =
             |field: &Node| (Name { text: field.name.clone(), span: field.span.clone() }, self.arg(field, 0));
-        let value = match node.children.is_empty() {
-            false => LetValue::Record(node.children.iter().map(field).collect()),
-            true => LetValue::Term(self.arg(node, 1).into()),
+        let value = if node.children.is_empty() {
+            LetValue::Term(self.arg(node, 1).into())
+        } else {
+            LetValue::Record(node.children.iter().map(field).collect())
         };
         Let { name: self.declared(node), value, each: self.each(node), key: self.prop(node, "key") }
     }

@@ -148,9 +148,10 @@ impl Forecaster<'_> {
     }
 
     fn write(&self, state: &mut Knowledge, name: &str, estimate: Estimate) {
-        match estimate == Estimate::Unknown && !self.answer_maps.contains(name) {
-            true => state.known.remove(name),
-            false => state.known.insert(name.into(), estimate),
+        if estimate == Estimate::Unknown && !self.answer_maps.contains(name) {
+            state.known.remove(name)
+        } else {
+            state.known.insert(name.into(), estimate)
         };
     }
 

@@ -101,9 +101,10 @@ impl Forecaster<'_> {
             .into_iter()
             .filter(|name| had.contains(name) || asked.contains(name))
             .collect();
-        match least >= of.len() {
-            true => Estimate::Fields(of.into_iter().map(|name| (name, Estimate::Unknown)).collect()),
-            false => Estimate::Some { of, least },
+        if least >= of.len() {
+            Estimate::Fields(of.into_iter().map(|name| (name, Estimate::Unknown)).collect())
+        } else {
+            Estimate::Some { of, least }
         }
     }
 }
