@@ -63,7 +63,8 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     let roster = roster(&settings.agents, &workspace.layer.config, &workspace.registry)?;
     let compiler = Compiler::new(&sources);
     let mut check = Check::new(settings, workspace, &compiler, roster);
-    let (folder, mut checked) = (&workspace.environment.folder, Checked::default());
+    let folder = &workspace.environment.folder;
+    let mut checked = Checked::default();
     for name in targets(&settings.targets, workspace) {
         match sources.entry(&name, folder, &Standing::User) {
             // Other programs keep their settings in KDL too.
@@ -164,7 +165,8 @@ impl<'a> Check<'a> {
     }
 
     fn rehearse(&mut self, program: &Arc<Program>, named: &[String]) -> Problems {
-        let (settings, root) = (self.settings_for(program), &program.root);
+        let settings = self.settings_for(program);
+        let root = &program.root;
         let rehearsed = if self.settings.agents.agents.is_empty() {
             Rehearsed::with_any_agents(program, &settings, (&self.roster, named), self.workspace)
         } else {
@@ -214,7 +216,8 @@ impl<'a> Check<'a> {
 
     /// What a run with these agents and params would be refused for, and what it could cost.
     fn examine(&self, program: &Program) -> Problems {
-        let (workflow, mut problems) = (&program.root, Problems::default());
+        let workflow = &program.root;
+        let mut problems = Problems::default();
         let settings = self.settings_for(program);
         let max_calls = self.settings.max_calls.unwrap_or(DEFAULT_MAX_CALLS);
         let inputs = Inputs { roster: &self.roster, settings: &settings, task: None, max_calls };

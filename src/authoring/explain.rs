@@ -42,7 +42,8 @@ pub fn explain_selection(
     settings: &RunSettings,
     workspace: &Workspace,
 ) -> Result<Explanation, Refusal> {
-    let (program, workflow) = (&selection.program, &selection.program.root);
+    let program = &selection.program;
+    let workflow = &selection.program.root;
     let inputs = selection.inputs(settings.max_calls(workspace).unwrap_or(DEFAULT_MAX_CALLS));
     let binding = program.binding(inputs)?;
     let forecast = program.vet(inputs, binding.values())?;

@@ -95,7 +95,8 @@ impl Rehearsed {
 
     /// Each with its scenario.
     pub fn problems(self) -> Problems {
-        let (header, roster) = (&self.job.header, &self.job.setup.roster);
+        let header = &self.job.header;
+        let roster = &self.job.setup.roster;
         let entry = &self.job.setup.program.files.entry;
         let with_scenario = |finding: Finding| {
             let problem = problem(&finding);

@@ -60,7 +60,8 @@ pub fn scripted(
     mut selection: Selection,
     scenario: Option<Scenario>,
 ) -> Result<Rendered, Refusal> {
-    let (improvises, mut scenario) = (scenario.is_none(), scenario.unwrap_or_default());
+    let improvises = scenario.is_none();
+    let mut scenario = scenario.unwrap_or_default();
     selection.roster.judge = None;
     let task = scenario.task.as_deref().unwrap_or(selection.program.root.task.or_sample("(the task)"));
     let job = scenario::job(&selection, task, &scenario)?;
@@ -86,7 +87,8 @@ pub fn with_answers_of(
     let Journal { header, entries, .. } = Journal::read(&located.folder)?;
     let record = RunRecord::of(header.clone(), entries.iter().cloned());
     let selection = select_again(&header, choices, &mut located)?;
-    let (repository, paths) = (&located.workspace.repository, PathMemo::recorded(record.paths.clone()));
+    let repository = &located.workspace.repository;
+    let paths = PathMemo::recorded(record.paths.clone());
     if let Ok(listing) = repository.listing() {
         paths.set_index(FileIndex::of(&listing, Vec::new(), repository.prefix()));
     }

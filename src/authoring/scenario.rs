@@ -53,7 +53,8 @@ pub fn stage(
         environment,
     )?;
     let (mut file, standing) = read(&path, &workspace)?;
-    let (count, scenario) = (file.scenarios.len(), file.scenarios.swap_remove(0));
+    let count = file.scenarios.len();
+    let scenario = file.scenarios.swap_remove(0);
     if let (false, (base, Some(name))) = (choices.names_a_workflow(), workflow_of(&path, &scenario)) {
         let named_by = namer_of_the_workflow(&scenario, &standing);
         choices.named_elsewhere = Some(NamedWorkflow { name, base, named_by });

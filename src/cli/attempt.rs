@@ -134,8 +134,8 @@ impl AttemptFlags {
     }
 
     pub fn host(&self, workspace: &Workspace) -> Result<Host, String> {
-        let (inputs, mut streams) =
-            (file_behind(std::io::stdin().as_fd()).into_iter().collect(), redirected_files());
+        let inputs = file_behind(std::io::stdin().as_fd()).into_iter().collect();
+        let mut streams = redirected_files();
         streams.extend(self.events.clone());
         let host = Host::new(self.watcher(workspace)?);
         Ok(Host {

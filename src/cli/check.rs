@@ -50,7 +50,8 @@ pub fn main(args: Args) -> Exit {
     if format == Format::Human && problems.iter().any(|problem| problem.scenario.is_some()) {
         note("--format scenario prints the answers that lead to a fault, to keep as a test");
     }
-    let (errors, warnings) = (problems.errors(), problems.warnings());
+    let errors = problems.errors();
+    let warnings = problems.warnings();
     note(&format!(
         "{} checked: {}, {}",
         plural(files, "file"),

@@ -50,7 +50,8 @@ fn copy(name: &str, copies: &Copies) -> Exit {
 fn show_changes(upgrade: &Upgrade, folder: &Path) -> Exit {
     let diffs = upgrade.diffs();
     let exit = console::print(&diffs.concat());
-    let (files, folder) = (plural(diffs.len(), "file"), shell_word(&folder.to_string_lossy()));
+    let files = plural(diffs.len(), "file");
+    let folder = shell_word(&folder.to_string_lossy());
     note(&match diffs.len() {
         0 => UP_TO_DATE.into(),
         _ if upgrade.is_stamped => {

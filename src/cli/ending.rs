@@ -13,7 +13,8 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
     let Some(Delivery { result, text, file, updated }) = attempted.delivery.take() else {
         return print_question(&attempted).map(|_| explain(&attempted));
     };
-    let (record, is_talkative) = (&attempted.record, verbosity > Verbosity::Quiet);
+    let record = &attempted.record;
+    let is_talkative = verbosity > Verbosity::Quiet;
     let printed = match file {
         None => console::print(&text)?,
         Some((path, Ok(()))) => {
@@ -45,8 +46,8 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
         if let Some(folder) = &attempted.folder {
             note(&format!("report: {}", shown(&folder.join(report::FILE_NAME))));
         }
-        let (agents, judge) =
-            (plural(result.cost.agent_calls, "agent call"), plural(result.cost.judge_calls, "judge call"));
+        let agents = plural(result.cost.agent_calls, "agent call");
+        let judge = plural(result.cost.judge_calls, "judge call");
         let summary = result
             .summary
             .unwrap_or(format!("{}: {}, {agents}, {judge}", record.header.workflow, result.outcome));

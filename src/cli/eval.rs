@@ -127,7 +127,8 @@ pub fn main(args: Args) -> Exit {
         allow_exec: args.allow_exec,
         streams: attempt::redirected_files(),
     };
-    let (workspace, cancel) = (args.place.open()?, CancelHandle::new());
+    let workspace = args.place.open()?;
+    let cancel = CancelHandle::new();
     let evaluator = Evaluator::new(&settings, &workspace, cancel.clone())?;
     if args.fail_if_worse && !evaluator.has_rivals() {
         return Err("--fail-if-worse needs a second variant to compare with the baseline".into());
@@ -168,7 +169,8 @@ fn print_prices(evaluator: &Evaluator, json: bool) -> Exit {
     };
     if json {
         let bounds = |calls: Bounds| serde_json::json!({"min": calls.min, "max": calls.max});
-        let (agent_calls, judge_calls) = (bounds(total.agent_calls), bounds(total.judge_calls));
+        let agent_calls = bounds(total.agent_calls);
+        let judge_calls = bounds(total.judge_calls);
         let priced = serde_json::json!({"runs": evaluator.runs(), "agentCalls": agent_calls, "judgeCalls": judge_calls});
         return console::print(&format!("{priced:#}\n"));
     }

@@ -61,7 +61,8 @@ pub fn revise(ReviseArgs { mut words, flags }: ReviseArgs) -> Exit {
     let run = names_a_run.then(|| PathBuf::from(words.remove(0)));
     let (located, host, wish) = prepare(run.as_deref(), &words, &flags)?;
     let wish = wish.text_for(TaskKind::Required)?;
-    let (verbosity, settings) = (flags.attempt.verbosity(&located.workspace), flags.settings()?);
+    let verbosity = flags.attempt.verbosity(&located.workspace);
+    let settings = flags.settings()?;
     let planned = Planned::open(located)?;
     let before = planned.plan.clone();
     let attempted = attempt::see_through(host, |host| planned.revise(&wish, flags.workflow, settings, host))?;
@@ -82,7 +83,8 @@ fn changes(before: &str, after: &str) -> String {
 pub fn verify(VerifyArgs { run, flags }: VerifyArgs) -> Exit {
     let (located, host, change) = prepare(run.as_deref(), &[], &flags)?;
     let change = change.text_for(TaskKind::Diff)?;
-    let (verbosity, settings) = (flags.attempt.verbosity(&located.workspace), flags.settings()?);
+    let verbosity = flags.attempt.verbosity(&located.workspace);
+    let settings = flags.settings()?;
     let planned = Planned::open(located)?;
     attempt::drive(host, verbosity, |host| planned.verify(&change, flags.workflow, settings, host))
 }

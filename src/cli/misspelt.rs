@@ -51,7 +51,8 @@ pub fn check_bare_words(words: &[String]) -> Result<(), String> {
 
 pub fn check_task(words: &[String], command: &Command) -> Result<(), String> {
     let Some(first) = words.first() else { return Ok(()) };
-    let (is_alone, before_a_task) = (words.len() == 1, words.get(1).is_some_and(|next| next.contains(' ')));
+    let is_alone = words.len() == 1;
+    let before_a_task = words.get(1).is_some_and(|next| next.contains(' '));
     let names_a_workflow = first.ends_with(".kdl") || builtin::workflow(first).is_some();
     let hint =
         if names_a_workflow && !first.contains(' ') && (is_alone || before_a_task || first.ends_with(".kdl"))

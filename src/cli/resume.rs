@@ -27,7 +27,8 @@ pub struct Args {
 
 pub fn main(Args { run, repeat_exec, allow_stale, attempt, workspace }: Args) -> Exit {
     let located = locate::run(run.as_deref(), Latest::Real, &workspace, &Environment::of_this_process())?;
-    let (host, verbosity) = (attempt.host(&located.workspace)?, attempt.verbosity(&located.workspace));
+    let host = attempt.host(&located.workspace)?;
+    let verbosity = attempt.verbosity(&located.workspace);
     let settings = AttemptSettings { repeat_exec, allow_stale, ..attempt.settings()? };
     attempt::drive(host, verbosity, |host| launch::resume(located, settings, host))
 }

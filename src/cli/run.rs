@@ -77,7 +77,8 @@ pub fn main(Args { task: words, scenario, flags }: Args, insists: bool) -> Exit 
         misspelt::check_bare_words(&words)?;
     }
     let selection = select(&flags.workflow, &workspace)?;
-    let (host, verbosity) = (flags.attempt.host(&workspace)?, flags.attempt.verbosity(&workspace));
+    let host = flags.attempt.host(&workspace)?;
+    let verbosity = flags.attempt.verbosity(&workspace);
     let task = flags.task(&words, &workspace, &host.cancel)?;
     let request = RunRequest {
         workspace: workspace.into(),
@@ -92,7 +93,8 @@ pub fn main(Args { task: words, scenario, flags }: Args, insists: bool) -> Exit 
 fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
     let Staged { workspace, selection, scenario } =
         scenario::stage(path, flags.workflow.clone(), &flags.workspace, &Environment::of_this_process())?;
-    let (host, verbosity) = (flags.attempt.host(&workspace)?, flags.attempt.verbosity(&workspace));
+    let host = flags.attempt.host(&workspace)?;
+    let verbosity = flags.attempt.verbosity(&workspace);
     let task = match (&scenario.task, words.is_empty() && flags.file.is_empty()) {
         (Some(task), true) => Task::new(task),
         _ => flags.task(words, &workspace, &host.cancel)?,

@@ -27,7 +27,8 @@ pub fn main(args: Args) -> Exit {
 }
 
 pub fn row(ListedRun { run, state, summary, error, .. }: &ListedRun) -> Vec<String> {
-    let (name, blank) = (one_line(run, 40), String::new);
+    let name = one_line(run, 40);
+    let blank = String::new;
     let Some(run) = summary else {
         return vec![
             name,

@@ -46,7 +46,8 @@ pub fn main(args: Args) -> Exit {
 }
 
 fn config_schema() -> Json {
-    let (mut schema, registry) = (json!(schemars::schema_for!(Config)), Registry::built_in());
+    let mut schema = json!(schemars::schema_for!(Config));
+    let registry = Registry::built_in();
     // Users add providers, so the built-in ones are offered and not required.
     let agents = registry.all().map(|provider| {
         (provider.id.as_str(), json!({"$ref": "#/$defs/AgentConfig", "description": provider.summary()}))

@@ -40,10 +40,12 @@ impl DueChecks {
     }
 
     fn check(&self, workflow: &str, sources: &DiskSources, compiler: &Compiler) -> WorkflowCheck {
-        let (Configured { workspace, roster, .. }, depth) = (&*self.setup, self.depth);
+        let Configured { workspace, roster, .. } = &*self.setup;
+        let depth = self.depth;
         match sources.file(&workspace.environment.typed(workflow)) {
             Ok(source) => {
-                let (built, settings) = (compiler.build(&source), CheckSettings::default());
+                let built = compiler.build(&source);
+                let settings = CheckSettings::default();
                 let problems =
                     Check::new(&settings, workspace, compiler, roster.clone()).file(&source, depth);
                 WorkflowCheck {

@@ -41,8 +41,8 @@ impl<'a> Typing<'a> {
     /// `also` are the characters that a word may have beside letters, digits and `_`.
     fn at(text: &'a str, cursor: usize, also: &str) -> Self {
         let is_part = |c: char| c.is_alphanumeric() || c == '_' || also.contains(c);
-        let (before, after) =
-            (text[..cursor].trim_end_matches(is_part), text[cursor..].trim_start_matches(is_part));
+        let before = text[..cursor].trim_end_matches(is_part);
+        let after = text[cursor..].trim_start_matches(is_part);
         Self { before, end: text.len() - after.len(), after }
     }
 
@@ -82,7 +82,8 @@ impl Editor {
     }
 
     fn in_a_prompt(&self, name: &str, text: &str, cursor: usize) -> Option<Completions> {
-        let (typing, path) = (&Typing::at(text, cursor, ""), Typing::at(text, cursor, IN_A_PATH));
+        let typing = &Typing::at(text, cursor, "");
+        let path = Typing::at(text, cursor, IN_A_PATH);
         let tag = path.before.strip_suffix(['"', '\'']).and_then(|before| Some(before.rsplit_once("{%")?.1));
         if tag.is_some_and(|tag| tag.trim_start_matches('-').trim() == "include") {
             return Some(path.offering(self.files(name, Wanted::Prompt, &text[path.before.len()..cursor])));

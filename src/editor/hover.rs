@@ -41,7 +41,8 @@ impl Editor {
 
     /// As `explain` gives it for the configured agents. None while the workflow has errors.
     fn cost(&self, name: &str) -> Option<String> {
-        let (sources, roster) = (self.setup.sources(self.open.clone()), &self.setup.roster);
+        let sources = self.setup.sources(self.open.clone());
+        let roster = &self.setup.roster;
         let program = Compiler::new(&sources).compile(&sources.file(&self.path(name)).ok()?).ok()?;
         let inputs =
             Inputs { roster, settings: &Default::default(), task: None, max_calls: DEFAULT_MAX_CALLS };

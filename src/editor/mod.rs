@@ -181,10 +181,12 @@ impl Editor {
         paths.extend(self.uses.keys().map(|workflow| self.path(workflow)));
         let sources = self.setup.sources(self.open.clone());
         let compiler = Compiler::new(&sources);
-        let (mut uses, mut checked) = (std::mem::take(&mut self.uses), std::mem::take(&mut self.checked));
+        let mut uses = std::mem::take(&mut self.uses);
+        let mut checked = std::mem::take(&mut self.checked);
         let files = paths.iter().filter_map(|path| sources.file(path).ok());
         for workflow in files.filter(|source| is_a_workflow(&source.text)) {
-            let (name, built) = (&workflow.name, compiler.build(&workflow));
+            let name = &workflow.name;
+            let built = compiler.build(&workflow);
             self.uses.extend(uses.remove_entry(name));
             self.note_uses(name, built.files(), built.problems.errors() == 0);
             self.checked.extend(

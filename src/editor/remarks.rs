@@ -51,7 +51,8 @@ impl Editor {
 
 /// Replaces the misspelt part of a span such as `'item.titel'` or `"prompts/darft.md"`.
 fn fix(problem: &Problem) -> Option<Fix> {
-    let (meant, written) = (problem.help.meant.as_ref()?, problem.span.text());
+    let meant = problem.help.meant.as_ref()?;
+    let written = problem.span.text();
     let is_separator = |c: char| !c.is_alphanumeric() && !"_-".contains(c) && !meant.contains(c);
     let parts = written.split(is_separator).chain([written.trim_matches(['"', '\''])]);
     let misspelt = parts.filter(|part| part != meant && nearest(part, [meant]).is_some());

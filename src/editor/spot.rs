@@ -53,7 +53,9 @@ impl<'a> Spot<'a> {
             if let Some(part) = part_at(node, offset) {
                 return Some(Self { node, rule, part, parent, parent_rule });
             }
-            (nodes, parent, parent_rule) = (&node.children, Some(node), rule?);
+            nodes = &node.children;
+            parent = Some(node);
+            parent_rule = rule?;
         }
     }
 

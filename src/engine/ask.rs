@@ -95,7 +95,8 @@ impl Machine {
         fan_out: &FanOut,
         scope: &Scope<'_>,
     ) -> Result<Value, Failure> {
-        let (items, mut work) = (self.items(fan_out, scope)?, Vec::new());
+        let items = self.items(fan_out, scope)?;
+        let mut work = Vec::new();
         // Every item's agent is checked before the first is paid for.
         for item in &items {
             let scope = item.scope();

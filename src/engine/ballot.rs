@@ -99,8 +99,8 @@ impl Question {
                 probabilities
                     .values()
                     .try_for_each(|probability| within("probability", *probability, 1.0))?;
-                let (sum, slack) =
-                    (probabilities.values().sum::<f64>(), (0.05 + 0.005 * criteria.len() as f64).min(0.9));
+                let sum = probabilities.values().sum::<f64>();
+                let slack = (0.05 + 0.005 * criteria.len() as f64).min(0.9);
                 if (sum - 1.0).abs() <= slack {
                     Ok(())
                 } else {

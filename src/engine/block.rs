@@ -42,7 +42,9 @@ pub fn find<'a>(answer: &'a str, fields: &[&str]) -> FoundBlock<'a> {
 }
 
 fn blocks(answer: &str, fields: &[&str]) -> Vec<Block> {
-    let (mut blocks, mut at, mut fence) = (Vec::new(), 0, None);
+    let mut blocks = Vec::new();
+    let mut at = 0;
+    let mut fence = None;
     while let Some(line) = answer[at..].split_inclusive('\n').next() {
         let mut next = at + line.len();
         let mut body = line.trim_start();
@@ -52,7 +54,8 @@ fn blocks(answer: &str, fields: &[&str]) -> Vec<Block> {
             let is_info = |c: char| c.is_alphanumeric() || c.is_whitespace();
             body = line[offset..].trim_start_matches(['`', '~']).trim_start_matches(is_info);
         }
-        let (rest, begins) = (&answer[next - body.len()..], next - body.len());
+        let rest = &answer[next - body.len()..];
+        let begins = next - body.len();
         if body.starts_with('{') || (body.starts_with('[') && rest[1..].trim_start().starts_with('{')) {
             let start = fence.unwrap_or(begins);
             // `{}` is an answer where every field is optional, but not as a scrap of code in the prose.

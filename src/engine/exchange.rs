@@ -84,14 +84,16 @@ impl Machine {
         let value = match expected.read(&first, None)? {
             Ok(value) => value,
             Err(complaint) => {
-                let (agent, problem) = (exchange.member.name.clone(), complaint.problem.clone());
+                let agent = exchange.member.name.clone();
+                let problem = complaint.problem.clone();
                 self.tell(Note::Repair { agent, problem });
                 let repair =
                     |history: &[Turn]| exchange.render_repair(!history.is_empty(), &first.text, &complaint);
                 let second;
                 (id, second) = self.turn(&exchange, exchange.id.repair(), &mut history, &repair).await?;
                 expected.read(&second, Some(&complaint))?.map_err(|Complaint { problem, .. }| {
-                    let (who, said) = (&exchange.member.label, crate::text::one_line(&second.text, 300));
+                    let who = &exchange.member.label;
+                    let said = crate::text::one_line(&second.text, 300);
                     let reason = format!(
                         "{who}'s answer was still unusable after one repair: {problem}. It said: {said}"
                     );
@@ -125,7 +127,9 @@ impl Machine {
                     Fault { kind: FaultKind::EmptyPrompt, ..exchange.prompt.fault("the prompt is empty") };
                 return Err(exchange.scope.fault(fault));
             }
-            let (agent, model, effort) = (member.name.clone(), member.model.clone(), exchange.effort.clone());
+            let agent = member.name.clone();
+            let model = member.model.clone();
+            let effort = exchange.effort.clone();
             let prompt = Prompt {
                 agent,
                 text: text.clone(),

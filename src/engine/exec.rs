@@ -15,8 +15,10 @@ use crate::workflow::Exec;
 
 impl Machine {
     pub async fn exec(&self, exec: &Exec, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (id, invocation) = (scope.visit.id.call("exec"), invocation(exec, scope)?);
-        let (program, shape) = (invocation.program.clone(), invocation.shape.clone());
+        let id = scope.visit.id.call("exec");
+        let invocation = invocation(exec, scope)?;
+        let program = invocation.program.clone();
+        let shape = invocation.shape.clone();
         let exit = match self.call(&id, Request::Exec(invocation)).await {
             Outcome::Exit(exit) => exit,
             other => return Err(self.unanswered(scope.visit, &id, &format!("`{program}`"), other)),
@@ -43,7 +45,8 @@ impl Machine {
 }
 
 fn invocation(exec: &Exec, scope: &Scope) -> Result<Invocation, Failure> {
-    let (program, mut args) = (scope.text(&exec.program)?, Vec::new());
+    let program = scope.text(&exec.program)?;
+    let mut args = Vec::new();
     for term in &exec.args {
         args.extend(value::arguments(&scope.eval(term)?));
     }

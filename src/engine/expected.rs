@@ -55,7 +55,8 @@ impl<'a> Expected<'a> {
     pub fn declared(ask: &'a Ask, scope: &Scope<'a>) -> Result<Self, Failure> {
         let mut block = None;
         if let Some(returns) = &ask.returns {
-            let (shape, scope) = (Shape::record(&returns.fields, scope)?.into(), scope.clone());
+            let shape = Shape::record(&returns.fields, scope)?.into();
+            let scope = scope.clone();
             let check = Box::new(move |answer: &Value| first_problem(&returns.checks, answer, &scope));
             block = Some(ExpectedBlock { shape, check, announce: true });
         }
@@ -74,7 +75,8 @@ impl<'a> Expected<'a> {
                 .text_problem(&said.text, said)?
                 .map_or(Ok(said.text.as_str().into()), |problem| Err(complaint(problem))));
         };
-        let (raw, setup) = (&said.text, &self.scope.machine.setup);
+        let raw = &said.text;
+        let setup = &self.scope.machine.setup;
         let found = (setup.rules.find_block)(raw, &block.shape.field_names());
         let prose = &*(setup.rules.tidy)(found.prose);
         let read = |json| {

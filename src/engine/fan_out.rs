@@ -43,7 +43,8 @@ fn label(item: &Value) -> String {
 
 impl Machine {
     pub fn items<'a>(&self, fan_out: &FanOut, scope: &Scope<'a>) -> Result<Vec<Item<'a>>, Failure> {
-        let (items, limit) = (scope.each(Some(&fan_out.each))?, scope.count(&fan_out.limit)?);
+        let items = scope.each(Some(&fan_out.each))?;
+        let limit = scope.count(&fan_out.limit)?;
         let count = items.len();
         if count > limit {
             let reason = format!("there are {count} items, more than its limit={limit}");
@@ -63,9 +64,10 @@ impl Machine {
         fan_out: &FanOut,
         scope: &Scope<'_>,
     ) -> Result<Value, Failure> {
-        let (width, mut results) =
-            (scope.count(&fan_out.concurrency)?.max(1), vec![Value::from(()); work.len()]);
-        let (mut waiting, mut running) = (work.into_iter().enumerate(), KeyedFutures::new());
+        let width = scope.count(&fan_out.concurrency)?.max(1);
+        let mut results = vec![Value::from(()); work.len()];
+        let mut waiting = work.into_iter().enumerate();
+        let mut running = KeyedFutures::new();
         loop {
             while running.len() < width
                 && let Some((index, future)) = waiting.next()

@@ -64,7 +64,8 @@ impl Machine {
         let caps = self.enter(&mut frame, caller)?;
         let mut id = workflow.entry();
         loop {
-            let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
+            let stage = &workflow.graph[id];
+            let routes = workflow.routes(id);
             let number = frame.visits[&stage.name.text] + 1;
             let used_up = |route: &Route| {
                 let visits =
@@ -94,7 +95,8 @@ impl Machine {
                     route
                 }
                 (performed, _) => {
-                    let (accepted, scope) = (performed?, Scope::new(self, &frame, &visit));
+                    let accepted = performed?;
+                    let scope = Scope::new(self, &frame, &visit);
                     self.effects(&stage.effects, &scope)?;
                     if let Action::Finish(finish) = &stage.action {
                         return self.finish(stage, finish, &scope);

@@ -145,7 +145,8 @@ impl<'a> Scope<'a> {
                 }
             })?;
         if each.filter.is_some() || each.order.is_some() {
-            let (mut kept, mut comparisons) = (Vec::new(), Vec::new());
+            let mut kept = Vec::new();
+            let mut comparisons = Vec::new();
             for (scope, item) in self.bound(each, items) {
                 comparisons.extend(gate::read_filter(each, &item, &scope));
                 if scope.allows(each.filter.as_ref())? {

@@ -17,9 +17,11 @@ pub struct Way<'w> {
 
 pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure> {
     let ways: Vec<_> = ways.iter().filter(|way| way.route.edge.kind == EdgeKind::Then).collect();
-    let (mut comparisons, mut capped) = (Vec::new(), IndexMap::new());
+    let mut comparisons = Vec::new();
+    let mut capped = IndexMap::new();
     for (place, Way { route, used_up }) in ways.iter().enumerate() {
-        let (when, to) = (route.edge.when.as_deref(), &scope.frame.workflow.graph[route.to].name.text);
+        let when = route.edge.when.as_deref();
+        let to = &scope.frame.workflow.graph[route.to].name.text;
         if let Some(cap) = used_up {
             if cap_decides(when, *cap, &ways[place + 1..], scope) {
                 for when in when.iter() {
@@ -36,7 +38,8 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
         if holds {
             let because = route.edge.because.as_ref().map(|because| scope.text(because)).transpose()?;
             if !comparisons.is_empty() || !capped.is_empty() || because.is_some() {
-                let (visit, to) = (&scope.visit.id, Some(to.clone()));
+                let visit = &scope.visit.id;
+                let to = Some(to.clone());
                 scope.machine.tell(Note::Gate(Gate {
                     visit: visit.to_string(),
                     depth: visit.depth(),

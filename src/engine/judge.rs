@@ -28,7 +28,8 @@ pub fn unrotated(id: &str) -> &str {
 
 impl Machine {
     pub async fn judge(&self, judge: &JudgeStage, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (mut questions, mut asked) = (Questions::new(), Vec::new());
+        let mut questions = Questions::new();
+        let mut asked = Vec::new();
         for declared in &judge.questions {
             let mut items = Vec::new();
             for (scope, item) in scope.each(declared.each.as_ref())? {
@@ -84,7 +85,8 @@ impl Machine {
             (0..question.rotations()).map(move |turn| (rotation_id(id, turn), question.rotated(turn)))
         });
         let ballot = Ballot { state, questions: rotated.collect(), may_shorten: judge.shorten };
-        let (id, began) = (scope.visit.id.call("judge"), self.world().now);
+        let id = scope.visit.id.call("judge");
+        let began = self.world().now;
         let verdict = match self.call(&id, Request::Judge(ballot)).await {
             Outcome::Verdict(verdict) => verdict,
             other => return Err(self.unanswered(scope.visit, &id, "the judge", other)),
@@ -169,7 +171,8 @@ fn answer(question: &Question, judgments: &[Judgment]) -> Json {
                 )
             };
             let means: Vec<_> = options.iter().map(mean).collect();
-            let (best, even) = (first_highest(&means), 1.0 / means.len() as f64);
+            let best = first_highest(&means);
+            let even = 1.0 / means.len() as f64;
             let confidence =
                 if means.len() == 1 { 1.0 } else { rounded(((means[best] - even) / (1.0 - even)).max(0.0)) };
             let probabilities: Json = options.iter().map(String::as_str).zip(means.iter().copied()).collect();

@@ -31,7 +31,9 @@ fn read_leniently(text: &str) -> Option<(Json, usize)> {
 
 /// The object or list at the start of `text`, and its length there. No library keeps the backslash of `\d`.
 fn with_backslashes_escaped(text: &str) -> Option<(String, usize)> {
-    let (mut escaped, mut depth, mut rest) = (String::new(), 0_usize, text);
+    let mut escaped = String::new();
+    let mut depth = 0_usize;
+    let mut rest = text;
     loop {
         let next = rest.chars().next()?;
         let mut length = next.len_utf8();
@@ -52,7 +54,9 @@ fn with_backslashes_escaped(text: &str) -> Option<(String, usize)> {
 
 /// Copies the string at the start of `text`, and gives its length there.
 fn push_string(text: &str, escaped: &mut String) -> Option<usize> {
-    let (mut has_stray, mut has_doubtful, mut is_path) = (false, false, false);
+    let mut has_stray = false;
+    let mut has_doubtful = false;
+    let mut is_path = false;
     let mut chars = text.char_indices().skip(1);
     escaped.push('"');
     loop {

@@ -91,7 +91,8 @@ impl Machine {
     }
 
     pub fn failure(&self, visit: &Visit, kind: FailureKind, reason: String) -> Failure {
-        let (stage, item) = (visit.stage.clone(), visit.id.item.clone());
+        let stage = visit.stage.clone();
+        let item = visit.id.item.clone();
         Failure { stage, item, reason, kind, commands_before: self.world().commands.len() }
     }
 

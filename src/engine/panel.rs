@@ -56,8 +56,9 @@ impl Machine {
             Tally::new(panel, earlier, members.iter().map(|member| member.name.clone()).collect(), &scope)?;
         tally.check_reachable(None, &scope)?;
         let accept = panel.accept.as_ref().filter(|_| accepts_to.is_some());
-        let (mut untried, mut trying, mut timer) =
-            (VecDeque::<String>::new(), KeyedFutures::new(), KeyedFutures::new());
+        let mut untried = VecDeque::<String>::new();
+        let mut trying = KeyedFutures::new();
+        let mut timer = KeyedFutures::new();
         loop {
             if let Some(accept) = accept.filter(|_| trying.len() == 0)
                 && let Some(agent) = untried.pop_front()
@@ -167,7 +168,8 @@ impl Machine {
             self.nested(stage, &mut frame, &mut thread, &visit).await?;
         }
         self.leave_round(&mut thread);
-        let (scope, mut comparisons) = (Scope::new(self, &frame, &visit), Vec::new());
+        let scope = Scope::new(self, &frame, &visit);
+        let mut comparisons = Vec::new();
         let passed = scope.holds(&accept.when)?;
         gate::read(&accept.when, &scope, &mut comparisons);
         Ok(Trial { frame, passed, comparisons })

@@ -65,7 +65,8 @@ impl Machine {
     }
 
     async fn read(&self, path: &Term, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (id, path) = (scope.visit.id.call("read"), scope.text(path)?);
+        let id = scope.visit.id.call("read");
+        let path = scope.text(path)?;
         match self.call(&id, Request::Read { path: path.clone() }).await {
             Outcome::File(text) => Ok(text.into()),
             other => Err(self.unanswered(scope.visit, &id, &format!("reading `{path}`"), other)),
@@ -73,7 +74,8 @@ impl Machine {
     }
 
     async fn human(&self, human: &Human, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let (id, text) = (scope.visit.id.call("human"), scope.text(&human.text)?);
+        let id = scope.visit.id.call("human");
+        let text = scope.text(&human.text)?;
         let preceding = self.world().history.as_mut().map_or_else(String::new, |history| {
             history.see_variables(scope.frame);
             history.digest()
@@ -91,7 +93,9 @@ impl Machine {
 }
 
 fn compute(binding: &Let, scope: &Scope) -> Result<Value, Failure> {
-    let (mut keys, mut values, mut room) = (Vec::new(), Vec::new(), value::LARGEST);
+    let mut keys = Vec::new();
+    let mut values = Vec::new();
+    let mut room = value::LARGEST;
     for (scope, _) in scope.each(binding.each.as_ref())? {
         keys.extend(binding.key.as_ref().map(|key| scope.get(key, "text", Value::to_str)).transpose()?);
         let value = match &binding.value {

@@ -43,7 +43,8 @@ fn says_something(json: &Json) -> bool {
 fn resembles(key: &str, field: &str) -> bool {
     let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let has_as_a_word = key.split(|c: char| !c.is_alphanumeric()).any(|word| same_word(word, field));
-    let (key, field) = (letters(key), letters(field));
+    let key = letters(key);
+    let field = letters(field);
     let holds = |longer: &str, stem: &str| stem.len() >= SHORTEST_STEM && longer.contains(stem);
     has_as_a_word
         || holds(&key, &field)

@@ -20,12 +20,15 @@ pub fn without_thinking(text: &str) -> Cow<'_, str> {
     else {
         return text.into();
     };
-    let (mut kept, mut rest, mut fences) = (String::new(), text, Fences::default());
+    let mut kept = String::new();
+    let mut rest = text;
+    let mut fences = Fences::default();
     // Some chat templates write the opening tag themselves, so only the closing one comes.
     let mut may_be_thinking = true;
     let last_closing = text.rfind(closing).map_or(usize::MAX, |at| text.len() - at);
     while let Some(line) = rest.split_inclusive('\n').next() {
-        let (is_prose, is_first) = (fences.place(line) == LineKind::Prose, kept.is_empty());
+        let is_prose = fences.place(line) == LineKind::Prose;
+        let is_first = kept.is_empty();
         let opens = is_prose && if is_first { line.trim_start() } else { line }.starts_with(opening);
         let lone_end =
             line.find(closing).filter(|at| is_prose && may_be_thinking && ends_thinking(&line[..*at]));
@@ -58,7 +61,8 @@ fn unfenced(text: &str) -> &str {
     let inside = || {
         let (first, rest) = text.split_once('\n')?;
         let (inner, last) = rest.rsplit_once('\n')?;
-        let ((marks, language), (end, after_end)) = (fence(first)?, fence(last)?);
+        let (marks, language) = fence(first)?;
+        let (end, after_end) = fence(last)?;
         let (inner, opening) = (inner.trim_matches('\n'), inner.trim_start().lines().next()?);
         let is_labelled = ["markdown", "md"].iter().any(|label| language.eq_ignore_ascii_case(label));
         let is_markdown =

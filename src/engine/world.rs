@@ -79,7 +79,9 @@ impl World {
         let round = &mut self.rounds[index];
         if std::mem::take(&mut round.is_open) {
             round.timing.total_ms = self.now - round.opened_at;
-            let (title, folder, timing) = (round.title.clone(), round.folder.clone(), round.timing.clone());
+            let title = round.title.clone();
+            let folder = round.folder.clone();
+            let timing = round.timing.clone();
             self.save(Some(index), "timings.json", &value::from(timing.to_json()));
             self.tell(Note::RoundEnded { title, folder, timing });
         }

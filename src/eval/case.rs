@@ -29,8 +29,9 @@ impl Evaluator<'_> {
     }
 
     async fn files_of(&self, case: &Case) -> Result<CaseFiles, ViewError> {
-        let (repository, at, changed) =
-            (self.workspace.repository.clone(), case.at.clone(), case.changed.clone());
+        let repository = self.workspace.repository.clone();
+        let at = case.at.clone();
+        let changed = case.changed.clone();
         let listed = |path: &Path| path.to_string_lossy().into_owned();
         unblocked(move || match at {
             Some(commit) => {
@@ -42,7 +43,8 @@ impl Evaluator<'_> {
     }
 
     pub(super) async fn case(&self, case: &Case, watch: Watch<'_>) -> Result<CaseResult, Refusal> {
-        let (files, unscripted) = (self.files_of(case).await?, Script::default());
+        let files = self.files_of(case).await?;
+        let unscripted = Script::default();
         let mut runs = IndexMap::<_, Vec<Graded>>::new();
         for draw in 1..=self.settings.repeats {
             let mut runner = Runner::new(self, case, draw)?;

@@ -34,7 +34,8 @@ pub struct CaseFiles {
 
 impl CaseFiles {
     pub fn new(existing: Vec<String>, changed: &[String]) -> Self {
-        let (mut by_name, mut folders) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        let mut folders = HashSet::new();
         for path in existing.into_iter().chain(changed.iter().cloned()).collect::<HashSet<_>>() {
             folders.extend(path.rsplit('/').skip(1).map(str::to_owned));
             by_name.entry(file_name(&path).to_owned()).or_default().push(path);
@@ -59,7 +60,8 @@ impl CaseFiles {
 
     pub fn score(&self, plan: &str) -> Vec<(Score, f64)> {
         let cited = citations::cited(plan, &|folder| self.folders.contains(folder));
-        let (mut named, mut invented) = (HashSet::new(), 0);
+        let mut named = HashSet::new();
+        let mut invented = 0;
         for path in cited.iter().filter(|path| !path.ends_with('/') && !is_generated(path)) {
             match self.meant_by(path)[..] {
                 [] => invented += 1,

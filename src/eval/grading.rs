@@ -49,7 +49,8 @@ pub fn without_names(output: &str, variants: &[Variant], task: &str) -> String {
 
 fn without_word(text: &str, word: &str) -> String {
     let is_part = |c: char| c.is_alphanumeric() || "_/".contains(c);
-    let (mut masked, mut copied) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut copied = 0;
     for (at, _) in text.match_indices(word) {
         if !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part) {
             masked.extend([&text[copied..at], NAMELESS]);

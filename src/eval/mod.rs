@@ -91,8 +91,8 @@ impl<'a> Evaluator<'a> {
         workspace: &'a Workspace,
         cancel: CancelHandle,
     ) -> Result<Self, Refusal> {
-        let (suite, budget) =
-            (Suite::read(settings, workspace)?, SharedBudget::new(settings.max_calls).into());
+        let suite = Suite::read(settings, workspace)?;
+        let budget = SharedBudget::new(settings.max_calls).into();
         let (working_tree, warnings_of_runs, prices, warnings) = Default::default();
         let mut evaluator = Self {
             settings,
@@ -106,12 +106,13 @@ impl<'a> Evaluator<'a> {
             prices,
             warnings,
         };
-        let (mut prices, mut warnings) = (Vec::new(), Vec::new());
+        let mut prices = Vec::new();
+        let mut warnings = Vec::new();
         for (variant, is_grader) in evaluator.all_variants() {
             let spec = evaluator.spec_of(variant, is_grader)?;
             warnings.extend(rehearsal::before_a_run(&spec.job, &spec.forecast)?);
-            let (cost, graded) =
-                (spec.forecast.cost, if is_grader { evaluator.suite.variants.len() } else { 1 });
+            let cost = spec.forecast.cost;
+            let graded = if is_grader { evaluator.suite.variants.len() } else { 1 };
             let times =
                 |calls: Bounds| calls.map(|count| count.saturating_mul((evaluator.draws() * graded) as u64));
             prices.push(Price {
@@ -120,7 +121,8 @@ impl<'a> Evaluator<'a> {
                 judge_calls: times(cost.judge_calls),
             });
         }
-        (evaluator.prices, evaluator.warnings) = (prices, warnings);
+        evaluator.prices = prices;
+        evaluator.warnings = warnings;
         Ok(evaluator)
     }
 
@@ -193,7 +195,8 @@ impl<'a> Evaluator<'a> {
         let mut results: Vec<_> = running.buffer_unordered(self.settings.jobs).collect().await;
         results.sort_by_key(|(place, _)| *place);
 
-        let (mut cases, mut trouble) = (Vec::new(), None);
+        let mut cases = Vec::new();
+        let mut trouble = None;
         for (_, result) in results {
             match result {
                 Ok(case) => cases.push(case),
@@ -203,8 +206,8 @@ impl<'a> Evaluator<'a> {
         let rivals = self.suite.variants.len() - 1;
         let summary =
             |Variant { name, .. }: &Variant| (name.clone(), grading::summarise(name, &cases, rivals));
-        let (variants, unfinished) =
-            (self.suite.variants.iter().map(summary).collect(), self.suite.cases.len() - cases.len());
+        let variants = self.suite.variants.iter().map(summary).collect();
+        let unfinished = self.suite.cases.len() - cases.len();
         let evaluation = Evaluation { scripted: self.is_scripted(), variants, cases, unfinished };
         let page = display::write_page(&folder, &self.suite.name, &evaluation)?;
         let paid_calls = self.settings.max_calls - self.budget.left();

@@ -50,7 +50,8 @@ impl<'a> Runner<'a> {
 
     /// All that decides a run, short of its answers.
     fn key(&self, variant: &Variant, selection: &Selection, script: Option<&Scenario>) -> String {
-        let (Selection { program, settings, roster, .. }, workspace) = (selection, self.evaluator.workspace);
+        let Selection { program, settings, roster, .. } = selection;
+        let workspace = self.evaluator.workspace;
         let providers = roster.everyone().flat_map(|member| workspace.registry.find(&member.provider));
         let model = variant
             .layer
@@ -117,7 +118,8 @@ impl<'a> Runner<'a> {
         script: Option<&Scenario>,
         folder: &Path,
     ) -> Result<RunRecord, Refusal> {
-        let (evaluator, task) = (self.evaluator, self.case.task.as_str());
+        let evaluator = self.evaluator;
+        let task = self.case.task.as_str();
         if let Some(scenario) = script {
             selection.roster.judge = None;
             let answers = AnswerSource::Scenario(scenario.clone().into());

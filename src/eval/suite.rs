@@ -68,7 +68,8 @@ impl Suite {
         let written: EvaluationFile = file.document(SEE_THE_MANUAL)?;
         let reader = Reader { file, base: path.with_file_name(""), standing, workspace, settings };
         let grader = Config { workflow: Some(written.grader.unwrap_or(GRADER.into())), ..Config::default() };
-        let (variants, grader) = (reader.variants(written.variants)?, reader.grader(grader)?);
+        let variants = reader.variants(written.variants)?;
+        let grader = reader.grader(grader)?;
         let task_files =
             written.cases.iter().filter_map(|case| Some(reader.base.join(case.task_file.as_ref()?)));
         let own_files = task_files.chain([path.clone()]).collect();
@@ -116,7 +117,8 @@ impl Reader<'_> {
             let (param, values) =
                 typed.split_once('=').ok_or_else(|| format!("--sweep takes NAME=A,B,…, not `{typed}`"))?;
             for value in values.split(',').map(str::trim) {
-                let (name, mut config) = (format!("{param}={value}"), baseline.clone());
+                let name = format!("{param}={value}");
+                let mut config = baseline.clone();
                 config.set.insert(param.into(), value.into());
                 configs.retain(|(other, _)| *other != name);
                 configs.push((name, config));
@@ -241,13 +243,14 @@ impl Reader<'_> {
             }
             check_is_whole(commit)?;
         }
-        let (mut changed, mut diff) = (files, String::new());
+        let mut changed = files;
+        let mut diff = String::new();
         for path in changed.iter_mut() {
             *path = path.trim_start_matches("./").into();
         }
         if let Some(reference) = reference {
-            let (commit, parent) =
-                (self.commit(&reference, repository)?, self.commit(&format!("{reference}^"), repository)?);
+            let commit = self.commit(&reference, repository)?;
+            let parent = self.commit(&format!("{reference}^"), repository)?;
             if at.is_none() {
                 check_is_whole(&parent)?;
             }

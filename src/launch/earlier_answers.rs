@@ -34,7 +34,9 @@ pub(super) async fn gather(
         return Ok(reuse);
     }
 
-    let (job, workspace, files) = (spec.job.clone(), spec.attempt.workspace.clone(), keeper.files.clone());
+    let job = spec.job.clone();
+    let workspace = spec.attempt.workspace.clone();
+    let files = keeper.files.clone();
     let (preview, reuse) = unblocked(move || {
         let read = |path: &str| services::read(&workspace.repository, &workspace.secrets, path);
         let preview = on_large_stack(|| reuse.preview(&job, files.as_deref(), read));

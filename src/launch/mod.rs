@@ -68,7 +68,8 @@ pub async fn launch(mut spec: RunSpec, mut host: Host) -> Result<Attempted, Refu
         preset: spec.attempt.settings.answers.clone(),
     };
 
-    let (attempt, limits) = (spec.attempt.clone(), limits_of(&spec));
+    let attempt = spec.attempt.clone();
+    let limits = limits_of(&spec);
     let mut run = session::open(spec, replayed, stale, keeper, host).await?;
     run.drive(services, limits, known).await;
     Ok(delivery::of_live_run(attempt, run).await)

@@ -40,7 +40,9 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
     check_writers_were_chosen(spec, &services)?;
 
     let needs_jev = spec.forecast.judges && spec.job.setup.roster.judge.is_none() && services.judge.is_none();
-    let (job, forecast, shared_workspace) = (spec.job.clone(), spec.forecast.clone(), workspace.clone());
+    let job = spec.job.clone();
+    let forecast = spec.forecast.clone();
+    let shared_workspace = workspace.clone();
     let mut services = unblocked(move || {
         services.check(&forecast)?;
         name_the_answerers(&job, &forecast, &shared_workspace, needs_jev, &mut services)?;
@@ -52,8 +54,8 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
     }
     check_presence(spec, &services, needs_jev)?;
     if needs_jev {
-        let (model, environment) =
-            (spec.job.header.options.judge_model.clone(), workspace.environment.clone());
+        let model = spec.job.header.options.judge_model.clone();
+        let environment = workspace.environment.clone();
         services.judge = Some(Arc::new(unblocked(move || Jev::new(model, &environment)).await?));
     }
     Ok(services)
@@ -151,7 +153,8 @@ fn check_presence(spec: &RunSpec, services: &Services, needs_jev: bool) -> Resul
 /// A run that has begun cannot change its agents, so there are none for it.
 fn flags_that_would_do(spec: &RunSpec, are_agents_ready: bool, lacks_the_key: bool) -> Option<String> {
     let Start::New { may_suggest_agents, .. } = spec.start else { return None };
-    let (roster, workspace) = (&spec.job.setup.roster, &spec.attempt.workspace);
+    let roster = &spec.job.setup.roster;
+    let workspace = &spec.attempt.workspace;
     if are_agents_ready {
         return Some(format!("--judge {}", roster.agents.last()?.name));
     }

@@ -30,7 +30,8 @@ impl NextStep {
 }
 
 fn resume_command(attempt: &Attempt, session: &Session, folder: &Path) -> String {
-    let (record, header) = (session.record(), &session.job.header);
+    let record = session.record();
+    let header = &session.job.header;
     let mut command = CommandLine::new("resume", attempt, header, folder, header.options.output.as_ref());
     if record.state == Some(State::Waiting)
         && let Some(question) = session.pending().find(|call| call.kind() == CallKind::Human)
@@ -52,7 +53,8 @@ fn resume_command(attempt: &Attempt, session: &Session, folder: &Path) -> String
 }
 
 pub(super) fn rerun_command(attempt: &Attempt, header: &Header, folder: &Path) -> String {
-    let (options, repository) = (&header.options, &attempt.workspace.repository);
+    let options = &header.options;
+    let repository = &attempt.workspace.repository;
     let mut command = CommandLine::new("rerun", attempt, header, folder, None);
     let own_workflow = Some(&options.workflow_file).filter(|file| !file.starts_with(builtin::PREFIX));
     for (flag, recorded) in [("--workflow", own_workflow), ("--prompts", options.prompts.as_ref())] {

@@ -21,7 +21,8 @@ pub(super) async fn up_to_where_it_stopped(
         keeper.update_index(&job.paths).await;
     }
     let replay = {
-        let (job, journal) = (job.clone(), run.journal.clone());
+        let job = job.clone();
+        let journal = run.journal.clone();
         move || on_large_stack(|| Replayed::new(&job, &journal.entries))
     };
     let replayed = unblocked(replay).await.map_err(|divergence| {

@@ -77,7 +77,8 @@ fn attempt_at(
     settings: AttemptSettings,
     host: &mut Host,
 ) -> Result<Attempt, Refusal> {
-    let (options, repository) = (&record.header.options, &workspace.repository);
+    let options = &record.header.options;
+    let repository = &workspace.repository;
     // Once delivered, a file may have been edited, so it is not written again unasked.
     let remembered = if is_delivered(record) { None } else { options.output.as_ref() };
     let output = settings.output_file(repository, || {

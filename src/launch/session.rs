@@ -53,7 +53,8 @@ pub(super) async fn open(
     let RunSpec { job, attempt, answers, start, .. } = spec;
     let (archive, mut recorder) = match start {
         Start::New { destination, .. } => {
-            let (header, repository) = (job.header.clone(), keeper.repository.clone());
+            let header = job.header.clone();
+            let repository = keeper.repository.clone();
             let archive = unblocked(move || create_archive(&destination, &header, &repository)).await?;
             let recorder = Recorder::new((*job.header).clone(), archive.path.is_some(), host.watcher);
             (archive, recorder)

@@ -55,7 +55,8 @@ pub async fn run(
     announce: fn(&Path),
 ) -> Result<Attempted, Refusal> {
     let workspace = Workspace::open(&WorkspaceChoices::default(), environment)?;
-    let (parents, stopper) = (locate::parents(&workspace)?, cancel.clone());
+    let parents = locate::parents(&workspace)?;
+    let stopper = cancel.clone();
     let watcher = move |_, update: Update| {
         let Update::Began(header) = update else { return };
         let is_ours =
@@ -66,8 +67,8 @@ pub async fn run(
         }
     };
     let host = Host { cancel, ..Host::new(Box::new(watcher)) };
-    let (choices, settings) =
-        (WorkflowChoices::default(), RunSettings { rounds: Some(true), ..RunSettings::default() });
+    let choices = WorkflowChoices::default();
+    let settings = RunSettings { rounds: Some(true), ..RunSettings::default() };
     match (revise, workflow) {
         (Some(_), Some(_)) => Err("give `workflow` or `revise`, and not both".into()),
         (Some(name), None) => {

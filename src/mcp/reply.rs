@@ -22,7 +22,8 @@ const MOST_WARNINGS: usize = 10;
 /// A run that ended with no result is an error.
 pub fn about(folder: &Path) -> Result<String, Refusal> {
     let is_live = journal::is_live(folder);
-    let (record, name) = (RunRecord::read(folder)?, location::name(folder));
+    let record = RunRecord::read(folder)?;
+    let name = location::name(folder);
     match record.result() {
         // It has yet to write its output.
         Some(_) if is_live => Ok(format!("The run {name} is about to finish. Call `wait` again.")),
@@ -107,7 +108,8 @@ pub fn beyond_the_journal(attempted: &Attempted, folder: &Path) -> Option<LastWo
 }
 
 fn finished(result: &RunResult, record: &RunRecord, folder: &Path) -> String {
-    let (name, report) = (location::name(folder), shown(&folder.join(report::FILE_NAME)));
+    let name = location::name(folder);
+    let report = shown(&folder.join(report::FILE_NAME));
     let mut text = format!(
         "The run {name} finished as `{}`, with exit code {}. Report: {report}\n",
         result.outcome, result.exit

@@ -25,7 +25,8 @@ impl Deadline {
 
     pub async fn passed(&self) {
         loop {
-            let (began, left) = (Instant::now(), self.remaining());
+            let began = Instant::now();
+            let left = self.remaining();
             if left.is_zero() {
                 return;
             }

@@ -73,7 +73,9 @@ impl Launcher {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let mut child = command.spawn()?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let stdin = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
         let id = child.id().and_then(|id| Pid::from_raw(id as i32));
         let mut running =
             Running { group: Some(Group { child, id, mark, sweep: true }), launcher: self.clone() };
@@ -144,7 +146,8 @@ async fn drain<E: From<io::Error>>(
     on_bytes: &mut (dyn FnMut(&[u8]) -> Result<(), E> + Send),
 ) -> Result<bool, E> {
     let Some(mut pipe) = pipe else { return Ok(true) };
-    let (mut buffer, mut has_exited) = (Vec::with_capacity(32 * 1024), has_exited.clone());
+    let mut buffer = Vec::with_capacity(32 * 1024);
+    let mut has_exited = has_exited.clone();
     let mut given_up = std::pin::pin!(async {
         drop(has_exited.wait_for(|exited| *exited).await);
         Deadline::after(TIME_TO_CLOSE).passed().await;

@@ -147,7 +147,8 @@ impl Secrets {
 
     /// The two sides of a cut, without what could be the halves of a secret.
     pub fn trim_cut<'a>(&self, head: &'a str, tail: &'a str) -> (&'a str, &'a str) {
-        let (mut from_head, mut from_tail) = (0, 0);
+        let mut from_head = 0;
+        let mut from_tail = 0;
         for Replacement { secret, .. } in &self.replacements {
             for (at, _) in secret.char_indices().skip(1) {
                 let (start, end) = secret.split_at(at);

@@ -69,7 +69,8 @@ fn guarded_expressions_agree_with_minijinja() {
         "n": 2, "word": "ab", "numbers": [3, 1, 2], "words": ["b", "a", "b"],
         "row": {"name": "a", "size": 2}, "rows": [{"name": "a", "size": 2}, {"name": "b", "size": 1}],
     });
-    let (plain, compared) = (minijinja::Environment::new(), Cell::new(0));
+    let plain = minijinja::Environment::new();
+    let compared = Cell::new(0);
     proptest!(config(3000, 0), |(text in expression())| {
         let mut problems = Problems::default();
         let term = Term::expression(&text, &Source::new("test", &text).span(0..0), &mut problems);

@@ -54,7 +54,8 @@ fn place(text: &str, pick: Index) -> usize {
 }
 
 fn word(text: &str, pick: Index) -> Range<usize> {
-    let (at, is_part) = (place(text, pick), |c: char| c.is_ascii_alphanumeric() || c == '_');
+    let at = place(text, pick);
+    let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_';
     text[..at].trim_end_matches(is_part).len()..text.len() - text[at..].trim_start_matches(is_part).len()
 }
 
@@ -64,7 +65,8 @@ fn line(text: &str, pick: Index) -> Range<usize> {
 }
 
 fn mutate(text: &mut String, pick: Index, mutation: Mutation) {
-    let (before, at) = (text.clone(), place(text, pick));
+    let before = text.clone();
+    let at = place(text, pick);
     match mutation {
         Mutation::Insert(piece) => text.insert_str(at, &piece),
         Mutation::Cut(length) => text.replace_range(at..before.floor_char_boundary(at + length), ""),
@@ -79,31 +81,33 @@ fn mutate(text: &mut String, pick: Index, mutation: Mutation) {
 #[test]
 fn no_input_crashes_the_compiler() {
     let number = |name| std::env::var(name).ok().map(|number| number.parse::<u32>().unwrap());
-    let (cases, compiled) = (number("FUZZ_CASES").unwrap_or(250), Cell::new(0));
+    let cases = number("FUZZ_CASES").unwrap_or(250);
+    let compiled = Cell::new(0);
     let corpus: Vec<_> =
         builtin::workflow_names().iter().map(|name| super::built_in(name).files.clone()).collect();
     let mutations = prop::collection::vec((any::<Index>(), mutation()), 1..4);
     let config = super::config(cases, number("FUZZ_SEED").unwrap_or(0));
     proptest!(config, |(workflow: Index, file: Index, mutations in mutations, seed: u64)| {
-        let (mut frozen, began) = (workflow.get(&corpus).clone(), Instant::now());
-        let file = file.index(frozen.texts.len());
-        let text = frozen.texts.values_mut().nth(file).unwrap();
-        for (pick, mutation) in mutations { mutate(text, pick, mutation); }
-        match super::compile(&frozen).map(Arc::new) {
-            Err(problems) => {
-                for format in [Format::Human, Format::Json, Format::Github] {
-                    prop_assert!(!problems.render(format, false).is_empty());
+            let mut frozen = workflow.get(&corpus).clone();
+    let began = Instant::now();
+            let file = file.index(frozen.texts.len());
+            let text = frozen.texts.values_mut().nth(file).unwrap();
+            for (pick, mutation) in mutations { mutate(text, pick, mutation); }
+            match super::compile(&frozen).map(Arc::new) {
+                Err(problems) => {
+                    for format in [Format::Human, Format::Json, Format::Github] {
+                        prop_assert!(!problems.render(format, false).is_empty());
+                    }
+                }
+                Ok(program) => {
+                    compiled.set(compiled.get() + 1);
+                    prop_assert!(draw(&Graph::of(&program.root), GraphFormat::Svg).ends_with("</svg>\n"));
+                    let rng = &mut Rng::with_seed(seed);
+                    super::setup(&program, rng).inspect(|setup| drop(super::run_within_bounds(setup, rng)));
                 }
             }
-            Ok(program) => {
-                compiled.set(compiled.get() + 1);
-                prop_assert!(draw(&Graph::of(&program.root), GraphFormat::Svg).ends_with("</svg>\n"));
-                let rng = &mut Rng::with_seed(seed);
-                super::setup(&program, rng).inspect(|setup| drop(super::run_within_bounds(setup, rng)));
-            }
-        }
-        prop_assert!(began.elapsed().as_secs() < 30, "it takes {:?}", began.elapsed());
-    });
+            prop_assert!(began.elapsed().as_secs() < 30, "it takes {:?}", began.elapsed());
+        });
     println!("{cases} inputs, of which {} compiled", compiled.get());
     assert!(compiled.get() > 0);
 }

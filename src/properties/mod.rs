@@ -136,7 +136,8 @@ fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
         }
         Request::Read { .. } => Outcome::File("A file".into()),
         Request::Exec(_) => {
-            let (stdout, stderr) = ("out".into(), String::new());
+            let stdout = "out".into();
+            let stderr = String::new();
             Outcome::Exit(ProgramExit { code: rng.i32(0..2), stdout, stderr, truncated: false })
         }
         Request::Human(inquiry) => {
@@ -149,7 +150,9 @@ fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
 /// Answers in a random order, checking the protocol on the way. Gives the ending and the repairs made.
 fn drive(setup: &Setup, trouble: u8, rng: &mut Rng) -> (Result<Conclusion, Failure>, u64) {
     let (mut engine, mut commands) = Engine::start(setup.clone());
-    let (mut open, mut seen, mut repairs) = (Vec::<Arc<Call>>::new(), HashSet::new(), 0);
+    let mut open = Vec::<Arc<Call>>::new();
+    let mut seen = HashSet::new();
+    let mut repairs = 0;
     for at in 0..100_000 {
         for command in commands {
             match command {
@@ -198,7 +201,8 @@ fn run_within_bounds(setup: &Setup, rng: &mut Rng) -> Result<Conclusion, Failure
 #[test]
 fn shipped_workflows_end_cancel_what_they_started_and_keep_their_bounds() {
     for name in builtin::workflow_names() {
-        let (program, finished) = (built_in(&name), Cell::new(0));
+        let program = built_in(&name);
+        let finished = Cell::new(0);
         proptest!(config(40, 0), |(seed: u64)| {
             let rng = &mut Rng::with_seed(seed);
             match setup(&program, rng).map(|setup| run_within_bounds(&setup, rng)) {
@@ -216,11 +220,12 @@ fn shipped_workflows_end_cancel_what_they_started_and_keep_their_bounds() {
 fn random_workflows_do_too() {
     let finished = Cell::new(0);
     proptest!(config(150, 0), |(sources in generate::sources(), seed: u64)| {
-        let (program, rng) = (Arc::new(compile(&generate::program(&sources)).unwrap()), &mut Rng::with_seed(seed));
-        if let Some(setup) = setup(&program, rng) {
-            finished.set(finished.get() + (0..4).filter(|_| run_within_bounds(&setup, rng).is_ok()).count());
-        }
-    });
+            let program = Arc::new(compile(&generate::program(&sources)).unwrap());
+    let rng = &mut Rng::with_seed(seed);
+            if let Some(setup) = setup(&program, rng) {
+                finished.set(finished.get() + (0..4).filter(|_| run_within_bounds(&setup, rng).is_ok()).count());
+            }
+        });
     assert!(finished.get() > 300, "only {} runs finished", finished.get());
 }
 
@@ -228,9 +233,11 @@ fn random_workflows_do_too() {
 #[test]
 fn the_rounds_of_a_run_are_within_the_forecast() {
     for name in ["fast", "balanced", "ultra", "debate", "claim-checks", "pr-review"] {
-        let (program, rng) = (built_in(name), &mut Rng::with_seed(1));
+        let program = built_in(name);
+        let rng = &mut Rng::with_seed(1);
         for setup in (0..15).filter_map(|_| setup(&program, rng)).collect::<Vec<_>>() {
-            let (mut run, mut now) = (Transcriber::begin(&setup).0, 0);
+            let mut run = Transcriber::begin(&setup).0;
+            let mut now = 0;
             while run.ended.is_none() {
                 let of_kind = |kind| {
                     run.pending.values().filter(|call| call.kind() == kind).cloned().collect::<Vec<_>>()

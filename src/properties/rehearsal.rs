@@ -24,7 +24,8 @@ const SETTINGS: [&[(&str, &str)]; 6] = [
 
 #[test]
 fn shipped_workflows_rehearse_clean_and_every_edge_is_reached() {
-    let (mut edges, mut reached) = (HashSet::new(), HashSet::new());
+    let mut edges = HashSet::new();
+    let mut reached = HashSet::new();
     for program in builtin::workflow_names().iter().map(|name| built_in(name)) {
         for workflow in &program.workflows {
             edges
@@ -95,7 +96,8 @@ fn risky_workflow() -> impl Strategy<Value = String> {
 /// The answers here are made up by other code than a rehearsal's.
 #[test]
 fn a_random_workflow_that_checks_clean_never_faults() {
-    let (clean, faulty) = (Cell::new(0), Cell::new(0));
+    let clean = Cell::new(0);
+    let faulty = Cell::new(0);
     proptest!(config(60, 0), |(text in risky_workflow(), seed: u64)| {
         let program = Arc::new(compile(&generate::program(&[text, String::new()])).unwrap());
         let rng = &mut Rng::with_seed(seed);

@@ -44,7 +44,8 @@ fn batches_keep_every_item_and_mostly_survive_a_change() {
     let pack = |items: &[String]| -> Vec<Vec<String>> {
         serde_json::from_str(&render("{{ given | pack(1000) }}", json!(items)).unwrap()).unwrap()
     };
-    let (rng, mut changed) = (&mut Rng::with_seed(1), 0);
+    let rng = &mut Rng::with_seed(1);
+    let mut changed = 0;
     for _ in 0..50 {
         let mut items: Vec<_> = (0..200).map(|n| format!("{n}\n{}", "x".repeat(rng.usize(..200)))).collect();
         let before = pack(&items);

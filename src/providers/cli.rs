@@ -59,7 +59,8 @@ impl CliAgent {
     }
 
     fn command(&self, prompt: &Prompt, facts: &Facts, context: &CallContext) -> Result<Command, String> {
-        let (cli, names) = (&self.cli, |name: &str| facts.get(name).cloned());
+        let cli = &self.cli;
+        let names = |name: &str| facts.get(name).cloned();
         let conversation = match (prompt.history.is_empty(), prompt.keep && cli.resume.is_some()) {
             (false, _) => &cli.resume,
             (true, true) => &cli.start,
@@ -88,8 +89,8 @@ impl CliAgent {
     }
 
     async fn call(&self, prompt: &Prompt, context: &CallContext) -> Result<Reply, CallError> {
-        let (session, earlier) =
-            (self.session(prompt)?, prompt.history.last().map(|turn| &turn.reply.session));
+        let session = self.session(prompt)?;
+        let earlier = prompt.history.last().map(|turn| &turn.reply.session);
         let mut facts = self.facts(prompt, &session, context);
         let _files = self.write_files(&mut facts)?;
         let command = self.command(prompt, &facts, context)?;

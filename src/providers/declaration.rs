@@ -83,12 +83,14 @@ static CHAT: Rule = Rule {
 
 pub fn read(source: &Arc<Source>, folder: &Path) -> Result<Vec<Provider>, Problems> {
     syntax::on_large_stack(|| {
-        let (nodes, mut problems) = (syntax::parse(source)?, Problems::default());
+        let nodes = syntax::parse(source)?;
+        let mut problems = Problems::default();
         FILE.check_children(&nodes, &mut problems);
         let mut problems = problems.or(Problems::default())?;
         let mut providers = Vec::<Provider>::new();
         for node in &nodes {
-            let (id, at) = (node.arg_text(0).unwrap_or_default(), &node.args[0].span);
+            let id = node.arg_text(0).unwrap_or_default();
+            let at = &node.args[0].span;
             if let Err(reason) = check_agent_name(id) {
                 problems.add(at, Code::BadName, reason, "pick another id");
             } else if providers.iter().any(|earlier| earlier.id == id) {
@@ -154,7 +156,8 @@ fn body_fields(written: &Literal, problems: &mut Problems) -> Option<Map<String,
 }
 
 fn header(node: &Node, problems: &mut Problems) -> Option<(HeaderName, Option<Term>)> {
-    let (name, value) = (&node.args[0], &node.args[1]);
+    let name = &node.args[0];
+    let value = &node.args[1];
     let report =
         |_| problems.add(&name.span, Code::BadName, "no header can have this name", "use letters and `-`");
     let name = HeaderName::try_from(name.word()).map_err(report).ok()?;

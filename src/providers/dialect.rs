@@ -89,7 +89,8 @@ impl<'a> Transcript<'a> {
         if self.dialect == Dialect::Codex && self.earlier.is_some() && session != self.session {
             return Err(CallError::ConversationLost);
         }
-        (self.session, self.began) = (session.into(), true);
+        self.session = session.into();
+        self.began = true;
         Ok(())
     }
 
@@ -201,7 +202,8 @@ impl<'a> Transcript<'a> {
     pub fn end(mut self, trouble: Option<String>) -> Result<Reply, CallError> {
         self.line()?;
         if self.dialect == Dialect::Text {
-            (self.said.current, self.completed) = (String::from_utf8_lossy(&self.unread).into_owned(), true);
+            self.said.current = String::from_utf8_lossy(&self.unread).into_owned();
+            self.completed = true;
         }
         let unfinished = (!self.completed).then(|| "it ended without finishing its answer".to_owned());
         if let Some(reason) = self.failure.take().or(trouble).or(unfinished) {

@@ -38,7 +38,8 @@ impl Cli {
         launcher: &Arc<Launcher>,
         directory: &Path,
     ) -> Result<Installed, String> {
-        let (cli, environment) = (self.clone(), launcher.environment.clone());
+        let cli = self.clone();
+        let environment = launcher.environment.clone();
         let (program, mut facts) =
             unblocked(move || Ok::<_, String>((cli.locate(&environment)?, cli.load(&environment)?))).await?;
         facts.insert("installation".into(), installation(&program).to_string_lossy().as_ref().into());
@@ -75,8 +76,8 @@ impl Cli {
         launcher: &Arc<Launcher>,
         directory: &Path,
     ) -> Result<String, String> {
-        let (program, said) =
-            (&self.program, self.look_up(&self.version, installed, launcher, directory).await?);
+        let program = &self.program;
+        let said = self.look_up(&self.version, installed, launcher, directory).await?;
         if !said.success {
             return Err(format!(
                 "`{program}` does not start: {}; install it again",

@@ -91,7 +91,8 @@ impl Retries {
         context: &CallContext,
         attempt: impl Fn() -> F,
     ) -> Result<T, AttemptError> {
-        let (mut tried, mut backoff) = (0, self.first_wait);
+        let mut tried = 0;
+        let mut backoff = self.first_wait;
         loop {
             tried += 1;
             let (reason, asked, give_up): (_, _, fn(String) -> CallError) = match attempt().await {

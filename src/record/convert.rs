@@ -20,8 +20,10 @@ impl Entry {
 impl Started {
     /// A call that is made now, by nobody in particular.
     pub fn new(call: &Call, at: u64) -> Self {
-        let (visit, stages) = (call.id.visit.to_string(), call.id.visit.stages().to_vec());
-        let (repair, sent) = (call.id.is_repair, Sent::from(&call.request));
+        let visit = call.id.visit.to_string();
+        let stages = call.id.visit.stages().to_vec();
+        let repair = call.id.is_repair;
+        let sent = Sent::from(&call.request);
         Self {
             at,
             call: call.id.to_string(),

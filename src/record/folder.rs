@@ -135,7 +135,8 @@ impl RunFolder {
     }
 
     fn rewrite(&mut self, journal: &Journal) -> io::Result<()> {
-        let (mut lines, mut encoder) = (Vec::new(), Encoder::default());
+        let mut lines = Vec::new();
+        let mut encoder = Encoder::default();
         write_line(&journal.header, &mut lines);
         for mut entry in journal.entries.iter().cloned() {
             let texts = encoder.new_texts(&mut entry);
@@ -145,7 +146,8 @@ impl RunFolder {
         }
         self.file.rewind()?;
         io::copy(&mut self.file, &mut create_anew(&self.path.join(FORMAT_1_NAME))?)?;
-        (self.file, self.length) = (replace_journal(&self.path, &lines[..])?, lines.len() as u64);
+        self.file = replace_journal(&self.path, &lines[..])?;
+        self.length = lines.len() as u64;
         Ok(())
     }
 

@@ -55,7 +55,8 @@ impl Graph {
 
 impl GraphStage {
     fn of(workflow: &Workflow, id: StageId) -> Self {
-        let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
+        let stage = &workflow.graph[id];
+        let routes = workflow.routes(id);
         let edge = |route: &Route| GraphEdge {
             index: route.index,
             to: route.to.index(),
@@ -66,7 +67,8 @@ impl GraphStage {
                 EdgeKind::Catch => ArrowKind::Catch,
             },
         };
-        let (name, kind) = (stage.name.text.clone(), stage.kind().into());
+        let name = stage.name.text.clone();
+        let kind = stage.kind().into();
         Self {
             name,
             kind,

@@ -142,7 +142,8 @@ impl LineReader<'_> {
     }
 
     fn current_entries(&mut self) -> Result<Vec<Entry>, JournalErrorKind> {
-        let (mut entries, mut texts) = (Vec::new(), TextTable::default());
+        let mut entries = Vec::new();
+        let mut texts = TextTable::default();
         while let Some(mut entry) = self.entry()? {
             if let Entry::Text { id, text } = entry {
                 texts.insert(id, text);

@@ -144,13 +144,16 @@ impl RunRecord {
                     self.close(place, None, tell);
                 }
                 tell(self.now, Update::Ended { state, reason: reason.as_deref() });
-                (self.state, self.reason) = (Some(state), reason);
+                self.state = Some(state);
+                self.reason = reason;
             }
         }
     }
 
     fn start(&mut self, started: Started, tell: Tell) {
-        (self.now, self.state, self.reason) = (self.now.max(started.at), None, None);
+        self.now = self.now.max(started.at);
+        self.state = None;
+        self.reason = None;
         let who = match &started.sent {
             Sent::Ask { agent, .. } => self.header.roster.label(agent).into(),
             Sent::Judge { .. } => self.header.judge_name().into(),
@@ -183,7 +186,9 @@ impl RunRecord {
     }
 
     fn receive(&mut self, call: &str, at: u64, outcome: Option<Received>, tell: Tell) {
-        (self.now, self.state, self.reason) = (self.now.max(at), None, None);
+        self.now = self.now.max(at);
+        self.state = None;
+        self.reason = None;
         self.inputs += 1;
         if let Some(place) = self.latest.get(call) {
             self.close(*place, outcome, tell);
@@ -196,7 +201,9 @@ impl RunRecord {
         }
         let call = &mut self.calls[place];
         let was_paid = call.is_paid();
-        (call.ended, call.outcome, call.input) = (Some(self.now), outcome, self.inputs);
+        call.ended = Some(self.now);
+        call.outcome = outcome;
+        call.input = self.inputs;
         self.paid_agent_calls -= u64::from(was_paid && !call.is_paid() && call.kind() == CallKind::Ask);
         self.is_view_behind |= call.may_change_files();
         if call.is_announced() {

@@ -33,7 +33,8 @@ pub fn saves_of(record: &RunRecord) -> IndexMap<String, Text> {
 
 /// Writes a run's saved files again.
 pub fn restore_saves(folder: &Path, record: &RunRecord) -> Result<(), SaveError> {
-    let (mut room, mut first_error) = (LARGEST_RUN, None);
+    let mut room = LARGEST_RUN;
+    let mut first_error = None;
     for (path, text) in saves_of(record) {
         let too_large = || SaveError { path: path.clone(), error: io::Error::other(RUN_TOO_LARGE) };
         room = room.checked_sub(text.len()).ok_or_else(too_large)?;

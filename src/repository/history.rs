@@ -53,7 +53,8 @@ impl Repository {
 
     /// The newest first, and only those with exactly one parent.
     pub fn commits(&self, most: usize) -> Result<Vec<Commit>, GitError> {
-        let (count, format) = (format!("--max-count={most}"), "--format=%x00%H%n%an <%ae>%n%B%x00");
+        let count = format!("--max-count={most}");
+        let format = "--format=%x00%H%n%an <%ae>%n%B%x00";
         let log =
             self.git(&["rev-list", "--min-parents=1", "--max-parents=1", &count, format, "HEAD", "--"])?;
         let commit = |entry: &[u8]| {

@@ -93,7 +93,8 @@ impl ViewFolder {
         let Some(path) = views(repository).map(|views| views.join(id(token, run_folder))) else { return };
         if path != self.path && fs::rename(&self.path, &path).is_ok() {
             let _ = fs::write(path.join(OWNER_FILE), run_folder.as_os_str().as_encoded_bytes());
-            (self.path, self.is_kept) = (path, true);
+            self.path = path;
+            self.is_kept = true;
         }
     }
 

@@ -8,7 +8,8 @@ use crate::record::entry::Received;
 /// Such answers come at once. A call that starts beside them still gets the time that they took, as it would
 /// have if all had started together, and then the grace. In milliseconds.
 pub fn head_start(timer: &Call, session: &Session, now: u64, is_running: impl Fn(&str) -> bool) -> u64 {
-    let (record, visit) = (session.record(), timer.id.visit.to_string());
+    let record = session.record();
+    let visit = timer.id.visit.to_string();
     let is_answer = |call: &&CallRecord| {
         call.started.visit == visit && matches!(call.outcome, Some(Received::Answer { .. }))
     };

@@ -30,8 +30,9 @@ impl Job {
     pub fn new(program: Arc<Program>, header: Header, paths: PathMemo) -> Result<Self, Refusal> {
         let roster = header.roster.clone();
         let params = program.bind(header.inputs())?;
-        let (task, conversations, paths) =
-            (header.task.clone(), header.options.conversations, Arc::new(paths));
+        let task = header.task.clone();
+        let conversations = header.options.conversations;
+        let paths = Arc::new(paths);
         let setup = Setup {
             program,
             task,

@@ -66,7 +66,8 @@ impl Reuse {
     }
 
     fn note(&self, found: &Reusable, preview: &mut Preview) {
-        let (run, call) = (&self.runs[found.earlier.run], self.call(found.earlier));
+        let run = &self.runs[found.earlier.run];
+        let call = self.call(found.earlier);
         preview.has_unchecked |=
             call.started.answerer.as_ref().is_some_and(|answerer| answerer.resolved.is_none());
         preview.added.extend(found.changes.added.iter().cloned());

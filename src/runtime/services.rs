@@ -192,7 +192,8 @@ impl Services {
     }
 
     async fn consult(&self, inquiry: &Inquiry) -> Option<Decision> {
-        let (person, inquiry) = (self.person.clone()?, inquiry.clone());
+        let person = self.person.clone()?;
+        let inquiry = inquiry.clone();
         let (send, answer) = tokio::sync::oneshot::channel();
         // A thread of its own, since the runtime would wait for a blocking task when it shuts down.
         std::thread::spawn(move || send.send(person(&inquiry)));

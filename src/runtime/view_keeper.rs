@@ -73,7 +73,8 @@ impl ViewKeeper {
 
     /// After a program, a person or an agent has had the chance to change the repository.
     pub fn forget_listing(&mut self) {
-        (self.listing, self.is_index_current) = (None, false);
+        self.listing = None;
+        self.is_index_current = false;
     }
 
     async fn listing(&mut self) -> Result<Arc<Listing>, ViewError> {
@@ -91,7 +92,9 @@ impl ViewKeeper {
             return;
         }
         let Ok(listing) = self.listing().await else { return };
-        let (repository, paths, attached) = (self.repository.clone(), paths.clone(), self.attached_files());
+        let repository = self.repository.clone();
+        let paths = paths.clone();
+        let attached = self.attached_files();
         unblocked(move || paths.set_index(FileIndex::of(&listing, attached, repository.prefix()))).await;
     }
 
@@ -119,7 +122,8 @@ impl ViewKeeper {
             Some(earlier) => self.work(tell, move |maker| maker.update(&earlier)).await?,
             None => self.work(tell, move |maker| maker.make(&root)).await?,
         };
-        (self.view, self.files) = (Some(view.into()), Some(files.into()));
+        self.view = Some(view.into());
+        self.files = Some(files.into());
         Ok(())
     }
 
@@ -140,7 +144,9 @@ impl ViewKeeper {
         let is_whole = view.directory().is_dir()
             && found.fingerprint.changes_since(&files.fingerprint, &self.own.aside).altered.is_empty();
         if is_whole {
-            (self.folder, self.view, self.files) = (Some(folder), Some(view.into()), Some(files.into()));
+            self.folder = Some(folder);
+            self.view = Some(view.into());
+            self.files = Some(files.into());
             self.is_index_current = false;
         } else {
             unblocked(move || folder.remove()).await;
@@ -153,10 +159,13 @@ impl ViewKeeper {
         tell: Tell<'_>,
         make: impl FnOnce(&ViewMaker) -> Result<View, ViewError> + Send + 'static,
     ) -> Result<(View, Files), ViewError> {
-        let (listing, repository, own, cancel) =
-            (self.listing().await?, self.repository.clone(), self.own.clone(), self.cancel.clone());
+        let listing = self.listing().await?;
+        let repository = self.repository.clone();
+        let own = self.own.clone();
+        let cancel = self.cancel.clone();
         let progress = Arc::new(CopyProgress::default());
-        let (counters, attachments) = (progress.clone(), self.attachments.clone());
+        let counters = progress.clone();
+        let attachments = self.attachments.clone();
         let mut making = std::pin::pin!(unblocked(move || {
             let maker = ViewMaker {
                 repository: &repository,
@@ -174,7 +183,8 @@ impl ViewKeeper {
             if let Ok(made) = tokio::time::timeout(TIME_BETWEEN_REPORTS, &mut making).await {
                 return made;
             }
-            let (done, total) = (progress.done.load(Relaxed), progress.total.load(Relaxed));
+            let done = progress.done.load(Relaxed);
+            let total = progress.total.load(Relaxed);
             if total > 0 {
                 tell(0, Update::Copying { done, total });
             }

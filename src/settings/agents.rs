@@ -112,7 +112,8 @@ fn provider_and_name(spec: &str) -> (&str, &str) {
 }
 
 pub fn roster(choices: &AgentChoices, config: &Config, registry: &Registry) -> Result<Roster, String> {
-    let (configured, configured_judge) = (&config.agents, config.judge.as_deref());
+    let configured = &config.agents;
+    let configured_judge = config.judge.as_deref();
     let config = |name: &str| {
         configured.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, config)| config)
     };

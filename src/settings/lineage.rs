@@ -23,7 +23,8 @@ impl Lineage {
     /// The runs that this one repeated: going back to an earlier prompt costs nothing either.
     pub fn behind(header: &Header, folder: &Path, repository: &Repository) -> Self {
         let parent = |header: &Header| Some(repository.directory.join(&header.options.rerun.as_ref()?.of));
-        let (mut lineage, mut next) = (Self::default(), parent(header));
+        let mut lineage = Self::default();
+        let mut next = parent(header);
         let mut seen = HashSet::<PathBuf>::from([folder.into()]);
         while let Some(folder) =
             next.take().filter(|folder| seen.insert(folder.clone()) && seen.len() <= MOST_FOREBEARS)

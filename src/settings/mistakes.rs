@@ -28,7 +28,8 @@ pub(super) fn mistake(
     source: &Arc<Source>,
     error: &serde_path_to_error::Error<serde_json::Error>,
 ) -> Problem {
-    let (path, reason) = (error.path().to_string(), without_place(error.inner()));
+    let path = error.path().to_string();
+    let reason = without_place(error.inner());
     let at = locate(source, path.split('.'));
     // serde words it: unknown field `a`, expected one of `b`, `c`
     let mut words = reason.split('`').skip(1).step_by(2);

@@ -14,7 +14,8 @@ pub fn merge(
     layer: &Layer,
     program: &Program,
 ) -> Result<IndexMap<String, String>, Refusal> {
-    let (config, workflow) = (&layer.config, &program.root);
+    let config = &layer.config;
+    let workflow = &program.root;
     let shorthand = [
         (
             "review_rounds",

@@ -14,7 +14,8 @@ use crate::workflow::Member;
 
 /// A run's own settings as a config. They have the standing of a discovered one.
 pub fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Layer {
-    let (Header { options, roster, .. }, Workspace { layer, repository, .. }) = (header, workspace);
+    let Header { options, roster, .. } = header;
+    let Workspace { layer, repository, .. } = workspace;
     let agent = |agent: &Member| {
         let Member { name, provider, model, effort, review_effort, .. } = agent.clone();
         let model = model.filter(|_| !agent.has_default_model);

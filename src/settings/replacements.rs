@@ -19,7 +19,8 @@ pub(super) fn check_replacements(folder: &Folder, program: &Program) -> Result<V
         files.filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned())).collect();
     let mut warnings = Vec::new();
     for name in names.iter().filter(|name| !known.contains(&name.as_str())) {
-        let (lower, path) = (name.to_lowercase(), shown(&folder.path().join(name)));
+        let lower = name.to_lowercase();
+        let path = shown(&folder.path().join(name));
         let stem = stem(&lower);
         let is_text =
             [".md", ".markdown", ".txt"].iter().any(|ending| lower.ends_with(ending)) && stem != "readme";

@@ -61,7 +61,9 @@ impl Workspace {
     /// The same providers and environment, under another config or in another repository.
     pub fn with(&self, layer: Layer, repository: &Arc<Repository>) -> Self {
         let Self { choices, environment, registry, secrets, .. } = self;
-        let (environment, registry, secrets) = (environment.clone(), registry.clone(), secrets.clone());
+        let environment = environment.clone();
+        let registry = registry.clone();
+        let secrets = secrets.clone();
         Self {
             choices: choices.clone(),
             environment,

@@ -329,8 +329,8 @@ impl<'a> Scan<'a> {
             );
             KdlValue::Integer(1)
         } else if word.starts_with('#') && !keyword {
-            let (message, help) =
-                ("`#` does not start a comment", "write `//`; the keywords are #true, #false and #null");
+            let message = "`#` does not start a comment";
+            let help = "write `//`; the keywords are #true, #false and #null";
             if word == "#" || self.after == After::Start {
                 self.mend(self.line(), message, help)
             } else {
@@ -361,7 +361,8 @@ impl<'a> Scan<'a> {
 
     /// Gives what stands between the quotes.
     fn wrongly_quoted(&mut self) -> &'a str {
-        let (line, message) = (&self.rest()[..self.line()], "strings take straight double quotes");
+        let line = &self.rest()[..self.line()];
+        let message = "strings take straight double quotes";
         let inside =
             line.char_indices().nth(1).and_then(|(start, _)| line[start..].split_once(['\'', '”', '’']));
         let inside = inside.filter(|(_, after)| after.is_empty() || after.starts_with([' ', ';']));
@@ -373,8 +374,8 @@ impl<'a> Scan<'a> {
     }
 
     fn no_number(&mut self, word: &str) -> KdlValue {
-        let (digits, message) =
-            (word.trim_end_matches(char::is_alphabetic), format!("`{word}` is not a number"));
+        let digits = word.trim_end_matches(char::is_alphabetic);
+        let message = format!("`{word}` is not a number");
         let meant = Some(digits).filter(|digits| digits.parse::<f64>().is_ok()).and_then(value_of);
         match meant {
             Some(_) => {
@@ -391,7 +392,8 @@ impl<'a> Scan<'a> {
 
     /// Passes a word or string, and reports it unless it is well placed and well formed.
     fn value(&mut self, written: &str, is_text: bool) {
-        let (length, following) = (written.len(), &self.rest()[written.len()..]);
+        let length = written.len();
+        let following = &self.rest()[written.len()..];
         if let Some(c) = written.chars().find(|c| forbidden(*c)) {
             self.report(length, format!("KDL does not allow the character U+{:04X}", c as u32), "remove it");
         } else if self.after == After::Block {

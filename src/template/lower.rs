@@ -131,7 +131,8 @@ impl Lower<'_> {
                 (from(&of), Kind::Field(of.into(), field))
             }
             mj::Expr::GetItem(get) => {
-                let (of, key) = (self.expr(&get.expr), self.expr(&get.subscript_expr));
+                let of = self.expr(&get.expr);
+                let key = self.expr(&get.subscript_expr);
                 match key.literal_text() {
                     Some(text) => {
                         (from(&of), Kind::Field(of.into(), Word { text: text.into(), range: key.range }))
@@ -158,7 +159,8 @@ impl Lower<'_> {
             }
             mj::Expr::Compare(chain) => return self.chain(chain, own),
             mj::Expr::IfExpr(choice) => {
-                let (then, test) = (self.expr(&choice.true_expr), self.expr(&choice.test_expr));
+                let then = self.expr(&choice.true_expr);
+                let test = self.expr(&choice.test_expr);
                 let nothing = Expr { kind: Kind::Const(().into()), range: own.clone() };
                 let otherwise = choice.false_expr.as_ref().map_or(nothing, |otherwise| self.expr(otherwise));
                 (

@@ -75,7 +75,8 @@ impl Origin {
         let escapes = self.span.text().starts_with('"');
         let rest = self.span.text().trim_start_matches('#');
         let mut rest = rest.strip_prefix("\"\"\"\n").or(rest.strip_prefix('"')).unwrap_or(rest);
-        let (mut written, mut found) = (Vec::new(), self.span.range.clone());
+        let mut written = Vec::new();
+        let mut found = self.span.range.clone();
         for wanted in text.chars() {
             // Whatever does not match is indentation that dedenting took away.
             while let Some(c) = rest.chars().next() {

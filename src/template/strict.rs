@@ -140,8 +140,10 @@ impl Printed {
             Kind::Not(operand) => format!("(not {})", self.expr(operand)),
             Kind::Negate(operand) => format!("(0 - {})", self.expr(operand)),
             Kind::Binary(op, left, right) => {
-                let (field, before) = (last_field(left).or(last_field(right)), self.literals.len());
-                let (left, right) = (self.expr(left), self.expr(right));
+                let field = last_field(left).or(last_field(right));
+                let before = self.literals.len();
+                let left = self.expr(left);
+                let right = self.expr(right);
                 if matches!(op, Op::Equality(_) | Op::Order(_) | Op::In) {
                     for literal in self.literals[before..].iter_mut() {
                         literal.against = field.map(str::to_owned);

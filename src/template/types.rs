@@ -202,7 +202,8 @@ impl Type {
                 Self::record(fields.collect::<Option<Vec<_>>>()?)
             }
             (Map(..), Map(..) | Record(_)) | (Record(_), Map(..)) => {
-                let ([a_key, a_value], [b_key, b_value]) = (self.entry()?, other.entry()?);
+                let [a_key, a_value] = self.entry()?;
+                let [b_key, b_value] = other.entry()?;
                 Map(a_key.join(&b_key)?.words(), a_value.join(&b_value)?.into())
             }
             _ => return None,

@@ -42,7 +42,8 @@ pub fn ending(text: &str, may_be_bare: bool) -> Option<String> {
 }
 
 fn closers(tokens: &[Token], is_bare: bool) -> Option<String> {
-    let (mut brackets, mut blocks) = (Vec::new(), Vec::new());
+    let mut brackets = Vec::new();
+    let mut blocks = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
         match (token, &tokens[index + 1..]) {
             (Token::BlockStart, [Token::Ident(tag), rest @ ..]) => {

@@ -26,7 +26,8 @@ pub fn unified(old: &str, new: &str, context: usize) -> String {
 pub fn by_words<'t>(old: &'t str, new: &'t str) -> Vec<(Change, &'t str)> {
     let lines = |text: &'t str| text.split_inclusive('\n').collect::<Vec<_>>();
     let mut changes = Vec::new();
-    let (mut removed, mut added) = (Vec::new(), Vec::new());
+    let mut removed = Vec::new();
+    let mut added = Vec::new();
     for (change, line) in in_pieces(&lines(old), &lines(new), MOST_LINES_AT_ONCE) {
         // Any two texts share blank lines, which say nothing of where they match.
         let is_an_anchor = change == Change::Kept && !line.trim().is_empty();
@@ -86,7 +87,8 @@ fn compare<'t>(old: &[&'t str], new: &[&'t str]) -> Vec<(Change, &'t str)> {
     });
     let patch =
         DiffOptions::new().set_context_len(old.len() + new.len()).create_patch(&old_lines, &new_lines);
-    let (mut old, mut new) = (old.iter().copied(), new.iter().copied());
+    let mut old = old.iter().copied();
+    let mut new = new.iter().copied();
     let change = |line: &Line<str>| match line {
         Line::Context(_) => Some((Change::Kept, old.next().and(new.next())?)),
         Line::Delete(_) => Some((Change::Removed, old.next()?)),
@@ -118,7 +120,8 @@ mod tests {
                 let length = rng.usize(..1500);
                 (0..length).map(|_| ["a", "bé", " ", " ", "\n", "c\n\n"][rng.usize(..6)]).collect()
             };
-            let (old, new) = (text(), text());
+            let old = text();
+            let new = text();
             let changes = by_words(&old, &new);
             assert_eq!(without(Change::Added, &changes), old);
             assert_eq!(without(Change::Removed, &changes), new);

@@ -46,7 +46,8 @@ pub fn list(workspace: &Workspace) -> Result<Vec<ListedRun>, Refusal> {
 }
 
 pub(super) fn describe(path: &Path) -> ListedRun {
-    let (run, folder) = (location::name(path), shown(path));
+    let run = location::name(path);
+    let folder = shown(path);
     let record = match RunRecord::read(path) {
         Ok(record) => record,
         Err(error) => {

@@ -51,7 +51,8 @@ pub struct FrozenSources {
 impl FrozenSources {
     /// `start` and all that it leads to, by the references for which `follows` holds.
     pub fn reached_from<'a>(&'a self, start: &'a str, follows: impl Fn(&str) -> bool) -> HashSet<&'a str> {
-        let (mut waiting, mut reached) = (vec![start], HashSet::from([start]));
+        let mut waiting = vec![start];
+        let mut reached = HashSet::from([start]);
         while let Some(holder) = waiting.pop() {
             for (reference, file) in self.links.get(holder).into_iter().flatten() {
                 if follows(reference) && reached.insert(file) {

@@ -9,7 +9,8 @@ fn later_calls_continue_the_conversation_with_every_flag_repeated() {
     let s = Sandbox::new();
     s.write("../home/mcp.json", r#"[{"name": "a b"}, {"name": "c"}]"#);
     s.ok("--mode ultra -m codex=big -e codex=high --review-effort codex=low -e claude=max TASK");
-    let (first, second) = (s.logged("codex.1", "args"), s.logged("codex.2", "args"));
+    let first = s.logged("codex.1", "args");
+    let second = s.logged("codex.2", "args");
     assert!(first.ends_with("-m\nbig\n-c\nmodel_reasoning_effort=\"high\"\n-\n"), "{first}");
     assert!(
         second.ends_with("effort=\"low\"\nresume\n00000000-0000-4000-8000-000000000000\n-\n"),

@@ -104,7 +104,8 @@ fn a_long_file_comes_in_parts_that_lose_nothing() {
 
 #[test]
 fn a_damaged_diff_is_never_read_in_part() {
-    let (s, start) = (Sandbox::new(), "--- a/x\n+++ b/x\n");
+    let s = Sandbox::new();
+    let start = "--- a/x\n+++ b/x\n";
     for (diff, why) in [
         (format!("{start}@@ -1 +1 @@\n-a\n+b\n+unseen\n"), "line 6: this line is beyond"),
         (format!("{start}@@ -1 +1,3 @@\n-a\n+b\n"), "shorter than its header says"),

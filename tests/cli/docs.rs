@@ -63,7 +63,8 @@ fn every_link_leads_somewhere() {
 
 #[test]
 fn every_flag_and_config_key_is_documented() {
-    let (s, manual) = (Sandbox::new(), pages().into_iter().map(|(_, text)| text).collect::<String>());
+    let s = Sandbox::new();
+    let manual = pages().into_iter().map(|(_, text)| text).collect::<String>();
     for command in [
         "run", "resume", "rerun", "runs", "check", "test", "graph", "render", "eject", "eval", "show",
         "prune",
@@ -96,7 +97,8 @@ fn the_generated_files_are_current() {
         .chain(pictures)
         .chain([("schema/language.schema.kdl".into(), "schema language".into())])
     {
-        let (path, generated) = (Path::new(PROJECT).join(&file), s.ok(&command).stdout);
+        let path = Path::new(PROJECT).join(&file);
+        let generated = s.ok(&command).stdout;
         if std::env::var_os("UPDATE").is_some() {
             std::fs::write(&path, &generated).unwrap();
         }

@@ -201,7 +201,9 @@ fn number(variable: &str, default: u64) -> u64 {
 #[test]
 fn nothing_outside_the_view_is_sent_and_no_text_is_lost() {
     let first = number("DOOR_SEED", 0);
-    let (mut runs, mut refusals, mut copies) = (0, 0, 0);
+    let mut runs = 0;
+    let mut refusals = 0;
+    let mut copies = 0;
     for seed in first..first + number("DOOR_CASES", 80) {
         let mut world = World::new(seed);
         world.write_config_and_workflow();
@@ -212,7 +214,8 @@ fn nothing_outside_the_view_is_sent_and_no_text_is_lost() {
         let ran = world.s.run(&flags);
         world.s.run("prune --older-than 0 --keep 0 --yes");
 
-        let (sent, kept) = (world.all_that_was_sent(), world.all_that_is_kept());
+        let sent = world.all_that_was_sent();
+        let kept = world.all_that_is_kept();
         for (mark, is_private) in marks {
             assert!(!(is_private && sent.contains(&mark)), "seed {seed}, `{flags}`: {mark} was sent");
             assert!(kept.contains(&mark), "seed {seed}, `{flags}`: {mark} was lost\n{}", ran.stderr);

@@ -31,8 +31,8 @@ fn an_ejected_workflow_is_whole_and_nothing_is_overwritten() {
 /// As if an earlier release had ejected `solo`, with a line in its prompt that today's lacks. Gives today's.
 fn ejected_earlier(s: &Sandbox) -> String {
     s.ok("eject solo --to ours");
-    let (today, mut stamp) =
-        (s.read(DRAFT), serde_json::from_str::<Value>(&s.read("ours/.ejected.json")).unwrap());
+    let today = s.read(DRAFT);
+    let mut stamp = serde_json::from_str::<Value>(&s.read("ours/.ejected.json")).unwrap();
     stamp["workflows"] = json!(["builtin:solo.kdl", "builtin:retired.kdl"]);
     let originals = stamp["originals"].as_object_mut().unwrap();
     originals["prompts/draft.md"] = json!({"version": "0.0.9", "text": format!("{today}OLD\n")});

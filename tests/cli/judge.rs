@@ -106,7 +106,8 @@ fn a_large_state_goes_whole_then_shortened_only_where_that_is_allowed() {
             }
         });
     };
-    let (whole, cut) = (Sandbox::new(), Sandbox::new());
+    let whole = Sandbox::new();
+    let cut = Sandbox::new();
     serve(&whole, true);
     lacks(&whole.ok("-f task.md").stderr, "shortened");
     serve(&cut, false);

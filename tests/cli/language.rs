@@ -288,7 +288,8 @@ fn missing_paths_reads_trees_and_leaves_samples_and_suffixes_alone() {
 #[test]
 fn an_earlier_block_never_stands_in_for_a_later_one() {
     let stages = "ask a agent=claude text=Go into=r { returns { bool approved } }\nfinish f output=\"{{ r.approved }}\"";
-    let (draft, real) = ("```json\n{\"approved\": true}\n```\n", r#"{"approved": false}"#);
+    let draft = "```json\n{\"approved\": true}\n```\n";
+    let real = r#"{"approved": false}"#;
     for (answer, calls) in [
         (format!("{draft}{real}"), 2),
         (format!("<think>{draft}</think>{real}"), 1),

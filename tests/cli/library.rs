@@ -36,7 +36,8 @@ fn planner(s: &Sandbox) -> Planner {
 
 #[tokio::test]
 async fn a_run_can_be_spawned_watched_and_kept() {
-    let (s, rounds) = (Sandbox::new(), Arc::new(Mutex::new(Vec::new())));
+    let s = Sandbox::new();
+    let rounds = Arc::new(Mutex::new(Vec::new()));
     let seen = rounds.clone();
     let watch = move |progress: &Progress| {
         seen.lock().unwrap().extend(if let Progress::RoundEnded { title, .. } = progress {
@@ -88,7 +89,8 @@ impl Agent for Quitter {
 
 #[tokio::test]
 async fn a_cancelled_run_resumes_with_only_the_missing_call() {
-    let (s, handle) = (Sandbox::new(), CancelHandle::new());
+    let s = Sandbox::new();
+    let handle = CancelHandle::new();
     let kept = s.repo.join("kept");
     let first = Planner::new(workflow(&s)).directory(&s.repo).agent("mine", false, Quitter(handle.clone()));
     let cancelled = first.keep_in(&kept).cancelled_by(&handle).run(TASK).await;
@@ -147,7 +149,8 @@ const DRAFT: &str = r#"workflow w {
 
 #[tokio::test]
 async fn a_rerun_pays_only_for_what_has_changed() {
-    let (s, agent) = (Sandbox::new(), Drafter::default());
+    let s = Sandbox::new();
+    let agent = Drafter::default();
     let kept = s.repo.join("kept");
     let notes = s.write("notes.md", "Mind the quota");
     agent.planner(&s, DRAFT).context(notes).keep_in(&kept).run(TASK).await.unwrap();
@@ -167,7 +170,8 @@ async fn a_rerun_pays_only_for_what_has_changed() {
 
 #[tokio::test]
 async fn a_kept_plan_is_revised_and_verified_by_the_planners_own_agents() {
-    let (s, agent) = (Sandbox::new(), Drafter::default());
+    let s = Sandbox::new();
+    let agent = Drafter::default();
     let kept = s.repo.join("kept");
     agent.planner(&s, DRAFT).keep_in(&kept).run(TASK).await.unwrap();
 

@@ -74,8 +74,8 @@ fn a_misspelling_of_any_kind_is_marked_and_its_fix_mends_it() {
         for marked in [flow(line), format!("\u{feff}{}", flow(line).replace('\n', "\r\n"))] {
             let actions = editor.ask("codeAction", "flow.kdl", &marked);
             assert_eq!(field_of(&editor.diagnostics("flow.kdl").into(), "code"), [code], "{line}");
-            let (mut text, edit) =
-                (marked.replace('‸', ""), &actions[0]["edit"]["changes"][editor.uri("flow.kdl")][0]);
+            let mut text = marked.replace('‸', "");
+            let edit = &actions[0]["edit"]["changes"][editor.uri("flow.kdl")][0];
             text.replace_range(bytes_in(&text, &edit["range"]), edit["newText"].as_str().expect(line));
             editor.type_in("flow.kdl", &text);
             assert_eq!(editor.diagnostics("flow.kdl"), [] as [Value; 0], "{text}");
@@ -278,7 +278,8 @@ fn an_offer_takes_the_place_of_the_whole_word() {
 fn types_reach_a_prompt_through_the_workflows_that_call_its_own() {
     let s = Sandbox::new();
     s.ok("eject ultra --to .github/flows");
-    let (mut editor, prompt) = (Editor::new(&s), ".github/flows/prompts/merge.md");
+    let mut editor = Editor::new(&s);
+    let prompt = ".github/flows/prompts/merge.md";
     let labels = field_of(&editor.ask("completion", prompt, "It's {% if verdict.‸"), "label");
     assert!(labels.contains(&"needs_another_pass".into()), "{labels:?}");
     for slip in ["{{ nope( }}", "{{ task", "{% if %}\n{% endif %}", "{{ 'it }}"] {

@@ -137,7 +137,8 @@ fn arguments_have_the_standing_of_a_discovered_config() {
 #[test]
 fn the_plugin_passes_on_every_providers_variables() {
     let read = |file| std::fs::read_to_string(format!("{PROJECT}/{file}")).unwrap();
-    let (plugin, providers) = (read("plugin/.mcp.json"), read("providers.kdl"));
+    let plugin = read("plugin/.mcp.json");
+    let providers = read("providers.kdl");
     let variables: Vec<_> =
         providers.split_whitespace().filter_map(|word| Some(word.split_once("-env=")?.1)).collect();
     assert!(variables.len() > 10);

@@ -27,10 +27,12 @@ fn at_a_terminal(stages: &str, replies: &[(&str, &str)]) -> (i32, String) {
         format!("exec {} -q /dev/null jev-planner -w flow.kdl Ship this", script.display())
     };
     let mut child = s.shell(&line).stdin(Stdio::piped()).spawn().unwrap();
-    let (mut keys, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut keys = child.stdin.take().unwrap();
+    let mut output = child.stdout.take().unwrap();
     let screen = Arc::new(Mutex::new(String::new()));
     let reader = std::thread::spawn({
-        let (screen, mut chunk) = (screen.clone(), [0; 4096]);
+        let screen = screen.clone();
+        let mut chunk = [0; 4096];
         move || {
             while let Ok(length @ 1..) = output.read(&mut chunk) {
                 *screen.lock().unwrap() += &String::from_utf8_lossy(&chunk[..length]);

@@ -14,7 +14,8 @@ fn a_continued_conversation_gets_only_the_plans_that_are_new_to_it() {
             s.answer(call, "# UNCHANGED");
         }
         s.ok(&format!("--mode ultra {flags} TASK"));
-        let (review, merge) = (s.logged("codex.2", "prompt"), s.logged("codex.3", "prompt"));
+        let review = s.logged("codex.2", "prompt");
+        let merge = s.logged("codex.3", "prompt");
         has(&review, "UNCHANGED");
         let sent =
             [review.contains("OWN DRAFT"), merge.contains("OWN REVISION"), merge.contains("UNCHANGED")];

@@ -16,7 +16,8 @@ fn folders_in(folder: &Path) -> Vec<PathBuf> {
 
 /// A repository that holds a fixture's runs, and what their release made of the last.
 pub fn with_fixture(fixture: impl AsRef<Path>) -> (Sandbox, Value) {
-    let (s, fixture) = (Sandbox::new(), Path::new(PROJECT).join("tests/fixtures").join(fixture));
+    let s = Sandbox::new();
+    let fixture = Path::new(PROJECT).join("tests/fixtures").join(fixture);
     for run in folders_in(&fixture) {
         let name = run.file_name().unwrap().to_str().unwrap();
         s.write(&format!(".jev-planner/{name}/journal.jsonl"), fs::read(run.join("journal.jsonl")).unwrap());
@@ -39,7 +40,8 @@ fn assert_holds(actual: &Value, expected: &Value, place: &str) {
 
 fn opens_whole(fixture: &Path) {
     let (s, expected) = with_fixture(fixture);
-    let (run, name) = (expected["run"].as_str().unwrap(), fixture.display());
+    let run = expected["run"].as_str().unwrap();
+    let name = fixture.display();
     let folder = s.repo.join(".jev-planner").join(run);
     let journal = s.read(folder.join("journal.jsonl"));
 

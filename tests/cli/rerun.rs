@@ -56,7 +56,8 @@ fn winners_and_stragglers_stay_the_same_at_no_cost() {
         s.server.rules(verdict);
         s.step("codex.1", "sleep 600");
         s.step("claude.1", "until [ -s $HOME/calls/codex.1/pid ]; do sleep 0.01; done");
-        let (first, spent) = (s.ok(&format!("--json {flags} TASK")).json(), s.spent());
+        let first = s.ok(&format!("--json {flags} TASK")).json();
+        let spent = s.spent();
         let again = s.ok("rerun --offline").json();
         assert_eq!(
             (&again["plan"], &again["cost"]["dropped"], s.spent()),

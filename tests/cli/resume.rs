@@ -172,7 +172,9 @@ fn cut_at_every_event(mode: &str) {
     let s = Sandbox::new();
     s.server.rules(json!({"needs_another_pass": 0.9}));
     let expected = substance(s.ok(&format!("--json --mode {mode} TASK")).json());
-    let (run, journal, total) = (s.runs().remove(0), s.journal(), s.spent());
+    let run = s.runs().remove(0);
+    let journal = s.journal();
+    let total = s.spent();
     let ends: Vec<_> = journal.match_indices('\n').map(|(at, _)| at + 1).collect();
     // Every third cut tears its line.
     let place =
@@ -222,7 +224,8 @@ fn claim_checks_resumes_from_any_cut_of_its_journal() {
 fn a_damaged_or_newer_journal_is_named_as_such() {
     let s = Sandbox::new();
     s.ok("TASK");
-    let (file, journal) = (s.runs()[0].join("journal.jsonl"), s.journal());
+    let file = s.runs()[0].join("journal.jsonl");
+    let journal = s.journal();
     for (text, naming) in [
         (journal.replacen("\n{", "\n?", 1), "damaged at line 2"),
         (journal.replacen("\"format\":2", "\"format\":99", 1), "upgrade"),
@@ -236,7 +239,8 @@ fn a_damaged_or_newer_journal_is_named_as_such() {
 
 #[test]
 fn a_run_goes_on_in_its_own_repository_or_not_at_all() {
-    let (ours, other) = (Sandbox::new(), Sandbox::new());
+    let ours = Sandbox::new();
+    let other = Sandbox::new();
     for folder in ["kept/one", "../away"] {
         ours.run(&format!("--max-calls 2 --rounds-dir {folder} -o PLAN.md TASK")).exits(1);
     }

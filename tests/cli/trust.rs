@@ -134,7 +134,8 @@ fn an_agent_cannot_drive_the_terminal() {
     s.answer("codex.1", hostile);
     s.answer("codex.2", hostile);
     s.step("claude.2", r"fail 'Bad \u001b[2J'");
-    let (first, failed) = (s.ok("--verbose TASK"), s.run("--verbose TASK").exits(1));
+    let first = s.ok("--verbose TASK");
+    let failed = s.run("--verbose TASK").exits(1);
     let saved = s.read(s.runs()[0].join("final/plan.md"));
     for text in [first.stdout, first.stderr, failed.stderr, saved] {
         assert!(!text.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']), "{text:?}");
@@ -149,7 +150,8 @@ fn a_journal_cannot_grant_exec_name_a_provider_or_write_outside() {
         .exits(1)
         .says("--output")
         .says("--allow-exec");
-    let (run, journal) = (s.runs().remove(0), s.journal());
+    let run = s.runs().remove(0);
+    let journal = s.journal();
     s.refused("resume --max-calls 9", "--allow-exec");
 
     let rewrite =
@@ -202,7 +204,8 @@ fn a_workflow_cannot_call_the_judge_without_end() {
 
 #[test]
 fn neither_progress_nor_json_can_command_a_ci_runner() {
-    let (s, forged) = (Sandbox::new(), "a\n  ::stop-commands::x\nb ##[error]c");
+    let s = Sandbox::new();
+    let forged = "a\n  ::stop-commands::x\nb ##[error]c";
     s.answer("claude.1", forged);
     let ran = s.flow(
         r#"ask a agent=claude text=x into=t { say "{{ t }}" }; finish done output="{{ t }}""#,

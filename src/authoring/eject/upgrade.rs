@@ -66,7 +66,8 @@ impl Upgrade {
     /// Of all that the folder's stamp lists. Without a stamp, of the workflow `name`.
     pub fn of(copies: Copies, name: Option<&str>) -> Result<Self, Refusal> {
         let named = name.map(files_of).transpose()?;
-        let (stamp, here) = (Stamp::read(&copies)?, shown(&copies.folder));
+        let stamp = Stamp::read(&copies)?;
+        let here = shown(&copies.folder);
         if let Some(version) = stamp.as_ref().and_then(Stamp::newer_version) {
             return Err(format!("{here} is from jev-planner {version}, which is newer than this one").into());
         }
@@ -114,7 +115,8 @@ impl Upgrade {
     /// A unified diff for each file that has changed.
     pub fn diffs(&self) -> Vec<String> {
         let diff = |(path, original): (&String, Option<&Original>)| {
-            let (copy, today) = (shown(&self.copies.path(path)), self.today(path));
+            let copy = shown(&self.copies.path(path));
+            let today = self.today(path);
             let before =
                 original.map_or("/dev/null".into(), |original| format!("a/{copy}\t{}", original.version));
             let after =

@@ -65,7 +65,8 @@ impl Coverage {
 
 /// Each with its place and its gate.
 pub fn untaken_edges(workflow: &Workflow, is_taken: &dyn Fn(usize) -> bool) -> Vec<String> {
-    let (graph, mut lines) = (Graph::of(workflow), Vec::new());
+    let graph = Graph::of(workflow);
+    let mut lines = Vec::new();
     for from in &graph.stages {
         for edge in from.edges.iter().filter(|edge| !is_taken(edge.index)) {
             let place = workflow.graph[petgraph::graph::EdgeIndex::new(edge.index)].span.place();

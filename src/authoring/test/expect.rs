@@ -38,7 +38,8 @@ pub fn of_run(expect: &Expect, record: &RunRecord) -> Vec<String> {
 
     let output = result.as_ref().map_or("", |result| result.output.trim());
     if let Some(expected) = expect.output.as_ref().filter(|expected| expected.trim() != output) {
-        let (expected, output) = (format!("{}\n", expected.trim()), format!("{output}\n"));
+        let expected = format!("{}\n", expected.trim());
+        let output = format!("{output}\n");
         faults.push(format!(
             "--- expected output\n+++ output\n{}",
             crate::text::compare::unified(&expected, &output, 3)
@@ -70,7 +71,8 @@ fn ending(expect: &Expect, exit: u8, reason: Option<&str>) -> Vec<String> {
 
 /// Where the run left the expected path, with the gate that sent it there.
 fn divergence(expected: &[String], record: &RunRecord) -> Option<String> {
-    let (mut path, mut gate) = (Vec::new(), None);
+    let mut path = Vec::new();
+    let mut gate = None;
     for note in record.notes() {
         match note {
             Note::Stage { depth: 0, name, .. } => path.push((name.as_str(), gate.take())),

@@ -59,7 +59,8 @@ pub fn svg(graph: &Graph, walked: Option<&Walked>) -> String {
         .iter()
         .map(|(class, path)| format!("<path class=\"{class}\" d=\"{path}\"/>\n"))
         .collect();
-    let (width, height) = (left + WIDTH + right, canvas.y - GAP + 4);
+    let width = left + WIDTH + right;
+    let height = canvas.y - GAP + 4;
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flow\" role=\"img\" width=\"{width}\" height=\"{height}\" \
          viewBox=\"-{left} 0 {width} {height}\">\n<title>{}</title>\n<style>{STYLE}</style>\n{}{arrows}</svg>\n",
@@ -92,7 +93,9 @@ impl Canvas {
     }
 
     fn stage(&mut self, graph: &Graph, place: usize, walked: Option<&Walked>) {
-        let (stage, routes, top) = (&graph.stages[place], &graph.stages[place].edges, self.y);
+        let stage = &graph.stages[place];
+        let routes = &graph.stages[place].edges;
+        let top = self.y;
         let visits = walked.map(|walked| walked.visits.get(&stage.name).copied().unwrap_or(0));
         let mut inside = String::new();
         self.tops.push(top);
@@ -116,7 +119,9 @@ impl Canvas {
                 .iter()
                 .rfind(|other| other.kind == ArrowKind::Then)
                 .is_some_and(|last| last.index == route.index);
-            let (gate, is_straight, row_top) = (&route.gate, is_last && route.to == place + 1, self.y);
+            let gate = &route.gate;
+            let is_straight = is_last && route.to == place + 1;
+            let row_top = self.y;
             if !(is_straight && gate.is_empty()) {
                 inside += &format!("<path class=\"rule\" d=\"M0 {row_top}H{WIDTH}\"/>");
                 self.write(
@@ -145,7 +150,8 @@ impl Canvas {
             Some(_) if halt.is_some() => ("", "halted"),
             Some(_) => ("", "taken"),
         };
-        let (height, corner) = (self.y - top, if stage.kind == ActionKind::Finish { 18 } else { 5 });
+        let height = self.y - top;
+        let corner = if stage.kind == ActionKind::Finish { 18 } else { 5 };
         self.boxes += &format!(
             "<g class=\"{group}\"><rect class=\"{frame}\" y=\"{top}\" \
              width=\"{WIDTH}\" height=\"{height}\" rx=\"{corner}\"/>{inside}</g>\n"
@@ -186,8 +192,9 @@ impl Canvas {
             let lane = lanes.iter().position(is_free).unwrap_or(lanes.len().min(MOST_LANES - 1));
             lanes.resize_with(lanes.len().max(lane + 1), BTreeMap::new);
             lanes[lane].insert(top, bottom);
-            let (x, tip, barb) =
-                (side + outward * (8 + LANE * (lane as i64 + 1)), side + outward * 2, outward * 6);
+            let x = side + outward * (8 + LANE * (lane as i64 + 1));
+            let tip = side + outward * 2;
+            let barb = outward * 6;
             for (from_y, class) in departures {
                 self.arrows.push((
                     class,

@@ -15,7 +15,8 @@ static SANITISER: LazyLock<ammonia::Builder> = LazyLock::new(|| {
 
 pub fn html(markdown: &str) -> String {
     // The sanitiser takes quadratic time on deep nesting.
-    let (mut depth, mut open_path) = (0usize, None);
+    let mut depth = 0usize;
+    let mut open_path = None;
     let events = Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
         .filter_map(|event| {
             match event {

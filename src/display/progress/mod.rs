@@ -180,7 +180,8 @@ impl ProgressView {
 }
 
 fn call_line(call: &CallRecord) -> Option<(Verbosity, String)> {
-    let (who, took) = (&call.who, duration(call.duration()));
+    let who = &call.who;
+    let took = duration(call.duration());
     let (verbosity, line) = match call.end() {
         CallEnd::Failed => (Verbosity::Normal, format!("{who} failed after {took}")),
         CallEnd::Restarted => {

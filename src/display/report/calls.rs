@@ -47,7 +47,8 @@ pub fn rows(record: &RunRecord) -> Vec<Value> {
     let limit = LONGEST_TEXT.min(ALL_TEXTS / (2 * shown.len().max(1)));
     let share = |ms: u64| format!("{:.2}", ms as f64 * 100.0 / record.now.max(1) as f64);
     let row = |(place, call): &(usize, &CallRecord)| {
-        let (took, is_grace) = (call.duration(), call.kind() == CallKind::Timer);
+        let took = call.duration();
+        let is_grace = call.kind() == CallKind::Timer;
         let is_open_question = call.kind() == CallKind::Human && call.outcome.is_none();
         let usage =
             call.outcome.as_ref().and_then(Received::usage).filter(|_| call.is_paid()).unwrap_or_default();

@@ -105,7 +105,9 @@ fn first_of_their_kind<'a>(versions: impl Iterator<Item = TextVersion<'a>>) -> V
 fn compare(Pair { old, new, is_related }: &Pair) -> Option<Json> {
     let [old_text, new_text] = [old, new].map(|version| head(version.text.trim_end(), LONGEST_TEXT / 4));
     let mut runs = Vec::<(Change, String)>::new();
-    let (mut added, mut removed, mut kept) = (0, 0, 0);
+    let mut added = 0;
+    let mut removed = 0;
+    let mut kept = 0;
     for (change, word) in by_words(old_text, new_text) {
         let count = match change {
             Change::Added => &mut added,

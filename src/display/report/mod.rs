@@ -30,7 +30,9 @@ pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
 }
 
 fn facts(record: &RunRecord, run_folder: &Path) -> Json {
-    let (header, ending, usages) = (&record.header, record.conclusion.as_ref(), record.usages());
+    let header = &record.header;
+    let ending = record.conclusion.as_ref();
+    let usages = record.usages();
     let has_a_judge =
         header.roster.judge.is_some() || record.calls.iter().any(|call| call.kind() == CallKind::Judge);
     let stale = (!record.stale_calls.is_empty())

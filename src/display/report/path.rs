@@ -31,7 +31,8 @@ fn is_inside(id: &str, visit: &str) -> bool {
 }
 
 pub fn graphs(record: &RunRecord) -> Vec<Json> {
-    let (halt, how) = (halt(record), record.state.unwrap_or(State::Interrupted).name());
+    let halt = halt(record);
+    let how = record.state.unwrap_or(State::Interrupted).name();
     let mut walked = IndexMap::<&str, Walked>::new();
     for note in record.notes() {
         match note {

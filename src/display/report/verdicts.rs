@@ -39,7 +39,8 @@ struct Judged<'a> {
 }
 
 fn question(id: &str, asked: &Json, readings: &[&Comparison]) -> Json {
-    let (question, answer) = (&asked["question"], &asked["answer"]);
+    let question = &asked["question"];
+    let answer = &asked["answer"];
     let top = question["criteria"].as_array().map_or(1.0, |levels| levels.len() as f64 - 1.0);
     let percent = |number: &Json| {
         number.as_f64().map(|number| format!("{:.1}", (number / top * 100.0).clamp(0.0, 100.0)))
@@ -53,7 +54,8 @@ fn question(id: &str, asked: &Json, readings: &[&Comparison]) -> Json {
         };
         let thresholds: IndexSet<_> = readings.iter().filter(read_it).map(|reading| &reading.bar).collect();
         let marks = thresholds.into_iter().filter_map(|bar| Some(json!({"at": percent(bar)?, "bar": bar})));
-        let (marks, percent) = (marks.collect::<Json>(), percent(number));
+        let marks = marks.collect::<Json>();
+        let percent = percent(number);
         json!({"label": label, "value": number, "percent": percent, "chosen": chosen, "marks": marks})
     };
     let bars: Vec<_> = match answer["probabilities"].as_object() {

@@ -180,8 +180,8 @@ impl ChatAgent {
                 ENOUGH.into()
             } else {
                 context.activity(&format!("{name} {arguments}"));
-                let (view, secrets) =
-                    (context.view.clone().unwrap_or_default(), context.launcher.secrets.clone());
+                let view = context.view.clone().unwrap_or_default();
+                let secrets = context.launcher.secrets.clone();
                 unblocked(move || Tools { view: &view, secrets: &secrets }.call(&name, &arguments)).await
             };
             progress.bytes_read += content.len();

@@ -54,7 +54,8 @@ fn text(json: &Json) -> &str {
 
 impl Completion {
     pub async fn read(response: Response, chat: &Chat, context: &CallContext) -> Result<Self, AttemptError> {
-        let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
+        let status = response.status().as_u16();
+        let wait = http::retry_after(response.headers());
         let kind = response.headers().get("content-type");
         let mut completion = Self::default();
         if status == 200 && kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
@@ -171,7 +172,9 @@ impl Completion {
 
     /// A new id starts a new call, since some servers give every call the same index, or none.
     fn add_to_a_call(&mut self, piece: &Json) {
-        let (id, index, function) = (text(&piece["id"]), piece["index"].as_u64(), &piece["function"]);
+        let id = text(&piece["id"]);
+        let index = piece["index"].as_u64();
+        let function = &piece["function"];
         let name = text(&function["name"]);
         let continues = |call: &ToolCall| match id {
             "" => (index.is_none() || call.index == index) && (name.is_empty() || call.arguments.is_empty()),

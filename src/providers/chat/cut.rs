@@ -21,12 +21,15 @@ fn is_unspaced(c: char) -> bool {
 
 impl Count {
     pub fn new(messages: &[Json], model: &str, tokens: u64) -> Self {
-        let (mut words, mut letters, mut unspaced) = (0, 0, 0);
+        let mut words = 0;
+        let mut letters = 0;
+        let mut unspaced = 0;
         for text in messages.iter().filter_map(|message| message["content"].as_str()) {
             let spaced =
                 text.split(|c: char| !c.is_alphanumeric() || is_unspaced(c)).filter(|word| !word.is_empty());
             for word in spaced {
-                (words, letters) = (words + 1, letters + word.chars().count() as u64);
+                words = words + 1;
+                letters = letters + word.chars().count() as u64;
             }
             unspaced += text.chars().filter(|c| is_unspaced(*c)).count() as u64;
         }

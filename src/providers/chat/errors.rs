@@ -50,8 +50,8 @@ pub fn classify(chat: &Chat, status: u16, body: &Json, raw: &str, wait: Option<D
         200 => codes[0].parse().ok().filter(|code| (400..600).contains(code)).unwrap_or(500),
         _ => status,
     };
-    let (reason, words) =
-        (format!("HTTP {status}: {}", one_line(&said, 500)), format!("{said} {codes:?}").to_lowercase());
+    let reason = format!("HTTP {status}: {}", one_line(&said, 500));
+    let words = format!("{said} {codes:?}").to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     let is_final = codes.iter().any(|code| chat.final_errors.contains(code));
     match status {

@@ -53,7 +53,8 @@ impl Chat {
     }
 
     pub fn endpoint(&self, environment: &Environment) -> Result<Endpoint, String> {
-        let ((url, named_by), key) = (self.address(environment), self.key(environment)?);
+        let (url, named_by) = self.address(environment);
+        let key = self.key(environment)?;
         let mut endpoint = Endpoint::new(url, named_by, key)?;
         let names = |name: &str| match name {
             "key" => key.map(Value::from),

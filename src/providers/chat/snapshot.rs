@@ -27,7 +27,9 @@ pub fn take(view: &View, has_tools: bool) -> Result<String, String> {
         .filter_map(|path| Some(path.strip_prefix(&view.prefix).ok()?.to_string_lossy().into_owned()))
         .collect();
     paths.sort();
-    let (total, mut room, mut files) = (paths.len(), CHARACTERS_IN_ALL, Vec::new());
+    let total = paths.len();
+    let mut room = CHARACTERS_IN_ALL;
+    let mut files = Vec::new();
     let top_level: Vec<_> = paths.iter().filter(|path| !path.contains('/')).collect();
     for path in TELLING_FILES
         .split_whitespace()

@@ -81,7 +81,8 @@ impl Tools<'_> {
         let arguments = Some(arguments).filter(|arguments| !arguments.trim().is_empty()).unwrap_or("{}");
         let arguments: Json = serde_json::from_str(arguments).map_err(|_| "the arguments are not JSON")?;
         let needed = |key: &str| arguments[key].as_str().ok_or_else(|| format!("`{key}` is missing"));
-        let (glob, offset) = (arguments["glob"].as_str().unwrap_or_default(), &arguments["offset"]);
+        let glob = arguments["glob"].as_str().unwrap_or_default();
+        let offset = &arguments["offset"];
         let mut page = Page {
             text: String::new(),
             offset: crate::text::as_typed(offset).parse().unwrap_or(0),
@@ -187,7 +188,8 @@ impl Tools<'_> {
         };
         let matcher =
             GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| error.to_string())?;
-        let (matcher, mut files) = (matcher.compile_matcher(), self.view.files_near(folder.as_ref()));
+        let matcher = matcher.compile_matcher();
+        let mut files = self.view.files_near(folder.as_ref());
         files.retain(|path| matcher.is_match(path));
         Ok(files)
     }

@@ -160,7 +160,8 @@ fn settled(question: &Question) -> Option<Judgment> {
 
 async fn send(request: RequestBuilder, secrets: &Secrets) -> Result<Json, AttemptError> {
     let response = request.send().await?;
-    let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
+    let status = response.status().as_u16();
+    let wait = http::retry_after(response.headers());
     let mut raw = http::body(response, 32 * MIB).await?;
     secrets.scrub(&mut raw);
     let body = serde_json::from_str::<Json>(&raw).ok().filter(Json::is_object);

@@ -21,7 +21,8 @@ pub fn to_fit(state: &Json, room: usize) -> Option<(Json, usize)> {
         steps.skip(1).take_while(|longest| *longest >= SHORTEST).find(|longest| size(*longest) <= room)?;
     for (text, length) in texts.into_iter().zip(lengths).filter(|(_, length)| *length > longest) {
         // A plan ends with its tests and risks, so the cut is in the middle.
-        let (head, left_out) = (longest * 2 / 3, length - longest);
+        let head = longest * 2 / 3;
+        let left_out = length - longest;
         let tail: String = text.chars().skip(head + left_out).collect();
         *text = format!("{}\n[… {left_out} characters left out …]\n{tail}", crate::text::head(text, head));
     }

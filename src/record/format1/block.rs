@@ -29,7 +29,9 @@ pub fn find<'a>(answer: &'a str, fields: &[&str]) -> FoundBlock<'a> {
 }
 
 fn last_block(answer: &str, fields: &[&str]) -> Option<Block> {
-    let (mut last, mut at, mut fence) = (None::<Block>, 0, None);
+    let mut last = None::<Block>;
+    let mut at = 0;
+    let mut fence = None;
     while let Some(line) = answer[at..].split_inclusive('\n').next() {
         let mut next = at + line.len();
         let mut body = line.trim_start();
@@ -41,7 +43,8 @@ fn last_block(answer: &str, fields: &[&str]) -> Option<Block> {
         } else if let Some((_, after_thinking)) = line.split_once("</think>") {
             body = after_thinking.trim_start();
         }
-        let (rest, begins) = (&answer[next - body.len()..], next - body.len());
+        let rest = &answer[next - body.len()..];
+        let begins = next - body.len();
         if body.starts_with('{') || (body.starts_with('[') && rest[1..].trim_start().starts_with('{')) {
             let start = fence.unwrap_or(begins);
             // `{}` is an answer where every field is optional, but not as a scrap of code in the prose.

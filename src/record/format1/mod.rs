@@ -135,7 +135,8 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
         .iter()
         .filter_map(|entry| if let OldEntry::Paths { found } = entry { Some(found.clone()) } else { None });
     let paths = Arc::new(citations::OldPaths(PathMemo::recorded(found.flatten().collect())));
-    let (task, conversations) = (header.task.clone(), header.options.conversations);
+    let task = header.task.clone();
+    let conversations = header.options.conversations;
     Ok(Setup {
         program: program.into(),
         task,
@@ -184,8 +185,8 @@ impl<'a> Replay<'a> {
             match entry {
                 OldEntry::Started { at, call, hash, took } => self.start(call, *at, hash, *took)?,
                 OldEntry::Event { at, call, outcome } => {
-                    let (outcome, was_going) =
-                        (self.receive(call, *at, outcome), self.transcriber.ended.is_none());
+                    let outcome = self.receive(call, *at, outcome);
+                    let was_going = self.transcriber.ended.is_none();
                     if let Some(failure) = withheld.get(&self.inputs) {
                         self.step(*at, vec![failure.clone()]);
                         continue;

@@ -108,7 +108,8 @@ impl ViewMaker<'_> {
             folders
                 .try_for_each(|folder| make_folder(folder.components().as_path()))
                 .map_err(ViewError::Write)?;
-            let (repository, listing) = (&copy.repository, &copy.listing);
+            let repository = &copy.repository;
+            let listing = &copy.listing;
             let maker = ViewMaker { repository, listing, hidden: &BTreeSet::new(), ..*self };
             let transfer = Transfer { source: repository.root(), target: target.as_deref() };
             let files = maker.transfer(transfer, &listing.files, &View::default())?.files;
@@ -224,7 +225,8 @@ impl ViewMaker<'_> {
             return Err(ViewError::Cancelled);
         }
         self.progress.done.fetch_add(1, Relaxed);
-        let (KnownPath { path, is_tracked }, stamp) = (found.known, FileStamp::of(&found.metadata));
+        let KnownPath { path, is_tracked } = found.known;
+        let stamp = FileStamp::of(&found.metadata);
         let before = earlier.files.get(path);
         if let Some(before) = before.filter(|before| stamp.is_some() && before.stamp == stamp) {
             return Ok(Copied { is_tracked: *is_tracked, ..before.clone() });

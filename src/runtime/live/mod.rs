@@ -80,7 +80,8 @@ impl LiveRun {
     /// Runs until the workflow ends or cannot go on.
     pub async fn drive(&mut self, services: Services, limits: Limits, known: KnownAnswers) {
         let (news, mut incoming) = unbounded_channel();
-        let (environment, cancel) = (services.repository.environment.clone(), self.keeper.cancel.clone());
+        let environment = services.repository.environment.clone();
+        let cancel = self.keeper.cancel.clone();
         let mut driver = Driver {
             launcher: Launcher::new(self.archive.marks.clone(), environment, services.secrets.clone()),
             began: Instant::now(),
@@ -127,7 +128,8 @@ impl Driver<'_> {
 
     fn relay(&mut self, first: Option<News>, incoming: &mut UnboundedReceiver<News>) {
         for news in first.into_iter().chain(std::iter::from_fn(|| incoming.try_recv().ok())) {
-            let (now, recorder) = (self.now(), &mut self.session.recorder);
+            let now = self.now();
+            let recorder = &mut self.session.recorder;
             match news {
                 News::Warning(text) => recorder.warn(now, text),
                 News::Activity { call, agent, text } => {
@@ -247,7 +249,8 @@ impl Driver<'_> {
     async fn start(&mut self, call: Arc<Call>) -> Result<(), Halt> {
         let who = call.agent().unwrap_or(self.session.job.header.judge_name()).to_owned();
         if self.limits.is_offline && call.kind().costs_money() {
-            let (who, stage) = (self.session.job.setup.roster.label(&who), call.stage());
+            let who = self.session.job.setup.roster.label(&who);
+            let stage = call.stage();
             return Err(Halt::stopped(format!(
                 "offline: the next call would be paid for ({who}, in the stage `{stage}`)"
             )));
@@ -275,7 +278,8 @@ impl Driver<'_> {
             view,
             news: self.news.clone(),
         };
-        let (id, services) = (call.id.to_string(), self.services.clone());
+        let id = call.id.to_string();
+        let services = self.services.clone();
         self.running.insert(id, self.tasks.spawn(async move { services.perform(&call, &context).await }));
         Ok(())
     }
@@ -293,7 +297,8 @@ impl Driver<'_> {
     }
 
     async fn wind_down(mut self) {
-        let (cancel, requests) = (self.keeper.cancel.clone(), self.keeper.cancel.count().min(1));
+        let cancel = self.keeper.cancel.clone();
+        let requests = self.keeper.cancel.count().min(1);
         if requests > 0 {
             // Answers that have come in already are paid for.
             while let Some(joined) = self.tasks.try_join_next_with_id() {
@@ -307,7 +312,8 @@ impl Driver<'_> {
         if output.is_some_and(|output| citations::cites_any(&output)) {
             self.keeper.update_index(&self.session.job.paths).await;
         }
-        let (now, halt) = (self.now(), self.halt.take().or_else(|| self.waiting_for_a_person()));
+        let now = self.now();
+        let halt = self.halt.take().or_else(|| self.waiting_for_a_person());
         self.session.end(now, halt);
         self.write().await;
         tokio::select! {
@@ -319,7 +325,8 @@ impl Driver<'_> {
     fn waiting_for_a_person(&self) -> Option<Halt> {
         self.session.pending().find_map(|call| {
             let Request::Human(inquiry) = &call.request else { return None };
-            let (stage, options) = (call.stage(), quoted(inquiry.options.iter().map(|option| &option.name)));
+            let stage = call.stage();
+            let options = quoted(inquiry.options.iter().map(|option| &option.name));
             let reason = format!(
                 "the stage `{stage}` asks a person to pick one of {options}, and there is nobody to ask; \
                  pass --answer {stage}=OPTION"

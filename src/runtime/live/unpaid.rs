@@ -28,7 +28,8 @@ impl Driver<'_> {
         } else if let Some((call, path)) = read {
             self.session.recorder.start(self.started(call))?;
             let Services { repository, secrets, .. } = &*self.services;
-            let (repository, secrets) = (repository.clone(), secrets.clone());
+            let repository = repository.clone();
+            let secrets = secrets.clone();
             (call.clone(), unblocked(move || services::read(&repository, &secrets, &path)).await)
         } else if let Some(found) = self.known.earlier.next(waiting, &in_flight, self.keeper.files.as_deref())
         {
@@ -51,7 +52,8 @@ impl Driver<'_> {
 
     /// The answer keeps the fingerprint that it was made on, so that the next rerun compares with that.
     fn reuse(&mut self, Reusable { call, earlier, changes }: &Reusable) -> Result<Outcome, Halt> {
-        let (reuse, started) = (&self.known.earlier, self.started(call));
+        let reuse = &self.known.earlier;
+        let started = self.started(call);
         let recorder = &mut self.session.recorder;
         if let Some((id, fingerprint)) =
             reuse.made_on(*earlier).filter(|(id, _)| !recorder.record.fingerprints.has(id))

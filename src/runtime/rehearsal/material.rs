@@ -31,8 +31,9 @@ impl Material {
         let params = workflows().flat_map(|workflow| &workflow.params);
         let defaults = params.filter_map(|param| param.default.as_ref()?.constant());
         let mut literals: IndexSet<_> = setup.params.values().chain(defaults).cloned().collect();
-        let (mut compared, mut forgiving, mut impatient) =
-            (HashMap::<_, Vec<_>>::new(), HashSet::new(), HashSet::new());
+        let mut compared = HashMap::<_, Vec<_>>::new();
+        let mut forgiving = HashSet::new();
+        let mut impatient = HashSet::new();
         for workflow in workflows() {
             for literal in &workflow.literals {
                 literals.insert(literal.value.clone());

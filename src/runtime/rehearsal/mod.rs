@@ -147,7 +147,8 @@ impl Search<'_> {
         effort.steps += played.steps;
         effort.idle_work += played.work();
         if self.note(played) {
-            (self.effort.idle_work, self.effort.idle_tries) = (0, 0);
+            self.effort.idle_work = 0;
+            self.effort.idle_tries = 0;
         }
     }
 
@@ -203,7 +204,8 @@ impl Search<'_> {
             if let End::Fault(again) = &plainer.end
                 && is_same(again, &fault)
             {
-                (fault, played) = (again.clone(), plainer);
+                fault = again.clone();
+                played = plainer;
             }
         }
         let Try { chooser: Chooser { picks, story, .. }, scenario, .. } = played;

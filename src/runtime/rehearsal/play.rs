@@ -164,7 +164,8 @@ impl Player<'_> {
 
     /// It goes into the scenario too.
     fn outcome(&self, call: &Arc<Call>, played: &mut Try) -> Delayed {
-        let (mut inventor, scenario) = (self.inventor(Some(call), &mut played.chooser), &mut played.scenario);
+        let mut inventor = self.inventor(Some(call), &mut played.chooser);
+        let scenario = &mut played.scenario;
         let stage = call.stage().to_owned();
         let outcome = match &call.request {
             Request::Ask(prompt) => {

@@ -55,7 +55,8 @@ impl Ruling {
 
 impl ProgramRun {
     pub fn outcome(&self) -> Delayed {
-        let (stdout, stderr) = (self.stdout.clone(), self.stderr.clone());
+        let stdout = self.stdout.clone();
+        let stderr = self.stderr.clone();
         unless_failed(
             self.after,
             &self.fail,

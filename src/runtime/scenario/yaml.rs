@@ -54,7 +54,8 @@ fn mistake(source: &Arc<Source>, error: &serde_saphyr::Error, help: &str) -> Pro
     let at = error
         .location()
         .map_or(source.span(0..0), |at| source.span_at(at.line() as usize, at.column() as usize));
-    let (message, rest) = (error.to_string(), &source.text[at.range.start..]);
+    let message = error.to_string();
+    let rest = &source.text[at.range.start..];
     let is_quoted = rest
         .strip_prefix(['"', '\''])
         .and_then(|rest| rest.split(['"', '\'']).next())

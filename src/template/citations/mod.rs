@@ -69,7 +69,9 @@ pub(super) fn missing_paths(state: &State, text: &str) -> Result<Vec<Value>, min
 
 /// `has_folder` tells a drawn tree's top folder from the project's name.
 pub fn cited(text: &str, has_folder: &dyn Fn(&str) -> bool) -> IndexSet<String> {
-    let (mut paths, mut tree, mut before) = (IndexSet::new(), DrawnTree::default(), "");
+    let mut paths = IndexSet::new();
+    let mut tree = DrawnTree::default();
+    let mut before = "";
     for (line, place) in placed_lines(text) {
         match (tree.read(line, before, has_folder), place) {
             (Some(drawn), _) => paths.extend(Some(drawn).filter(|path| words::is_file(path))),

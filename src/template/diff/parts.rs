@@ -94,7 +94,9 @@ fn visible(text: &str) -> String {
 
 impl Cutter {
     fn hunk(&mut self, hunk: &Hunk) {
-        let (mut old, mut new, mut is_open) = (hunk.old_start, hunk.new_start, false);
+        let mut old = hunk.old_start;
+        let mut new = hunk.new_start;
+        let mut is_open = false;
         for (sign, line) in &hunk.lines {
             let number = if *sign == '-' { String::new() } else { new.to_string() };
             let line = visible(line);
@@ -125,7 +127,8 @@ impl Cutter {
                     break;
                 }
             }
-            (old, new) = (old + usize::from(*sign != '+'), new + usize::from(*sign != '-'));
+            old = old + usize::from(*sign != '+');
+            new = new + usize::from(*sign != '-');
         }
     }
 }

@@ -67,7 +67,8 @@ pub fn place(words: &str, files: Vec<Value>) -> Result<Value, Error> {
     for (file, _) in files.iter().zip(&paths).filter(|(_, own)| *own == path) {
         for hunk in get_path(file, "hunks")?.try_iter()? {
             let number = |field| get_path(&hunk, field).ok().as_ref().and_then(value::count);
-            let (start, end) = (number("start").unwrap_or(1), number("end").unwrap_or(0));
+            let start = number("start").unwrap_or(1);
+            let end = number("end").unwrap_or(0);
             let line = wanted.or(number("added.0")).unwrap_or(start);
             lines.extend((start <= end).then(|| line.clamp(start, end)));
         }

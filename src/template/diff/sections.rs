@@ -137,7 +137,8 @@ impl<'a> Scanner<'a> {
         let mut after_the_last = None;
         let has_git_files = self.lines.iter().any(|line| line.starts_with("diff --git "));
         while self.at < self.lines.len() {
-            let (line, number) = (self.line(0), self.at + 1);
+            let line = self.line(0);
+            let number = self.at + 1;
             let follows_the_last = after_the_last == Some(self.at);
             // Git's commit messages are prose, and git writes no such notice.
             let is_a_notice = |notice: &Notice| !notice.may_be_prose || !has_git_files || follows_the_last;
@@ -202,7 +203,8 @@ impl<'a> Scanner<'a> {
     }
 
     fn file(&mut self) -> Result<String, String> {
-        let (mut text, is_git) = (String::new(), self.line(0).starts_with("diff --git "));
+        let mut text = String::new();
+        let is_git = self.line(0).starts_with("diff --git ");
         loop {
             let line = self.line(0);
             if line.len() > LONGEST_HEADER {

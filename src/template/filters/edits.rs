@@ -20,8 +20,8 @@ struct Placed {
 fn place(text: &str, edits: &[Value]) -> Result<Placed, Error> {
     let mut placed = Placed::default();
     for edit in edits {
-        let (find, replace) =
-            (value::text(&get_path(edit, "find")?), value::text(&get_path(edit, "replace")?));
+        let find = value::text(&get_path(edit, "find")?);
+        let replace = value::text(&get_path(edit, "replace")?);
         let misfit = match text.find(&find).zip(text.rfind(&find)) {
             _ if find.is_empty() => "is empty",
             None => "is not in the text",
@@ -54,7 +54,8 @@ pub fn edited(text: &str, edits: Vec<Value>) -> Result<String, Error> {
     if let Some(misfit) = misfits.first() {
         return Err(fault(format!("{misfit}; test with `misfits` first")));
     }
-    let (mut edited, mut copied) = (String::new(), 0);
+    let mut edited = String::new();
+    let mut copied = 0;
     for (range, replace) in changes {
         edited.extend([&text[copied..range.start], &replace]);
         copied = range.end;

@@ -6,7 +6,8 @@ use crate::text::{no_commands, printable};
 /// Code stays code and lists stay lists. Nothing becomes a heading, link, image, mention or HTML.
 pub fn inert(text: &str) -> String {
     let text = no_commands(&printable(text));
-    let (mut lines, mut code) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut code = Vec::new();
     for (line, place) in placed_lines(&text).chain([("", LineKind::Fence)]) {
         match place {
             LineKind::Code(_) => code.push(line),
@@ -27,7 +28,8 @@ fn prose_line(line: &str) -> String {
         Some(item) => ("- ", item.trim_start()),
         None => ("", line.trim()),
     };
-    let (mut out, mut rest) = (String::new(), line);
+    let mut out = String::new();
+    let mut rest = line;
     while let Some((before, (code, after))) =
         rest.split_once('`').and_then(|(before, open)| Some((before, open.split_once('`')?)))
     {

@@ -16,16 +16,20 @@ pub fn pack(items: Vec<Value>, size: usize, field: Option<&str>) -> Result<Vec<V
         let text = value::text(&field.map_or(Ok(item.clone()), |field| get_path(item, field))?);
         measures.push((text.len(), sha256(text.lines().next())));
     }
-    let (mut batches, mut start) = (Vec::new(), 0);
+    let mut batches = Vec::new();
+    let mut start = 0;
     while start < items.len() {
-        let (mut end, mut filled, mut cuts) = (start + 1, measures[start].0, Vec::new());
+        let mut end = start + 1;
+        let mut filled = measures[start].0;
+        let mut cuts = Vec::new();
         while let Some((length, rank)) = measures.get(end) {
             cuts.extend((filled >= size / 2).then_some((rank, end)));
             if filled + length > size {
                 end = cuts.iter().max().map_or(end, |(_, cut)| *cut);
                 break;
             }
-            (end, filled) = (end + 1, filled + length);
+            end = end + 1;
+            filled = filled + length;
         }
         batches.push(items[start..end].to_vec().into());
         start = end;

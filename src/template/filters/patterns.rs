@@ -32,7 +32,8 @@ impl Pattern {
 
     pub fn compile(self, patterns: Vec<String>) -> Result<Matcher, String> {
         static KEPT: LazyLock<Mutex<Matchers>> = LazyLock::new(Mutex::default);
-        let (key, mut kept) = ((self, patterns), locked(&KEPT));
+        let key = (self, patterns);
+        let mut kept = locked(&KEPT);
         if let Some(matcher) = kept.get(&key) {
             return Ok(matcher.clone());
         }

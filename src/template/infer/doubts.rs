@@ -49,7 +49,8 @@ impl Infer<'_> {
     }
 
     pub(super) fn doubt_test(&mut self, of: &Type, subject: &Expr, apply: &Apply) {
-        let (name, at) = (apply.name.text.as_str(), subject.range.start..apply.name.range.end);
+        let name = apply.name.text.as_str();
+        let at = subject.range.start..apply.name.range.end;
         let is_field = subject.path().is_some_and(|path| path.len() > 1) && !self.is_looked_up(subject);
         let fits = match (name, of) {
             (_, Type::Any | Type::Never | Type::Optional(_)) => return,
@@ -86,7 +87,8 @@ impl Infer<'_> {
     }
 
     pub(super) fn doubt_membership(&mut self, (member, member_at): Side, (collection, at): Side) {
-        let (words, whole) = (member.words(), member_at.start.min(at.start)..at.end.max(member_at.end));
+        let words = member.words();
+        let whole = member_at.start.min(at.start)..at.end.max(member_at.end);
         let is_quoted = self.origin.snippet(member_at).starts_with(['\'', '"']);
         match (words.listed.first().filter(|_| is_quoted), collection) {
             (Some(word), Type::Record(fields)) if fields.contains_key(word) && fields.contains_key("raw") => {
@@ -128,7 +130,8 @@ impl Infer<'_> {
         };
         // A param at the end of its range is a way to switch a gate off.
         let is_literal = self.origin.snippet(at).parse::<f64>().is_ok();
-        let (is_above, is_strict) = (symbol.starts_with('>') == is_on_the_left, symbol.len() == 1);
+        let is_above = symbol.starts_with('>') == is_on_the_left;
+        let is_strict = symbol.len() == 1;
         if is_literal && *bar == if is_above == is_strict { *top } else { 0.0 } {
             self.foregone(
                 at,

@@ -97,7 +97,8 @@ impl Infer<'_> {
             );
             return self.report(at, Code::Unwritten, format!("`{name}` is read before it is written"), help);
         }
-        let (variables, surroundings) = (self.variables, self.surroundings);
+        let variables = self.variables;
+        let surroundings = self.surroundings;
         let locals: Vec<_> = self.locals.iter().map(|(name, _)| name.clone()).collect();
         let mut known: Vec<&str> = locals.iter().chain(variables.keys()).map(String::as_str).collect();
         known.retain(|name| !name.starts_with('<'));
@@ -236,7 +237,8 @@ impl Infer<'_> {
                 Type::text()
             }
             Op::Arithmetic(symbol) => {
-                let (first, second) = (self.not_none(&first, &left.range), self.present(right));
+                let first = self.not_none(&first, &left.range);
+                let second = self.present(right);
                 self.arithmetic(symbol, &first, &second, whole)
             }
             Op::Equality(_) | Op::Order(_) | Op::In => {

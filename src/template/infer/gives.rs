@@ -163,7 +163,8 @@ pub fn selected(infer: &mut Infer, used: &Applied) -> Type {
 }
 
 pub fn selected_by_field(infer: &mut Infer, used: &Applied) -> Type {
-    let (field, test) = (&used.apply.args[0], &used.apply.args[1..]);
+    let field = &used.apply.args[0];
+    let test = &used.apply.args[1..];
     let path: Vec<_> = field.literal_text().unwrap_or("?").split('.').collect();
     infer.selection(used.is("selectattr"), &used.item, used.key(), field, test, &path)
 }

@@ -52,7 +52,8 @@ impl Infer<'_> {
                 .unwrap_or(Type::Any)
         };
         let types = defined.params.iter().enumerate().map(&mut given).collect();
-        let (outer_origin, type_tests) = (std::mem::replace(&mut self.origin, origin), self.type_tests);
+        let outer_origin = std::mem::replace(&mut self.origin, origin);
+        let type_tests = self.type_tests;
         self.body(&defined, types);
         self.origin = outer_origin;
         let found = std::mem::replace(self.problems, outer_problems);

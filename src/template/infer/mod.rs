@@ -114,7 +114,8 @@ impl<'a> Infer<'a> {
         locals: &Locals,
         problems: &'a mut Problems,
     ) -> Self {
-        let (locals, origin) = (locals.clone(), term.origin.clone());
+        let locals = locals.clone();
+        let origin = term.origin.clone();
         Self {
             surroundings,
             variables,

@@ -56,7 +56,8 @@ impl Builder<'_> {
         let called = node.prop("workflow").zip(node.text("workflow"));
         let called =
             called.and_then(|(entry, path)| self.follow(path, &entry.span, Wanted::Workflow, Self::workflow));
-        let (workflow, fan_out) = (called.unwrap_or_else(|| broken(&node.span)), self.fan_out(node));
+        let workflow = called.unwrap_or_else(|| broken(&node.span));
+        let fan_out = self.fan_out(node);
         if let Some(keep) = node.child("keep").filter(|_| fan_out.is_some()) {
             let help = "write into=results, and read `results | map(attribute='…')`";
             self.found.problems.add(&keep.span, Code::Misplaced, "`keep` does not go with `each=`", help);

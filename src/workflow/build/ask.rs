@@ -20,7 +20,8 @@ impl Builder<'_> {
     }
 
     fn audience(&mut self, node: &Node) -> Audience {
-        let (agent, fan_out) = (self.prop(node, "agent"), self.fan_out(node));
+        let agent = self.prop(node, "agent");
+        let fan_out = self.fan_out(node);
         if agent.is_none() && fan_out.is_none() {
             return Audience::Panel(self.panel(node));
         }

@@ -39,7 +39,8 @@ pub fn unread(graph: &DiGraph<Stage, Edge>) -> BTreeSet<String> {
 
 /// Whether some path from this stage reads the code before another program's replaces it.
 fn is_read_after(graph: &DiGraph<Stage, Edge>, start: StageId, variable: &str) -> bool {
-    let (mut waiting, mut seen) = (vec![start], HashSet::from([start]));
+    let mut waiting = vec![start];
+    let mut seen = HashSet::from([start]);
     while let Some(id) = waiting.pop() {
         let stage = &graph[id];
         if id != start && stage.writes().iter().any(|name| name.text == variable) {

@@ -258,8 +258,9 @@ fn broken(at: &Span) -> Arc<Workflow> {
 }
 
 fn result_names<'s>(stages: impl Iterator<Item = &'s Stage>) -> Vec<String> {
-    let (mut own, mut called, mut forwards) =
-        (IndexSet::from(["summary".to_owned()]), IndexSet::new(), false);
+    let mut own = IndexSet::from(["summary".to_owned()]);
+    let mut called = IndexSet::new();
+    let mut forwards = false;
     for stage in stages.flat_map(Stage::with_nested) {
         match &stage.action {
             Action::Finish(finish) => {

@@ -63,8 +63,8 @@ impl Builder<'_> {
             exits.extend(exit(written.prop("then"), EdgeKind::Accept, Some(accept.when.clone())));
         }
         for then in node.all("then") {
-            let (when, because) =
-                (self.condition(then, "when").map(Arc::new), self.prop(then, "because").map(Box::new));
+            let when = self.condition(then, "when").map(Arc::new);
+            let because = self.prop(then, "because").map(Box::new);
             exits.extend(
                 exit(then.args.first(), EdgeKind::Then, when)
                     .map(|(to, edge)| (to, Edge { because, ..edge })),

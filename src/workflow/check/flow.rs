@@ -28,8 +28,8 @@ impl Walk<'_, '_> {
         let mut on_entry = HashMap::from([(workflow.entry(), start)]);
         let mut waiting = BTreeSet::from([0]);
         // By stage, since only what its last check found still holds.
-        let (mut problems, mut results) =
-            (vec![Problems::default(); graph.node_count()], vec![None; graph.node_count()]);
+        let mut problems = vec![Problems::default(); graph.node_count()];
+        let mut results = vec![None; graph.node_count()];
         let before_stages = std::mem::take(&mut self.problems);
         let revisited = after_a_loop(workflow, &order);
         while let Some(id) = waiting.pop_first().map(|place| order[place]) {
@@ -72,7 +72,8 @@ impl Walk<'_, '_> {
         id: StageId,
         mut known: Variables,
     ) -> (Vec<(StageId, Variables)>, Option<Type>) {
-        let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
+        let stage = &workflow.graph[id];
+        let routes = workflow.routes(id);
         let mut exits = Vec::new();
         for route in routes.iter().filter(|route| route.edge.kind == EdgeKind::Catch) {
             exits.push((

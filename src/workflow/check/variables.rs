@@ -24,7 +24,8 @@ impl Walk<'_, '_> {
             }
         }
         if let Some(watcher) = self.context.watcher {
-            let (span, of) = (name.span.clone(), of.clone());
+            let span = name.span.clone();
+            let of = of.clone();
             watcher.sight(Sighting { span, role: Role::Variable, of, written_at: Vec::new() });
         }
         variables.insert(name.text.clone(), of.bounded());

@@ -86,7 +86,8 @@ fn expr(whole: &Expr, names: Estimates) -> Estimate {
             }
         },
         Kind::Binary(op @ (Op::And | Op::Or), left, right) => {
-            let (deciding, first) = (*op == Op::Or, estimate(left));
+            let deciding = *op == Op::Or;
+            let first = estimate(left);
             match first.truth() {
                 Some(truth) if truth == deciding => first,
                 Some(_) => estimate(right),

@@ -8,10 +8,12 @@ use crate::workflow::{StageId, Workflow};
 
 /// By stage, the variables that no later stage reads or adds to.
 pub fn last_uses(workflow: &Workflow) -> HashMap<StageId, Vec<&str>> {
-    let (graph, rank) = (&workflow.graph, |id: StageId| workflow.rank[id.index()]);
+    let graph = &workflow.graph;
+    let rank = |id: StageId| workflow.rank[id.index()];
     let mut ids: Vec<_> = graph.node_indices().collect();
     ids.sort_by_key(|id| std::cmp::Reverse(rank(*id)));
-    let (mut last_uses, mut seen) = (HashMap::<_, Vec<_>>::new(), std::collections::HashSet::new());
+    let mut last_uses = HashMap::<_, Vec<_>>::new();
+    let mut seen = std::collections::HashSet::new();
     // The lowest rank that an edge from here on leads to.
     let mut lowest_target = usize::MAX;
     for id in ids {

@@ -134,7 +134,8 @@ impl Forecaster<'_> {
 
     /// As `estimate`, for a term that the stage is sure to evaluate: if that is sure to fail, the run is refused.
     fn foresee(&mut self, term: &Term, state: &Knowledge) -> Estimate {
-        let (estimate, known) = (self.estimate(term, state), |name: &str| self.find(name, state).known());
+        let estimate = self.estimate(term, state);
+        let known = |name: &str| self.find(name, state).known();
         let is_determined =
             estimate == Estimate::Unknown && term.names.iter().all(|name| known(name).is_some());
         if let Some(fault) = is_determined.then(|| term.eval(&known).err()).flatten() {
@@ -235,7 +236,8 @@ impl Forecaster<'_> {
         // Ordered by capped visits and then rank, no state is reached again once it has been left.
         let mut waiting = BTreeMap::<(u64, usize, StageId), IndexMap<Knowledge, CostRange>>::new();
         waiting.insert((0, 0, workflow.entry()), [(start.clone(), CostRange::default())].into());
-        let (mut endings, last_uses) = (Endings::new(), liveness::last_uses(workflow));
+        let mut endings = Endings::new();
+        let last_uses = liveness::last_uses(workflow);
         while let Some(((capped_visits, _, id), states)) = waiting.pop_first() {
             let work: usize =
                 states.keys().map(|state| 1 + (state.known.len() + state.visits.len()) / 100).sum();
@@ -273,7 +275,8 @@ impl Forecaster<'_> {
         caps: &HashMap<StageId, u64>,
         end: &mut dyn FnMut(Estimate, CostRange),
     ) -> Vec<(StageId, Knowledge, CostRange)> {
-        let (stage, routes) = (&workflow.graph[id], workflow.routes(id));
+        let stage = &workflow.graph[id];
+        let routes = workflow.routes(id);
         let visited = |mut state: Knowledge| {
             state.visits.entry(stage.name.text.clone()).and_modify(|visits| *visits += 1);
             state
@@ -284,7 +287,8 @@ impl Forecaster<'_> {
         let open = |kind| {
             routes.iter().find(|route| route.edge.kind == kind && is_open(route.to, &visited(before.clone())))
         };
-        let (accept, catch) = (open(EdgeKind::Accept), open(EdgeKind::Catch));
+        let accept = open(EdgeKind::Accept);
+        let catch = open(EdgeKind::Catch);
         let refusals = catch.map(|_| {
             (self.forecast.refusals.clone(), self.forecast.reads.clone(), self.forecast.unbuilt.clone())
         });

@@ -39,7 +39,8 @@ impl Forecaster<'_> {
             }
             None => Estimate::Unknown,
         };
-        let (all, so_far) = (map(answered, kept), map(1, 0));
+        let all = map(answered, kept);
+        let so_far = map(1, 0);
         let mut on_accept = state.clone();
         if let Some(into) = &stage.into {
             self.write(&mut state, &into.text, all.clone());
@@ -51,13 +52,15 @@ impl Forecaster<'_> {
         if let Some(into) = &stage.into {
             self.write(&mut on_accept, &into.text, so_far.clone());
         }
-        let (mut inside, mut one_try) = (on_accept.clone(), CostRange::default());
+        let mut inside = on_accept.clone();
+        let mut one_try = CostRange::default();
         for name in ["agent", "answer"].iter() {
             self.write(&mut inside, name, Estimate::Unknown);
         }
         for stage in &accept.body {
             let (after, cost) = self.any_way(stage, inside);
-            (inside, one_try) = (after, one_try.then(cost));
+            inside = after;
+            one_try = one_try.then(cost);
         }
         for stage in &accept.body {
             self.copy_writes(stage, &inside, &mut on_accept);

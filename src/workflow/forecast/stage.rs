@@ -116,8 +116,8 @@ impl Forecaster<'_> {
 
     /// What all the items cost, if one costs `once`.
     fn fanned_out(&mut self, fan_out: &FanOut, once: CostRange, state: &Knowledge) -> CostRange {
-        let (items, most) =
-            (self.size(&fan_out.each, state), self.count(&fan_out.limit, state).unwrap_or(UNBOUNDED));
+        let items = self.size(&fan_out.each, state);
+        let most = self.count(&fan_out.limit, state).unwrap_or(UNBOUNDED);
         if items.min > most {
             let reason = format!("there are {} items, more than this limit", items.min);
             self.refuse(fan_out.limit.span(), reason, "raise it");

@@ -82,7 +82,8 @@ impl Editor {
         let before = text.split('‸').next().unwrap();
         let line = before.rsplit('\n').next().unwrap();
         let cursor = json!({"line": before.matches('\n').count(), "character": line.encode_utf16().count()});
-        let (text, uri) = (text.replace('‸', ""), self.uri(file));
+        let text = text.replace('‸', "");
+        let uri = self.uri(file);
         let version = *self.versions.entry(file.into()).and_modify(|version| *version += 1).or_default();
         let params = json!({
             "textDocument": {"uri": uri, "languageId": "kdl", "version": version, "text": text},

@@ -125,7 +125,8 @@ impl Server {
 }
 
 fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
-    let (mut reader, mut headers) = (BufReader::new(&stream), String::new());
+    let mut reader = BufReader::new(&stream);
+    let mut headers = String::new();
     while !headers.ends_with("\r\n\r\n") {
         (reader.read_line(&mut headers).ok()? > 0).then_some(())?;
     }
