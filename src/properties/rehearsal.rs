@@ -110,5 +110,6 @@ fn a_random_workflow_that_checks_clean_never_faults() {
             prop_assert!(!matches!(failure.as_ref().map(|failure| &failure.kind), Some(FailureKind::Mistake(_))), "{failure:?}");
         }
     });
-    assert!(clean.get() >= 15 && faulty.get() >= 15, "{} were clean, and {} not", clean.get(), faulty.get());
+    assert!(clean.get() >= 15, "{} were clean, and {} not", clean.get(), faulty.get());
+    assert!(faulty.get() >= 15, "{} were clean, and {} not", clean.get(), faulty.get());
 }

@@ -35,7 +35,8 @@ fn inert_text_is_only_prose_lists_and_code() {
             assert!(!is_live, "{text:?} gives {page:?}");
         }
         let commands = page.contains("##[") || page.lines().any(|line| line.trim_start().starts_with("::"));
-        assert!(headings == 1 && !commands, "{text:?} gives {page:?}");
+        assert!(headings == 1, "{text:?} gives {page:?}");
+        assert!(!commands, "{text:?} gives {page:?}");
     }
 }
 

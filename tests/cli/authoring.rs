@@ -43,10 +43,8 @@ fn past_its_budget_explain_gives_a_safe_bound() {
     let s = Sandbox::new();
     s.write("flow.kdl", LOOP.replace("max-visits=5", "max-visits=1000000"));
     let found = s.ok("explain --json -w flow.kdl").json();
-    assert_eq!(
-        (&found["widened"], &found["agentCalls"]),
-        (&json!(true), &json!({"min": 2, "max": 2_000_002}))
-    );
+    assert_eq!(found["widened"], json!(true));
+    assert_eq!(found["agentCalls"], json!({"min": 2, "max": 2_000_002}));
 }
 
 #[test]
@@ -112,7 +110,8 @@ fn absurd_input_is_refused_and_is_never_a_crash() {
     for text in texts {
         s.write("flow.kdl", &text);
         let ran = s.run("check flow.kdl");
-        assert!(ran.code == 2 && ran.stdout.contains("flow.kdl"), "{:?}: {}", &text[..40], ran.stderr);
+        assert!(ran.code == 2, "{:?}: {}", &text[..40], ran.stderr);
+        assert!(ran.stdout.contains("flow.kdl"), "{:?}: {}", &text[..40], ran.stderr);
     }
     for n in 1..12 {
         drop(s.write(&format!("{n}.md"), format!("{{% include '{}.md' %}}", n + 1).repeat(20)))
@@ -138,7 +137,9 @@ fn the_deepest_expression_that_compiles_also_runs() {
                 s.flow(&format!("finish f output=\"{{{{ {} }}}}\"", nested(depth)), "--no-rounds").code
             })
             .into();
-        assert!(codes[0] == 0 && codes[3] == 2 && !codes.contains(&1), "{wrap}: {codes:?}");
+        assert!(codes[0] == 0, "{wrap}: {codes:?}");
+        assert!(codes[3] == 2, "{wrap}: {codes:?}");
+        assert!(!codes.contains(&1), "{wrap}: {codes:?}");
     }
 }
 

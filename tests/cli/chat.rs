@@ -27,7 +27,8 @@ fn the_snapshot_goes_once_and_the_history_with_it() {
         ["model", "messages", "stream", "stream_options", "tools"]
     );
     let openai = s.server.requests("/openai").remove(1).body;
-    assert!(openai.get("tools").is_none() && !openai.to_string().contains("THOUGHTS"));
+    assert!(openai.get("tools").is_none());
+    assert!(!openai.to_string().contains("THOUGHTS"));
     assert_eq!(s.server.requests("/openrouter")[0].body["plugins"][0]["enabled"], false);
     lacks(&s.server.requests("/ollama")[0].headers, "authorization");
     s.refused("--agents codex,ollama TASK", "--model ollama=MODEL");
@@ -169,7 +170,8 @@ fn parts_pings_and_other_words_for_stop_are_read() {
         Response { body: format!("event: ping\ndata: \"x\n\ndata: ping\n\n{}", response.body), ..response }
     });
     assert_eq!(s.flow(ONE_CALL, "-a glm -e glm=low").exits(0).stdout, "Never drop the table\n");
-    assert_eq!((s.spent(), &s.server.requests("/zai")[0].body["reasoning_effort"]), ((1, 0), &json!("low")));
+    assert_eq!(s.spent(), (1, 0));
+    assert_eq!(s.server.requests("/zai")[0].body["reasoning_effort"], json!("low"));
 }
 
 #[test]
@@ -184,7 +186,8 @@ fn an_entry_can_add_and_remove_fields_and_headers() {
     s.server.on("/azure", |request| completion(request, "Plan", "stop"));
     s.flow(ONE_CALL, "-a azure").exits(0);
     let request = s.server.requests("/azure/chat/completions?api-version=1").remove(0);
-    assert_eq!((&request.body["max_tokens"], request.body.get("stream_options")), (&json!(9000), None));
+    assert_eq!(request.body["max_tokens"], json!(9000));
+    assert_eq!(request.body.get("stream_options"), None);
     has(&request.headers, "api-key: openai-secret");
     lacks(&request.headers, "authorization");
 }

@@ -35,7 +35,9 @@ fn a_folder_and_an_image_join_the_view_under_its_rules() {
     s.ok("--context ../other --context ../Mock.PNG --context src TASK");
     let read = s.logged("codex.1", "read");
     let prompt = s.logged("codex.1", "prompt");
-    assert!(read.contains("THEIR API") && read.contains("PIXELS") && !read.contains("HIDDEN"), "{read}");
+    assert!(read.contains("THEIR API"), "{read}");
+    assert!(read.contains("PIXELS"), "{read}");
+    assert!(!read.contains("HIDDEN"), "{read}");
     for path in ["`.jev-context/other`", "`.jev-context/Mock/Mock.PNG`", "`./src`"].iter() {
         has(&prompt, path);
     }

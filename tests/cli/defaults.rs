@@ -20,7 +20,8 @@ fn the_repositorys_config_wins_setting_by_setting() {
     s.write(&format!("{FOLDER}/tuned/draft.md"), "MY PROMPT");
     s.write("jev-planner.json", json!({"workflow": "solo", "agents": {"claude": {}}}).to_string());
     s.ok("TASK");
-    assert_eq!((s.spent(), s.logged("claude.1", "prompt").trim()), ((1, 0), "MY PROMPT"));
+    assert_eq!(s.spent(), (1, 0));
+    assert_eq!(s.logged("claude.1", "prompt").trim(), "MY PROMPT");
     has(&s.logged("claude.1", "args"), "mine");
     s.ok("--no-config TASK").says("balanced mode");
 }

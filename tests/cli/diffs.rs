@@ -99,7 +99,8 @@ fn a_long_file_comes_in_parts_that_lose_nothing() {
     let name = "deep/".repeat(300) + "file.txt";
     let part =
         value(&s, "task | diff_files(1000) | first", &format!("--- {name}\n+++ {name}\n@@ -1 +1 @@\n-a\n+b"));
-    assert!(part["path"] == name && part["text"].as_str().unwrap().len() <= 1000);
+    assert!(part["path"] == name);
+    assert!(part["text"].as_str().unwrap().len() <= 1000);
 }
 
 #[test]

@@ -56,7 +56,8 @@ fn every_link_leads_somewhere() {
                 let text = std::fs::read_to_string(&file).unwrap();
                 text.lines().any(|line| line.starts_with('#') && is_it(line.trim_start_matches('#')))
             };
-            assert!(file.exists() && (anchor.is_empty() || has_the_heading()), "{page:?} links to {target}");
+            assert!(file.exists(), "{page:?} links to {target}");
+            assert!((anchor.is_empty() || has_the_heading()), "{page:?} links to {target}");
         }
     }
 }

@@ -225,5 +225,7 @@ fn nothing_outside_the_view_is_sent_and_no_text_is_lost() {
         copies += usize::from(ran.stderr.contains("is kept as"));
     }
     println!("{runs} runs, {refusals} refusals, {copies} kept copies");
-    assert!(runs > 0 && refusals > 0 && copies > 0, "the cases no longer reach every door");
+    assert!(runs > 0, "the cases no longer reach every door");
+    assert!(refusals > 0, "the cases no longer reach every door");
+    assert!(copies > 0, "the cases no longer reach every door");
 }

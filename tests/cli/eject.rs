@@ -63,10 +63,8 @@ fn the_diff_has_the_built_ins_changes_and_an_update_keeps_the_teams() {
     assert_eq!(s.ok("eject solo --diff --to ours").stdout, diff);
 
     has(&s.ok("eject --update --to ours").stdout, "no longer used");
-    assert_eq!(
-        (s.read(DRAFT), s.read("retired.md")),
-        (format!("OURS\n{today}").replace('\n', "\r\n"), "RETIRED\n".into())
-    );
+    assert_eq!(s.read(DRAFT), format!("OURS\n{today}").replace('\n', "\r\n"));
+    assert_eq!(s.read("retired.md"), "RETIRED\n");
     s.ok("test ours --min-coverage 100");
     assert_eq!(s.ok("eject --diff --to ours").says("not changed").stdout, "");
 }

@@ -71,7 +71,8 @@ fn a_new_merge_prompt_buys_only_merges() {
     let s = with_history(json!({"balanced": {}, "tuned": {"prompts": "tuned"}}));
     s.write("tuned/merge.md", "Merge these: {{ plans }}");
     let variants = &s.ok("eval evals.yaml --json").json()["variants"];
-    assert_eq!((s.spent().0, &variants["tuned"]["agentCalls"]["mean"]), (4, &json!(3.0)));
+    assert_eq!(s.spent().0, 4);
+    assert_eq!(variants["tuned"]["agentCalls"]["mean"], json!(3.0));
 
     let spent = s.spent();
     assert_eq!(s.ok("eval evals.yaml --json").json()["variants"], *variants);

@@ -33,7 +33,8 @@ fn results_keep_the_order_of_the_items_whoever_is_first() {
     );
     s.ok("test flow.test.yaml");
     let cost = s.ok("explain --workflow flow.kdl --json").json();
-    assert_eq!((&cost["agentCalls"]["max"], &cost["rounds"]["max"]), (&3.into(), &1.into()));
+    assert_eq!(cost["agentCalls"]["max"], 3);
+    assert_eq!(cost["rounds"]["max"], 1);
 }
 
 #[test]

@@ -30,10 +30,8 @@ fn a_choice_is_rotated_so_that_favouring_the_first_option_decides_nothing() {
         status(200, reply)
     });
     let best = &s.flow(JUDGED, "--json --judge-model pinned").exits(0).json()["v"]["best"];
-    assert_eq!(
-        (&best["choice"], &best["probabilities"]),
-        (&json!("c"), &json!({"a": 0.2333, "b": 0.2333, "c": 0.5333}))
-    );
+    assert_eq!(best["choice"], json!("c"));
+    assert_eq!(best["probabilities"], json!({"a": 0.2333, "b": 0.2333, "c": 0.5333}));
     assert!((best["confidence"].as_f64().unwrap() - 0.3).abs() < 0.001);
     let [request] = &s.server.requests(JEV)[..] else { panic!("it took more than one call") };
     assert_eq!(
@@ -138,10 +136,8 @@ fn a_choice_of_one_option_is_answered_without_the_judge() {
     let s = Sandbox::new();
     let stages = "judge j into=v { state task; choice c \"?\" { option only }; MORE }\nfinish f output=\"{{ v.c.choice }}\"";
     for (more, calls) in [("", 0), ("noul n \"?\"", 1)] {
-        assert_eq!(
-            (s.flow(&stages.replace("MORE", more), "").exits(0).stdout.as_str(), s.spent()),
-            ("only\n", (0, calls))
-        );
+        assert_eq!(s.flow(&stages.replace("MORE", more), "").exits(0).stdout.as_str(), "only\n");
+        assert_eq!(s.spent(), (0, calls));
     }
     assert_eq!(s.server.requests(JEV)[0].body["questions"].get("c"), None);
 }
@@ -163,7 +159,8 @@ fn an_agent_can_judge_with_no_key() {
         [&result["v"]["ready"]["noul"], &result["v"]["best"]["choice"], &result["v"]["model"]],
         [&json!(0.8), &json!("b"), &json!("Claude")]
     );
-    assert_eq!((&result["cost"]["agentCalls"], s.spent()), (&json!(2), (2, 0)));
+    assert_eq!(result["cost"]["agentCalls"], json!(2));
+    assert_eq!(s.spent(), (2, 0));
     has(&s.logged("claude.1", "args"), "--no-session-persistence");
     assert_eq!(s.logged("claude.1", "prompt").matches("</state>").count(), 1);
 }
@@ -175,5 +172,6 @@ fn an_agents_time_as_judge_is_not_booked_as_its_reply() {
     let stages = r#"judge j into=v round="R" { state task; noul ok "Is it?" }; finish done"#;
     let ran = s.flow(stages, "--judge claude --json").exits(0).says("Claude judged in");
     let round = &ran.json()["timings"]["rounds"][0];
-    assert!(round["judgeMs"].is_number() && round["agents"] == json!({}), "{round}");
+    assert!(round["judgeMs"].is_number(), "{round}");
+    assert!(round["agents"] == json!({}), "{round}");
 }

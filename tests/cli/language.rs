@@ -120,7 +120,8 @@ fn a_broken_last_block_is_repaired_and_the_prose_is_kept() {
         s.answer("claude.1", "An example:\n```json\n{\"findings\": [], \"owner\": \"codex\"}\n```\n```json\n{\"findings\": [{\"title\": \n```");
         s.answer("claude.2", "Sorry!\n```json\n{\"findings\": [], \"owner\": \"claude\"}\n```");
         let output = s.flow(FINDINGS, flags).exits(0).stdout;
-        assert!(output.starts_with("An example:") && output.ends_with("|[]|claude\n"), "{output}");
+        assert!(output.starts_with("An example:"), "{output}");
+        assert!(output.ends_with("|[]|claude\n"), "{output}");
         has(&s.logged("claude.2", "prompt"), "does not parse");
         assert_eq!(s.logged("claude.2", "prompt").contains("An example:"), flags == "--no-resume");
     }
@@ -303,11 +304,8 @@ fn an_earlier_block_never_stands_in_for_a_later_one() {
         let s = Sandbox::new();
         s.answer("claude.1", &answer);
         s.answer("claude.2", real);
-        assert_eq!(
-            (s.flow(stages, "").exits(0).stdout.as_str(), s.spent().0),
-            ("false\n", calls),
-            "{answer}"
-        );
+        assert_eq!(s.flow(stages, "").exits(0).stdout.as_str(), "false\n", "{answer}");
+        assert_eq!(s.spent().0, calls, "{answer}");
     }
 }
 
@@ -374,7 +372,8 @@ fn a_call_hands_down_another_task_and_other_agents() {
     assert_eq!(s.flow(&calling("agents[1:]"), "-a glm,codex,claude").exits(0).stdout, format!("{TASK} 3\n"));
     has(&s.logged("claude.1", "prompt"), "INNER");
     lacks(&s.logged("claude.1", "prompt"), TASK);
-    assert_eq!((s.spent().0, s.server.count("/completions")), (5, 0));
+    assert_eq!(s.spent().0, 5);
+    assert_eq!(s.server.count("/completions"), 0);
     s.ok("check flow.kdl -a glm,codex,claude --max-calls 14");
     for (agents, naming) in [("agents[:1]", "two"), ("['kimi', 'codex']", "`kimi`"), ("3", "must be")] {
         s.flow(&calling(agents), "").exits(2).says(naming);

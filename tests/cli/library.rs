@@ -51,10 +51,10 @@ async fn a_run_can_be_spawned_watched_and_kept() {
             .await
             .unwrap()
             .unwrap();
-    assert_eq!(
-        (result.output.as_str(), result.exit, result.cost.agent_calls, result.cost.usage.input_tokens),
-        ("bye after 1", 3, 2, None)
-    );
+    assert_eq!(result.output.as_str(), "bye after 1");
+    assert_eq!(result.exit, 3);
+    assert_eq!(result.cost.agent_calls, 2);
+    assert_eq!(result.cost.usage.input_tokens, None);
     assert_eq!(*rounds.lock().unwrap(), ["One"]);
     assert_eq!(s.run("resume kept").exits(3).stdout, "bye after 1\n");
 }
@@ -96,7 +96,8 @@ async fn a_cancelled_run_resumes_with_only_the_missing_call() {
     let cancelled = first.keep_in(&kept).cancelled_by(&handle).run(TASK).await;
     assert!(matches!(cancelled, Err(Error::Cancelled { folder: Some(folder), .. }) if folder == kept));
     let result = planner(&s).resume(&kept).await.unwrap();
-    assert_eq!((result.output.as_str(), result.cost.paid_agent_calls), ("hi after 0", 3));
+    assert_eq!(result.output.as_str(), "hi after 0");
+    assert_eq!(result.cost.paid_agent_calls, 3);
 }
 
 #[tokio::test]

@@ -130,7 +130,8 @@ fn saving_rehearses_and_calls_nobody() {
     assert!(editor.diagnostics("flow.kdl").is_empty());
     editor.notify("didSave", "flow.kdl");
     let found = editor.diagnostics_when("flow.kdl", |found| !found.is_empty()).remove(0);
-    assert_eq!((&found["code"], &found["severity"]), (&json!("may-fault"), &json!(2)));
+    assert_eq!(found["code"], json!("may-fault"));
+    assert_eq!(found["severity"], json!(2));
     has(found["message"].as_str().unwrap(), "returns no `findings`");
     assert_eq!(s.spent(), (0, 0));
 }
@@ -251,11 +252,13 @@ fn completion_knows_the_types_while_the_line_is_broken() {
     ] {
         let labels = field_of(&editor.ask("completion", "flow.kdl", &flow(line)), "label");
         let is_offered = |word: &str| labels.iter().any(|label| label == word);
-        assert!(offered.split_whitespace().all(is_offered) && !is_offered(withheld), "{line}: {labels:?}");
+        assert!(offered.split_whitespace().all(is_offered), "{line}: {labels:?}");
+        assert!(!is_offered(withheld), "{line}: {labels:?}");
     }
 
     let item = editor.ask("completion", "flow.kdl", &flow("say \"{{ verdict.‸ }}\""))[0].take();
-    assert_eq!((&item["label"], &item["detail"]), (&json!("ready"), &json!("a record of `noul`")));
+    assert_eq!(item["label"], json!("ready"));
+    assert_eq!(item["detail"], json!("a record of `noul`"));
 }
 
 #[test]

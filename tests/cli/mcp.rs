@@ -92,7 +92,9 @@ fn a_plan_is_made_and_revised() {
     s.answer("codex.3", &json!({"edits": [{"find": "Merged", "replace": "é".repeat(30_000)}]}).to_string());
     client.start(json!({"task": "Reword it", "revise": run}));
     let revised = client.call("wait", json!({})).unwrap();
-    assert!(revised.contains("only the start") && revised.contains("# éé") && revised.len() < 40_000);
+    assert!(revised.contains("only the start"));
+    assert!(revised.contains("# éé"));
+    assert!(revised.len() < 40_000);
 }
 
 #[test]

@@ -50,7 +50,8 @@ fn a_run_folder_that_is_removed_under_the_run_is_written_again() {
     s.git(&["clean", "-xdfq"]);
     s.write("../home/go", "");
     finish(child).exits(0);
-    assert_eq!((s.ok("resume").stdout.as_str(), s.spent()), ("# Merged by codex\n", (3, 1)));
+    assert_eq!(s.ok("resume").stdout.as_str(), "# Merged by codex\n");
+    assert_eq!(s.spent(), (3, 1));
     assert_eq!(s.read(s.runs()[0].join("round1/claude.md")), "# Plan of claude\n");
     lacks(&s.git(&["status", "--short"]), ".jev-planner");
 }

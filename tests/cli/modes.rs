@@ -59,11 +59,11 @@ fn the_run_folder_and_the_json_keep_the_originals_form() {
     assert_eq!(s.read(run.join("final/plan.md")), "<!-- merged by claude -->\n# Merged by claude\n");
     lacks(&s.git(&["status", "--porcelain"]), ".jev-planner");
 
-    assert_eq!(
-        (&result["plan"], &result["finalizer"], &result["verdict"]["strongerPlan"]),
-        (&json!("# Merged by claude"), &json!("claude"), &json!("tie"))
-    );
-    assert!(result.get("selected").is_none() && result.get("debate").is_none());
+    assert_eq!(result["plan"], json!("# Merged by claude"));
+    assert_eq!(result["finalizer"], json!("claude"));
+    assert_eq!(result["verdict"]["strongerPlan"], json!("tie"));
+    assert!(result.get("selected").is_none());
+    assert!(result.get("debate").is_none());
     let stages: Vec<_> = result["timings"]["rounds"]
         .as_array()
         .unwrap()

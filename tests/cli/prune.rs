@@ -12,15 +12,14 @@ fn it_asks_first_and_keeps_what_is_recent_or_can_be_resumed() {
     s.ok("TASK");
     s.run("--max-calls 1 TASK").exits(1);
     let listed = s.ok("runs --json").json();
-    assert!(
-        listed[0]["outcome"] == "planned"
-            && listed[0]["cost"]["agentCalls"] == 3
-            && listed[1]["cost"].is_null()
-    );
+    assert!(listed[0]["outcome"] == "planned");
+    assert!(listed[0]["cost"]["agentCalls"] == 3);
+    assert!(listed[1]["cost"].is_null());
     has(&s.ok("prune --keep 0 --yes").stdout, "nothing");
     s.refused("prune --older-than 0 --keep 1", "--yes");
     s.ok("prune --older-than 0 --keep 1 --yes");
-    assert_eq!((s.runs().len(), views(&s)), (1, 1));
+    assert_eq!(s.runs().len(), 1);
+    assert_eq!(views(&s), 1);
     std::fs::remove_dir_all(&s.runs()[0]).unwrap();
     s.ok("prune --yes");
     assert_eq!(views(&s), 0);

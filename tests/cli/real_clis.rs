@@ -117,10 +117,12 @@ fn ultra_runs_in_continued_conversations() {
         claude_says(&s, text, "end_turn");
     }
     let result = s.ok("--mode ultra --json --verbose TASK").says("[claude] Read src/api.py").json();
-    assert_eq!((&result["plan"], &result["cost"]["usage"]["inputTokens"]), (&json!("# MERGED"), &json!(850)));
+    assert_eq!(result["plan"], json!("# MERGED"));
+    assert_eq!(result["cost"]["usage"]["inputTokens"], json!(850));
     for (path, peer) in [(CODEX, "CLAUDE DRAFT"), (CLAUDE, "CODEX DRAFT")] {
         let last = s.server.requests(path).pop().unwrap().body.to_string();
-        assert!(last.contains("SOURCE = 1") && last.contains(peer), "{path} lost its conversation");
+        assert!(last.contains("SOURCE = 1"), "{path} lost its conversation");
+        assert!(last.contains(peer), "{path} lost its conversation");
     }
 }
 
@@ -154,9 +156,11 @@ fn neither_writes_runs_a_hook_or_reads_what_is_private() {
     s.ok("--mode ultra TASK");
     assert!(sent(&s, CODEX).contains("README TEXT"));
     for secret in ["HIDDEN", "secret-0123"] {
-        assert!(!sent(&s, CODEX).contains(secret) && !sent(&s, CLAUDE).contains(secret), "{secret} was sent");
+        assert!(!sent(&s, CODEX).contains(secret), "{secret} was sent");
+        assert!(!sent(&s, CLAUDE).contains(secret), "{secret} was sent");
     }
-    assert!(!s.repo.join("written").exists() && !s.home.join("ran").exists());
+    assert!(!s.repo.join("written").exists());
+    assert!(!s.home.join("ran").exists());
 }
 
 #[test]
@@ -213,7 +217,9 @@ fn a_repositorys_codex_config_is_not_loaded_even_in_a_trusted_folder() {
     let commands = format!("cat README.md {}; touch {}/ran", secret.display(), s.home.display());
     let sent = sent_by_codex_after(&s, &commands);
     has(&sent, "README TEXT");
-    assert!(!sent.contains("HIDDEN") && !sent.contains("HIJACKED") && !s.home.join("ran").exists());
+    assert!(!sent.contains("HIDDEN"));
+    assert!(!sent.contains("HIJACKED"));
+    assert!(!s.home.join("ran").exists());
 }
 
 #[test]
@@ -240,7 +246,8 @@ fn neither_reads_ignored_files_the_git_config_or_another_agents_answer() {
     codex_says(&s, "Done");
     s.flow("ask a agent=claude text=Go\nask b agent=codex text=Go\nfinish f", "").exits(0);
     for sent in [sent(&s, CODEX), sent(&s, CLAUDE)] {
-        assert!(sent.contains("README TEXT") && !sent.contains("HIDDEN"));
+        assert!(sent.contains("README TEXT"));
+        assert!(!sent.contains("HIDDEN"));
     }
     assert!(!sent(&s, CODEX).contains("CLAUDE DRAFT"));
     assert_eq!(s.server.requests(CLAUDE).pop().unwrap().body["model"], "my-model");

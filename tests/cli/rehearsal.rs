@@ -288,7 +288,8 @@ fn a_long_chain_of_asks_is_priced_exactly() {
         (1..3000).map(|n| format!("ask a{n} text=\"{{{{ p{} }}}}\" into=p{n}\n", n - 1)).collect();
     s.write("w.kdl", format!("workflow w {{ ask a0 text=Go into=p0\n{asks}finish f }}"));
     let cost = s.ok("explain -w w.kdl --json").json();
-    assert_eq!((&cost["agentCalls"], &cost["widened"]), (&json!({"min": 6000, "max": 6000}), &json!(false)));
+    assert_eq!(cost["agentCalls"], json!({"min": 6000, "max": 6000}));
+    assert_eq!(cost["widened"], json!(false));
 }
 
 #[test]

@@ -99,10 +99,9 @@ fn a_failed_run_says_what_is_kept_and_how_to_go_on_and_a_resumed_one_has_both_at
         lacks(&html, part);
     }
     let merges: Vec<_> = timeline(&html).into_iter().filter(|row| row.contains("merge")).collect();
-    assert!(
-        merges.len() == 2 && merges[0].ends_with("failed") && merges[1].ends_with("critical"),
-        "{merges:?}"
-    );
+    assert!(merges.len() == 2, "{merges:?}");
+    assert!(merges[0].ends_with("failed"), "{merges:?}");
+    assert!(merges[1].ends_with("critical"), "{merges:?}");
 }
 
 #[test]

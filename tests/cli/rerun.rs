@@ -12,7 +12,8 @@ fn changing_ultras_merge_prompt_costs_exactly_one_call() {
     let original = tree(&s.runs()[0]);
     s.write("private/merge.md", "TUNED {{ resumed }} {{ plans.claude }}");
     lacks(&s.ok("rerun --prompts private").says("reused 8 calls, paid for 1").stderr, "changed");
-    assert_eq!((s.spent(), s.logged("codex.5", "prompt").as_str()), ((8, 2), "TUNED false # Plan of claude"));
+    assert_eq!(s.spent(), (8, 2));
+    assert_eq!(s.logged("codex.5", "prompt").as_str(), "TUNED false # Plan of claude");
     has(&s.logged("codex.5", "args"), "-m\nbig\n-\n");
     assert_eq!(tree(&s.runs()[0]), original);
     s.ok("rerun --prompts private").says("reused 9 calls, paid for 0");
@@ -59,10 +60,9 @@ fn winners_and_stragglers_stay_the_same_at_no_cost() {
         let first = s.ok(&format!("--json {flags} TASK")).json();
         let spent = s.spent();
         let again = s.ok("rerun --offline").json();
-        assert_eq!(
-            (&again["plan"], &again["cost"]["dropped"], s.spent()),
-            (&first["plan"], &json!(["codex"]), spent)
-        );
+        assert_eq!(again["plan"], first["plan"]);
+        assert_eq!(again["cost"]["dropped"], json!(["codex"]));
+        assert_eq!(s.spent(), spent);
     }
 }
 

@@ -28,7 +28,8 @@ fn after_any_signal_only_the_missing_calls_are_made() {
         assert_eq!(is_alive(&s.logged("codex.2", "pid")), how == Signal::KILL);
         has(&s.ok("runs").stdout, state);
         s.ok("resume");
-        assert_eq!((s.spent(), s.read("PLAN.md").as_str()), ((6, 1), "# Merged by codex\n"));
+        assert_eq!(s.spent(), (6, 1));
+        assert_eq!(s.read("PLAN.md").as_str(), "# Merged by codex\n");
         has(&s.logged("codex.3", "prompt"), TASK);
         for process in ["pid", "child"].iter() {
             wait_until(|| !is_alive(&s.logged("codex.2", process)));
@@ -65,10 +66,9 @@ fn a_failure_is_told_at_once_and_the_call_in_flight_is_kept() {
     s.step("codex.2", "fail again");
     s.run("resume").exits(1).says("again");
     let result = s.ok("resume --json").json();
-    assert_eq!(
-        (s.spent(), &result["cost"]["agentCalls"], &result["cost"]["paidAgentCalls"]),
-        ((5, 1), &json!(3), &json!(5))
-    );
+    assert_eq!(s.spent(), (5, 1));
+    assert_eq!(result["cost"]["agentCalls"], json!(3));
+    assert_eq!(result["cost"]["paidAgentCalls"], json!(5));
     assert!(!s.has_logged("claude.2", "pid"));
 }
 
@@ -91,7 +91,8 @@ fn a_mistake_in_the_workflow_does_not_buy_its_answer_again() {
     s.flow(stages, "").exits(1).says("jev-planner rerun");
     s.run("resume").exits(1).says("not a number");
     s.write("flow.kdl", format!("workflow flow {{ {} }}", stages.replace(" | int", "")));
-    assert_eq!((s.ok("rerun").stdout.as_str(), s.spent()), ("# Plan of claude\n", (1, 0)));
+    assert_eq!(s.ok("rerun").stdout.as_str(), "# Plan of claude\n");
+    assert_eq!(s.spent(), (1, 0));
 }
 
 #[test]
@@ -101,7 +102,9 @@ fn a_finished_run_prints_its_result_and_leaves_an_edited_output_alone() {
     let first = s.read("out.json");
     s.write("out.json", "edited");
     s.uninstall("codex");
-    assert_eq!((s.ok("resume").stdout, s.read("out.json").as_str(), s.spent()), (first, "edited", (3, 1)));
+    assert_eq!(s.ok("resume").stdout, first);
+    assert_eq!(s.read("out.json").as_str(), "edited");
+    assert_eq!(s.spent(), (3, 1));
 }
 
 #[test]
@@ -141,10 +144,8 @@ fn a_question_with_nobody_to_ask_waits_for_an_answer() {
     s.run("resume --answer 'approve=revise:Drop step 4'").exits(1);
     has(&s.logged("codex.3", "prompt"), "Drop step 4");
     has(&s.ok("runs").stdout, "waiting");
-    assert_eq!(
-        (s.ok("resume --answer approve=approve").stdout.as_str(), s.spent()),
-        ("# Plan of codex\n", (4, 0))
-    );
+    assert_eq!(s.ok("resume --answer approve=approve").stdout.as_str(), "# Plan of codex\n");
+    assert_eq!(s.spent(), (4, 0));
 }
 
 #[test]
@@ -156,7 +157,8 @@ fn when_the_disk_fills_the_answer_is_shown_and_the_run_resumes() {
     let ran = finish(limited.spawn().unwrap()).exits(1);
     ran.says("the journal cannot be written").says("PAID FOR").says("jev-planner resume");
     assert_eq!(s.spent(), (2, 0));
-    assert_eq!((s.ok("resume").stdout.as_str(), s.spent()), ("done\n", (4, 0)));
+    assert_eq!(s.ok("resume").stdout.as_str(), "done\n");
+    assert_eq!(s.spent(), (4, 0));
 }
 
 /// The result, without what depends on time or on the calls that were interrupted.
@@ -246,7 +248,8 @@ fn a_run_goes_on_in_its_own_repository_or_not_at_all() {
     }
     other.refused(&format!("resume --max-calls 9 {}/../away", ours.repo.display()), "--cwd");
     other.ok(&format!("resume --max-calls 9 {}/kept/one", ours.repo.display()));
-    assert!(ours.repo.join("PLAN.md").exists() && !other.repo.join("PLAN.md").exists());
+    assert!(ours.repo.join("PLAN.md").exists());
+    assert!(!other.repo.join("PLAN.md").exists());
     ours.ok("resume --max-calls 9 ../away");
     ours.ok("resume ../away").says("(balanced: Add rate limiting) has finished already");
 }

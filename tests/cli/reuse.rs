@@ -33,7 +33,8 @@ fn another_model_in_a_clis_own_settings_buys_new_answers() {
     s.ok("rerun").says("reused 1 call, paid for 1");
     s.write("../home/.claude/settings.json", json!({"model": "other"}).to_string());
     s.ok("rerun").says("reused 1 call, paid for 1");
-    assert!(s.has_logged("codex.2", "pid") && s.has_logged("claude.2", "pid"));
+    assert!(s.has_logged("codex.2", "pid"));
+    assert!(s.has_logged("claude.2", "pid"));
 }
 
 #[test]
@@ -102,7 +103,8 @@ fn a_runs_own_sources_and_outputs_make_nothing_stale() {
         let mut rerun = s.command("rerun");
         finish(rerun.stdout(fs::File::create(s.repo.join("out.txt")).unwrap()).spawn().unwrap()).exits(0);
     }
-    assert_eq!((s.read("out.txt").as_str(), s.spent()), ("Now # Plan of claude\n", (1, 0)));
+    assert_eq!(s.read("out.txt").as_str(), "Now # Plan of claude\n");
+    assert_eq!(s.spent(), (1, 0));
 }
 
 #[test]

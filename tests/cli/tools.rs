@@ -37,10 +37,8 @@ fn results(request: &Request) -> Vec<String> {
 fn results_of(s: &Sandbox, calls: Vec<(&'static str, Value)>) -> Vec<String> {
     s.server.on("/moonshot", move |_| calling(&calls)).on("/moonshot", |_| saying("Done"));
     let result = s.flow(ONE_CALL, "-a kimi --json --verbose").exits(0).says("[kimi] read_file").json();
-    assert_eq!(
-        (&result["cost"]["agentCalls"], &result["cost"]["usage"]["inputTokens"]),
-        (&json!(1), &json!(200))
-    );
+    assert_eq!(result["cost"]["agentCalls"], json!(1));
+    assert_eq!(result["cost"]["usage"]["inputTokens"], json!(200));
     results(&s.server.requests("/moonshot")[1])
 }
 
@@ -132,7 +130,8 @@ fn what_a_server_wants_back_is_sent_back_in_later_turns_too() {
     ];
     s.server.on("/moonshot", move |_| deltas(&pieces, "stop")).on("/moonshot", |_| saying("It is final."));
     let ran = s.flow(&ONE_CALL.replace("\n", "\nask b text=More\n"), "-a kimi").exits(0);
-    assert!(ran.stdout.starts_with("# Plan") && ran.stdout.ends_with("It is final.\n"));
+    assert!(ran.stdout.starts_with("# Plan"));
+    assert!(ran.stdout.ends_with("It is final.\n"));
     let last = s.server.requests("/moonshot").remove(2);
     let calling = &last.body["messages"][2];
     assert_eq!(
@@ -143,10 +142,8 @@ fn what_a_server_wants_back_is_sent_back_in_later_turns_too() {
         ],
         [&json!([1, 2]), &json!(""), &json!("SIGNED")]
     );
-    assert_eq!(
-        (results(&last), &last.body["messages"][4]["content"]),
-        (vec!["src/api.py:1: SOURCE = 1\n".into()], &json!("It is final."))
-    );
+    assert_eq!(results(&last), ["src/api.py:1: SOURCE = 1\n"]);
+    assert_eq!(last.body["messages"][4]["content"], json!("It is final."));
 }
 
 #[test]
@@ -191,7 +188,8 @@ fn a_model_that_refuses_tools_gets_the_snapshot_once_and_for_all() {
             None => saying("Done"),
         });
         let ran = s.flow("ask a text=One\nask b text=Two\nfinish f", "-a kimi").exits(0);
-        assert_eq!((ran.stderr.matches("takes no tools").count(), s.spent()), (1, (3, 0)));
+        assert_eq!(ran.stderr.matches("takes no tools").count(), 1);
+        assert_eq!(s.spent(), (3, 0));
         has(&s.server.requests("/moonshot")[2].body.to_string(), "cannot open");
     }
 }

@@ -213,9 +213,7 @@ fn neither_progress_nor_json_can_command_a_ci_runner() {
     );
     assert_eq!(ran.json()["output"], forged);
     for log in [&ran.stdout, &ran.stderr] {
-        assert!(
-            !log.contains("##[") && !log.lines().any(|line| line.trim_start().starts_with("::")),
-            "{log}"
-        );
+        assert!(!log.contains("##["), "{log}");
+        assert!(!log.lines().any(|line| line.trim_start().starts_with("::")), "{log}");
     }
 }

@@ -87,15 +87,15 @@ fn edits_during_a_run_stay_apart_but_a_programs_work_is_seen() {
 fn resume_goes_on_in_the_runs_own_view() {
     let s = Sandbox::new();
     s.run("--max-calls 2 TASK").exits(1);
-    assert!(is_private(&views(&s)[0]) && is_private(&s.runs()[0]));
+    assert!(is_private(&views(&s)[0]));
+    assert!(is_private(&s.runs()[0]));
     s.write("src/api.py", "SOURCE = 2\n");
     s.step("codex.2", "cat src/api.py >$call/read");
     let result = s.ok("resume --max-calls 9 --json").says("src/api.py").json();
-    assert_eq!(
-        (s.logged("codex.2", "read").as_str(), result["cost"].get("staleCalls")),
-        ("SOURCE = 1\n", None)
-    );
-    assert_eq!((s.logged("codex.2", "folder"), views(&s).len()), (s.logged("codex.1", "folder"), 0));
+    assert_eq!(s.logged("codex.2", "read").as_str(), "SOURCE = 1\n");
+    assert_eq!(result["cost"].get("staleCalls"), None);
+    assert_eq!(s.logged("codex.2", "folder"), s.logged("codex.1", "folder"));
+    assert_eq!(views(&s).len(), 0);
 }
 
 #[test]
