@@ -52,38 +52,22 @@ impl Rehearsed {
         workspace: &Workspace,
     ) -> Option<Self> {
         let mut names = usual.names();
-        let add = |names: &mut Vec<String>, name: String| {
-            if check_agent_name(&name).is_ok() && !names.contains(&name) && names.len() < 4 * MANY_AGENTS {
-                names.push(name);
-            }
-        };
-        for name in named.iter() {
-            add(&mut names, name.clone());
-        }
+        add_names(&mut names, named.iter().cloned());
         let fewest = names.len();
-        let defaults = program
-            .workflows
-            .iter()
-            .flat_map(|workflow| &workflow.params)
-            .filter_map(|param| param.default.as_ref());
-        let defaults = defaults
-            .filter_map(|default| default.eval(&|_| None).ok())
-            .flat_map(|default| value::arguments(&default));
-        for word in defaults.chain(settings.values().cloned()) {
-            add(&mut names, word);
-        }
-        for number in names.len()..MANY_AGENTS {
-            add(&mut names, format!("agent{}", number + 1));
-        }
+        add_names(&mut names, words_of_params(program, settings));
+        let numbered = (names.len()..MANY_AGENTS).map(|number| format!("agent{}", number + 1));
+        add_names(&mut names, numbered);
 
         let with = |count: usize, earlier: &[Finding]| {
             Self::new(program, settings, made_up(&names[..count], usual, workspace)?, earlier)
         };
         let mut first = (fewest..=names.len()).chain(1..fewest).find_map(|count| with(count, &[]))?;
         let findings = &mut first.rehearsal.findings;
-        let more = first.job.setup.roster.agents.len() + 1..=names.len();
-        let Some(wider) = more.rev().filter(|_| !findings.is_empty()).find_map(|count| with(count, findings))
-        else {
+        if findings.is_empty() {
+            return Some(first);
+        }
+        let larger_counts = first.job.setup.roster.agents.len() + 1..=names.len();
+        let Some(wider) = larger_counts.rev().find_map(|count| with(count, findings)) else {
             return Some(first);
         };
         if findings.iter().any(|finding| finding.is_certain) {
@@ -115,6 +99,29 @@ impl Rehearsed {
         };
         self.rehearsal.findings.into_iter().map(with_scenario).collect()
     }
+}
+
+/// Adds those that can name an agent, and do not yet.
+fn add_names(names: &mut Vec<String>, candidates: impl IntoIterator<Item = String>) {
+    for name in candidates {
+        if check_agent_name(&name).is_ok() && !names.contains(&name) && names.len() < 4 * MANY_AGENTS {
+            names.push(name);
+        }
+    }
+}
+
+/// The words in the params' defaults and settings, any of which may be meant as an agent.
+fn words_of_params(program: &Program, settings: &IndexMap<String, String>) -> Vec<String> {
+    let mut words = Vec::new();
+    for param in program.workflows.iter().flat_map(|workflow| &workflow.params) {
+        if let Some(default) = &param.default
+            && let Ok(default) = default.eval(&|_| None)
+        {
+            words.extend(value::arguments(&default));
+        }
+    }
+    words.extend(settings.values().cloned());
+    words
 }
 
 fn spec(provider: &str, name: &str) -> String {

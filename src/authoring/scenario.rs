@@ -67,9 +67,11 @@ pub fn stage(
     // The script has verdicts, not an agent's words for them.
     selection.roster.judge = None;
     scenario.check(&file.yaml, &selection.program, &selection.roster)?;
-    selection.warnings.extend(
-        (count > 1).then(|| format!("{} holds {count} scenarios; this is the first", file.yaml.source.name)),
-    );
+    if count > 1 {
+        selection
+            .warnings
+            .push(format!("{} holds {count} scenarios; this is the first", file.yaml.source.name));
+    }
     Ok(Staged { workspace, selection, scenario })
 }
 

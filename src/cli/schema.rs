@@ -88,7 +88,9 @@ fn language_schema() -> String {
             ));
         }
         lines.extend(rule.slots().map(property));
-        lines.extend(rule.any_props.then(|| "other-props-allowed #true".into()));
+        if rule.any_props {
+            lines.push("other-props-allowed #true".into());
+        }
         if !rule.children.is_empty() {
             lines.push("children {".into());
             lines.extend(

@@ -44,7 +44,9 @@ fn with_backslashes_escaped(text: &str) -> Option<(String, usize)> {
             _ if next.is_whitespace() || "0123456789,:+-.Etruefalsn".contains(next) => {}
             _ => return None,
         }
-        escaped.extend((next != '"').then_some(next));
+        if next != '"' {
+            escaped.push(next);
+        }
         rest = &rest[length..];
         if depth == 0 && !next.is_whitespace() {
             return Some((escaped, text.len() - rest.len()));

@@ -167,7 +167,9 @@ impl Shape {
                     let value = match object.get(&field.name).or_else(alike).filter(|json| !json.is_null()) {
                         Some(json) => field.shape.convert(json, &path, roster, problems),
                         None => {
-                            problems.extend((!field.optional).then(|| format!("`{path}` is missing")));
+                            if !field.optional {
+                                problems.push(format!("`{path}` is missing"));
+                            }
                             ().into()
                         }
                     };

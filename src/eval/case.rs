@@ -86,7 +86,9 @@ impl Evaluator<'_> {
             baseline.map(|baseline| i8::from(is_there(graded)) - i8::from(is_there(baseline)));
         let rival = baseline.filter(|baseline| is_there(baseline));
         if !is_there(graded) || (case.diff.is_empty() && rival.is_none()) {
-            graded.scores.extend((!case.diff.is_empty()).then_some((Score::Coverage, 0.0)));
+            if !case.diff.is_empty() {
+                graded.scores.insert(Score::Coverage, 0.0);
+            }
             return Ok(());
         }
         let nameless = |run: &Graded| grading::without_names(&run.output, &self.suite.variants, &case.task);

@@ -103,7 +103,9 @@ fn work(may_call: bool) -> impl Strategy<Value = Work> {
         work("set s@", r#"let flag "{{ run.judge_calls is odd }}"; let level "{{ level + 1 }}""#),
         work("judge s@ into=w", r#"state task; noul each_one "?" each="{{ plans }}" as=p"#),
     ];
-    fixed.extend(may_call.then(|| work(r#"call s@ workflow="part.kdl""#, "with level; keep plans flag")));
+    if may_call {
+        fixed.push(work(r#"call s@ workflow="part.kdl""#, "with level; keep plans flag"));
+    }
     prop_oneof![
         1 => asked().prop_map(move |asked| panel(asked, "")),
         2 => (asked(), quorum()).prop_map(move |(asked, quorum)| panel(asked, &quorum)),

@@ -117,9 +117,9 @@ impl Printed {
         match &expr.kind {
             Kind::Const(value) => {
                 let is_short = value.as_str().is_some_and(|text| text.len() <= LONGEST_LITERAL);
-                self.literals.extend(
-                    (is_short || value.is_number()).then(|| Constant { value: value.clone(), against: None }),
-                );
+                if is_short || value.is_number() {
+                    self.literals.push(Constant { value: value.clone(), against: None });
+                }
                 value.as_str().map_or_else(|| format!("({value})"), quote)
             }
             Kind::Name(name) => {
@@ -170,7 +170,9 @@ impl Printed {
                 format!("{}|{mark}_there({})", self.filter(subject, apply, &mark), quote(&apply.name.text))
             }
             Kind::Test(subject, apply) => {
-                self.names.extend((apply.name.text == "seen").then(|| conversation::NAME.into()));
+                if apply.name.text == "seen" {
+                    self.names.insert(conversation::NAME.into());
+                }
                 format!("({} is {mark}{})", self.subject(subject, apply), self.apply(apply))
             }
             Kind::Call(apply) => format!("{mark}{}", self.apply(apply)),

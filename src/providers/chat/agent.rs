@@ -151,7 +151,9 @@ impl ChatAgent {
             ("stream".into(), true.into()),
             ("stream_options".into(), json!({"include_usage": true})),
         ]);
-        body.extend(has_tools.then(|| ("tools".into(), tools::DEFINITIONS.clone())));
+        if has_tools {
+            body.insert("tools".into(), tools::DEFINITIONS.clone());
+        }
         body.extend(self.chat.body.clone());
         body.extend(self.chat.effort_field.clone().zip(effort.map(Json::from)));
         body.retain(|_, value| !value.is_null());

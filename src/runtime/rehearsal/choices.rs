@@ -61,7 +61,9 @@ impl Chooser {
         } else {
             self.given.get(&key).copied().unwrap_or(0)
         } % count;
-        self.picks.extend((pick > 0).then_some((key, pick)));
+        if pick > 0 {
+            self.picks.insert(key, pick);
+        }
         pick
     }
 

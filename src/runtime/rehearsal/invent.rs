@@ -185,9 +185,9 @@ impl<'a> Inventor<'a> {
                     let is_there = !field.optional
                         || self
                             .one_of(&format!("{part}?"), &[true, false], |_| format!("leaves out `{part}`"));
-                    record.extend(
-                        is_there.then(|| (field.name.clone(), self.value(&field.shape, &part, turn))),
-                    );
+                    if is_there {
+                        record.insert(field.name.clone(), self.value(&field.shape, &part, turn));
+                    }
                 }
                 record.into()
             }

@@ -52,7 +52,9 @@ impl Material {
         {
             forgiving
                 .extend(panel.quorum.iter().filter(|quorum| quorum.drop_failures).map(|_| stage.clone()));
-            impatient.extend((panel.quorum.is_some() || panel.accept.is_some()).then(|| stage.clone()));
+            if panel.quorum.is_some() || panel.accept.is_some() {
+                impatient.insert(stage.clone());
+            }
         }
         let is_telling = |literal: &Value| {
             literal.is_number() || literal.as_str().is_some_and(|text| text.contains(char::is_alphanumeric))

@@ -40,7 +40,9 @@ impl<'a> DrawnTree<'a> {
             // One name that the repository lacks may be the project's own.
             let counts =
                 is_folder && super::words::is_relative(top) && (top.contains('/') || has_folder(top));
-            self.above.extend(counts.then_some((None, top)));
+            if counts {
+                self.above.push((None, top));
+            }
         }
         self.above.retain(|(above, _)| *above < Some(column));
         self.above.truncate(64);

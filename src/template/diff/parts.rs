@@ -120,7 +120,9 @@ impl Cutter {
                 self.body.text += &format!("{number:>4} {sign}{}\n", piece.0);
                 if let Some(lines) = self.body.hunks.last_mut().filter(|_| *sign != '-') {
                     lines.end = new;
-                    lines.added.extend((*sign == '+').then_some(new));
+                    if *sign == '+' {
+                        lines.added.push(new);
+                    }
                 }
                 rest = piece.1;
                 if rest.is_empty() {

@@ -70,7 +70,9 @@ pub fn place(words: &str, files: Vec<Value>) -> Result<Value, Error> {
             let start = number("start").unwrap_or(1);
             let end = number("end").unwrap_or(0);
             let line = wanted.or(number("added.0")).unwrap_or(start);
-            lines.extend((start <= end).then(|| line.clamp(start, end)));
+            if start <= end {
+                lines.push(line.clamp(start, end));
+            }
         }
     }
     let line = lines.into_iter().min_by_key(|line| wanted.map_or(0, |wanted| wanted.abs_diff(*line)));

@@ -23,7 +23,9 @@ pub fn pack(items: Vec<Value>, size: usize, field: Option<&str>) -> Result<Vec<V
         let mut filled = measures[start].0;
         let mut cuts = Vec::new();
         while let Some((length, rank)) = measures.get(end) {
-            cuts.extend((filled >= size / 2).then_some((rank, end)));
+            if filled >= size / 2 {
+                cuts.push((rank, end));
+            }
             if filled + length > size {
                 end = cuts.iter().max().map_or(end, |(_, cut)| *cut);
                 break;

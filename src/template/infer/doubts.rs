@@ -130,9 +130,11 @@ impl Infer<'_> {
         };
         // A param at the end of its range is a way to switch a gate off.
         let is_literal = self.origin.snippet(at).parse::<f64>().is_ok();
-        let is_above = symbol.starts_with('>') == is_on_the_left;
+        let asks_for_more = symbol.starts_with('>') == is_on_the_left;
         let is_strict = symbol.len() == 1;
-        if is_literal && *bar == if is_above == is_strict { *top } else { 0.0 } {
+        // Nothing is above the top or below 0, and everything is at most the top and at least 0.
+        let end_of_the_scale = if asks_for_more == is_strict { *top } else { 0.0 };
+        if is_literal && *bar == end_of_the_scale {
             self.foregone(
                 at,
                 !is_strict,

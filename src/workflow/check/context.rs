@@ -35,7 +35,9 @@ impl<'a> Context<'a> {
     /// What params, `require`s and `var`s can see.
     pub fn start(&mut self, workflow: &Workflow) {
         self.built_in.insert("task", Type::text());
-        self.built_in.extend(workflow.reads_the_budget().then(|| (budget::NAME, budget::of_type())));
+        if workflow.reads_the_budget() {
+            self.built_in.insert(budget::NAME, budget::of_type());
+        }
         self.built_in.extend(BUILT_IN_NAMES.iter().filter_map(|name| Some((*name, Roster::type_of(name)?))));
         if self.watcher.is_some() {
             for name in workflow.variables() {

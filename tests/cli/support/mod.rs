@@ -124,10 +124,9 @@ impl Sandbox {
             let path =
                 if prefix == "TYPESAFE" { String::new() } else { format!("/{}", prefix.to_lowercase()) };
             env.insert(format!("{prefix}_BASE_URL"), format!("{}{path}", server.url));
-            env.extend(
-                (prefix != "OLLAMA")
-                    .then(|| (format!("{prefix}_API_KEY"), format!("{prefix}-secret-0123456789"))),
-            );
+            if prefix != "OLLAMA" {
+                env.insert(format!("{prefix}_API_KEY"), format!("{prefix}-secret-0123456789"));
+            }
         }
         let sandbox = Self { _root: root, repo, home, server, env };
         sandbox.write("README.md", "# Shop\nREADME TEXT\n");
