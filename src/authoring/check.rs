@@ -53,7 +53,7 @@ pub struct Check<'a> {
     workspace: &'a Workspace,
     compiler: &'a Compiler<'a>,
     roster: Roster,
-    /// Of all the workflows so far.
+    /// The params of all the workflows so far.
     params: Vec<String>,
     gaps: Vec<String>,
 }

@@ -38,7 +38,7 @@ impl Problems {
 }
 
 impl Problem {
-    /// For a log.
+    /// The problem in one line, as a log wants it.
     pub fn line(&self) -> String {
         format!("{}: {}; {}", self.span.place(), one_line(&self.message, 400), one_line(&self.help.text, 300))
     }

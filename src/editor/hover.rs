@@ -11,7 +11,7 @@ use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::sources::Compiler;
 use crate::workflow::{Inputs, grammar};
 
-/// Of records within records.
+/// A type is shown down to this many records within records.
 const DEEPEST_SHOWN: usize = 3;
 
 impl Editor {

@@ -16,7 +16,7 @@ pub struct Symbol {
     pub role: Role,
     /// The node that declares it, such as `ask`.
     pub node: String,
-    /// Of its name.
+    /// Where its name stands.
     pub span: Span,
     pub extent: Range<usize>,
     pub children: Vec<Symbol>,

@@ -12,7 +12,7 @@ const AMBIGUOUS: &str =
     "it has several JSON blocks of that shape, which differ, so it is not clear which is the answer";
 
 pub struct Expected<'a> {
-    /// Of its text, or of the text before its block.
+    /// These check its text, or the text before its block.
     pub checks: &'a [Assertion],
     pub block: Option<ExpectedBlock<'a>>,
     pub scope: Scope<'a>,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-/// As deep as serde_json goes.
+/// serde_json goes no deeper either.
 const DEEPEST: usize = 128;
 
 /// The value at the start of `text`, and how much of the text it takes up.

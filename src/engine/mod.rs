@@ -53,7 +53,7 @@ pub use protocol::*;
 pub use rules::Rules;
 pub use shape::{Shape, same_word};
 
-/// Of what a run records and saves.
+/// The most bytes that a run may record and save.
 pub const LARGEST_RUN: usize = 512 * crate::text::MIB;
 pub const RUN_TOO_LARGE: &str = "the run has reached the limit of 512 MiB for its journal and saved files";
 

@@ -20,7 +20,7 @@ use crate::text::{self, LARGEST_TEXT, as_typed, suggest};
 
 const SEE_THE_MANUAL: &str = "docs/evaluation.md describes the file";
 const GRADER: &str = "builtin:lib/grade";
-/// In characters. The judge could not take more.
+/// The judge could not take more characters than this.
 const LONGEST_DIFF: usize = 300_000;
 const MOST_FILES_IN_A_DIFF: usize = 500;
 

@@ -46,7 +46,7 @@ impl Attempted {
 
 pub struct Delivery {
     pub result: RunResult,
-    /// As it is printed.
+    /// The result as it is printed.
     pub text: String,
     /// The output file, and whether it could be written.
     pub file: Option<(PathBuf, io::Result<()>)>,
@@ -63,7 +63,7 @@ pub fn printed(result: &RunResult, json: bool) -> String {
     }
 }
 
-/// Of a text as it is written to an output file.
+/// The hash of a text as it is written to an output file.
 pub fn content_hash(text: &str) -> String {
     sha256([printable(text).as_bytes()])
 }

@@ -33,7 +33,7 @@ use crate::syntax::on_large_stack;
 pub struct Planner {
     cast: Cast,
     place: WorkspaceChoices,
-    /// For a rerun.
+    /// Only a rerun heeds this and the next.
     stages_to_repeat: Vec<String>,
     is_offline: bool,
     settings: RunSettings,

@@ -6,7 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 
-/// As many as Linux follows.
+/// Linux follows no more links than this either.
 const MOST_LINKS: usize = 40;
 
 /// Where a path leads, and by which links.

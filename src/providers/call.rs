@@ -35,7 +35,7 @@ pub trait Judge: Send + Sync {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum CallError {
-    /// With the reason to show.
+    /// The call failed, and this reason is shown.
     Failed(String),
     /// The conversation cannot be continued. The run asks again with a whole prompt.
     ConversationLost,

@@ -26,7 +26,7 @@ pub struct ProgramOutput {
 /// A program that is there, is new enough and meets its entry's `require`s.
 pub struct Installed {
     pub program: PathBuf,
-    /// As it prints it, if it was asked.
+    /// The version that the program prints, if it was asked.
     pub version: Option<String>,
     pub keys: Vec<String>,
     pub facts: Facts,

@@ -3,7 +3,7 @@
 use crate::engine::Reply;
 use crate::text::LARGEST_TEXT;
 
-/// In characters. Less than this is a remark between two tool calls.
+/// A message of fewer characters is a remark between two tool calls.
 const SUBSTANTIAL: usize = 200;
 
 /// What an agent has said in a turn, between its uses of tools.

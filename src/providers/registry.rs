@@ -15,7 +15,7 @@ use crate::text::suggest;
 
 pub struct Registry {
     providers: IndexMap<String, Provider>,
-    /// Of providers that were redefined too: their keys may still be in the environment.
+    /// This has those of redefined providers too, since their keys may still be in the environment.
     key_variables: Vec<String>,
 }
 

@@ -77,7 +77,7 @@ impl CallRecord {
         matches!(self.end(), CallEnd::Answered | CallEnd::Reused)
     }
 
-    /// In this run.
+    /// The time that it took in this run, which is none for a reused answer.
     pub fn duration(&self) -> u64 {
         self.ended.unwrap_or(0).saturating_sub(self.started.at)
     }

@@ -210,7 +210,7 @@ pub enum State {
     Interrupted,
     /// At its budget or a limit, or at a call that `--offline` would not pay for.
     Stopped,
-    /// For a person's answer.
+    /// It waits for a person's answer.
     Waiting,
 }
 

@@ -69,7 +69,7 @@ impl Writable {
         &self.real
     }
 
-    /// Of what it holds now, if it is a file.
+    /// The hash of what it holds now, if it is a file.
     pub fn hash(&self) -> Option<String> {
         let content = self.real.is_file().then(|| self.content())?;
         content.ok()?.map(|content| sha256([content]))

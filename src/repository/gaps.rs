@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::text::one_line;
 
-/// Of each kind.
+/// So many paths are named for each kind of gap.
 const MOST_NAMED: usize = 3;
 
 /// What git ignores and the private names are no gaps, since everyone expects those to be hidden.

@@ -12,7 +12,7 @@ const PLAIN_DIFF: [&str; 6] =
 
 pub struct Commit {
     pub id: String,
-    /// With the address.
+    /// The author's name and address.
     pub author: String,
     pub message: String,
 }

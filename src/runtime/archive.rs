@@ -16,7 +16,7 @@ use crate::record::folder::{RunFolder, WriteReport};
 pub struct Archive {
     folder: Option<Arc<Mutex<RunFolder>>>,
     pub path: Option<PathBuf>,
-    /// For the run's processes.
+    /// What the run's processes carry in their environment, so that strays can be found.
     pub marks: Vec<String>,
     /// Why the journal cannot be written, while it cannot.
     pub trouble: Option<String>,
@@ -46,7 +46,7 @@ impl Archive {
         }
     }
 
-    /// For a caller that is on no runtime.
+    /// As `write`, but it blocks the caller.
     pub fn write_now(&mut self, recorder: &mut Recorder) {
         let Some(folder) = self.folder.clone() else { return };
         let report = locked(&folder).write(recorder.take_batch());

@@ -123,7 +123,7 @@ impl Located {
     }
 }
 
-/// For saying which run was taken.
+/// Words that tell the user which run was taken.
 pub fn described(header: &Header, folder: &Path) -> String {
     format!("{} ({}: {})", shown(folder), one_line(&header.workflow, 30), header.title(60))
 }

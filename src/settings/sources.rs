@@ -30,7 +30,7 @@ pub struct PromptsFolder {
 pub struct Lead {
     /// The real path of the file that named it.
     from: Option<PathBuf>,
-    /// As it was named.
+    /// Its path as it was named, with any links in it.
     pub to: PathBuf,
 }
 

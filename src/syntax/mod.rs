@@ -18,7 +18,7 @@ pub use stack::on_large_stack;
 #[derive(Debug)]
 pub struct Node {
     pub name: String,
-    /// Of the name.
+    /// Where the name stands.
     pub span: Span,
     pub args: Vec<Literal>,
     pub props: Vec<Property>,

@@ -52,7 +52,7 @@ fn context(used: &BTreeSet<String>, names: Names) -> Value {
 pub struct Failed {
     pub kind: FaultKind,
     pub reason: String,
-    /// Of the source, from 1.
+    /// The line of the source, counted from 1.
     pub line: Option<usize>,
 }
 

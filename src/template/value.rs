@@ -36,7 +36,7 @@ pub fn text(value: &Value) -> String {
     }
 }
 
-/// For messages.
+/// A value in a few words, for a message.
 pub fn brief(value: &Value) -> String {
     if value.is_none() { "none".into() } else { crate::text::one_line(&json(value).to_string(), 60) }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 pub const MIB: usize = 1 << 20;
-/// Of a task, a file that `read` reads, and an answer.
+/// The most bytes in a task, in a file that `read` reads, or in an answer.
 pub const LARGEST_TEXT: usize = 16 * MIB;
 
 pub const NOT_TEXT: &str = "it is not UTF-8 text; save it as UTF-8";

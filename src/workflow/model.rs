@@ -207,7 +207,7 @@ pub struct Ask {
     pub prompt: Arc<Term>,
     pub audience: Audience,
     pub returns: Option<Returns>,
-    /// Of the answer's text.
+    /// These check the answer's text.
     pub checks: Vec<Assertion>,
     pub review_effort: bool,
     pub fresh_session: bool,

@@ -10,7 +10,7 @@ use crate::settings::sources::LARGEST_FILE;
 
 /// Paths are given from the folder.
 pub struct Copies {
-    /// As it was typed.
+    /// The folder, as it was typed.
     pub folder: PathBuf,
     repository: Repository,
 }

@@ -20,7 +20,7 @@ pub struct Stamp {
 
 #[derive(Deserialize, Serialize)]
 pub struct Original {
-    /// Of the release that wrote it.
+    /// The release that wrote it.
     pub version: String,
     pub text: String,
 }

@@ -11,7 +11,7 @@ use crate::record::{CallRecord, RunRecord};
 use crate::template::{Value, value};
 use crate::text::duration;
 
-/// Of all prompts and answers together.
+/// The most characters shown of all prompts and answers together.
 const ALL_TEXTS: usize = 10_000_000;
 
 /// The calls that the run's length comes from: the last to end, the one that it had to wait for, and so on.

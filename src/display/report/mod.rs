@@ -19,7 +19,7 @@ use crate::template::value;
 use crate::text::{as_typed, duration, one_line, plural, some_of};
 
 pub use crate::record::folder::REPORT_NAME as FILE_NAME;
-/// Of one prompt or answer; the journal has the rest.
+/// The most characters shown of one prompt or answer. The journal has the rest.
 const LONGEST_TEXT: usize = 200_000;
 const MOST_CALLS: usize = 2000;
 

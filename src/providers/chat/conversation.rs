@@ -13,7 +13,7 @@ const DROPPED: &str = "[This result was dropped to make room.]";
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TurnMemory {
-    /// Of its answer.
+    /// The reasoning that came with its answer.
     pub reasoning: Option<String>,
     /// Its tool calls and their results.
     pub steps: Vec<Json>,

@@ -18,7 +18,7 @@ const LINES_PER_PAGE: usize = 500;
 const MATCHES_PER_PAGE: usize = 100;
 /// So many are searched side by side, before asking whether the page is full.
 const FILES_PER_BATCH: usize = 1024;
-/// In characters.
+/// Longer lines are cut to this many characters.
 const LONGEST_LINE: usize = 2000;
 const LONGEST_MATCH: usize = 300;
 

@@ -28,7 +28,7 @@ const TIME_PER_ATTEMPT: Duration = Duration::from_secs(120);
 /// 32k tokens at 2.3 characters each, less room for a question.
 const USUAL_CONTEXT: usize = 68_000;
 
-/// As TypeSafe and Ollama word it.
+/// How TypeSafe and Ollama say that a ballot is too large.
 const OVERFLOWS: [&str; 2] = ["max_tokens_exceeded", "input is never truncated"];
 
 pub struct Jev {

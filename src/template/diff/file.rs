@@ -11,7 +11,7 @@ pub const STATUSES: [&str; 5] = ["added", "deleted", "modified", "renamed", "cop
 
 pub struct ChangedFile {
     pub path: String,
-    /// Of a file that was renamed or copied.
+    /// The earlier path of a file that was renamed or copied.
     pub old_path: Option<String>,
     pub status: &'static str,
     /// What it has become, if that is not a plain file as before.

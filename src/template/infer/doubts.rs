@@ -10,7 +10,7 @@ use crate::text::{Hint, suggest};
 
 pub(super) type Side<'a> = (&'a Type, &'a Range<usize>);
 
-/// As `eject --update` writes it.
+/// The line with which `eject --update` begins a conflict.
 const CONFLICT: &str = "<<<<<<< ours";
 pub(super) const NAME_THE_OPTIONS: &str =
     "name the options that you mean: `severity in ['high', 'critical']`";

@@ -23,7 +23,7 @@ use crate::syntax::Node;
 use crate::template::Constant;
 pub use parts::{Findings, Parts};
 
-/// Of calls, includes and prompt includes together.
+/// The most files in a chain of calls, includes and prompt includes.
 const LONGEST_CHAIN: usize = 16;
 
 struct Builder<'a> {

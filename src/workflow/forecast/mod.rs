@@ -63,7 +63,7 @@ type Endings = IndexMap<Estimate, CostRange>;
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Knowledge {
     known: Known,
-    /// Of the stages that are capped, or whose visits are read.
+    /// Visits are counted only for the stages that are capped, or whose visits are read.
     visits: BTreeMap<String, u64>,
 }
 
