@@ -183,7 +183,7 @@ fn a_closed_stdout_or_stderr_is_no_crash() {
     for line in ["--verbose TASK", "explain", "check ultra", "man"] {
         let mut child = s.start(line);
         (child.stdout, child.stderr) = (None, None);
-        assert_eq!(child.wait().unwrap().code(), Some(0), "{line}");
+        assert_eq!(exit_code(&mut child), 0, "{line}");
     }
 }
 

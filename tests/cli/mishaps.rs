@@ -24,8 +24,10 @@ fn an_answer_that_came_while_the_run_was_suspended_is_no_timeout() {
     assert_eq!(finish(child).exits(0).stdout, "# Plan of claude\n");
 }
 
-#[test]
-fn a_hang_up_stops_the_agents_unless_it_was_ignored() {
+#[tokio::test]
+async fn a_hang_up_stops_the_agents_unless_it_was_ignored() {
+    // Under `nohup` a child would ignore the signal too. It inherits no handler, so this gives it the default.
+    let _handler = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).unwrap();
     for (trap, code) in [("", 130), ("trap '' HUP;", 0)] {
         let s = Sandbox::new();
         s.write("w.kdl", ONE_CALL);

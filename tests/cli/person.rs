@@ -45,7 +45,7 @@ fn at_a_terminal(stages: &str, replies: &[(&str, &str)]) -> (i32, String) {
         seen += screen.lock().unwrap()[seen..].find(cue).unwrap() + cue.len();
         keys.write_all(reply.as_bytes()).unwrap();
     }
-    let code = child.wait().unwrap().code().unwrap();
+    let code = exit_code(&mut child);
     reader.join().unwrap();
     (code, screen.lock().unwrap().clone())
 }

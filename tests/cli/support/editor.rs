@@ -127,7 +127,7 @@ impl Editor {
         self.request("shutdown", Value::Null).unwrap();
         self.notify("didClose", "flow.kdl");
         self.send(Notification::new("exit".into(), Value::Null));
-        self.server.wait().unwrap().code().unwrap()
+        super::exit_code(&mut self.server)
     }
 }
 

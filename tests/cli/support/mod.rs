@@ -9,8 +9,10 @@ use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub use server::*;
 
@@ -56,12 +58,31 @@ pub fn is_alive(pid: &str) -> bool {
     state.trim_ascii().first().is_some_and(|state| *state != b'Z')
 }
 
-pub fn signal(child: &Child, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
+pub fn signal(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
+}
+
+/// Runs `wait`, and kills the process if that takes longer than any test should.
+fn with_a_deadline<T>(process: Pid, wait: impl FnOnce() -> T) -> T {
+    let (done, watched) = mpsc::channel::<()>();
+    let watchdog = std::thread::spawn(move || {
+        let is_late = watched.recv_timeout(Duration::from_secs(240)) == Err(RecvTimeoutError::Timeout);
+        is_late && kill_process(process, Signal::KILL).is_ok()
+    });
+    let waited = wait();
+    drop(done);
+    assert!(!watchdog.join().unwrap(), "the process did not end");
+    waited
+}
+
+/// For a child whose output is read elsewhere.
+pub fn exit_code(child: &mut Child) -> i32 {
+    let status = with_a_deadline(Pid::from_child(child), || child.wait().unwrap());
+    status.code().unwrap_or(-1)
 }
 
 pub fn finish(child: Child) -> Ran {
-    let output = child.wait_with_output().unwrap();
+    let output = with_a_deadline(Pid::from_child(&child), || child.wait_with_output().unwrap());
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     lacks(&stderr, "panicked");
     Ran { code: output.status.code().unwrap_or(-1), stdout, stderr }
