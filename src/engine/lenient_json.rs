@@ -91,3 +91,23 @@ fn ends_in_a_drive(text: &str) -> bool {
     let before = text.strip_suffix(':').and_then(|text| text.strip_suffix(|c: char| c.is_ascii_alphabetic()));
     before.is_some_and(|before| !before.ends_with(char::is_alphanumeric))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::read;
+
+    #[test]
+    fn a_slip_with_one_meaning_is_mended() {
+        assert_eq!(read(r#"{"a": [1,],} and words"#), Ok((json!({"a": [1]}), 12)));
+        assert_eq!(read(r#"["\d+"]"#).unwrap().0, json!([r"\d+"]));
+        assert_eq!(read("[\"one\ntwo\"]").unwrap().0, json!(["one\ntwo"]));
+    }
+
+    #[test]
+    fn a_backslash_with_two_meanings_is_refused() {
+        assert!(read(r#"["\b\d+"]"#).is_err());
+        assert!(read(r#"["C:\new\dir"]"#).is_err());
+    }
+}

@@ -87,3 +87,37 @@ fn stays_open(inner: &str, marks: &str, is_labelled: bool) -> bool {
     };
     !inner.lines().any(closes_it) && !fences.is_open()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::answer;
+
+    #[test]
+    fn thinking_is_taken_out() {
+        assert_eq!(answer("<think>Hm.</think>\n# Plan"), "# Plan");
+        assert_eq!(answer("Hm.</think>\n# Plan"), "# Plan");
+        assert_eq!(answer("<think>\nIt was cut off"), "");
+    }
+
+    #[test]
+    fn a_tag_that_is_only_mentioned_stays() {
+        for text in
+            ["Strip `</think>` from answers.", "```\n<think>a</think>\n```", "A <think> tag opens it."]
+        {
+            assert_eq!(answer(text), text);
+        }
+    }
+
+    #[test]
+    fn a_fence_around_a_whole_plan_goes() {
+        assert_eq!(answer("```markdown\n# Plan\n```"), "# Plan");
+        assert_eq!(answer("```\n# Plan\n```"), "# Plan");
+    }
+
+    #[test]
+    fn code_keeps_its_fences() {
+        for text in ["```sh\n# Build\nmake\n```", "```\n# One\n```\nand\n```\n# Two\n```"] {
+            assert_eq!(answer(text), text);
+        }
+    }
+}

@@ -52,3 +52,38 @@ impl Count {
         self.tokens < self.least || (fills_a_context && self.tokens < self.words * 5 / 4) || lost_a_turn
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn count(words: usize, tokens: u64) -> Count {
+        Count::new(&[serde_json::json!({"content": "limit ".repeat(words)})], "model", tokens)
+    }
+
+    #[test]
+    fn fewer_tokens_than_words_is_a_cut() {
+        assert!(count(3000, 1500).shows_a_cut(None));
+        assert!(!count(3000, 3100).shows_a_cut(None));
+    }
+
+    #[test]
+    fn a_power_of_two_is_a_cut_only_if_it_is_low_for_the_prompt() {
+        assert!(count(4000, 4096).shows_a_cut(None));
+        assert!(!count(2500, 4096).shows_a_cut(None));
+    }
+
+    #[test]
+    fn a_count_must_grow_with_the_conversation() {
+        let before = count(1000, 3000);
+        assert!(count(2000, 3100).shows_a_cut(Some(&before)));
+        assert!(!count(2000, 4500).shows_a_cut(Some(&before)));
+    }
+
+    #[test]
+    fn a_script_without_spaces_is_counted_by_its_characters() {
+        let messages = [serde_json::json!({"content": "限".repeat(3000)})];
+        assert!(Count::new(&messages, "model", 500).shows_a_cut(None));
+        assert!(!Count::new(&messages, "model", 1500).shows_a_cut(None));
+    }
+}
