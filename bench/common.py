@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -25,6 +26,8 @@ class Sample:
     code: int
     stdout: str
     stderr: str
+    cpu: float = 0
+    """In seconds, with that of the programs that it started."""
 
     def __str__(self) -> str:
         took = f"{self.seconds * 1000:.1f} ms" if self.seconds < 0.1 else f"{self.seconds:.2f} s"
@@ -57,7 +60,7 @@ class Scratch:
             raise SystemExit("GNU time is needed; install the package `time`")
         samples = []
         for _ in range(runs):
-            began = time.perf_counter()
+            began, cpu_before = time.perf_counter(), cpu_of_children()
             done = subprocess.run(
                 [gnu_time, "-f", "\n%M", *command] if memory else command,
                 cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900,
@@ -66,12 +69,22 @@ class Scratch:
             if done.returncode != expect:
                 raise SystemExit(f"{command} exited with {done.returncode}:\n{done.stderr[-2000:]}")
             mib = int(done.stderr.split()[-1]) / 1024 if memory else 0
-            samples.append(Sample(seconds, mib, done.returncode, done.stdout, done.stderr))
+            samples.append(Sample(seconds, mib, done.returncode, done.stdout, done.stderr, cpu_of_children() - cpu_before))
         return summary(samples)
 
 
+def cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def summary(samples: list[Sample]) -> Sample:
-    return replace(samples[-1], seconds=statistics.median(s.seconds for s in samples), mib=max(s.mib for s in samples))
+    return replace(
+        samples[-1],
+        seconds=statistics.median(s.seconds for s in samples),
+        cpu=statistics.median(s.cpu for s in samples),
+        mib=max(s.mib for s in samples),
+    )
 
 
 def build() -> None:
