@@ -68,7 +68,7 @@ impl GraphStage {
             },
         };
         let name = stage.name.text.clone();
-        let kind = stage.kind().into();
+        let kind = stage.kind();
         Self {
             name,
             kind,
@@ -118,7 +118,7 @@ fn summary(stage: &Stage) -> String {
             .map(|(_, code)| format!("exit {}", bare(code)))
             .unwrap_or_default(),
     };
-    one_line(&format!("{} {detail}", ActionKind::from(stage.kind()).name()), 120)
+    one_line(&format!("{} {detail}", stage.kind().name()), 120)
 }
 
 fn for_each(FanOut { each, limit, .. }: &FanOut) -> String {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use kdl::{KdlDocument, KdlEntry, KdlIdentifier, KdlValue};
 
 use super::{Literal, Node, Property};
-use crate::diagnostic::{Code, Problem, Source};
+use crate::diagnostic::{Code, Problems, Source};
 
 pub struct PlainCopy<'a> {
     source: &'a Arc<Source>,
@@ -52,7 +52,7 @@ impl<'a> PlainCopy<'a> {
         self.bytes[range].fill(b' ');
     }
 
-    pub fn parse(&self) -> Result<Vec<Node>, Problem> {
+    pub fn parse(&self) -> Result<Vec<Node>, Problems> {
         let document = KdlDocument::parse_v2(&String::from_utf8_lossy(&self.bytes)).map_err(|error| {
             let start = error.diagnostics.first().map_or(0, |first| first.span.offset());
             let start = self.source.text.floor_char_boundary(start);

@@ -87,8 +87,8 @@ pub fn parse_mending(source: &Arc<Source>) -> Result<(Vec<Node>, Problems), Prob
     }
     match scan.copy.parse() {
         Ok(nodes) => Ok((nodes, scan.problems)),
-        Err(problem) => {
-            scan.problems.extend(problem.into());
+        Err(problems) => {
+            scan.problems.extend(problems);
             Err(scan.problems.sorted())
         }
     }

@@ -28,8 +28,8 @@ impl Count {
             let spaced =
                 text.split(|c: char| !c.is_alphanumeric() || is_unspaced(c)).filter(|word| !word.is_empty());
             for word in spaced {
-                words = words + 1;
-                letters = letters + word.chars().count() as u64;
+                words += 1;
+                letters += word.chars().count() as u64;
             }
             unspaced += text.chars().filter(|c| is_unspaced(*c)).count() as u64;
         }

@@ -129,8 +129,8 @@ impl Cutter {
                     break;
                 }
             }
-            old = old + usize::from(*sign != '+');
-            new = new + usize::from(*sign != '-');
+            old += usize::from(*sign != '+');
+            new += usize::from(*sign != '-');
         }
     }
 }

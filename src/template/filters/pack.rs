@@ -30,8 +30,8 @@ pub fn pack(items: Vec<Value>, size: usize, field: Option<&str>) -> Result<Vec<V
                 end = cuts.iter().max().map_or(end, |(_, cut)| *cut);
                 break;
             }
-            end = end + 1;
-            filled = filled + length;
+            end += 1;
+            filled += length;
         }
         batches.push(items[start..end].to_vec().into());
         start = end;
