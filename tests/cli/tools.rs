@@ -211,3 +211,14 @@ fn a_secret_of_several_lines_is_masked_however_a_file_has_it() {
     assert_eq!(results[1], "[Nothing.]");
     lacks(&results[2], "HIDDEN");
 }
+
+#[test]
+fn a_right_guess_at_a_secret_finds_the_same_as_a_wrong_one() {
+    let mut s = Sandbox::new();
+    s.env.insert("MY_TOKEN".into(), "hunter2hunter2xyz".into());
+    s.write("conf.txt", "token = hunter2hunter2xyz\n");
+    let guesses = ["= hunter2|MY_TOKEN", "= hunter3|MY_TOKEN"];
+    let results = results_of(&s, guesses.map(|pattern| ("search", json!({"pattern": pattern}))).into());
+    assert_eq!(results[0], "conf.txt:1: token = [MY_TOKEN]\n");
+    assert_eq!(results[1], results[0]);
+}

@@ -1,11 +1,12 @@
 //! `read_file`, `search` and `list_files`, over the view.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use globset::GlobBuilder;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{Searcher, sinks};
 use rayon::prelude::*;
 use serde_json::Value as Json;
 
@@ -67,10 +68,6 @@ impl Page<'_> {
     }
 }
 
-fn searcher() -> Searcher {
-    SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LARGEST_TEXT)).build()
-}
-
 impl Tools<'_> {
     /// A mistake is told to the model, which can try again.
     pub fn call(&self, name: &str, arguments: &str) -> String {
@@ -115,16 +112,24 @@ impl Tools<'_> {
         Ok(())
     }
 
-    /// It is masked as a whole, since a secret may span lines.
     fn masked_text(&self, file: &Readable) -> Result<String, String> {
         let bytes = file.start(LARGEST_TEXT).map_err(|error| error.to_string())?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        if text.contains('\0') {
-            return Err("this is not a text file".into());
-        }
-        Ok(self.secrets.redact(&text).into())
+        Ok(self.masked(&bytes).ok_or("this is not a text file")?.into())
     }
 
+    /// A file is masked as a whole, since a secret may span lines. None if it is no text.
+    fn masked<'b>(&self, bytes: &'b [u8]) -> Option<Cow<'b, str>> {
+        let text = encoding_rs::UTF_8.decode(bytes).0;
+        if memchr::memchr(0, text.as_bytes()).is_some() {
+            return None;
+        }
+        match self.secrets.redact(&text) {
+            Cow::Owned(masked) => Some(masked.into()),
+            Cow::Borrowed(_) => Some(text),
+        }
+    }
+
+    /// Only masked text is ever searched, so that no pattern can guess at a secret.
     fn search(&self, pattern: &str, glob: &str, page: &mut Page) -> Result<(), String> {
         let matcher = RegexMatcherBuilder::new().case_smart(true).line_terminator(Some(b'\n')).build(pattern);
         let matcher = matcher.map_err(|error| format!("this is no regular expression: {error}"))?;
@@ -139,36 +144,41 @@ impl Tools<'_> {
         Ok(())
     }
 
-    /// Most files have no match, and need no masking. One that cannot be searched has none.
+    /// A file that cannot be read has no match.
     fn files_that_match<'p>(&self, matcher: &RegexMatcher, paths: &'p [PathBuf]) -> Vec<&'p Path> {
-        let has_a_match = |searcher: &mut Searcher, matcher: &RegexMatcher, path: &Path| {
-            let Some(file) = self.view.open_to_skim(path) else { return false };
-            let mut is_found = false;
-            let stop_at_the_first = |_, _: &[u8]| {
-                is_found = true;
-                Ok(false)
+        let has_a_match =
+            |searcher: &mut Searcher, matcher: &RegexMatcher, buffer: &mut Vec<u8>, path: &Path| {
+                if self.view.skim(path, LARGEST_TEXT, buffer).is_err() {
+                    return false;
+                }
+                let Some(text) = self.masked(buffer) else { return false };
+                let mut is_found = false;
+                let stop_at_the_first = |_, _: &[u8]| {
+                    is_found = true;
+                    Ok(false)
+                };
+                let _ = searcher.search_slice(matcher, text.as_bytes(), sinks::Bytes(stop_at_the_first));
+                is_found
             };
-            let _ = searcher.search_file(matcher, &file, sinks::Bytes(stop_at_the_first));
-            is_found
-        };
         paths
             .par_iter()
             .map_init(
-                || (searcher(), matcher.clone()),
-                |(searcher, matcher), path| has_a_match(searcher, matcher, path).then_some(path.as_path()),
+                || (Searcher::new(), matcher.clone(), Vec::new()),
+                |(searcher, matcher, buffer), path| {
+                    has_a_match(searcher, matcher, buffer, path).then_some(path.as_path())
+                },
             )
             .flatten()
             .collect()
     }
 
-    /// The masked text is searched, so that no pattern can guess at a secret.
     fn add_matches(&self, matcher: &RegexMatcher, path: &Path, page: &mut Page) {
         let Some(file) = self.view.resolve(path).filter(|file| file.path().is_file()) else { return };
         let Ok(text) = self.masked_text(&file) else { return };
         let add = |number, line: &str| {
             Ok(page.add(|| format!("{}:{number}: ", path.display()), line, LONGEST_MATCH))
         };
-        let _ = searcher().search_slice(matcher, text.as_bytes(), sinks::Lossy(add));
+        let _ = Searcher::new().search_slice(matcher, text.as_bytes(), sinks::Lossy(add));
     }
 
     /// As in `.gitignore`, a glob with no slash matches at any depth, and a folder stands for all that it holds.

@@ -3,7 +3,8 @@
 mod maker;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{Metadata, OpenOptions};
+use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -79,14 +80,18 @@ impl View {
         readable.any(|top| real.strip_prefix(top).is_ok_and(is_public)).then(|| Readable::in_a_view(real))
     }
 
-    /// Opens one of [`View::files_near`], to learn whether it is worth resolving. That takes a system call for each
-    /// folder on the way, which is most of a search's time. Nothing read from this file may be shown.
-    pub fn open_to_skim(&self, path: &Path) -> Option<File> {
+    /// Reads the start of one of [`View::files_near`] into `buffer`, to learn whether it is worth resolving. Resolving
+    /// takes a system call for each folder on the way, which is most of a search's time. Nothing skimmed may be shown.
+    pub fn skim(&self, path: &Path, limit: usize, buffer: &mut Vec<u8>) -> io::Result<()> {
         // An agent may have left a pipe in its place.
         let without_waiting = OFlags::NONBLOCK.bits() as i32;
         let path = self.root.join(&self.prefix).join(path);
-        let file = OpenOptions::new().read(true).custom_flags(without_waiting).open(path).ok()?;
-        file.metadata().ok()?.is_file().then_some(file)
+        let file = OpenOptions::new().read(true).custom_flags(without_waiting).open(path)?;
+        buffer.clear();
+        if file.metadata()?.is_file() {
+            file.take(limit as u64).read_to_end(buffer)?;
+        }
+        Ok(())
     }
 
     /// From where agents start: the files under `folder` if that is among the installed packages, and
