@@ -41,8 +41,8 @@ impl Repository {
             view::remove(&root, &blob.entry.path).map_err(ViewError::Write)?;
         }
         let directory: PathBuf = root.join(self.prefix()).components().collect();
-        self.write_blobs(&those_not_in(&blobs, &earlier_blobs), &root)?;
         fs::create_dir_all(&directory).map_err(ViewError::Write)?;
+        self.write_blobs(&those_not_in(&blobs, &earlier_blobs), &root)?;
 
         let repository = Self::new(directory, Tree { root, kind: TreeKind::Export }, &self.environment);
         Ok(Export { repository: repository.into(), folder, blobs })

@@ -274,3 +274,40 @@ fn the_ignored_files_in_a_stash_are_no_case() {
         s.refused("eval evals.yaml", "a stash put away");
     }
 }
+
+#[test]
+fn an_export_has_only_its_own_commits_files_and_writes_through_no_link() {
+    let s = Sandbox::new();
+    let outside = s.home.join("outside");
+    std::fs::create_dir(&outside).unwrap();
+    let commit = || {
+        s.commit(".");
+        s.git(&["rev-parse", "HEAD"]).trim().to_owned()
+    };
+    s.link("pkg", &outside);
+    let with_a_link = commit();
+    s.git(&["rm", "-q", "pkg"]);
+    s.write("pkg/new/first.md", "one");
+    let first = commit();
+    s.git(&["rm", "-q", "pkg/new/first.md"]);
+    s.write("pkg/new/second.md", "two");
+    let second = commit();
+
+    let names = s.home.join("names");
+    s.write("../home/ls.sh", format!("cat >/dev/null; find . -type f >>{names:?}; echo Plan"));
+    let provider = format!("cli ls program=sh {{ args {:?} }}", s.home.join("ls.sh"));
+    s.write("../home/.config/jev-planner/providers.kdl", provider);
+    s.write("pkg/new/w.kdl", "workflow w { ask a text=Look into=x; finish done output=Done }");
+    let cases = [&first, &second, &with_a_link, &first].map(|at| serde_json::json!({"task": TASK, "at": at}));
+    let mut cases = cases.to_vec();
+    for (number, case) in cases.iter_mut().enumerate() {
+        case["name"] = format!("case {number}").into();
+    }
+    let variants = serde_json::json!({"only": {"workflow": "w.kdl", "agents": {"ls": {}}}});
+    s.write("pkg/new/evals.yaml", serde_json::json!({"variants": variants, "cases": cases}).to_string());
+    s.run("eval pkg/new/evals.yaml --cwd pkg/new --no-judge --jobs 1").exits(0);
+
+    assert_eq!(std::fs::read_to_string(names).unwrap(), "./first.md\n./second.md\n./first.md\n");
+    assert!(tree(&outside).is_empty());
+    assert!(!outside.join("new").exists());
+}
