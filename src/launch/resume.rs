@@ -93,6 +93,7 @@ fn attempt_at(
     Ok(Attempt {
         workspace: Arc::new(workspace),
         budget: settings.max_calls.map_or(Budget::remembered_by(options), |max_calls| Budget { max_calls }),
+        has_default_budget: false,
         timeout: settings.timeout.unwrap_or(options.timeout),
         json: settings.json.unwrap_or(options.json),
         updates: options.updates.clone().filter(|earlier| may_update && earlier.held.is_some()),

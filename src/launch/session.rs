@@ -23,7 +23,6 @@ use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::locate::described;
 use crate::settings::{AnswerSource, Reopened, RunSpec, Start};
 use crate::text::plural;
-use crate::workflow::budget::DEFAULT_MAX_CALLS;
 
 /// Takes every answer from the scenario, and calls nobody.
 pub(super) fn play(spec: &RunSpec, scenario: &Scenario, host: Host) -> Result<Attempted, Refusal> {
@@ -34,9 +33,8 @@ pub(super) fn play(spec: &RunSpec, scenario: &Scenario, host: Host) -> Result<At
     job.paths.set_index(FileIndex::of_paths(scenario.files.keys().cloned()));
     let mut archive = create_archive(destination, &job.header, &attempt.workspace.repository)?;
     let recorder = Recorder::new((*job.header).clone(), archive.path.is_some(), host.watcher);
-    // Nothing is paid for, so only a budget that somebody chose applies.
-    let is_chosen = attempt.settings.max_calls.is_some() || attempt.budget.max_calls != DEFAULT_MAX_CALLS;
-    let mut session = scripted::play(job, recorder, scenario, is_chosen.then_some(attempt.budget));
+    let budget = if attempt.has_default_budget { None } else { Some(attempt.budget) };
+    let mut session = scripted::play(job, recorder, scenario, budget);
     archive.write_now(&mut session.recorder);
     Ok(delivery::of_session(attempt, session, archive))
 }

@@ -56,8 +56,7 @@ impl RunRequest {
         let header = self.header(&task, &context, &attempt)?;
         let job = Job::new(selection.program.clone(), header, PathMemo::default())?;
         let forecast = job.vet()?;
-        let has_default_budget = settings.max_calls(workspace).is_none();
-        if has_default_budget && pays_for_everything {
+        if attempt.has_default_budget && pays_for_everything {
             attempt.budget.check_reach(&forecast.cost)?;
         }
 
@@ -66,7 +65,7 @@ impl RunRequest {
         if stands_alone {
             warnings.extend(rehearsal::before_a_run(&job, &forecast)?);
         }
-        if has_default_budget && workspace.layer.config.max_calls.is_some() {
+        if attempt.has_default_budget && workspace.layer.config.max_calls.is_some() {
             warnings.push(format!(
                 "only --max-calls or --config can raise the budget, so it stays at {DEFAULT_MAX_CALLS} calls"
             ));
@@ -99,12 +98,12 @@ impl RunRequest {
     fn attempt(&self, output: Option<Writable>) -> Result<Attempt, String> {
         let config = &self.workspace.layer.config;
         let settings = &self.settings.attempt;
+        let max_calls = self.settings.max_calls(&self.workspace);
         Ok(Attempt {
+            has_default_budget: max_calls.is_none(),
             workspace: self.workspace.clone(),
             settings: settings.clone(),
-            budget: Budget {
-                max_calls: self.settings.max_calls(&self.workspace).unwrap_or(DEFAULT_MAX_CALLS),
-            },
+            budget: Budget { max_calls: max_calls.unwrap_or(DEFAULT_MAX_CALLS) },
             timeout: check_timeout(settings.timeout.or(config.timeout).unwrap_or(DEFAULT_TIMEOUT))?,
             json: settings.json.or(config.json).unwrap_or(false),
             output,

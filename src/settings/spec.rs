@@ -36,6 +36,8 @@ pub struct Attempt {
     pub workspace: Arc<Workspace>,
     pub settings: AttemptSettings,
     pub budget: Budget,
+    /// Nobody chose it, so it does not bind a scripted run, which costs nothing.
+    pub has_default_budget: bool,
     /// In seconds, for each call.
     pub timeout: f64,
     pub json: bool,

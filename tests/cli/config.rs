@@ -97,3 +97,16 @@ fn the_nearest_one_is_found_from_a_subfolder_and_spaces_lose_no_setting() {
     s.write("src/jev-planner.json", "{}");
     assert_eq!(s.ok("--cwd src TASK").stdout, "# Merged by codex\n");
 }
+
+#[test]
+fn a_scripted_run_heeds_a_configured_budget_that_equals_the_default() {
+    let s = Sandbox::new();
+    s.write(
+        "w.kdl",
+        "workflow w { ask a agent=claude text=x max-visits=105 { then a; then done }; finish done }",
+    );
+    s.write("script.yaml", "workflow: w.kdl\ntask: Add caching");
+    s.write("budget.json", r#"{"maxCalls": 100}"#);
+    s.run("--scenario script.yaml --no-rounds").exits(0);
+    s.run("--scenario script.yaml --no-rounds --config budget.json").exits(1).says("100 agent calls");
+}
