@@ -16,6 +16,7 @@ use crate::record::entry::Answerer;
 use crate::runtime::job::{Answerers, Job};
 use crate::runtime::services::Services;
 use crate::settings::{Attempt, OWN_PROVIDER, RunSpec, Start, Workspace, check_recorded};
+use crate::text::one_line;
 use crate::workflow::Member;
 use crate::workflow::forecast::Forecast;
 
@@ -38,6 +39,7 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
         })?;
     }
     check_writers_were_chosen(spec, &services)?;
+    check_is_the_same_judge(spec, &services)?;
 
     let needs_jev = spec.forecast.judges && spec.job.setup.roster.judge.is_none() && services.judge.is_none();
     let job = spec.job.clone();
@@ -84,6 +86,20 @@ fn check_writers_were_chosen(spec: &RunSpec, services: &Services) -> Result<(), 
                  pass --allow-exec if you want that"
             ));
         }
+    }
+    Ok(())
+}
+
+/// The journal calls every verdict by the name of the judge that the run began with.
+fn check_is_the_same_judge(spec: &RunSpec, services: &Services) -> Result<(), String> {
+    let Some(recorded) = &spec.job.header.options.own_judge else { return Ok(()) };
+    let is_the_same = services.judge.as_ref().is_some_and(|judge| judge.name() == recorded);
+    if spec.forecast.judges && !is_the_same {
+        return Err(format!(
+            "this run is judged by `{}`, of the program that began it, which must resume it with that judge; \
+             `rerun` can take another",
+            one_line(recorded, 60)
+        ));
     }
     Ok(())
 }

@@ -215,6 +215,22 @@ async fn a_judge_goes_by_its_own_name() {
 }
 
 #[tokio::test]
+async fn a_run_is_resumed_only_with_the_judge_that_it_began_with() {
+    let s = Sandbox::new();
+    let kdl = r#"workflow w {
+        human sign text=Go into=d { option approve; option reject }
+        judge weigh into=v { state task; noul sound "Is it sound?" }
+        finish done output="{{ v.sound.noul }}"
+    }"#;
+    let planner = || Drafter::default().planner(&s, kdl);
+    let kept = s.repo.join("kept");
+    assert!(planner().judge(Doubter).keep_in(&kept).run(TASK).await.is_err());
+    s.refused("resume kept --answer sign=approve", "judged by `Doubter`");
+    let resumed = planner().judge(Doubter).answer("sign", "approve", "").resume(&kept).await;
+    assert_eq!(resumed.unwrap().output, "0.25");
+}
+
+#[tokio::test]
 async fn a_decision_that_was_not_offered_is_no_answer() {
     let s = Sandbox::new();
     let kdl = "workflow w { human sign text=Go into=d { option approve; option reject }; finish done }";
