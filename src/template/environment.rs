@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use minijinja::value::Object;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, Template, UndefinedBehavior};
 
 use super::fault::fault;
 use super::{FaultKind, Names, UNGUARDED, Value, filters, guards, value};
@@ -98,7 +98,34 @@ pub fn evaluate(source: &str, used: &BTreeSet<String>, names: Names) -> Result<V
     Ok(value::settle(&without_panic(|| expression.eval(context(used, names)))?)?)
 }
 
-pub fn render(source: &str, used: &BTreeSet<String>, names: Names) -> Result<String, Failed> {
+/// minijinja reserves 13 kB for whatever it compiles, so a shorter source is compiled again at each use.
+const SHORTEST_KEPT: usize = 200;
+const TEMPLATE_NAME: &str = "template";
+
+/// What one template's source compiles to, from its first use on.
+#[derive(Debug, Default)]
+pub struct Compiled(OnceLock<Result<Box<Environment<'static>>, Failed>>);
+
+impl Compiled {
+    fn template<'c>(&'c self, source: &'c str) -> Result<Template<'c, 'c>, Failed> {
+        if source.len() < SHORTEST_KEPT {
+            return Ok(ENVIRONMENT.template_from_str(source)?);
+        }
+        let compiled = self.0.get_or_init(|| {
+            let mut environment = Box::new(ENVIRONMENT.clone());
+            environment.add_template_owned(TEMPLATE_NAME, source.to_owned())?;
+            Ok(environment)
+        });
+        Ok(compiled.as_ref().map_err(Failed::clone)?.get_template(TEMPLATE_NAME)?)
+    }
+}
+
+pub fn render(
+    source: &str,
+    compiled: &Compiled,
+    used: &BTreeSet<String>,
+    names: Names,
+) -> Result<String, Failed> {
     struct Bounded(Vec<u8>);
     impl std::io::Write for Bounded {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
@@ -113,7 +140,7 @@ pub fn render(source: &str, used: &BTreeSet<String>, names: Names) -> Result<Str
         }
     }
     let mut out = Bounded(Vec::new());
-    let template = ENVIRONMENT.template_from_str(source)?;
+    let template = compiled.template(source)?;
     let rendered = without_panic(|| template.render_captured_to(context(used, names), &mut out))?;
     if let Some((spent, _)) = rendered.state().fuel_levels() {
         FUEL_SPENT.set(FUEL_SPENT.get() + spent);

@@ -27,6 +27,7 @@ pub use minijinja::Value;
 
 use crate::diagnostic::{Code, Problems, Source, Span};
 use ast::{Expr, Kind, Stmt};
+use environment::Compiled;
 pub use environment::fuel_spent;
 pub use fault::{Fault, FaultKind};
 pub use guards::UNGUARDED;
@@ -53,6 +54,7 @@ pub struct Term {
     pub paths: BTreeSet<String>,
     pub literals: Vec<Constant>,
     strict: String,
+    compiled: Compiled,
 }
 
 #[derive(Debug)]
@@ -71,6 +73,7 @@ impl Term {
             paths: BTreeSet::new(),
             literals: Vec::new(),
             strict: String::new(),
+            compiled: Compiled::default(),
         }
     }
 
@@ -134,6 +137,7 @@ impl Term {
             paths: printed.paths,
             literals: printed.literals,
             strict: printed.source,
+            compiled: Compiled::default(),
         }
     }
 
@@ -164,7 +168,9 @@ impl Term {
                 return names(name).ok_or_else(|| self.fault(&format!("`{name}` has no value")));
             }
             (_, Body::Expr(_)) => environment::evaluate(&self.strict, &self.names, names),
-            (_, Body::Text(_)) => environment::render(&self.strict, &self.names, names).map(Value::from),
+            (_, Body::Text(_)) => {
+                environment::render(&self.strict, &self.compiled, &self.names, names).map(Value::from)
+            }
         };
         result.map_err(|environment::Failed { kind, reason, .. }| {
             let place = (kind != FaultKind::TooMuchWork).then(|| self.place_of_fault(names)).flatten();
@@ -177,7 +183,7 @@ impl Term {
         let (source, places) = strict::by_line(self);
         let failed = match self.body {
             Body::Expr(_) => environment::evaluate(&source, &self.names, names).err(),
-            Body::Text(_) => environment::render(&source, &self.names, names).err(),
+            Body::Text(_) => environment::render(&source, &Compiled::default(), &self.names, names).err(),
         };
         places.get(failed?.line?.checked_sub(2)?).cloned()
     }

@@ -24,8 +24,9 @@ const LONGEST_TEXT: usize = 200_000;
 const MOST_CALLS: usize = 2000;
 
 pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
-    let values =
-        minijinja::context! { calls => calls::rows(record), ..value::from(facts(record, run_folder)) };
+    // A large diff's title takes memory, which the rows can then have.
+    let facts = value::from(facts(record, run_folder));
+    let values = minijinja::context! { calls => calls::rows(record), ..facts };
     page::write(run_folder, FILE_NAME, include_str!("report.html"), values)
 }
 
