@@ -44,7 +44,7 @@ pub fn main(args: Args) -> Exit {
     let Checked { files, problems, gaps } =
         check(&CheckSettings { targets, max_calls, set, prompts, agents }, &open(&workspace)?)?;
     console::print_styled(&problems.render(format, ::console::colors_enabled()));
-    for gap in gaps.iter() {
+    for gap in &gaps {
         note(gap);
     }
     if format == Format::Human && problems.iter().any(|problem| problem.scenario.is_some()) {

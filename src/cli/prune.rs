@@ -42,7 +42,7 @@ pub fn main(args: Args) -> Exit {
     for folder in with_other_files {
         note(&format!("{} stays, with the files that its run did not write", shown(&folder)));
     }
-    for fault in faults.iter() {
+    for fault in &faults {
         error(fault);
     }
     if faults.is_empty() { console::print(&format!("Removed {what}.\n")) } else { Ok(FAILED) }

@@ -22,7 +22,7 @@ pub fn main(args: Args) -> Exit {
     let located =
         locate::run(args.run.as_deref(), Latest::Real, &args.workspace, &Environment::of_this_process())?;
     let (report, unsaved) = write_report(&located.folder)?;
-    for error in unsaved.iter() {
+    if let Some(error) = &unsaved {
         warn(&error.to_string());
     }
     console::print(&format!("{}\n", shown(&report)))

@@ -106,7 +106,7 @@ impl Editor {
             (NodePart::Argument(index, _), Some(rule))
                 if rule.args.get(*index).is_none_or(|slot| !slot.required) =>
             {
-                offers.extend(properties(&spot, "="))
+                offers.extend(properties(&spot, "="));
             }
             _ => {}
         }

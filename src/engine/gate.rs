@@ -24,7 +24,7 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
         let to = &scope.frame.workflow.graph[route.to].name.text;
         if let Some(cap) = used_up {
             if cap_decides(when, *cap, &ways[place + 1..], scope) {
-                for when in when.iter() {
+                if let Some(when) = &when {
                     read(when, scope, &mut comparisons);
                 }
                 capped.insert(to.clone(), *cap);
@@ -32,7 +32,7 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
             continue;
         }
         let holds = scope.allows(when)?;
-        for when in when.iter() {
+        if let Some(when) = &when {
             read(when, scope, &mut comparisons);
         }
         if holds {

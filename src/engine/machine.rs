@@ -36,7 +36,7 @@ impl Machine {
         );
         let asks_a_person = setup.program.stages().any(|stage| matches!(stage.action, Action::Human(_)));
         let mut history = asks_a_person.then(HistoryDigest::default);
-        for history in history.iter_mut() {
+        if let Some(history) = &mut history {
             history.see_text(&setup.task);
         }
         Self { world: World::new(history).into(), setup, constants }

@@ -122,7 +122,7 @@ impl Machine {
                         capped: IndexMap::new(),
                     }));
                     if passed {
-                        for agent in calls.stop().iter() {
+                        for agent in &calls.stop() {
                             self.world().drop_agent(agent);
                         }
                         return Ok((self.in_roster_order(&tally.answers), Some((agent, frame))));
@@ -130,7 +130,7 @@ impl Machine {
                 }
             }
             if tally.grace_ended && tally.answers.len() >= tally.keep {
-                for agent in calls.stop().iter() {
+                for agent in &calls.stop() {
                     self.world().drop_agent(agent);
                 }
             }

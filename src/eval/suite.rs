@@ -245,7 +245,7 @@ impl Reader<'_> {
         }
         let mut changed = files;
         let mut diff = String::new();
-        for path in changed.iter_mut() {
+        for path in &mut changed {
             *path = path.trim_start_matches("./").into();
         }
         if let Some(reference) = reference {

@@ -163,7 +163,7 @@ fn deliver(attempt: &Attempt, result: RunResult, folder: Option<&Path>, recorder
         match written {
             Ok(()) => delivery.updated = Some(path),
             Err(reason) => {
-                recorder.warn(recorder.record.now, format!("{} is not rewritten: {reason}", shown(&path)))
+                recorder.warn(recorder.record.now, format!("{} is not rewritten: {reason}", shown(&path)));
             }
         }
     }

@@ -22,7 +22,7 @@ impl Endpoint {
         let mut key = key
             .map(|key| key.ok_or("its API key has characters that no key has; copy it again"))
             .transpose()?;
-        for key in key.iter_mut() {
+        if let Some(key) = &mut key {
             key.set_sensitive(true);
         }
         // A redirect would send the prompt to a server that the user never named.

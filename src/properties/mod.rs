@@ -189,7 +189,7 @@ fn run_within_bounds(setup: &Setup, rng: &mut Rng) -> Result<Conclusion, Failure
     let (result, repairs) = drive(setup, rng.choice([0, 0, 5, 25]).unwrap(), rng);
     if let Ok(ending) = &result {
         let within = |count: u64, bounds: Bounds| {
-            assert!((bounds.min..=bounds.max).contains(&count), "{count} is outside {bounds}: {cost:?}")
+            assert!((bounds.min..=bounds.max).contains(&count), "{count} is outside {bounds}: {cost:?}");
         };
         within(ending.agent_calls - repairs, cost.agent_calls);
         within(ending.judge_calls, cost.judge_calls);

@@ -109,7 +109,7 @@ impl<'a> Transcript<'a> {
             }
             ("item.completed", "reasoning") => self.context.activity(text(&item["text"])),
             ("item.completed", "web_search") => {
-                self.context.activity(&format!("Search {}", text(&item["query"])))
+                self.context.activity(&format!("Search {}", text(&item["query"])));
             }
             ("item.completed", "error") => self.context.activity(text(&item["message"])),
             ("error", _) => self.context.activity(text(&event["message"])),
@@ -128,7 +128,7 @@ impl<'a> Transcript<'a> {
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => self.begin(&event["session_id"])?,
             ("system", "api_retry") => {
-                self.context.activity(&format!("Retrying after {}", text(&event["error"])))
+                self.context.activity(&format!("Retrying after {}", text(&event["error"])));
             }
             ("user", _) if event["isSynthetic"] == true => self.continued = true,
             ("user", _) => {

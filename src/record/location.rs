@@ -86,7 +86,7 @@ impl Destination {
 pub fn evaluation_folder(repository: &Repository, inside: &Path) -> Result<PathBuf, String> {
     let mut folder = default_parent(repository)?;
     hide_from_git(&folder).map_err(|error| format!("cannot make {}: {error}", shown(&folder)))?;
-    for name in Path::new("evals").join(inside).iter() {
+    for name in &Path::new("evals").join(inside) {
         folder.push(name);
         let made = private_folder().create(&folder);
         if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {

@@ -114,7 +114,7 @@ impl RunRecord {
         match entry {
             Entry::Text { .. } => {}
             Entry::Outline { params, graphs } => {
-                (self.params, self.graphs) = (params, graphs.into_iter().filter(Graph::is_sound).collect())
+                (self.params, self.graphs) = (params, graphs.into_iter().filter(Graph::is_sound).collect());
             }
             Entry::Own { paths } => self.own_paths.extend(paths),
             Entry::Files { id, base, lines } => self.fingerprints.insert(id, base.as_deref(), lines),

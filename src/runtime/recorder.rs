@@ -161,7 +161,7 @@ impl Recorder {
             self.save(path, text);
         }
         if let Some(batch) = &mut self.batch {
-            for text in texts.iter() {
+            for text in &texts {
                 write_line(text, &mut batch.lines);
             }
             batch.lines.extend(line);

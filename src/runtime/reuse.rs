@@ -90,12 +90,12 @@ impl Reuse {
                 let key = key(&call.started.sent, call.id());
                 match call.started.answerer.as_ref().zip(now) {
                     Some((then, now)) if !is_same(then, now) => {
-                        reuse.changed_answerers.extend((generation == 0).then(|| call.who.clone()))
+                        reuse.changed_answerers.extend((generation == 0).then(|| call.who.clone()));
                     }
                     Some((_, now)) if now.may_write => {}
                     _ if call.outcome.is_none() => drop(reuse.unanswered.insert(key)),
                     _ if is_reusable(call) => {
-                        answers.entry(key).or_default().push(Earlier { run: generation, call: place })
+                        answers.entry(key).or_default().push(Earlier { run: generation, call: place });
                     }
                     _ => {}
                 }

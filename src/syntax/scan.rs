@@ -176,7 +176,7 @@ impl<'a> Scan<'a> {
                 self.at += length;
             }
             TokenKind::Space | TokenKind::Continuation | TokenKind::Comment { is_closed: true } => {
-                self.at += length
+                self.at += length;
             }
             TokenKind::Comment { is_closed: false } => {
                 self.report(length, "this comment is never closed", "end it with `*/`; comments nest");
@@ -332,9 +332,9 @@ impl<'a> Scan<'a> {
             let message = "`#` does not start a comment";
             let help = "write `//`; the keywords are #true, #false and #null";
             if word == "#" || self.after == After::Start {
-                self.mend(self.line(), message, help)
+                self.mend(self.line(), message, help);
             } else {
-                self.report(self.line(), message, help)
+                self.report(self.line(), message, help);
             }
             self.copy.end_node_at(self.start);
             self.after = After::Start;
@@ -379,7 +379,7 @@ impl<'a> Scan<'a> {
         let meant = Some(digits).filter(|digits| digits.parse::<f64>().is_ok()).and_then(value_of);
         match meant {
             Some(_) => {
-                self.mend(word.len(), message, "a number takes no unit; times are in seconds, such as `90`")
+                self.mend(word.len(), message, "a number takes no unit; times are in seconds, such as `90`");
             }
             None => self.report(
                 word.len(),

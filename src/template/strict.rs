@@ -145,7 +145,7 @@ impl Printed {
                 let left = self.expr(left);
                 let right = self.expr(right);
                 if matches!(op, Op::Equality(_) | Op::Order(_) | Op::In) {
-                    for literal in self.literals[before..].iter_mut() {
+                    for literal in &mut self.literals[before..] {
                         literal.against = field.map(str::to_owned);
                     }
                 }

@@ -89,7 +89,7 @@ pub fn survey(
     let is_cycle = |group: &[StageId]| group.len() > 1 || graph.contains_edge(group[0], group[0]);
     let mut in_loop = vec![false; graph.node_count()];
     for group in kosaraju_scc(graph).iter().filter(|group| is_cycle(group)) {
-        for stage in group.iter() {
+        for stage in group {
             in_loop[stage.index()] = true;
         }
     }
@@ -98,7 +98,7 @@ pub fn survey(
     let mut rank = vec![0; graph.node_count()];
     for (place, mut group) in kosaraju_scc(&uncapped).into_iter().rev().enumerate() {
         group.sort();
-        for stage in group.iter() {
+        for stage in &group {
             rank[stage.index()] = place;
         }
         let last = &graph[group[group.len() - 1]];

@@ -181,7 +181,7 @@ fn doctor_checks_each_provider_once_and_pays_nothing() {
     s.env.remove("ZAI_API_KEY");
     s.server.on("/v1/models", |_| status(401, json!({"detail": {"message": "Invalid key"}})));
     let report = s.run("doctor --agents codex,glm").exits(1).stdout;
-    for fix in ["run `codex login`", "export your API key as ZAI_API_KEY", "check TYPESAFE_API_KEY"].iter() {
+    for fix in &["run `codex login`", "export your API key as ZAI_API_KEY", "check TYPESAFE_API_KEY"] {
         has(&report, fix);
     }
     assert_eq!(s.spent(), (0, 0));

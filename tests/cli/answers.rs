@@ -55,7 +55,7 @@ fn what_is_no_plan_gets_one_repair_and_resume_asks_again() {
         (3, "```python\n# a comment\n```"),
     ] {
         let s = Sandbox::new();
-        for n in [call, call + 1].iter() {
+        for n in &[call, call + 1] {
             s.answer(&format!("codex.{n}"), answer);
         }
         let failed = s.run("--mode ultra TASK").exits(1).says("is not a plan");

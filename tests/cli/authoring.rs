@@ -114,7 +114,7 @@ fn absurd_input_is_refused_and_is_never_a_crash() {
         assert!(ran.stdout.contains("flow.kdl"), "{:?}: {}", &text[..40], ran.stderr);
     }
     for n in 1..12 {
-        drop(s.write(&format!("{n}.md"), format!("{{% include '{}.md' %}}", n + 1).repeat(20)))
+        drop(s.write(&format!("{n}.md"), format!("{{% include '{}.md' %}}", n + 1).repeat(20)));
     }
     s.write("12.md", "ha");
     has(&s.flow("ask a prompt=\"1.md\"\nfinish f", "").exits(2).stderr, "too-large");
@@ -181,7 +181,7 @@ fn graphs_show_gates_and_caps_as_text() {
         ["dot", "mermaid"].map(|format| s.ok(&format!("graph --workflow flow.kdl --format {format}")).stdout);
     insta::assert_snapshot!(drawn.concat());
     let svg = s.ok("graph flow.kdl --format svg").stdout;
-    for part in ["max-visits: 5", "verdict.gaps.noul &gt;= bar", "&lt;b&gt;"].iter() {
+    for part in &["max-visits: 5", "verdict.gaps.noul &gt;= bar", "&lt;b&gt;"] {
         has(&svg, part);
     }
 }

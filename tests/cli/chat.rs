@@ -15,10 +15,10 @@ fn the_snapshot_goes_once_and_the_history_with_it() {
     let review = &s.server.requests("/moonshot")[1];
     let sent = review.body["messages"].to_string();
     assert_eq!(sent.matches("README TEXT").count(), 1);
-    for part in ["src/api.py", "THOUGHTS", "# Chat plan"].iter() {
+    for part in &["src/api.py", "THOUGHTS", "# Chat plan"] {
         has(&sent, part);
     }
-    for part in ["SOURCE", "HIDDEN"].iter() {
+    for part in &["SOURCE", "HIDDEN"] {
         lacks(&sent, part);
     }
     has(&review.headers, "bearer moonshot-secret");

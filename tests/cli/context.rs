@@ -38,7 +38,7 @@ fn a_folder_and_an_image_join_the_view_under_its_rules() {
     assert!(read.contains("THEIR API"), "{read}");
     assert!(read.contains("PIXELS"), "{read}");
     assert!(!read.contains("HIDDEN"), "{read}");
-    for path in ["`.jev-context/other`", "`.jev-context/Mock/Mock.PNG`", "`./src`"].iter() {
+    for path in &["`.jev-context/other`", "`.jev-context/Mock/Mock.PNG`", "`./src`"] {
         has(&prompt, path);
     }
     s.write("private/notes.md", "HIDDEN");

@@ -21,7 +21,7 @@ fn every_kdl_block_compiles_and_every_scenario_passes() {
         let blocks: Vec<_> =
             text.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect();
         let name = |info: &str| info.split(' ').nth(1).filter(|name| *name != "must-fail").map(str::to_owned);
-        for (info, code) in blocks.iter() {
+        for (info, code) in &blocks {
             name(info).map(|name| s.write(&name, code));
         }
         for (info, code) in blocks.iter().filter(|(info, _)| info.starts_with("kdl")) {

@@ -50,13 +50,11 @@ fn the_diff_has_the_built_ins_changes_and_an_update_keeps_the_teams() {
     let today = ejected_earlier(&s);
     s.write(DRAFT, format!("OURS\n{today}OLD\n").replace('\n', "\r\n"));
     let diff = s.ok("eject --diff --to ours").says("3 files changed").stdout;
-    for part in [
+    for part in &[
         "--- a/ours/prompts/draft.md\t0.0.9\n",
         "\n-OLD\n",
         "--- /dev/null\n+++ b/ours/workflows/solo.test.yaml",
-    ]
-    .iter()
-    {
+    ] {
         has(&diff, part);
     }
     lacks(&diff, "OURS");

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn commit(s: &Sandbox, author: &str, message: &str, files: &[&str]) -> String {
-    for file in files.iter() {
+    for file in files {
         s.write(file, format!("# {message}\n"));
     }
     s.git(&["add", "-A"]);
@@ -49,7 +49,7 @@ fn agents_see_the_parent_commit_and_nothing_of_the_solution() {
     s.ok("eval evals.yaml");
     has(&s.logged("codex.1", "read"), "SOURCE = 1");
     lacks(&(s.logged("codex.1", "read") + &s.logged("codex.1", "prompt")), "SOLUTION");
-    for name in ["limit.py", ".git/", "evals.yaml"].iter() {
+    for name in &["limit.py", ".git/", "evals.yaml"] {
         lacks(&s.logged("codex.1", "found"), name);
     }
     assert!(!s.home.join("trapped").exists());
@@ -140,7 +140,7 @@ fn a_variant_that_is_shown_to_be_worse_fails_ci() {
 fn the_example_runs_with_no_account() {
     let mut s = Sandbox::new();
     s.env.retain(|name, _| !name.ends_with("_KEY"));
-    for program in ["codex", "claude"].iter() {
+    for program in &["codex", "claude"] {
         s.uninstall(program);
     }
     let ran = s.ok(&format!("eval {PROJECT}/examples/evaluation/evals.yaml")).says("scripted");
@@ -181,7 +181,7 @@ fn init_takes_the_commits_that_make_good_tasks() {
         commit(&s, "Test", "Change only one real file", &["src/a.py", "Cargo.lock"]),
     ];
     let file = s.ok("eval init --from-git 5").says("only 1 suitable commit").stdout;
-    for part in [&good, "namesFiles: true"].iter() {
+    for part in &[&good, "namesFiles: true"] {
         has(&file, part);
     }
     for part in bad.iter().map(String::as_str).chain(["Signed-off-by"]) {

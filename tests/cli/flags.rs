@@ -83,7 +83,7 @@ fn a_prompt_under_another_ending_is_not_passed_over() {
         s.write(&format!("p{folder}/{name}"), "Go");
         s.refused(&format!("--prompts p{folder} TASK"), "did you mean `draft.md`");
     }
-    for name in ["draft.md", "draft.md~", "draft.md.bak", ".DS_Store"].iter() {
+    for name in &["draft.md", "draft.md~", "draft.md.bak", ".DS_Store"] {
         s.write(&format!("p/{name}"), "Go");
     }
     lacks(&s.ok("--prompts p TASK").stderr, "warning");
@@ -216,7 +216,7 @@ fn prompts_are_replaced_by_file_name_and_can_include_the_built_in_parts() {
     );
     s.write("tuned/outline.md", "OUR OUTLINE");
     s.ok("--prompts tuned TASK");
-    for part in ["TUNED for claude", TASK, "OUR OUTLINE"].iter() {
+    for part in &["TUNED for claude", TASK, "OUR OUTLINE"] {
         has(&s.logged("claude.1", "prompt"), part);
     }
 }
@@ -257,7 +257,7 @@ fn files_as_windows_saves_them_read_as_clean_ones() {
 fn completions_and_the_manual_come_from_the_flags() {
     let s = Sandbox::new();
     has(&s.ok("completions zsh").stdout, "--straggler-grace");
-    for part in ["Providers", "min\\-coverage"].iter() {
+    for part in &["Providers", "min\\-coverage"] {
         has(&s.ok("man").stdout, part);
     }
     has(&s.ok("-v").stdout, env!("CARGO_PKG_VERSION"));

@@ -23,7 +23,7 @@ fn revisions_add_up_and_keep_the_output_file_current() {
     s.ok("revise Do not use Redis").says("-- Use Redis\n+- Use memory");
     let plan = s.ok("revise 'Allow fewer'").stdout;
     assert_eq!([&plan, &s.read("PLAN.md"), &s.ok("show").stdout], ["# Plan\n- Use memory\n- Allow 60\n"; 3]);
-    for part in [TASK, "Do not use Redis", "Allow fewer"].iter() {
+    for part in &[TASK, "Do not use Redis", "Allow fewer"] {
         has(&s.logged("claude.3", "prompt"), part);
     }
     assert_eq!(s.spent(), (3, 0));
@@ -89,7 +89,7 @@ fn nothing_but_a_fitting_edit_or_a_whole_plan_passes_for_a_revision() {
         "# New\n```json\n{\"edits\": []}\n```",
     ] {
         let s = planned("");
-        for call in ["claude.2", "claude.3"].iter() {
+        for call in &["claude.2", "claude.3"] {
             s.answer(call, answer);
         }
         s.run("revise 'No Redis'").exits(1);
@@ -120,11 +120,11 @@ fn verify_exits_with_3_for_a_missing_step_and_with_1_for_no_answer() {
     for (call, status, code) in [("claude.2", "missing", 3), ("claude.3", "departed", 0)] {
         s.answer(call, &steps(status).to_string());
         has(&s.piped("verify", b"+THE CHANGE").exits(code).stdout, "- Limit: See");
-        for part in ["+THE CHANGE", "Use Redis"].iter() {
+        for part in &["+THE CHANGE", "Use Redis"] {
             has(&s.logged(call, "prompt"), part);
         }
     }
-    for call in ["claude.4", "claude.5"].iter() {
+    for call in &["claude.4", "claude.5"] {
         s.answer(call, r#"{"steps": [], "beyond": []}"#);
     }
     s.piped("verify", b"+THE CHANGE").exits(1);

@@ -111,7 +111,7 @@ fn a_large_state_goes_whole_then_shortened_only_where_that_is_allowed() {
     serve(&cut, false);
     cut.ok("-f task.md").says("shortened");
     let state = cut.server.requests(JEV).pop().unwrap().body["state"].to_string();
-    for part in ["START", "characters left out", "END", "# Plan of claude"].iter() {
+    for part in &["START", "characters left out", "END", "# Plan of claude"] {
         has(&state, part);
     }
     cut.write("flow.kdl", format!("workflow w {{ {JUDGED} }}"));

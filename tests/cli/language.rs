@@ -319,7 +319,7 @@ fn a_sign_is_part_of_an_option_and_a_missing_optional_field_is_not_defined() {
         }
         finish f output="{{ r.vote }} {{ r.grade }} {{ r.blocker is defined }}""#;
     assert_eq!(s.flow(stages, "").exits(0).stdout, "0 needs_work false\n");
-    for part in ["`vote` must be", "`grade` must be"].iter() {
+    for part in &["`vote` must be", "`grade` must be"] {
         has(&s.logged("claude.2", "prompt"), part);
     }
 }

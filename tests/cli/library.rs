@@ -44,7 +44,7 @@ async fn a_run_can_be_spawned_watched_and_kept() {
             Some(title.clone())
         } else {
             None
-        })
+        });
     };
     let result =
         tokio::spawn(planner(&s).set("say", "bye").keep_in(s.repo.join("kept")).on_progress(watch).run(TASK))

@@ -100,7 +100,7 @@ fn a_plan_is_made_and_revised() {
 #[test]
 fn runs_go_on_side_by_side_and_outlive_the_host() {
     let s = Sandbox::new();
-    for call in ["codex.1", "codex.2"].iter() {
+    for call in &["codex.1", "codex.2"] {
         s.step(call, HOLD);
     }
     let mut client = Client::new(&s);
@@ -144,7 +144,7 @@ fn the_plugin_passes_on_every_providers_variables() {
     let variables: Vec<_> =
         providers.split_whitespace().filter_map(|word| Some(word.split_once("-env=")?.1)).collect();
     assert!(variables.len() > 10);
-    for name in variables.iter() {
+    for name in &variables {
         has(&plugin, &format!("\"{name}\""));
     }
     has(&read("plugin/.claude-plugin/plugin.json"), env!("CARGO_PKG_VERSION"));

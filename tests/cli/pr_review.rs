@@ -39,7 +39,7 @@ fn lockfiles_and_pictures_are_named_and_nothing_else_can_hide_as_one() {
     s.write(".gitattributes", "hidden.py -diff\n");
     s.write("hidden.py", "HIDDEN\n");
     has(&review(&s, REVIEW, "").exits(4).stdout, "`hidden.py`: It is binary");
-    for part in ["+SCRIPT", "renamed from src/api.py"].iter() {
+    for part in &["+SCRIPT", "renamed from src/api.py"] {
         has(&prompts(&s), part);
     }
     lacks(&prompts(&s), "LOCKED");

@@ -10,7 +10,7 @@ fn a_continued_conversation_gets_only_the_plans_that_are_new_to_it() {
         let s = Sandbox::new();
         s.answer("codex.1", "# OWN DRAFT");
         s.answer("codex.2", "# OWN REVISION");
-        for call in ["claude.1", "claude.2"].iter() {
+        for call in &["claude.1", "claude.2"] {
             s.answer(call, "# UNCHANGED");
         }
         s.ok(&format!("--mode ultra {flags} TASK"));

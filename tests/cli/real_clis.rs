@@ -12,7 +12,7 @@ const CLAUDE: &str = "/v1/messages";
 
 fn sandbox() -> Sandbox {
     let mut s = Sandbox::new();
-    for stand_in in ["codex", "claude"].iter() {
+    for stand_in in &["codex", "claude"] {
         s.uninstall(stand_in);
     }
     let path = format!(
@@ -108,12 +108,12 @@ fn sent(s: &Sandbox, path: &str) -> String {
 fn ultra_runs_in_continued_conversations() {
     let s = sandbox();
     codex_runs(&s, "cat src/api.py");
-    for text in ["# CODEX DRAFT", "# CODEX REVIEW", "# MERGED"].iter() {
+    for text in &["# CODEX DRAFT", "# CODEX REVIEW", "# MERGED"] {
         codex_says(&s, text);
     }
     claude_uses(&s, "Read", json!({"file_path": "src/api.py"}));
     claude_says(&s, "# CLAUDE ", "max_tokens");
-    for text in ["DRAFT", "# CLAUDE REVIEW"].iter() {
+    for text in &["DRAFT", "# CLAUDE REVIEW"] {
         claude_says(&s, text, "end_turn");
     }
     let result = s.ok("--mode ultra --json --verbose TASK").says("[claude] Read src/api.py").json();
@@ -186,7 +186,7 @@ fn a_failure_shows_its_reason_and_lost_sessions_start_afresh() {
     claude_says(&s, "# A plan", "end_turn");
     s.run("--mode ultra --max-calls 2 TASK").exits(1);
     s.run("resume --max-calls 3").exits(1);
-    for folder in [".codex/sessions", ".claude/projects"].iter() {
+    for folder in &[".codex/sessions", ".claude/projects"] {
         std::fs::remove_dir_all(s.home.join(folder)).unwrap();
     }
     s.ok("resume --max-calls 9").says("Claude cannot continue").says("Codex cannot continue");
@@ -229,7 +229,7 @@ fn neither_reads_ignored_files_the_git_config_or_another_agents_answer() {
     s.env.extend(["DATABASE_URL", "PGPASSWORD", "PLAIN"].map(|name| (name.into(), "HIDDEN".into())));
     s.write(".gitignore", "secrets.yml\n*.pem\n.npmrc\n*.tfvars\n");
     let files = ["secrets.yml", "deploy.pem", ".npmrc", "terraform.tfvars", ".jev-planner/old/journal.jsonl"];
-    for file in files.iter() {
+    for file in &files {
         s.write(file, "HIDDEN");
     }
     s.git(&["config", "remote.origin.url", "https://x:HIDDEN@example.invalid/shop"]);
@@ -291,7 +291,7 @@ fn claude_code_installs_the_plugin_and_gets_a_plan() {
     claude_says(&s, "Done", "end_turn");
     let line = format!("claude -p '/jev-planner:plan {TASK}' --allowedTools {server}");
     finish(s.shell(&line).spawn().unwrap()).exits(0);
-    for part in ["Call `start` once. Pass", "# THE PLAN"].iter() {
+    for part in &["Call `start` once. Pass", "# THE PLAN"] {
         has(&sent(&s, CLAUDE), part);
     }
 }
@@ -314,7 +314,7 @@ fn codex_installs_the_plugin_and_gets_a_plan() {
     }
     codex_says(&s, "Done");
     finish(s.shell(&format!("codex exec '$jev-planner:plan {TASK}'")).spawn().unwrap()).exits(0);
-    for part in ["Call `start` once. Pass", "# THE PLAN"].iter() {
+    for part in &["Call `start` once. Pass", "# THE PLAN"] {
         has(&sent(&s, CODEX), part);
     }
 }

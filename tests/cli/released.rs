@@ -30,7 +30,7 @@ pub fn with_fixture(fixture: impl AsRef<Path>) -> (Sandbox, Value) {
 fn assert_holds(actual: &Value, expected: &Value, place: &str) {
     match expected.as_object() {
         Some(fields) => {
-            for (key, field) in fields.iter() {
+            for (key, field) in fields {
                 assert_holds(&actual[key], field, &format!("{place}.{key}"));
             }
         }
@@ -69,7 +69,7 @@ fn every_released_journal_still_opens() {
     let formats = folders_in(&Path::new(PROJECT).join("tests/fixtures"));
     let fixtures: Vec<_> = formats.iter().flat_map(|format| folders_in(format)).collect();
     assert!(fixtures.len() >= 16);
-    for fixture in fixtures.iter() {
+    for fixture in &fixtures {
         opens_whole(fixture);
     }
 }

@@ -14,7 +14,7 @@ fn hostile_run(s: &Sandbox) -> std::path::PathBuf {
         "long".repeat(100),
         "> ".repeat(5000),
     );
-    for call in ["codex.1", "codex.5"].iter() {
+    for call in &["codex.1", "codex.5"] {
         s.answer(call, &plan);
     }
     s.server.rules(json!({"rulings_1": "author"}));
@@ -46,7 +46,7 @@ fn it_tells_the_whole_run_and_is_rebuilt_from_the_journal_alone() {
             &html[html.find("id=\"output").unwrap()..][..600]
         );
     }
-    for part in ["<script", "<img", "href=\"javascript"].iter() {
+    for part in &["<script", "<img", "href=\"javascript"] {
         assert!(!html.contains(part), "the report has {part}");
     }
 
@@ -85,17 +85,15 @@ fn a_failed_run_says_what_is_kept_and_how_to_go_on_and_a_resumed_one_has_both_at
 
     finish(s.shell(&command).spawn().unwrap()).exits(0);
     let html = first_report(&s);
-    for part in [
+    for part in &[
         "badge finished",
         "final&#x2f;plan.md</a>",
         "<pre class=\"copy\"># Merged by codex",
         "finalizer = <b>codex",
-    ]
-    .iter()
-    {
+    ] {
         has(&html, part);
     }
-    for part in ["(failed)", "Kept:"].iter() {
+    for part in &["(failed)", "Kept:"] {
         lacks(&html, part);
     }
     let merges: Vec<_> = timeline(&html).into_iter().filter(|row| row.contains("merge")).collect();
@@ -126,7 +124,7 @@ fn a_waiting_run_shows_its_question_and_a_verdict_is_not_green() {
 fn a_mistake_in_the_workflow_leads_to_rerun() {
     let s = Sandbox::new();
     s.flow(r#"ask a agent=claude text=x into=t; finish done output="{{ t | int }}""#, "").exits(1);
-    for part in ["Mend the workflow", "jev-planner rerun 2", "done (failed)"].iter() {
+    for part in &["Mend the workflow", "jev-planner rerun 2", "done (failed)"] {
         has(&first_report(&s), part);
     }
 }

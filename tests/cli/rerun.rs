@@ -73,7 +73,7 @@ fn a_call_beside_reused_or_replayed_answers_gets_their_time_before_its_grace() {
     let s = Sandbox::new();
     s.step("codex.1", "fail down");
     s.step("claude.1", "sleep 3");
-    for call in ["codex.2", "codex.3"].iter() {
+    for call in &["codex.2", "codex.3"] {
         s.step(call, "sleep 1");
     }
     s.flow(stages, "").exits(1);

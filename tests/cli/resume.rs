@@ -31,7 +31,7 @@ fn after_any_signal_only_the_missing_calls_are_made() {
         assert_eq!(s.spent(), (6, 1));
         assert_eq!(s.read("PLAN.md").as_str(), "# Merged by codex\n");
         has(&s.logged("codex.3", "prompt"), TASK);
-        for process in ["pid", "child"].iter() {
+        for process in &["pid", "child"] {
             wait_until(|| !is_alive(&s.logged("codex.2", process)));
         }
         assert_eq!(s.ok("runs --json").json()[0]["agentCalls"], 6);
@@ -164,7 +164,7 @@ fn when_the_disk_fills_the_answer_is_shown_and_the_run_resumes() {
 /// The result, without what depends on time or on the calls that were interrupted.
 fn substance(mut result: Value) -> Value {
     result["timings"].take();
-    for key in ["paidAgentCalls", "usage"].iter() {
+    for key in &["paidAgentCalls", "usage"] {
         result["cost"][key] = Value::Null;
     }
     result

@@ -86,7 +86,7 @@ fn they_reach_nothing_outside_the_view() {
     let outside = s.write("../home/notes", "HIDDEN");
     s.write(".gitignore", "node_modules/\nprivate/\n");
     s.write("package.json", "{}");
-    for path in ["private/key.pem", "node_modules/left/.env"].iter() {
+    for path in &["private/key.pem", "node_modules/left/.env"] {
         s.write(path, "HIDDEN");
     }
     s.write("key.txt", &s.env["ZAI_API_KEY"]);
@@ -114,7 +114,7 @@ fn they_reach_nothing_outside_the_view() {
     let searches = globs.map(|glob| ("search", json!({"pattern": "HID+EN|secret", "glob": glob})));
     let results = results_of(&s, reads.into_iter().chain(searches).collect()).concat();
     has(&results, "[ZAI_API_KEY]");
-    for secret in ["HIDDEN", "secret-0123", ".jev-planner"].iter() {
+    for secret in &["HIDDEN", "secret-0123", ".jev-planner"] {
         lacks(&results, secret);
     }
 }

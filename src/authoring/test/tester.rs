@@ -78,7 +78,7 @@ impl<'a> Tester<'a> {
         let entry = self.sources.entry(name, folder, named_by).map_err(Refusal::from);
         let program = entry.and_then(|entry| Ok(Arc::new(self.compiler.compile(&entry)?)));
         let program = program.map_err(|refusal| self.tested.refusals.push(refusal)).ok();
-        for program in program.iter() {
+        if let Some(program) = &program {
             self.tested.coverage.include(program);
         }
         self.programs.insert(folder.join(name), program.clone());

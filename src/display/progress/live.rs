@@ -58,7 +58,7 @@ impl Live {
         match update {
             Update::Note(Note::Round { title, .. }) => self.round = format!("{} · ", one_line(title, 60)),
             Update::Note(Note::Stage { name, .. }) => {
-                self.heading.set_message(format!("{}{name}", self.round))
+                self.heading.set_message(format!("{}{name}", self.round));
             }
             // The terminal is the person's while they answer.
             Update::CallStarted(call) if call.kind() == CallKind::Human => {

@@ -67,7 +67,7 @@ fn table(records: &[Json], roster: &Roster) -> String {
 /// objection stands beside its reply, and a dispute beside its ruling.
 pub fn joined(results: &Map<String, Json>, roster: &Roster) -> Vec<Json> {
     let mut lists = Vec::new();
-    for (name, value) in results.iter() {
+    for (name, value) in results {
         find_lists(name.clone(), value, &mut lists);
     }
     let mut tables = Vec::<(String, Vec<Json>)>::new();
@@ -107,10 +107,10 @@ pub fn joined(results: &Map<String, Json>, roster: &Roster) -> Vec<Json> {
 fn find_lists<'a>(path: String, json: &'a Json, found: &mut Vec<(String, &'a Vec<Json>)>) {
     match json {
         Json::Array(items) if !items.is_empty() && items.iter().all(Json::is_object) => {
-            found.push((path, items))
+            found.push((path, items));
         }
         Json::Object(fields) => {
-            for (name, field) in fields.iter() {
+            for (name, field) in fields {
                 find_lists(format!("{path}.{name}"), field, found);
             }
         }

@@ -13,7 +13,7 @@ pub fn of(record: &RunRecord) -> Vec<Json> {
     for note in record.notes() {
         match (note, found.last_mut()) {
             (Note::Verdict { visit: stage, answers }, _) => {
-                found.push(Judged { stage, answers, readings: Vec::new(), gates: Vec::new() })
+                found.push(Judged { stage, answers, readings: Vec::new(), gates: Vec::new() });
             }
             (Note::Gate(gate), Some(judged)) if gate.because.as_deref() != Some("") => {
                 judged.readings.extend(&gate.readings);

@@ -202,7 +202,7 @@ impl<'a> Replay<'a> {
                 OldEntry::Paths { found } => self.entries.push(Entry::Paths { found: found.clone() }),
                 OldEntry::Repository {} => {}
                 OldEntry::Warning { at, text } => {
-                    self.entries.push(Entry::Warning { at: *at, text: text.clone() })
+                    self.entries.push(Entry::Warning { at: *at, text: text.clone() });
                 }
                 OldEntry::Ended { at, state, reason } => {
                     if *state == State::Finished && !matches!(self.transcriber.ended, Some(Ok(()))) {

@@ -123,7 +123,7 @@ impl ViewMaker<'_> {
         let tracked: HashSet<_> =
             self.listing.files.iter().filter(|known| known.is_tracked).map(|known| &known.path).collect();
         let mut files = listing::walk(&Tree { root: root.into(), kind: TreeKind::Export }, None)?;
-        for known in files.iter_mut() {
+        for known in &mut files {
             known.is_tracked = tracked.contains(&known.path);
         }
         let view = self.transfer(Transfer { source: root, target: None }, &files, &View::default())?;

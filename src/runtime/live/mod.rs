@@ -133,7 +133,7 @@ impl Driver<'_> {
             match news {
                 News::Warning(text) => recorder.warn(now, text),
                 News::Activity { call, agent, text } => {
-                    (recorder.watcher)(now, Update::Activity { call: &call, agent: &agent, text: &text })
+                    (recorder.watcher)(now, Update::Activity { call: &call, agent: &agent, text: &text });
                 }
             }
         }

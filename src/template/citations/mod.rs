@@ -76,7 +76,7 @@ pub fn cited(text: &str, has_folder: &dyn Fn(&str) -> bool) -> IndexSet<String> 
         match (tree.read(line, before, has_folder), place) {
             (Some(drawn), _) => paths.extend(Some(drawn).filter(|path| words::is_file(path))),
             (None, LineKind::Prose) => {
-                paths.extend(words::in_prose(line).take(MOST_CITED).map(str::to_owned))
+                paths.extend(words::in_prose(line).take(MOST_CITED).map(str::to_owned));
             }
             (None, LineKind::Code(language)) => {
                 let is_first = fence(before).is_some();

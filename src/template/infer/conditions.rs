@@ -105,7 +105,7 @@ impl Infer<'_> {
                     self.narrow(subject, &present);
                 }
                 ("none", false) | ("number" | "string" | "boolean" | "mapping" | "sequence", true) => {
-                    self.narrow(subject, &present)
+                    self.narrow(subject, &present);
                 }
                 _ => {}
             },
@@ -113,11 +113,11 @@ impl Infer<'_> {
                 match (other.constant(), outcome == (*symbol == "!=")) {
                     (Some(value), true) if value.is_none() => self.narrow(subject, &present),
                     (Some(value), true) => {
-                        self.narrow(subject, &|of| of.ruling_out(|word| Some(word) == value.as_str()))
+                        self.narrow(subject, &|of| of.ruling_out(|word| Some(word) == value.as_str()));
                     }
                     // Whatever it equals, that is now known.
                     (_, false) => {
-                        self.narrow(subject, &|of| of.ruling_out(|word| Some(word) != other.literal_text()))
+                        self.narrow(subject, &|of| of.ruling_out(|word| Some(word) != other.literal_text()));
                     }
                     _ => {}
                 }

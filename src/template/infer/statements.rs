@@ -16,7 +16,7 @@ fn assigned(body: &[Stmt]) -> Vec<&String> {
             Stmt::Set { targets, .. } => names.extend(targets),
             Stmt::Capture { name, .. } => names.push(name),
             Stmt::If { then, otherwise, .. } => {
-                names.extend([then, otherwise].into_iter().flat_map(|side| assigned(side)))
+                names.extend([then, otherwise].into_iter().flat_map(|side| assigned(side)));
             }
             Stmt::For { body, .. } => names.extend(assigned(body)),
             _ => {}
@@ -27,7 +27,7 @@ fn assigned(body: &[Stmt]) -> Vec<&String> {
 
 impl Infer<'_> {
     pub(super) fn block(&mut self, body: &[Stmt]) {
-        for stmt in body.iter() {
+        for stmt in body {
             self.stmt(stmt);
         }
     }

@@ -268,7 +268,7 @@ fn result_names<'s>(stages: impl Iterator<Item = &'s Stage>) -> Vec<String> {
                 own.extend(finish.fields.iter().map(|(name, _)| name.text.clone()));
             }
             Action::Call(call) if stage.into.is_some() && call.fan_out.is_none() => {
-                called.extend(call.workflow.result_names.iter().cloned())
+                called.extend(call.workflow.result_names.iter().cloned());
             }
             _ => {}
         }

@@ -25,7 +25,7 @@ impl Builder<'_> {
                 ("require", _) => settings.requires.push(self.assertion(node)),
                 ("include", Some((entry, path))) => {
                     self.follow(path, &entry.span, Wanted::Workflow, |builder, source| {
-                        builder.fragment(source, settings)
+                        builder.fragment(source, settings);
                     });
                 }
                 _ => {}

@@ -28,7 +28,7 @@ impl Walk<'_, '_> {
                     let of = self.term(agents, at);
                     match of.item() {
                         Some(name @ (Type::Text(_) | Type::Any | Type::Never)) => {
-                            self.infer(agents, at).agent_names(&name)
+                            self.infer(agents, at).agent_names(&name);
                         }
                         _ => {
                             self.mismatch(agents, "a list of agents", &of);

@@ -26,7 +26,7 @@ impl Walk<'_, '_> {
             Action::Call(call) => self.call(stage, call, known),
             Action::Exec(exec) => self.exec(exec, at),
             Action::Set(lets) => {
-                for binding in lets.iter() {
+                for binding in lets {
                     self.binding(binding, known);
                 }
                 Type::Any

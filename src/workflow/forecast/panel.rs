@@ -54,7 +54,7 @@ impl Forecaster<'_> {
         }
         let mut inside = on_accept.clone();
         let mut one_try = CostRange::default();
-        for name in ["agent", "answer"].iter() {
+        for name in &["agent", "answer"] {
             self.write(&mut inside, name, Estimate::Unknown);
         }
         for stage in &accept.body {

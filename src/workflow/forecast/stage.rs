@@ -71,7 +71,7 @@ impl Forecaster<'_> {
                 }
             }
             Action::Read(path) => {
-                self.forecast.reads.extend(self.estimate(path, &state).known().as_ref().map(value::text))
+                self.forecast.reads.extend(self.estimate(path, &state).known().as_ref().map(value::text));
             }
             Action::Exec(exec) => {
                 let program = self.estimate(&exec.program, &state).known().as_ref().map(value::text);

@@ -125,7 +125,7 @@ impl Sandbox {
         let root = tempfile::tempdir().unwrap();
         let [repo, home, bin] =
             ["repo", "home", "bin"].map(|name| root.path().canonicalize().unwrap().join(name));
-        for folder in [&repo, &bin, &home.join("calls")].iter() {
+        for folder in &[&repo, &bin, &home.join("calls")] {
             fs::create_dir_all(folder).unwrap();
         }
         // Only these, so that a real agent CLI can never be found.
