@@ -35,8 +35,9 @@ fn results(request: &Request) -> Vec<String> {
 }
 
 fn results_of(s: &Sandbox, calls: Vec<(&'static str, Value)>) -> Vec<String> {
+    let progress = format!("[kimi] {}", calls[0].0);
     s.server.on("/moonshot", move |_| calling(&calls)).on("/moonshot", |_| saying("Done"));
-    let result = s.flow(ONE_CALL, "-a kimi --json --verbose").exits(0).says("[kimi] read_file").json();
+    let result = s.flow(ONE_CALL, "-a kimi --json --verbose").exits(0).says(&progress).json();
     assert_eq!(result["cost"]["agentCalls"], json!(1));
     assert_eq!(result["cost"]["usage"]["inputTokens"], json!(200));
     results(&s.server.requests("/moonshot")[1])
