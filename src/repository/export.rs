@@ -29,6 +29,8 @@ impl Repository {
     pub fn export(&self, commit: &str, spare: Option<Export>) -> Result<Export, ViewError> {
         let mut blobs = self.blobs(commit)?;
         check_size(&blobs)?;
+        // The starting folder takes the place of whatever an old commit had in its way.
+        blobs.retain(|blob| !self.prefix().starts_with(&blob.entry.path));
         // Links come last, so that nothing is written through one.
         blobs.sort_by_key(|blob| blob.entry.is_link());
 
