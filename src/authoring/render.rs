@@ -19,7 +19,7 @@ use crate::runtime::driver::{Input, OutcomeSource, drive};
 use crate::runtime::job::Job;
 use crate::runtime::recorder::Recorder;
 use crate::runtime::scenario::Scenario;
-use crate::runtime::scripted;
+use crate::runtime::{rehearsal, scripted};
 use crate::settings::WorkflowChoices;
 use crate::settings::header::plain_header;
 use crate::settings::locate::Located;
@@ -54,24 +54,27 @@ fn stage_names(program: &Program) -> Vec<String> {
     program.stages().map(|stage| stage.name.text.clone()).collect()
 }
 
-/// With earlier answers from a scenario or, without one, placeholders.
+/// With earlier answers from a scenario or, without one, the made-up ones of rehearsal.
 pub fn scripted(
     wanted: &WantedPrompt,
     mut selection: Selection,
     scenario: Option<Scenario>,
 ) -> Result<Rendered, Refusal> {
-    let improvises = scenario.is_none();
-    let mut scenario = scenario.unwrap_or_default();
+    // A scenario gives verdicts as such, and not as an agent's words.
     selection.roster.judge = None;
-    let task = scenario.task.as_deref().unwrap_or(selection.program.root.task.or_sample("(the task)"));
-    let job = scenario::job(&selection, task, &scenario)?;
-    let mut play = |high| {
-        scenario.improvise = improvises.then_some(high);
-        let session = scripted::play(&job, Recorder::in_memory(&job), &scenario, None);
+    let sample_task = selection.program.root.task.or_sample("(the task)");
+    let play = |scenario: &Scenario| {
+        let job = scenario::job(&selection, scenario.task.as_deref().unwrap_or(sample_task), scenario)?;
+        let session = scripted::play(&job, Recorder::in_memory(&job), scenario, None);
         Requests { stages: stage_names(&selection.program), ..Requests::of(session.record()) }.pick(wanted)
     };
-    // The gates go one way and then, if that misses the prompt, the other.
-    play(false).or_else(|_| play(true))
+    if let Some(scenario) = scenario {
+        return play(&scenario);
+    }
+    let job = scenario::job(&selection, sample_task, &Scenario::default())?;
+    let made_up = rehearsal::scenarios(&job.setup);
+    let (plain, others) = made_up.split_first().expect("there is always the plain one");
+    play(plain).or_else(|refusal| others.iter().find_map(|other| play(other).ok()).ok_or(refusal))
 }
 
 pub fn as_sent(wanted: &WantedPrompt, located: &Located) -> Result<Rendered, Refusal> {

@@ -21,7 +21,7 @@ pub struct Args {
     /// Which of the matching prompts, for a stage that runs several times
     #[arg(long, value_name = "N", default_value = "1")]
     call: std::num::NonZeroUsize,
-    /// Take the earlier answers from this scenario [default: placeholders]
+    /// Take the earlier answers from this scenario [default: made-up ones]
     #[arg(long, value_name = "FILE", conflicts_with = "run")]
     scenario: Option<PathBuf>,
     /// Take them from this run, or from the latest; the prompts are today's

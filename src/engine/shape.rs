@@ -100,20 +100,6 @@ impl Shape {
         }
     }
 
-    /// A placeholder that fits: with the last option and true if `high`, or else the first and false.
-    pub fn sample(&self, high: bool) -> Json {
-        match self {
-            Self::Text => "(scripted)".into(),
-            Self::Number => u8::from(high).into(),
-            Self::Bool => high.into(),
-            Self::OneOf(options) => if high { options.last() } else { options.first() }.cloned().into(),
-            Self::List(item) => vec![item.sample(high)].into(),
-            Self::Record(fields) => {
-                fields.iter().map(|field| (field.name.clone(), field.shape.sample(high))).collect()
-            }
-        }
-    }
-
     /// `name`, `help` and `optional` of each field that has something to say.
     pub fn notes(&self) -> Vec<Value> {
         let notes = |field: &ShapeField| {

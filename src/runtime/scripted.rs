@@ -10,10 +10,10 @@ use super::driver::{Input, OutcomeSource, drive};
 use super::halt::Halt;
 use super::job::Job;
 use super::recorder::Recorder;
-use super::scenario::{Answer, Pick, ProgramRun, Ruling, Scenario, Steps};
+use super::scenario::{Answer, Ruling, Scenario, Steps};
 use super::services::timed_out;
 use super::session::Session;
-use crate::engine::{Call, CallKind, Inquiry, Note, Outcome, Request};
+use crate::engine::{Call, CallKind, Note, Outcome, Request};
 use crate::record::entry::{Entry, Started};
 use crate::record::transcriber::Transcriber;
 
@@ -122,42 +122,24 @@ impl<'a> ScriptPlayer<'a> {
                 let step = self.next_step(&scenario.answers, call, |by_agent| {
                     by_agent.get(&prompt.agent).or(by_agent.get("*"))
                 });
-                let json =
-                    prompt.shape.as_ref().zip(scenario.improvise).map(|(shape, high)| shape.sample(high));
-                let made_up = Some(Answer { json, ..Answer::default() })
-                    .filter(|answer| answer.json.is_some() || prompt.shape.is_none());
-                let step = step
-                    .or(made_up.as_ref())
-                    .ok_or_else(|| unscripted("answers") + ", whose `returns` needs `json`")?;
-                Ok(step.outcome(call, prompt))
+                match step {
+                    Some(step) => Ok(step.outcome(call, prompt)),
+                    None if prompt.shape.is_some() => {
+                        Err(unscripted("answers") + ", whose `returns` needs `json`")
+                    }
+                    None => Ok(Answer::default().outcome(call, prompt)),
+                }
             }
             Request::Judge(ballot) => {
-                let plain = Ruling::default();
-                let step = self.next_step(&scenario.verdicts, call, Some).unwrap_or(&plain);
-                step.outcome(ballot, f64::from(scenario.improvise == Some(true)))
+                self.next_step(&scenario.verdicts, call, Some).unwrap_or(&Ruling::default()).outcome(ballot)
             }
-            Request::Exec(invocation) => {
-                let made_up = scenario.improvise.map(|high| ProgramRun {
-                    code: high.into(),
-                    stdout: invocation.shape.iter().map(|shape| shape.sample(high).to_string()).collect(),
-                    ..ProgramRun::default()
-                });
-                let step = self
-                    .next_step(&scenario.programs, call, Some)
-                    .or(made_up.as_ref())
-                    .ok_or_else(|| unscripted("programs"))?;
-                Ok(step.outcome())
+            Request::Exec(_) => {
+                let step = self.next_step(&scenario.programs, call, Some);
+                Ok(step.ok_or_else(|| unscripted("programs"))?.outcome())
             }
-            Request::Human(inquiry @ Inquiry { options, .. }) => {
-                let option =
-                    scenario.improvise.and_then(|high| if high { options.last() } else { options.first() });
-                let made_up =
-                    option.map(|option| Pick { choice: option.name.clone(), comment: String::new() });
-                let step = self
-                    .next_step(&scenario.decisions, call, Some)
-                    .or(made_up.as_ref())
-                    .ok_or_else(|| unscripted("decisions"))?;
-                step.outcome(inquiry)
+            Request::Human(inquiry) => {
+                let step = self.next_step(&scenario.decisions, call, Some);
+                step.ok_or_else(|| unscripted("decisions"))?.outcome(inquiry)
             }
             Request::Read { path } => Ok(scenario.read(path)),
             Request::Timer { ms } => Ok(Delayed::timer(*ms)),

@@ -187,9 +187,9 @@ fn graphs_show_gates_and_caps_as_text() {
 }
 
 #[test]
-fn render_prints_a_prompt_from_placeholders_a_scenario_or_a_run() {
+fn render_prints_a_prompt_from_made_up_answers_a_scenario_or_a_run() {
     let s = Sandbox::new();
-    has(&s.ok("render merge").stdout, "Scripted answer of claude in draft.");
+    has(&s.ok("render merge").stdout, "# A made-up plan");
     has(
         &s.ok(&format!(
             "render revise --agent claude --call 2 --scenario {PROJECT}/examples/rate-limiting.yaml"

@@ -91,29 +91,46 @@ struct Search<'a> {
 
 /// Without `has_task`, the task is made up too. What `earlier` found is tried first.
 pub fn rehearse(setup: &Setup, has_task: bool, earlier: &[Finding]) -> Rehearsal {
-    let paths = PathMemo::default();
-    paths.set_index(FileIndex::of_paths([invent::KNOWN_FILE.into()]));
-    // Verdicts are made up as such, and not as an agent's words.
-    let setup = Setup { paths: Arc::new(paths), judging_agent: None, ..setup.clone() };
-    let mut search = Search {
-        player: Player { setup: &setup, has_task, material: Material::of(&setup) },
-        effort: Effort::default(),
-        promising: vec![Picks::new()],
-        seen: HashSet::new(),
-        seen_dropped: HashSet::new(),
-        seen_sayings: HashSet::new(),
-        reached: HashSet::new(),
-        faulted: Vec::new(),
-        conclusive: 0,
-        is_certain: true,
-    };
+    let setup = in_the_made_up_repository(setup);
+    let mut search = Search::new(&setup, has_task);
     search.explore(earlier.iter().map(|finding| finding.picks.clone()).collect());
     let faulted = std::mem::take(&mut search.faulted);
     let findings = faulted.into_iter().map(|(fault, played)| search.finding(fault, played)).collect();
     Rehearsal { findings, reached: search.reached }
 }
 
-impl Search<'_> {
+/// Made-up scenarios that together take every edge that rehearsal can reach. The plain one comes first.
+pub fn scenarios(setup: &Setup) -> Vec<Scenario> {
+    let setup = in_the_made_up_repository(setup);
+    let mut search = Search::new(&setup, true);
+    search.explore(Vec::new());
+    let Search { player, promising, .. } = search;
+    promising.into_iter().map(|picks| player.play(Chooser::repeating(picks)).scenario).collect()
+}
+
+fn in_the_made_up_repository(setup: &Setup) -> Setup {
+    let paths = PathMemo::default();
+    paths.set_index(FileIndex::of_paths([invent::KNOWN_FILE.into()]));
+    // Verdicts are made up as such, and not as an agent's words.
+    Setup { paths: Arc::new(paths), judging_agent: None, ..setup.clone() }
+}
+
+impl<'a> Search<'a> {
+    fn new(setup: &'a Setup, has_task: bool) -> Self {
+        Self {
+            player: Player { setup, has_task, material: Material::of(setup) },
+            effort: Effort::default(),
+            promising: vec![Picks::new()],
+            seen: HashSet::new(),
+            seen_dropped: HashSet::new(),
+            seen_sayings: HashSet::new(),
+            reached: HashSet::new(),
+            faulted: Vec::new(),
+            conclusive: 0,
+            is_certain: true,
+        }
+    }
+
     fn explore(&mut self, known: Vec<Picks>) {
         let first = std::iter::once(Picks::new()).chain(known.into_iter().rev());
         for picks in first {

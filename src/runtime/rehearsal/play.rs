@@ -175,7 +175,7 @@ impl Player<'_> {
                 Ok(steps.add(step).outcome(call, prompt))
             }
             Request::Judge(ballot) => {
-                scenario.verdicts.entry(stage).or_default().add(inventor.ruling(ballot)).outcome(ballot, 0.0)
+                scenario.verdicts.entry(stage).or_default().add(inventor.ruling(ballot)).outcome(ballot)
             }
             Request::Exec(invocation) => {
                 let workflows = &self.setup.program.workflows;

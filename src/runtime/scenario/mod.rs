@@ -36,9 +36,6 @@ pub struct Scenario {
     pub decisions: IndexMap<String, Steps<Pick>>,
     #[serde(skip_serializing)]
     pub expect: Expect,
-    /// Makes up what is not scripted, at the high or the low end of its range.
-    #[serde(skip)]
-    pub improvise: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

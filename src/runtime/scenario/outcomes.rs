@@ -22,7 +22,7 @@ fn unless_failed(after: f64, fail: &Option<String>, outcome: Outcome) -> Delayed
 
 impl Scenario {
     pub fn read(&self, path: &str) -> Delayed {
-        let text = self.files.get(path).cloned().or(self.improvise.map(|_| format!("(the text of {path})")));
+        let text = self.files.get(path).cloned();
         Delayed::at_once(
             text.map_or(Outcome::failed("it is not among the scenario's `files`"), Outcome::File),
         )
@@ -48,8 +48,8 @@ impl Answer {
 }
 
 impl Ruling {
-    pub fn outcome(&self, ballot: &Ballot, unscripted_number: f64) -> Result<Delayed, String> {
-        Ok(unless_failed(self.after, &self.fail, Outcome::Verdict(verdict(self, ballot, unscripted_number)?)))
+    pub fn outcome(&self, ballot: &Ballot) -> Result<Delayed, String> {
+        Ok(unless_failed(self.after, &self.fail, Outcome::Verdict(verdict(self, ballot)?)))
     }
 }
 
@@ -75,8 +75,8 @@ impl Pick {
     }
 }
 
-/// A question that is not scripted gets `unscripted_number`, or its first option.
-fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Verdict, String> {
+/// A question that is not scripted gets 0, or its first option.
+fn verdict(step: &Ruling, ballot: &Ballot) -> Result<Verdict, String> {
     let is_stray = |id: &&String| unnumbered(id) != *id && !ballot.questions.contains_key(*id);
     if let Some(id) = step.answers.keys().find(is_stray) {
         return Err(format!("it answers `{id}`, which is not asked; items count from 1"));
@@ -86,7 +86,7 @@ fn verdict(step: &Ruling, ballot: &Ballot, unscripted_number: f64) -> Result<Ver
         let given = step.answers.get(unrotated).or(step.answers.get(unnumbered(unrotated)));
         let number = || {
             given
-                .map_or(Some(unscripted_number), Json::as_f64)
+                .map_or(Some(0.0), Json::as_f64)
                 .ok_or(format!("`{unrotated}` takes a number, without quotes"))
         };
         let question = &ballot.questions[unrotated];
