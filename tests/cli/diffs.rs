@@ -66,6 +66,7 @@ fn every_way_to_write_a_diff_gives_the_same_files() {
         let diff = s.git(&format!("{flags} --cached").split(' ').collect::<Vec<_>>());
         assert_eq!(value(&s, expression, &diff), expected, "{flags}");
         assert_eq!(value(&s, expression, &diff.replace('\n', "\r\n")), expected, "{flags} with CRLF");
+        assert_eq!(value(&s, expression, &diff.replace('\n', "  \n")), expected, "{flags} with padded lines");
     }
     s.commit(".");
     for command in [&["format-patch", "-1", "--stdout"][..], &["show"]] {

@@ -82,7 +82,7 @@ impl ChangedFile {
 
     pub fn read(Section { line, text: section }: &Section) -> Result<Self, String> {
         if let Some(names) =
-            section.strip_prefix("Binary files ").and_then(|rest| rest.strip_suffix(" differ\n"))
+            section.strip_prefix("Binary files ").and_then(|rest| rest.trim_end().strip_suffix(" differ"))
         {
             // Both names end alike, so an "and" inside them stands on both sides of the one between them.
             let joints: Vec<_> = names.match_indices(" and ").map(|(at, _)| at).collect();

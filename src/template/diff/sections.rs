@@ -185,7 +185,7 @@ impl<'a> Scanner<'a> {
     fn is_at_a_file(&self) -> bool {
         let line = self.line(0);
         let has_names = line.starts_with("--- ") && self.line(1).starts_with("+++ ");
-        let is_binary = line.starts_with("Binary files ") && line.ends_with(" differ");
+        let is_binary = line.starts_with("Binary files ") && line.trim_end().ends_with(" differ");
         line.starts_with("diff --git ") || has_names || is_binary
     }
 
@@ -205,18 +205,21 @@ impl<'a> Scanner<'a> {
     fn file(&mut self) -> Result<String, String> {
         let mut text = String::new();
         let is_git = self.line(0).starts_with("diff --git ");
+        // A terminal pads every line that is copied from it. A name may end in a space too, but not on both lines.
+        let is_padded = self.line(0).ends_with(' ') && self.line(1).ends_with(' ');
         loop {
-            let line = self.line(0);
+            let line = if is_padded { self.line(0).trim_end() } else { self.line(0) };
             if line.len() > LONGEST_HEADER {
                 return self.damaged("this file's name is too long");
             }
-            self.take(&mut text);
+            text.extend([line, "\n"]);
+            self.at += 1;
             if line.starts_with("+++ ") {
                 self.hunks(&mut text)?;
                 text.shrink_to_fit();
                 return Ok(text);
             }
-            if is_git && self.line(0) == "GIT binary patch" {
+            if is_git && self.line(0).trim_end() == "GIT binary patch" {
                 self.skip_binary_patch();
                 return Ok(text + "Binary files differ\n");
             }
@@ -234,9 +237,10 @@ impl<'a> Scanner<'a> {
             self.at += 1;
             self.at += self.lines[self.at..]
                 .iter()
+                .map(|line| line.trim_end())
                 .take_while(|line| !line.is_empty() && !line.contains(' '))
                 .count();
-            self.at += usize::from(self.line(0).is_empty());
+            self.at += usize::from(self.line(0).trim_end().is_empty());
         }
     }
 
