@@ -191,3 +191,56 @@ fn globs_and_regular_expressions() {
         evaluate(&s, test, "a task").exits(2).says(why);
     }
 }
+
+/// Of each file: its heading, and its changed lines with their numbers.
+fn changes(s: &Sandbox, diff: &str) -> Vec<String> {
+    let text = value(s, "task | diff_files | map(attribute='text') | join", diff);
+    let is_a_change =
+        |line: &&str| line.starts_with("===") || line.get(5..6).is_some_and(|sign| "+-".contains(sign));
+    let mut lines: Vec<_> = text.as_str().unwrap().lines().filter(is_a_change).map(String::from).collect();
+    lines.sort();
+    lines
+}
+
+#[test]
+fn a_series_of_patches_gives_what_one_diff_of_them_all_does() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..6 {
+        let s = Sandbox::new();
+        // Every line is unlike all others, so there is only one shortest diff.
+        let mut lines: Vec<_> = (1..=60).map(|n| format!("line {n}\n")).collect();
+        s.write("first.txt", lines.concat());
+        s.commit(".");
+        s.write("passing.txt", "It comes and goes\n");
+        let mut name = "first.txt";
+        for commit in 1..=4 {
+            if commit == 3 {
+                s.git(&["mv", name, "second.txt"]);
+                s.git(&["rm", "-q", "passing.txt"]);
+                name = "second.txt";
+            }
+            for edit in 0..3 {
+                let at = rng.usize(..lines.len() - 2);
+                let new = (0..rng.usize(1..3)).map(|n| format!("new {commit}.{edit}.{n}\n"));
+                lines.splice(at..at + rng.usize(..3), new);
+            }
+            s.write(name, lines.concat());
+            s.commit(".");
+        }
+        let whole = changes(&s, &s.git(&["diff", "HEAD~4"]));
+        for command in
+            ["format-patch --stdout -4", "format-patch --stdout -4 -U0", "log -p -4", "log -p -4 --reverse"]
+        {
+            assert_eq!(changes(&s, &s.git(&command.split(' ').collect::<Vec<_>>())), whole, "{command}");
+        }
+    }
+}
+
+#[test]
+fn patches_that_do_not_follow_from_each_other_are_all_shown() {
+    let s = Sandbox::new();
+    let patch = |new: &str| format!("--- a/x\n+++ b/x\n@@ -1 +1 @@\n-old\n+{new}\n");
+    let shown = changes(&s, &format!("{}\nOr else:\n{}", patch("one"), patch("two"))).concat();
+    has(&shown, "+one");
+    has(&shown, "+two");
+}

@@ -18,6 +18,27 @@ pub struct ChangedFile {
     pub mode: Option<&'static str>,
     pub content: Content,
     pub hunks: Vec<Hunk>,
+    pub blobs: Option<Blobs>,
+}
+
+/// How git's ids of a file's old and new content start.
+pub struct Blobs {
+    pub old: String,
+    pub new: String,
+}
+
+impl Blobs {
+    /// From a line such as `index 1a2b..3c4d 100644`.
+    fn in_header_of(section: &str) -> Option<Self> {
+        let mut header = section.lines().take_while(|line| !line.starts_with("@@"));
+        let ids = header.find_map(|line| line.strip_prefix("index "))?.split(' ').next()?;
+        let (old, new) = ids.split_once("..")?;
+        Some(Self { old: old.into(), new: new.into() })
+    }
+
+    pub fn lead_to(&self, next: &Self) -> bool {
+        self.new.starts_with(&next.old) || next.old.starts_with(&self.new)
+    }
 }
 
 /// As bytes, since a quoted name need not be UTF-8.
@@ -69,18 +90,18 @@ fn looks_binary(section: &str) -> bool {
     controls >= 8 && controls * 50 > section.chars().count()
 }
 
-impl From<Notice> for ChangedFile {
-    fn from(notice: Notice) -> Self {
-        Self::mentioned(notice.path, notice.content)
+impl From<&Notice> for ChangedFile {
+    fn from(notice: &Notice) -> Self {
+        Self::mentioned(notice.path.clone(), notice.content)
     }
 }
 
 impl ChangedFile {
     fn mentioned(path: String, content: Content) -> Self {
-        Self { path, old_path: None, status: "modified", mode: None, content, hunks: Vec::new() }
+        Self { path, old_path: None, status: "modified", mode: None, content, hunks: Vec::new(), blobs: None }
     }
 
-    pub fn read(Section { line, text: section }: &Section) -> Result<Self, String> {
+    pub fn read(Section { line, text: section, .. }: &Section) -> Result<Self, String> {
         if let Some(names) =
             section.strip_prefix("Binary files ").and_then(|rest| rest.trim_end().strip_suffix(" differ"))
         {
@@ -115,6 +136,6 @@ impl ChangedFile {
         if !content.is_shown() {
             hunks.clear();
         }
-        Ok(Self { path, old_path, status, mode, content, hunks })
+        Ok(Self { path, old_path, status, mode, content, hunks, blobs: Blobs::in_header_of(section) })
     }
 }

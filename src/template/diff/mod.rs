@@ -7,6 +7,7 @@ mod notices;
 mod parts;
 mod place;
 mod sections;
+mod series;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -47,18 +48,18 @@ fn without_colour(text: &str) -> Cow<'_, str> {
 }
 
 /// Hands on one file at a time, since a whole diff takes several times its size once it is read.
-fn read(found: Sections, mut take: impl FnMut(ChangedFile)) -> Result<(), String> {
+fn read(found: &Sections, mut take: impl FnMut(ChangedFile)) -> Result<(), String> {
     let mut folders = HashSet::new();
-    for section in found.files {
-        let file = ChangedFile::read(&section)?;
+    for section in &found.files {
+        let file = ChangedFile::read(section)?;
         folders.extend(Path::new(&file.path).ancestors().skip(1).map(Path::to_owned));
         take(file);
     }
     let mut mentioned = HashSet::new();
-    for notice in found.notices {
+    for notice in &found.notices {
         // With `--submodule=diff`, a submodule's files follow its notice.
         let is_shown = notice.content == Content::Submodule && folders.contains(Path::new(&notice.path));
-        if !is_shown && mentioned.insert(notice.path.clone()) {
+        if !is_shown && mentioned.insert(&notice.path) {
             take(notice.into());
         }
     }
@@ -68,7 +69,7 @@ fn read(found: Sections, mut take: impl FnMut(ChangedFile)) -> Result<(), String
 /// Why this text cannot be reviewed as a diff.
 pub fn check(text: &str) -> Result<(), String> {
     let mut has_a_file = false;
-    read(sections::split(&without_colour(text))?, |_| has_a_file = true)?;
+    read(&sections::split(&without_colour(text))?, |_| has_a_file = true)?;
     if !has_a_file {
         return Err("this holds none; pipe one in, as in `git diff main | jev-planner …`".into());
     }
@@ -82,8 +83,29 @@ pub fn files(text: &str, part_size: Option<usize>) -> Result<Vec<Value>, Error> 
         return Err(fault(format!("a part needs at least {SMALLEST_PART} bytes, not {size}")));
     }
     let found = sections::split(&without_colour(text)).map_err(fault)?;
+    let records_of =
+        |file: ChangedFile| parts::of(&file, size).into_iter().map(value::from).collect::<Vec<_>>();
     let mut records = Vec::new();
-    read(found, |file| records.extend(parts::of(&file, size).into_iter().map(value::from))).map_err(fault)?;
+    let mut only_mentioned = Vec::new();
+    let mut paths = HashSet::new();
+    let mut is_a_series = false;
+    let mut sections_left = found.files.len();
+    read(&found, |file| {
+        if sections_left == 0 {
+            only_mentioned.extend(records_of(file));
+            return;
+        }
+        sections_left -= 1;
+        for path in file.old_path.iter().chain([&file.path]) {
+            is_a_series |= !paths.insert(path.clone());
+        }
+        records.extend(records_of(file));
+    })
+    .map_err(fault)?;
+    if is_a_series && let Some(net_change) = series::net_change(&found) {
+        records = net_change.into_iter().flat_map(records_of).collect();
+    }
+    records.extend(only_mentioned);
     Ok(records)
 }
 
@@ -93,7 +115,7 @@ pub fn paths(text: &str, may_be_fenced: bool) -> Vec<String> {
     let sections = if may_be_fenced { sections::split(&text) } else { sections::split_bare(&text) };
     let mut paths = Vec::new();
     let mut add = |file: ChangedFile| paths.extend(file.old_path.into_iter().chain([file.path]));
-    if sections.and_then(|found| read(found, &mut add)).is_err() {
+    if sections.and_then(|found| read(&found, &mut add)).is_err() {
         // A commit's message can damage a diff, and that must not hide its paths.
         for file in sections::git_headers(&text).iter().flat_map(ChangedFile::read) {
             add(file);

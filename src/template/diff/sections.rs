@@ -33,6 +33,8 @@ const UNKNOWN_NOTICE: &str = "this line may name a file that the diff leaves out
 pub struct Section {
     /// From 1.
     pub line: usize,
+    /// The files of one commit have the same number, and words stand between those of two.
+    pub patch: usize,
     pub text: String,
 }
 
@@ -80,7 +82,7 @@ pub fn git_headers(text: &str) -> Vec<Section> {
         if line.starts_with("diff --git ") && line.len() <= LONGEST_HEADER {
             let headers = lines[at + 1..].iter().take_while(is_a_header);
             let text = [line].into_iter().chain(headers).map(|line| format!("{line}\n")).collect();
-            sections.push(Section { line: at + 1, text });
+            sections.push(Section { line: at + 1, patch: 0, text });
         }
     }
     sections
@@ -135,6 +137,7 @@ impl<'a> Scanner<'a> {
         let mut compares_folders = false;
         // The line after the last file or notice.
         let mut after_the_last = None;
+        let mut patch = 0;
         let has_git_files = self.lines.iter().any(|line| line.starts_with("diff --git "));
         while self.at < self.lines.len() {
             let line = self.line(0);
@@ -146,7 +149,8 @@ impl<'a> Scanner<'a> {
                 let command = self.at.checked_sub(1).map_or("", |before| self.lines[before]);
                 compares_folders = is_a_diff_command(command) && announced.is_none();
                 announced = None;
-                found.files.push(Section { line: number, text: self.file()? });
+                patch += usize::from(!follows_the_last);
+                found.files.push(Section { line: number, patch, text: self.file()? });
                 found.end = self.at;
                 after_the_last = Some(self.at);
             } else if line.starts_with("diff --cc ") || line.starts_with("diff --combined ") {
