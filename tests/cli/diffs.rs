@@ -244,3 +244,52 @@ fn patches_that_do_not_follow_from_each_other_are_all_shown() {
     has(&shown, "+one");
     has(&shown, "+two");
 }
+
+#[test]
+fn a_finding_is_located_by_its_quote_and_keeps_its_real_file_and_side() {
+    let s = changed();
+    let diff = s.git(&["diff", "--cached", "-U8"]);
+    let texts =
+        json!({"a/long.txt": s.read("a/long.txt"), "Makefile": "all:\n", "pkg/a/long.txt": "one\ntwo\n"});
+    s.write(
+        "../flow.kdl",
+        r#"workflow flow {
+            param place; param quote; param texts "{{ {} }}"
+            set s { let at "{{ place | diff_locate(task | diff_files, quote=quote, texts=texts) }}" }
+            finish done output="{{ at.file }} {{ at.side }} {{ at.line }}-{{ at.end_line }} \
+                {{- ' exact' if at.exact }}{{ ' quoted' if at.quoted }}{{ ' in_diff' if at.in_diff }}\n{{ at.around }}"
+        }"#,
+    );
+    let locate = |place: &str, quote: &str, texts: &Json| {
+        let params = [format!("place={place}"), format!("quote={quote}"), format!("texts={texts}")];
+        let flags: String =
+            params.iter().map(|param| format!(" --set {}", shlex::try_quote(param).unwrap())).collect();
+        s.piped(&format!("-w ../flow.kdl --no-rounds{flags}"), diff.as_bytes()).exits(0).stdout
+    };
+    for (place, quote, expected) in [
+        ("a/long.txt:20", "", "a/long.txt new 20-20 exact in_diff"),
+        ("a/long.txt:3", "  ++ twenty\nline 21", "a/long.txt new 20-21 exact quoted in_diff"),
+        ("long.txt", "  40 +forty", "a/long.txt new 40-40 exact quoted in_diff"),
+        ("somewhere", "forty", "a/long.txt new 40-40 exact quoted in_diff"),
+        ("a/long.txt:20", "line 20", "a/long.txt old 20-20 exact quoted in_diff"),
+        ("a/long.txt:20", "never written", "a/long.txt new 20-20 exact in_diff"),
+        // The diff has this line, and one with the usual context does not.
+        ("a/long.txt:14", "", "a/long.txt new 14-14 exact"),
+        ("a/long.txt:2", "", "a/long.txt new 2-2 exact"),
+        ("a/long.txt:900", "", "a/long.txt new 42-42 in_diff"),
+        ("gone.txt:2", "", "gone.txt old 2-2 exact in_diff"),
+        ("`pkg/a/long.txt:2`, which calls a/long.txt", "", "pkg/a/long.txt new 2-2 exact"),
+        ("Makefile:1", "", "Makefile new 1-1 exact"),
+        ("app/[id]/lost.py:7", "", "app/[id]/lost.py new 7-7"),
+        ("in self.handle", "", "a/long.txt new 20-20 in_diff"),
+        ("../../etc/passwd:1", "", "a/long.txt new 20-20 in_diff"),
+    ] {
+        assert_eq!(locate(place, quote, &texts).lines().next(), Some(expected), "{place}");
+    }
+    has(&locate("a/long.txt:20", "", &texts), "   1  line 1\n");
+    // A checkout that lacks the change is no evidence.
+    let unchanged = json!({"a/long.txt": numbered(1..=40)});
+    let around = locate("a/long.txt:20", "", &unchanged);
+    has(&around, "  20  ++ twenty\n");
+    lacks(&around, "line 1\n");
+}

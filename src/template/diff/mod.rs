@@ -1,13 +1,16 @@
 //! Unified diffs, as git and `diff -u` write them.
 
+mod cited;
 mod content;
 mod file;
 mod hunk;
+mod locate;
 mod notices;
 mod parts;
 mod place;
 mod sections;
 mod series;
+mod shown;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -20,6 +23,7 @@ use super::types::{Type, Words};
 use super::{Value, value};
 use content::Content;
 use file::ChangedFile;
+pub use locate::{locate, location_type};
 pub use place::{place, place_type};
 use sections::Sections;
 

@@ -38,6 +38,8 @@ struct PartBody {
 }
 
 struct Cutter {
+    /// A deleted file has no new lines, so its old numbers cannot be taken for those.
+    is_deleted: bool,
     room: usize,
     full: Vec<PartBody>,
     body: PartBody,
@@ -46,7 +48,8 @@ struct Cutter {
 pub fn of(file: &ChangedFile, size: usize) -> Vec<FilePart<'_>> {
     let heading = heading(file, size / 8);
     let room = size.saturating_sub(heading.len() + OVERHEAD);
-    let mut cutter = Cutter { room, full: Vec::new(), body: PartBody::default() };
+    let is_deleted = file.status == "deleted";
+    let mut cutter = Cutter { is_deleted, room, full: Vec::new(), body: PartBody::default() };
     for hunk in &file.hunks {
         cutter.hunk(hunk);
     }
@@ -86,7 +89,7 @@ fn heading(file: &ChangedFile, longest_name: usize) -> String {
 }
 
 /// A lone carriage return could make code look like another line, or hide it.
-fn visible(text: &str) -> String {
+pub fn visible(text: &str) -> String {
     let picture =
         |c: char| if c < ' ' && c != '\t' { char::from_u32(0x2400 + c as u32).unwrap_or(c) } else { c };
     text.chars().map(picture).collect()
@@ -98,7 +101,11 @@ impl Cutter {
         let mut new = hunk.new_start;
         let mut is_open = false;
         for (sign, line) in &hunk.lines {
-            let number = if *sign == '-' { String::new() } else { new.to_string() };
+            let number = match sign {
+                '-' if self.is_deleted => old.to_string(),
+                '-' => String::new(),
+                _ => new.to_string(),
+            };
             let line = visible(line);
             let mut rest = line.as_str();
             loop {

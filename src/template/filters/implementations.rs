@@ -39,6 +39,11 @@ pub fn to_text(value: &Value) -> Result<String, Error> {
     value::settle(value).map(|value| value::text(&value)).map_err(fault)
 }
 
+/// A short name for a value, which stays the same from one run and release to the next.
+pub fn digest(value: &Value) -> Result<String, Error> {
+    Ok(crate::text::sha256([to_text(value)?])[..16].into())
+}
+
 pub fn merge(first: &Value, others: Rest<Value>) -> Result<Value, Error> {
     let all = || std::iter::once(first).chain(others.iter());
     match all().find(|record| record.kind() != ValueKind::Map) {

@@ -105,9 +105,12 @@ static FILTERS: &[Filter] = &[
     Filter { names: "diff_files", args: 0..=1, gives: |_, _| diff::file_type().list(), install: by!(diff::files), ..TEXT },
     Filter { names: "diff_prose", install: by!(diff::prose), ..TEXT },
     Filter { names: "diff_place", args: 1..=1, gives: |_, _| diff::place_type(), install: by!(diff::place), ..TEXT },
+    Filter { names: "diff_locate", args: 1..=1, keywords: "quote texts", gives: |_, _| diff::location_type(),
+             install: by!(diff::locate), ..TEXT },
 
     Filter { names: "pprint escape e safe", ..ANY },
     Filter { names: "string", install: by!(ours::to_text), ..ANY },
+    Filter { names: "digest", install: by!(ours::digest), ..ANY },
     Filter { names: "bool", gives: gives::truth, ..ANY },
     Filter { names: "fenced", args: 0..=1, install: by!(ours::fenced), ..ANY },
     Filter { names: "tojson", args: 0..=1, keywords: "indent", small_args: true, ..ANY },
