@@ -55,6 +55,8 @@ def main() -> None:
             print(f"| `lsp` on `ultra`: {request} | {seconds * 1000:.1f} ms | | |", flush=True)
 
         s.repo = PROJECT
+        # The scratch home lies inside the project, and a folder above the home is no repository.
+        s.env["HOME"] = "/nonexistent"
         tests = s.measure([BINARY, "test", "workflows"], 15)
         count = int(tests.stdout.splitlines()[-1].split()[0])
         print(f"| `test workflows` | {tests} | | {count} scenarios, {count / tests.seconds:.0f} a second |")
