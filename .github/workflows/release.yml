@@ -21,7 +21,7 @@ jobs:
     env:
       NAME: jev-planner-${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: rustup toolchain install 1.95 --profile minimal
@@ -35,7 +35,7 @@ jobs:
           mkdir "$NAME"
           cp target/dist/jev-planner LICENSE README.md CHANGELOG.md "$NAME"
           tar -czf "$NAME.tar.gz" "$NAME"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ env.NAME }}
           path: ${{ env.NAME }}.tar.gz
@@ -46,7 +46,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Draft the release
