@@ -3,6 +3,9 @@
 use crate::template::markdown::{LineKind, fenced, placed_lines};
 use crate::text::{no_commands, printable};
 
+/// Each means something at the start of a line: to Markdown, or the slash to GitLab, which obeys it as a command.
+const MARKS_AT_THE_START: [char; 7] = ['-', '+', '=', ':', '|', '>', '/'];
+
 /// Code stays code and lists stay lists. Nothing becomes a heading, link, image, mention or HTML.
 pub fn inert(text: &str) -> String {
     let text = no_commands(&printable(text));
@@ -42,7 +45,7 @@ fn prose_line(line: &str) -> String {
     for word in rest.split_inclusive(' ') {
         push_word(word, &mut out);
     }
-    format!("{bullet}{}{out}", if out.starts_with(['-', '+', '=', ':', '|', '>']) { "\\" } else { "" })
+    format!("{bullet}{}{out}", if out.starts_with(MARKS_AT_THE_START) { "\\" } else { "" })
 }
 
 fn push_code(code: &str, out: &mut String) {
