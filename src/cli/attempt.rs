@@ -70,9 +70,9 @@ where
     ending::print(see_through(host, attempt)?, verbosity)
 }
 
-pub fn see_through<F>(host: Host, attempt: impl FnOnce(Host) -> F) -> Result<Attempted, Refusal>
+pub fn see_through<T, F>(host: Host, attempt: impl FnOnce(Host) -> F) -> Result<T, Refusal>
 where
-    F: Future<Output = Result<Attempted, Refusal>>,
+    F: Future<Output = Result<T, Refusal>>,
 {
     let _silent = SilentControlKeys::new();
     let attempted = block_on(async {

@@ -11,7 +11,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Exit {
-    let findings = block_on(examine(&args.flags.workflow, &open(&args.flags.workspace)?))?;
+    let findings = block_on(examine(&args.flags.workflow, &open(&args.flags.common.workspace)?))?;
     let row = |Diagnosis { label, health }: &Diagnosis| match health {
         Ok(found) => vec!["ok".into(), label.clone(), found.clone()],
         Err(problem) => vec!["FAIL".into(), label.clone(), problem.clone()],

@@ -22,8 +22,9 @@ pub fn main(mut args: Args) -> Exit {
     if let ([word], false) = (&args.task[..], args.flags.workflow.names_a_workflow()) {
         args.flags.workflow.workflow = Some(word.clone()).filter(|word| !word.contains(' '));
     }
-    let explanation = explain(&args.flags.workflow, &args.flags.settings()?, &open(&args.flags.workspace)?)?;
-    match args.flags.attempt.json() {
+    let explanation =
+        explain(&args.flags.workflow, &args.flags.settings()?, &open(&args.flags.common.workspace)?)?;
+    match args.flags.common.attempt.json() {
         Some(true) => console::print(&format!("{:#}\n", as_json(&explanation))),
         _ => console::print(&as_text(&explanation)),
     }

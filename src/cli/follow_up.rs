@@ -36,8 +36,9 @@ fn prepare(run: Option<&Path>, words: &[String], flags: &RunFlags) -> Result<(Lo
     if flags.workflow.mode.is_some() {
         return Err("--mode does not apply to a finished plan; `rerun --mode` plans it again".into());
     }
-    let located = locate::run(run, Latest::Planned, &flags.workspace, &Environment::of_this_process())?;
-    let host = flags.attempt.host(&located.workspace)?;
+    let located =
+        locate::run(run, Latest::Planned, &flags.common.workspace, &Environment::of_this_process())?;
+    let host = flags.common.attempt.host(&located.workspace)?;
     let text = if words.is_empty() && flags.file.is_empty() {
         stdin::read()?
     } else {
@@ -50,8 +51,13 @@ fn prepare(run: Option<&Path>, words: &[String], flags: &RunFlags) -> Result<(Lo
 fn is_meant_as_a_run(word: &str, flags: &RunFlags) -> bool {
     let is_stamp = word.len() >= 8 && word.chars().all(|c| c.is_ascii_digit() || c == '-');
     let is_found = || {
-        locate::run(Some(word.as_ref()), Latest::Real, &flags.workspace, &Environment::of_this_process())
-            .is_ok()
+        locate::run(
+            Some(word.as_ref()),
+            Latest::Real,
+            &flags.common.workspace,
+            &Environment::of_this_process(),
+        )
+        .is_ok()
     };
     !word.contains(' ') && (is_stamp || word.contains(".jev-planner/") || is_found())
 }
@@ -61,7 +67,7 @@ pub fn revise(ReviseArgs { mut words, flags }: ReviseArgs) -> Exit {
     let run = names_a_run.then(|| PathBuf::from(words.remove(0)));
     let (located, host, wish) = prepare(run.as_deref(), &words, &flags)?;
     let wish = wish.text_for(TaskKind::Required)?;
-    let verbosity = flags.attempt.verbosity(&located.workspace);
+    let verbosity = flags.common.attempt.verbosity(&located.workspace);
     let settings = flags.settings()?;
     let planned = Planned::open(located)?;
     let before = planned.plan.clone();
@@ -83,7 +89,7 @@ fn changes(before: &str, after: &str) -> String {
 pub fn verify(VerifyArgs { run, flags }: VerifyArgs) -> Exit {
     let (located, host, change) = prepare(run.as_deref(), &[], &flags)?;
     let change = change.text_for(TaskKind::Diff)?;
-    let verbosity = flags.attempt.verbosity(&located.workspace);
+    let verbosity = flags.common.attempt.verbosity(&located.workspace);
     let settings = flags.settings()?;
     let planned = Planned::open(located)?;
     attempt::drive(host, verbosity, |host| planned.verify(&change, flags.workflow, settings, host))

@@ -8,6 +8,7 @@ mod eject;
 mod ending;
 mod eval;
 mod explain;
+mod flags;
 mod follow_up;
 mod generate;
 mod graph;
@@ -18,6 +19,7 @@ mod render;
 mod report;
 mod rerun;
 mod resume;
+mod review;
 mod run;
 mod runs;
 mod schema;
@@ -69,6 +71,8 @@ enum Command {
     /// Run a workflow on a task (the default)
     #[command(visible_alias = "plan")]
     Run(run::Args),
+    /// Review this branch and its uncommitted work
+    Review(review::Args),
     /// Go on with a run, making only the calls that have no recorded answer
     Resume(resume::Args),
     /// Run again with today's workflow and prompts, reusing the answers that still apply
@@ -171,6 +175,7 @@ fn arguments() -> impl Iterator<Item = OsString> {
 fn dispatch(command: Command) -> Exit {
     match command {
         Command::Run(args) => run::main(args, insists()),
+        Command::Review(args) => review::main(args),
         Command::Resume(args) => resume::main(args),
         Command::Rerun(args) => rerun::main(args),
         Command::Revise(args) => follow_up::revise(args),

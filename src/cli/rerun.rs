@@ -31,9 +31,9 @@ pub struct Args {
 
 pub fn main(Args { run, from, offline, allow_stale, flags }: Args) -> Exit {
     let located =
-        locate::run(run.as_deref(), Latest::Paid, &flags.workspace, &Environment::of_this_process())?;
-    let host = flags.attempt.host(&located.workspace)?;
-    let verbosity = flags.attempt.verbosity(&located.workspace);
+        locate::run(run.as_deref(), Latest::Paid, &flags.common.workspace, &Environment::of_this_process())?;
+    let host = flags.common.attempt.host(&located.workspace)?;
+    let verbosity = flags.common.attempt.verbosity(&located.workspace);
     let task = match flags.file.is_empty() {
         false => Some(flags.task(&[], &located.workspace, &host.cancel)?),
         true if stdin::has_data(&host.cancel, TOO_LATE) => {

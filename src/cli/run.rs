@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::attempt::{self, AttemptFlags};
-use super::{Exit, block_on, ending, misspelt, open, stdin};
+use super::flags::CommonFlags;
+use super::{Exit, attempt, block_on, ending, misspelt, open, stdin};
 use crate::authoring::scenario::{self, Staged};
 use crate::diagnostic::refusal::Refusal;
 use crate::display::progress::{Verbosity, note};
@@ -11,10 +11,7 @@ use crate::launch;
 use crate::platform::{CancelHandle, Environment};
 use crate::settings::selection::select;
 use crate::settings::task::{self, Task};
-use crate::settings::{
-    AnswerSource, AttemptSettings, RunRequest, RunSettings, WorkflowChoices, Workspace, WorkspaceChoices,
-    switch, typed_providers,
-};
+use crate::settings::{AnswerSource, RunRequest, RunSettings, WorkflowChoices, Workspace, switch};
 
 const UNUSED_STDIN: &str = "something is piped in, but the task is given otherwise; \
     pass `-f -` to add it to the task, or `</dev/null` to leave it out";
@@ -44,26 +41,8 @@ pub struct RunFlags {
     no_allow_any_task: bool,
     #[command(flatten)]
     pub workflow: WorkflowChoices,
-    /// The TypeSafe model [default: jev-latest]
-    #[arg(long, value_name = "MODEL", help_heading = "Agents")]
-    judge_model: Option<String>,
-    /// Start every call afresh, and keep no conversation (--resume undoes a config's choice)
-    #[arg(long, help_heading = "Agents")]
-    no_resume: bool,
-    #[arg(long, hide = true, overrides_with = "no_resume")]
-    resume: bool,
     #[command(flatten)]
-    pub attempt: AttemptFlags,
-    /// Keep the run in this new or empty folder, relative to --cwd
-    #[arg(long, value_name = "DIR", help_heading = "Output", conflicts_with = "no_rounds")]
-    rounds_dir: Option<PathBuf>,
-    /// Keep no run folder (--rounds undoes a config's choice)
-    #[arg(long, help_heading = "Output")]
-    no_rounds: bool,
-    #[arg(long, hide = true, overrides_with = "no_rounds")]
-    rounds: bool,
-    #[command(flatten)]
-    pub workspace: WorkspaceChoices,
+    pub common: CommonFlags,
 }
 
 /// `insists` on the task, even if that is one word.
@@ -71,14 +50,14 @@ pub fn main(Args { task: words, scenario, flags }: Args, insists: bool) -> Exit 
     if let Some(path) = &scenario {
         return scripted_run(path, &words, &flags);
     }
-    let workspace = open(&flags.workspace)?;
+    let workspace = open(&flags.common.workspace)?;
     let allows_any = flags.settings()?.allow_any_task.or(workspace.layer.config.allow_any_task) == Some(true);
     if !insists && !allows_any && flags.file.is_empty() {
         misspelt::check_bare_words(&words)?;
     }
     let selection = select(&flags.workflow, &workspace)?;
-    let host = flags.attempt.host(&workspace)?;
-    let verbosity = flags.attempt.verbosity(&workspace);
+    let host = flags.common.attempt.host(&workspace)?;
+    let verbosity = flags.common.attempt.verbosity(&workspace);
     let task = flags.task(&words, &workspace, &host.cancel)?;
     let request = RunRequest {
         workspace: workspace.into(),
@@ -91,10 +70,14 @@ pub fn main(Args { task: words, scenario, flags }: Args, insists: bool) -> Exit 
 }
 
 fn scripted_run(path: &Path, words: &[String], flags: &RunFlags) -> Exit {
-    let Staged { workspace, selection, scenario } =
-        scenario::stage(path, flags.workflow.clone(), &flags.workspace, &Environment::of_this_process())?;
-    let host = flags.attempt.host(&workspace)?;
-    let verbosity = flags.attempt.verbosity(&workspace);
+    let Staged { workspace, selection, scenario } = scenario::stage(
+        path,
+        flags.workflow.clone(),
+        &flags.common.workspace,
+        &Environment::of_this_process(),
+    )?;
+    let host = flags.common.attempt.host(&workspace)?;
+    let verbosity = flags.common.attempt.verbosity(&workspace);
     let task = match (&scenario.task, words.is_empty() && flags.file.is_empty()) {
         (Some(task), true) => Task::new(task),
         _ => flags.task(words, &workspace, &host.cancel)?,
@@ -131,19 +114,7 @@ impl RunFlags {
     }
 
     pub fn settings(&self) -> Result<RunSettings, String> {
-        Ok(RunSettings {
-            attempt: AttemptSettings {
-                chosen_providers: typed_providers(&self.workflow.agents),
-                ..self.attempt.settings()?
-            },
-            allow_any_task: switch(self.allow_any_task, self.no_allow_any_task),
-            judge_model: self.judge_model.clone(),
-            conversations: switch(self.resume, self.no_resume),
-            rounds_dir: self.rounds_dir.clone(),
-            rounds: switch(self.rounds, self.no_rounds),
-            has_own_agents: !self.workflow.agents.agents.is_empty(),
-            own_judge: None,
-            updates: None,
-        })
+        let allow_any_task = switch(self.allow_any_task, self.no_allow_any_task);
+        Ok(RunSettings { allow_any_task, ..self.common.settings(&self.workflow.agents)? })
     }
 }

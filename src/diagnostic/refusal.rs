@@ -86,7 +86,7 @@ impl From<ViewError> for Refusal {
 /// Reads a config, a scenario or a providers file.
 pub fn read_source(file: &Readable) -> Result<Arc<Source>, Refusal> {
     let text = file.text(4 * MIB).map_err(|error| cannot_read(file.path(), error))?;
-    Ok(Source::new(shown(file.path()), text))
+    Ok(Source::new(file.name(), text))
 }
 
 pub fn cannot_read(path: &Path, reason: impl std::fmt::Display) -> Refusal {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::frame::Frame;
-use super::{Outcome, Request};
+use super::{FileRequest, Outcome, Request};
 use crate::template::value;
 use crate::text::sha256;
 
@@ -16,7 +16,8 @@ impl HistoryDigest {
         let seen = match (request, outcome) {
             (Request::Ask(prompt), Outcome::Answer(reply)) => json!([prompt.agent, prompt.text, reply.text]),
             (Request::Judge(ballot), Outcome::Verdict(verdict)) => json!([ballot.state, verdict.answers]),
-            (Request::Read { path }, Outcome::File(text)) => json!([path, text]),
+            (Request::Read(FileRequest::One(path)), Outcome::File(text)) => json!([path, text]),
+            (Request::Read(_), Outcome::Files(texts)) => json!(texts),
             (Request::Exec(run), Outcome::Exit(exit)) => {
                 json!([run.program, run.args, run.stdin, exit.code, exit.stdout, exit.stderr])
             }

@@ -26,6 +26,7 @@ mod machine;
 mod note;
 mod panel;
 mod protocol;
+mod read;
 mod rules;
 mod shape;
 mod stages;
@@ -50,6 +51,7 @@ use machine::Machine;
 pub use note::write_reading;
 pub use note::{Comparison, Conclusion, Gate, Note, Relation, RoundTiming, Timings};
 pub use protocol::*;
+pub use read::{FileMatcher, FileRequest, FileSelection};
 pub use rules::Rules;
 pub use shape::{Shape, same_word};
 

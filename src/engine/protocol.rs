@@ -1,11 +1,12 @@
 //! What passes between the engine and its drivers.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Ballot, CallId, Conclusion, Failure, Note, Verdict};
+use super::{Ballot, CallId, Conclusion, Failure, FileRequest, Note, Verdict};
 use crate::workflow::HumanOption;
 
 #[derive(Debug)]
@@ -27,7 +28,7 @@ pub struct Call {
 pub enum Request {
     Ask(Prompt),
     Judge(Ballot),
-    Read { path: String },
+    Read(FileRequest),
     Exec(Invocation),
     Human(Inquiry),
     Timer { ms: u64 },
@@ -156,6 +157,8 @@ pub enum Outcome {
     Answer(Arc<Reply>),
     Verdict(Verdict),
     File(String),
+    /// Their texts, by their paths.
+    Files(BTreeMap<String, String>),
     Exit(ProgramExit),
     Decision(Decision),
     Elapsed,
@@ -235,7 +238,7 @@ impl Call {
         match self.request {
             Request::Ask(_) => CallKind::Ask,
             Request::Judge(_) => CallKind::Judge,
-            Request::Read { .. } => CallKind::Read,
+            Request::Read(_) => CallKind::Read,
             Request::Exec(_) => CallKind::Exec,
             Request::Human(_) => CallKind::Human,
             Request::Timer { .. } => CallKind::Timer,

@@ -5,7 +5,7 @@ use super::keyed_futures::KeyedFutures;
 use super::machine::Machine;
 use super::world::Visit;
 use super::{Decision, Failure, Inquiry, Outcome, Request};
-use crate::template::{Term, Value, value};
+use crate::template::{Value, value};
 use crate::workflow::{Action, Human, Let, LetValue, Stage};
 
 impl Machine {
@@ -22,7 +22,7 @@ impl Machine {
         let written = match &stage.action {
             Action::Ask(ask) => return self.ask(stage, ask, frame, thread, visit, accepts_to).await,
             Action::Judge(judge) => self.judge(judge, &scope).await?,
-            Action::Read(path) => self.read(path, &scope).await?,
+            Action::Read(read) => self.read(read, &scope).await?,
             Action::Exec(exec) => self.exec(exec, &scope).await?,
             Action::Human(human) => self.human(human, &scope).await?,
             Action::Call(call) => self.call_workflow(call, frame, thread, visit).await?,
@@ -62,15 +62,6 @@ impl Machine {
             frame.adopt_writes(branch, &own?);
         }
         Ok(())
-    }
-
-    async fn read(&self, path: &Term, scope: &Scope<'_>) -> Result<Value, Failure> {
-        let id = scope.visit.id.call("read");
-        let path = scope.text(path)?;
-        match self.call(&id, Request::Read { path: path.clone() }).await {
-            Outcome::File(text) => Ok(text.into()),
-            other => Err(self.unanswered(scope.visit, &id, &format!("reading `{path}`"), other)),
-        }
     }
 
     async fn human(&self, human: &Human, scope: &Scope<'_>) -> Result<Value, Failure> {

@@ -3,10 +3,9 @@
 use super::host::Host;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
-use crate::runtime::job::Answerers;
 use crate::runtime::preview::Preview;
 use crate::runtime::reuse::Reuse;
-use crate::runtime::services;
+use crate::runtime::services::Services;
 use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::{AnswerSource, RunSpec};
 use crate::syntax::on_large_stack;
@@ -15,10 +14,11 @@ use crate::text::some_of;
 /// Takes the earlier runs out of the spec.
 pub(super) async fn gather(
     spec: &mut RunSpec,
-    answerers: &Answerers,
+    services: &Services,
     keeper: &ViewKeeper,
     host: &mut Host,
 ) -> Result<Reuse, Refusal> {
+    let answerers = &services.answerers;
     let aside = &keeper.own.aside;
     let (options, earlier) = match &mut spec.answers {
         AnswerSource::Agents | AnswerSource::Scenario(_) => return Ok(Reuse::default()),
@@ -35,11 +35,10 @@ pub(super) async fn gather(
     }
 
     let job = spec.job.clone();
-    let workspace = spec.attempt.workspace.clone();
+    let reader = services.files.clone();
     let files = keeper.files.clone();
     let (preview, reuse) = unblocked(move || {
-        let read = |path: &str| services::read(&workspace.repository, &workspace.secrets, path);
-        let preview = on_large_stack(|| reuse.preview(&job, files.as_deref(), read));
+        let preview = on_large_stack(|| reuse.preview(&job, files.as_deref(), &reader));
         (preview, reuse)
     })
     .await;

@@ -12,6 +12,7 @@ mod next_step;
 mod replay;
 mod rerun;
 mod resume;
+mod review;
 mod session;
 mod view;
 
@@ -27,6 +28,7 @@ pub use host::Host;
 pub use next_step::NextStep;
 pub use rerun::{RerunSettings, RerunWorkflow, rerun};
 pub use resume::resume;
+pub use review::{ReviewRequest, review};
 
 /// Exit codes, which scenarios can expect too.
 pub const FAILED: u8 = 1;
@@ -64,7 +66,7 @@ pub async fn launch(mut spec: RunSpec, mut host: Host) -> Result<Attempted, Refu
         view::adopt_the_kept_one(&spec, &mut keeper);
     }
     let known = KnownAnswers {
-        earlier: earlier_answers::gather(&mut spec, &services.answerers, &keeper, &mut host).await?,
+        earlier: earlier_answers::gather(&mut spec, &services, &keeper, &mut host).await?,
         preset: spec.attempt.settings.answers.clone(),
     };
 

@@ -86,6 +86,8 @@ fn request_to_repeat(mut located: Located, settings: RerunSettings) -> Result<Ru
         Some(new) => new,
     };
 
+    run.base.clone_from(&original.header.options.base);
+
     let Located { folder, workspace, .. } = located;
     let mut lineage = Lineage::behind(&original.header, &folder, &workspace.repository);
     lineage.runs.insert(0, original);

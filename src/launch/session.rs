@@ -52,7 +52,7 @@ pub(super) async fn open(
     let (archive, mut recorder) = match start {
         Start::New { destination, .. } => {
             let header = job.header.clone();
-            let repository = keeper.repository.clone();
+            let repository = attempt.workspace.repository.clone();
             let archive = unblocked(move || create_archive(&destination, &header, &repository)).await?;
             let recorder = Recorder::new((*job.header).clone(), archive.path.is_some(), host.watcher);
             (archive, recorder)
@@ -92,6 +92,9 @@ pub(super) async fn open(
 fn announce(spec: &RunSpec, replayed: Option<&Replayed>, host: &mut Host) {
     match spec.resumed() {
         None => {
+            if spec.job.header.options.starts_at_root {
+                host.remark("the diff's paths start at the repository's root, so the agents work there");
+            }
             if let Some(judge) = &spec.job.setup.roster.judge {
                 host.remark(&format!(
                     "{} judges in place of Jev; each verdict is an agent call",

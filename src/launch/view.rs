@@ -20,7 +20,7 @@ pub(super) fn keeper_for(spec: &RunSpec, host: &Host) -> ViewKeeper {
     if let Some(run) = spec.resumed() {
         own.aside.extend(run.record.own_paths.iter().cloned());
     }
-    ViewKeeper::new(workspace.repository.clone(), own, host.cancel.clone())
+    ViewKeeper::new(spec.agents_repository(), own, host.cancel.clone())
 }
 
 /// Gives the journal's line for the answers that a new view makes stale, if there are any.
@@ -99,7 +99,7 @@ async fn make_again(
     remove_the_kept_one(run, &workspace.repository);
     let recorded = settings_of(&run.record.header, &run.folder.path, workspace);
     keeper.attachments =
-        TaskContext::gather(&recorded, &settings.context, true, &workspace.repository)?.attachments;
+        TaskContext::gather(&recorded, &settings.context, true, &keeper.repository)?.attachments;
     keeper.make_view(true, &mut host.watcher).await?;
 
     let answers = run.record.calls.iter().filter(|call| call.has_answer() && call.kind() == CallKind::Ask);

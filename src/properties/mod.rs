@@ -134,7 +134,8 @@ fn outcome(call: &Call, trouble: u8, rng: &mut Rng) -> Outcome {
                 ballot.questions.iter().map(|(id, question)| (id.clone(), judge(question))).collect();
             Outcome::Verdict(Verdict { answers, ..Verdict::default() })
         }
-        Request::Read { .. } => Outcome::File("A file".into()),
+        Request::Read(FileRequest::One(_)) => Outcome::File("A file".into()),
+        Request::Read(FileRequest::Matching(_)) => Outcome::Files([("a.md".into(), "A file".into())].into()),
         Request::Exec(_) => {
             let stdout = "out".into();
             let stderr = String::new();

@@ -56,7 +56,8 @@ impl From<&Request> for Sent {
                 ballot: Text::new(json!({"state": state, "questions": questions}).to_string()),
                 may_shorten: *may_shorten,
             },
-            Request::Read { path } => Self::Read { path: path.clone() },
+            Request::Read(FileRequest::One(path)) => Self::Read { path: path.clone() },
+            Request::Read(FileRequest::Matching(selection)) => Self::ReadMatching(selection.clone()),
             Request::Exec(Invocation { program, args, stdin, .. }) => Self::Exec {
                 program: program.clone(),
                 args: args.iter().map(|arg| Text::new(&**arg)).collect(),
@@ -90,6 +91,9 @@ impl Entry {
                 Received::Verdict { model: model.clone(), answers: answers.clone(), usage: *usage }
             }
             Outcome::File(text) => Received::File(Text::new(&**text)),
+            Outcome::Files(texts) => {
+                Received::Files(texts.iter().map(|(path, text)| (path.clone(), Text::new(&**text))).collect())
+            }
             Outcome::Exit(ProgramExit { code, stdout, stderr, truncated }) => Received::Exit {
                 code: *code,
                 stdout: Text::new(&**stdout),
@@ -122,6 +126,9 @@ impl Received {
             }
             Self::Verdict { model, answers, usage } => Outcome::Verdict(Verdict { model, answers, usage }),
             Self::File(text) => Outcome::File(text.to_string()),
+            Self::Files(texts) => {
+                Outcome::Files(texts.into_iter().map(|(path, text)| (path, text.to_string())).collect())
+            }
             Self::Exit { code, stdout, stderr, truncated } => Outcome::Exit(ProgramExit {
                 code,
                 stdout: stdout.to_string(),

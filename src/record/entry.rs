@@ -1,6 +1,6 @@
 //! A journal's lines after the first.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::graph::Graph;
-use crate::engine::{CallKind, Cause, Judgment, Note, Usage};
+use crate::engine::{CallKind, Cause, FileSelection, Judgment, Note, Usage};
 use crate::text::Text;
 
 /// `at` is in milliseconds on the run's clock, which stands still between attempts.
@@ -132,6 +132,7 @@ pub enum Sent {
     Read {
         path: String,
     },
+    ReadMatching(FileSelection),
     Exec {
         program: String,
         args: Vec<Text>,
@@ -180,6 +181,7 @@ pub enum Received {
         usage: Usage,
     },
     File(Text),
+    Files(BTreeMap<String, Text>),
     Exit {
         code: i32,
         stdout: Text,
@@ -245,7 +247,7 @@ impl Sent {
                 vec![text]
             }
             Self::Exec { args, stdin, .. } => args.iter_mut().chain([stdin]).collect(),
-            Self::Read { .. } | Self::Timer { .. } => Vec::new(),
+            Self::Read { .. } | Self::ReadMatching(_) | Self::Timer { .. } => Vec::new(),
         }
     }
 
@@ -253,7 +255,7 @@ impl Sent {
         match self {
             Self::Ask { .. } => CallKind::Ask,
             Self::Judge { .. } => CallKind::Judge,
-            Self::Read { .. } => CallKind::Read,
+            Self::Read { .. } | Self::ReadMatching(_) => CallKind::Read,
             Self::Exec { .. } => CallKind::Exec,
             Self::Human { .. } => CallKind::Human,
             Self::Timer { .. } => CallKind::Timer,
@@ -281,6 +283,7 @@ impl Received {
         match self {
             Self::Answer { text, messages, .. } => std::iter::once(text).chain(messages).collect(),
             Self::File(text) => vec![text],
+            Self::Files(texts) => texts.values_mut().collect(),
             Self::Exit { stdout, stderr, .. } => vec![stdout, stderr],
             _ => Vec::new(),
         }

@@ -108,7 +108,7 @@ fn summary(stage: &Stage) -> String {
             let file = call.workflow.file().rsplit('/').next().unwrap_or_default();
             call.fan_out.as_ref().map_or(file.into(), |fan_out| format!("{file} {}", for_each(fan_out)))
         }
-        Action::Read(path) => bare(path),
+        Action::Read(read) => bare(read.term()),
         Action::Exec(exec) => bare(&exec.program),
         Action::Human(human) => names(&mut human.options.iter().map(|option| &option.name)),
         Action::Finish(finish) => finish

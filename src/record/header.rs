@@ -50,6 +50,12 @@ pub struct RunOptions {
     pub rerun: Option<RerunOptions>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub context: Vec<String>,
+    /// The commit at which the branch began, if that was named. Otherwise the default branch tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// Agents start at the repository's root, where the paths of the run's diff do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub starts_at_root: bool,
     /// An earlier run's output file, which gets this run's result too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub updates: Option<StoredOutput>,

@@ -33,6 +33,12 @@ impl Repository {
         places
     }
 
+    /// Whether a diff's paths start at the root, as git's do, and not at the `--cwd` folder.
+    pub fn start_at_the_root(&self, paths: &[String]) -> bool {
+        let found_in = |folder: &Path| paths.iter().filter(|path| folder.join(path).exists()).count();
+        found_in(self.root()) > found_in(&self.directory).saturating_sub(1)
+    }
+
     /// The first of a diff's paths whose text no view would hold and no commit has: a `.env` file, or one that only
     /// this branch has stopped ignoring.
     pub fn first_private<'p>(&self, paths: &'p [String]) -> Option<&'p String> {
@@ -48,7 +54,7 @@ impl Repository {
         paths.iter().find(|path| self.places_of(path).iter().any(is_private))
     }
 
-    fn differs_from_its_commit(&self, file: &Path) -> bool {
+    pub(super) fn differs_from_its_commit(&self, file: &Path) -> bool {
         let Ok(inside) = file.strip_prefix(self.root()) else { return false };
         let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { return false };
         let object = [OsStr::new("HEAD:"), inside.as_os_str()].join(OsStr::new(""));
@@ -60,7 +66,7 @@ impl Repository {
     }
 }
 
-fn is_a_dot_env(path: &Path) -> bool {
+pub(super) fn is_a_dot_env(path: &Path) -> bool {
     let has_ending = |ending: &&str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
     Private::of(path) == Some(Private::DotEnv) && !TEMPLATE_ENDINGS.iter().any(has_ending)
 }

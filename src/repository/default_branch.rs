@@ -11,7 +11,7 @@ use super::git::{self, GitError};
 use crate::platform::Environment;
 
 /// For a repository in which no remote says which branch it is.
-const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
+pub(super) const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
 const MOST_COMMITS: usize = 10;
 /// So that no command line is too long.
 const PATHS_AT_ONCE: usize = 500;
@@ -21,12 +21,18 @@ pub struct DefaultBranch<'a> {
     pub environment: &'a Environment,
 }
 
-struct Reference {
-    commit: String,
+pub struct Reference {
+    pub commit: String,
+    /// None for a local branch.
+    pub remote: Option<String>,
     /// Without `refs/heads/`, or without its remote.
-    branch: String,
+    pub branch: String,
     /// For a remote's `HEAD`, the branch that it stands for.
-    leads_to: Option<String>,
+    pub leads_to: Option<String>,
+}
+
+fn remote_of(reference: &str) -> Option<String> {
+    Some(reference.strip_prefix("refs/remotes/")?.split_once('/')?.0.into())
 }
 
 /// `refs/heads/main` and `refs/remotes/origin/main` are both `main`.
@@ -75,7 +81,7 @@ impl DefaultBranch<'_> {
         Ok(tips.into_iter().take(MOST_COMMITS).collect())
     }
 
-    fn references(&self) -> Result<Vec<Reference>, GitError> {
+    pub fn references(&self) -> Result<Vec<Reference>, GitError> {
         let mut command = git::command(self.environment, self.checkout)?;
         command.args([
             "for-each-ref",
@@ -85,9 +91,12 @@ impl DefaultBranch<'_> {
         ]);
         let reference = |line: &str| {
             let mut words = line.split(' ');
+            let commit = words.next()?.into();
+            let name = words.next()?;
             Some(Reference {
-                commit: words.next()?.into(),
-                branch: branch_of(words.next()?)?,
+                commit,
+                remote: remote_of(name),
+                branch: branch_of(name)?,
                 leads_to: words.next().and_then(branch_of),
             })
         };

@@ -8,13 +8,15 @@ use std::sync::Arc;
 use super::standing::Access;
 use super::{PathError, Repository, Standing};
 use crate::platform::Environment;
-use crate::platform::paths::Route;
+use crate::platform::paths::{Route, shown};
 use crate::text;
 
 /// A file that whoever named it may have us read.
 #[derive(Clone, Debug)]
 pub struct Readable {
     real: PathBuf,
+    /// What messages call it, if not by its path.
+    name: Option<String>,
 }
 
 /// A folder that whoever named it may have us look into. Each file in it must still pass the door.
@@ -28,7 +30,8 @@ impl Repository {
     /// A relative path starts where agents do.
     pub fn readable(&self, named_by: &Standing, path: &Path) -> Result<Readable, PathError> {
         let Route { real, .. } = self.route(named_by, path, Access::ReadFile)?;
-        Ok(Readable { real })
+        let name = self.name_at_the_base(&real);
+        Ok(Readable { real, name })
     }
 
     pub fn folder(&self, named_by: &Standing, path: &Path) -> Result<Folder, PathError> {
@@ -45,16 +48,20 @@ impl Readable {
 
     /// One of the user's settings files: in their config folder, or at a path that their providers file gives.
     pub fn among_the_users_settings(path: &Path) -> Self {
-        Self { real: path.into() }
+        Self { real: path.into(), name: None }
     }
 
     /// A view holds only what has passed the door.
     pub(super) fn in_a_view(real: PathBuf) -> Self {
-        Self { real }
+        Self { real, name: None }
     }
 
     pub fn path(&self) -> &Path {
         &self.real
+    }
+
+    pub fn name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| shown(&self.real))
     }
 
     pub fn open(&self) -> io::Result<File> {

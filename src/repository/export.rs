@@ -13,6 +13,7 @@ use std::sync::Arc;
 use super::history::Blob;
 use super::view_error::{LARGEST_FILE, LARGEST_VIEW, MOST_FILES};
 use super::{GitError, Repository, Tree, TreeKind, ViewError, ViewFolder, git, view};
+use crate::platform::paths::resolve;
 
 /// The files are removed when this is dropped.
 pub struct Export {
@@ -27,7 +28,28 @@ impl Repository {
     ///
     /// `spare` is an export that nothing has written to. Its folder is taken over, with the files that both commits have.
     pub fn export(&self, commit: &str, spare: Option<Export>) -> Result<Export, ViewError> {
-        let mut blobs = self.blobs(commit)?;
+        self.export_blobs(self.blobs(commit, &|_| true)?, spare)
+    }
+
+    /// Only the files whose paths from the root are wanted, and those that links among them lead to.
+    pub fn export_some(&self, commit: &str, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Export, ViewError> {
+        let export = self.export_blobs(self.blobs(commit, is_wanted)?, None)?;
+        let root = export.folder.root();
+        let target_of = |link: &Blob| {
+            Some(resolve(&root.join(&link.entry.path)).ok()?.strip_prefix(&root).ok()?.to_owned())
+        };
+        let targets: HashSet<_> =
+            export.blobs.iter().filter(|blob| blob.entry.is_link()).filter_map(target_of).collect();
+        if targets.is_empty() {
+            return Ok(export);
+        }
+        self.export_blobs(
+            self.blobs(commit, &|path| is_wanted(path) || targets.contains(path))?,
+            Some(export),
+        )
+    }
+
+    fn export_blobs(&self, mut blobs: Vec<Blob>, spare: Option<Export>) -> Result<Export, ViewError> {
         check_size(&blobs)?;
         // The starting folder takes the place of whatever an old commit had in its way.
         blobs.retain(|blob| !self.prefix().starts_with(&blob.entry.path));

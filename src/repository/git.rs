@@ -189,19 +189,24 @@ pub fn output(command: &mut Command) -> Result<Vec<u8>, GitError> {
     stdout_of(command.output().map_err(GitError::CannotStart)?)
 }
 
+pub fn output_for(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, GitError> {
+    stdout_of(run_on(command, input).map_err(GitError::CannotStart)?)
+}
+
 /// For a command that looks through its input, and exits with 1 if it finds nothing.
 pub fn matches(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, GitError> {
-    let mut run = || {
-        let mut file = tempfile::tempfile()?;
-        file.write_all(input)?;
-        file.rewind()?;
-        command.stdin(file).output()
-    };
-    let output = run().map_err(GitError::CannotStart)?;
+    let output = run_on(command, input).map_err(GitError::CannotStart)?;
     if output.status.code() == Some(1) { Ok(Vec::new()) } else { stdout_of(output) }
 }
 
-fn stdout_of(output: Output) -> Result<Vec<u8>, GitError> {
+fn run_on(command: &mut Command, input: &[u8]) -> std::io::Result<Output> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input)?;
+    file.rewind()?;
+    command.stdin(file).output()
+}
+
+pub fn stdout_of(output: Output) -> Result<Vec<u8>, GitError> {
     if output.status.success() {
         Ok(output.stdout)
     } else {

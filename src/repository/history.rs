@@ -1,6 +1,7 @@
 //! The repository's commits, and what each holds and changes.
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use super::git::TreeEntry;
 use super::names::is_public;
@@ -29,7 +30,7 @@ fn text(bytes: &[u8]) -> String {
 }
 
 impl Repository {
-    fn git(&self, args: &[&str]) -> Result<Vec<u8>, GitError> {
+    pub(super) fn git(&self, args: &[&str]) -> Result<Vec<u8>, GitError> {
         git::output(git::command(&self.environment, self.root())?.args(args))
     }
 
@@ -82,13 +83,22 @@ impl Repository {
     }
 
     pub fn files_at(&self, commit: &str) -> Result<Vec<String>, GitError> {
-        Ok(self.blobs(commit)?.iter().map(|blob| text(blob.entry.path.as_os_str().as_bytes())).collect())
+        Ok(self
+            .blobs(commit, &|_| true)?
+            .iter()
+            .map(|blob| text(blob.entry.path.as_os_str().as_bytes()))
+            .collect())
     }
 
-    /// Fails if a partial clone lacks any of them.
-    pub(super) fn blobs(&self, commit: &str) -> Result<Vec<Blob>, GitError> {
+    /// Fails if a partial clone lacks any of those that are wanted.
+    pub(super) fn blobs(
+        &self,
+        commit: &str,
+        is_wanted: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<Blob>, GitError> {
         let listed = self.git(&["ls-tree", "-r", "-l", "-z", "--full-tree", commit])?;
-        let entries = git::fields(&listed).filter_map(TreeEntry::parse);
+        let entries =
+            git::fields(&listed).filter_map(TreeEntry::parse).filter(|entry| is_wanted(&entry.path));
         let blobs = entries.filter(|entry| (entry.is_file() || entry.is_link()) && is_public(&entry.path));
         let blob = |entry: TreeEntry| match entry.size {
             Some(size) => Ok(Blob { entry, size }),

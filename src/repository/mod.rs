@@ -1,6 +1,8 @@
 //! The repository being planned, which may be a stranger's, and the doors to its files.
 
 mod attachment;
+mod base;
+mod branch_diff;
 mod change;
 mod default_branch;
 mod door_in;
@@ -32,6 +34,8 @@ use std::sync::{Arc, Mutex};
 use crate::platform::Environment;
 use crate::platform::paths::resolve;
 pub use attachment::{Attachment, CONTEXT_FOLDER};
+pub use base::{Base, BaseFiles};
+pub use branch_diff::BranchDiff;
 pub use door_in::{Folder, Readable};
 pub use door_out::{Kept, Writable};
 pub use export::Export;
@@ -55,6 +59,7 @@ pub struct Repository {
     /// The checkout around `directory`, or else that folder itself.
     pub tree: Tree,
     pub environment: Arc<Environment>,
+    base_files: Option<Arc<BaseFiles>>,
     findings: Mutex<Findings>,
 }
 
@@ -81,7 +86,21 @@ impl Repository {
     }
 
     fn new(directory: PathBuf, tree: Tree, environment: &Arc<Environment>) -> Self {
-        Self { directory, tree, environment: environment.clone(), findings: Mutex::default() }
+        Self {
+            directory,
+            tree,
+            environment: environment.clone(),
+            base_files: None,
+            findings: Mutex::default(),
+        }
+    }
+
+    /// The same tree, as if `--cwd` named its root.
+    pub fn at_its_root(&self) -> Self {
+        Self {
+            base_files: self.base_files.clone(),
+            ..Self::new(self.tree.root.clone(), self.tree.clone(), &self.environment)
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -104,7 +123,11 @@ impl Repository {
 
     /// A path as a run records it: relative where it can be, so that the repository may move.
     pub fn portable(&self, path: &Path) -> String {
-        let real = resolve(path).unwrap_or(path.into());
+        let mut real = resolve(path).unwrap_or(path.into());
+        // The base's files are gone after the run.
+        if let Some(inside) = self.base_files.as_ref().and_then(|files| files.inside(&real)) {
+            real = self.root().join(inside);
+        }
         real.strip_prefix(&self.directory).unwrap_or(&real).to_string_lossy().into_owned()
     }
 

@@ -75,11 +75,13 @@ impl Repository {
         })
     }
 
-    /// The innermost of the checkouts around a real folder and this repository's own tree.
+    /// The innermost of the checkouts around a real folder, this repository's own tree and that of its base.
     pub(super) fn tree_around(&self, folder: &Path) -> Option<Tree> {
         let is_in_own_tree = folder.starts_with(self.root()) && !self.is_home();
         let own = is_in_own_tree.then(|| self.tree.clone());
-        let trees = Tree::checkout_around(folder, &self.environment).into_iter().chain(own);
+        let base = self.base_files.iter().filter(|files| files.inside(folder).is_some());
+        let base = base.map(|files| files.export.repository.tree.clone());
+        let trees = Tree::checkout_around(folder, &self.environment).into_iter().chain(own).chain(base);
         trees.max_by_key(|tree| tree.root.as_os_str().len())
     }
 

@@ -4,6 +4,7 @@ mod agenda;
 pub mod archive;
 pub mod budget;
 pub mod driver;
+pub mod file_reader;
 mod grace;
 mod halt;
 pub mod job;

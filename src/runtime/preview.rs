@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::driver::{Input, OutcomeSource, drive};
+use super::file_reader::FileReader;
 use super::job::Job;
 use super::reuse::{Reusable, Reuse};
 use super::view_keeper::Files;
@@ -30,7 +31,7 @@ struct Previewer<'a> {
     /// It loses each answer that is taken.
     reuse: Reuse,
     now: Option<&'a Files>,
-    read: &'a dyn Fn(&str) -> Outcome,
+    files: &'a FileReader,
     preview: Preview,
 }
 
@@ -42,8 +43,8 @@ impl OutcomeSource for Previewer<'_> {
         let input = |call: &Call, outcome| Some(Input { at: 0, call: call.id.to_string(), outcome });
         let waiting: Vec<_> = engine.pending.values().cloned().collect();
         for call in &waiting {
-            if let Request::Read { path } = &call.request {
-                return input(call, (self.read)(path));
+            if let Request::Read(request) = &call.request {
+                return input(call, self.files.read(request));
             }
         }
         if let Some(found) = self.reuse.next(&waiting, &[], self.now) {
@@ -57,9 +58,9 @@ impl OutcomeSource for Previewer<'_> {
 }
 
 impl Reuse {
-    /// Plays the run with the earlier answers. `read` reads a file of the repository.
-    pub fn preview(&self, job: &Job, now: Option<&Files>, read: impl Fn(&str) -> Outcome) -> Preview {
-        let mut previewer = Previewer { reuse: self.clone(), now, read: &read, preview: Preview::default() };
+    /// Plays the run with the earlier answers.
+    pub fn preview(&self, job: &Job, now: Option<&Files>, files: &FileReader) -> Preview {
+        let mut previewer = Previewer { reuse: self.clone(), now, files, preview: Preview::default() };
         previewer.reuse.allow_stale = true;
         drive(&job.setup, &mut previewer);
         previewer.preview

@@ -141,7 +141,7 @@ impl<'a> ScriptPlayer<'a> {
                 let step = self.next_step(&scenario.decisions, call, Some);
                 step.ok_or_else(|| unscripted("decisions"))?.outcome(inquiry)
             }
-            Request::Read { path } => Ok(scenario.read(path)),
+            Request::Read(request) => Ok(scenario.read(request)),
             Request::Timer { ms } => Ok(Delayed::timer(*ms)),
         }
     }

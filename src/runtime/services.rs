@@ -1,17 +1,18 @@
 //! Making one call in the real world.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::file_reader::{FileReader, read_text};
 use super::job::Answerers;
 use crate::engine::{
     Call, CallFailure, Cause, Decision, Inquiry, Invocation, Outcome, ProgramExit, Reply, Request,
 };
 use crate::platform::secrets::Secrets;
 use crate::providers::call::{Agent, CallContext, CallError, Judge};
-use crate::repository::{PathError, Repository};
-use crate::text::{LARGEST_TEXT, duration, quoted};
+use crate::repository::Repository;
+use crate::text::{duration, quoted};
 use crate::workflow::forecast::Forecast;
 
 const SANDBOX_ADVICE: &str =
@@ -23,6 +24,7 @@ pub type Person = Arc<dyn Fn(&Inquiry) -> Option<Decision> + Send + Sync>;
 pub struct Services {
     pub repository: Arc<Repository>,
     pub secrets: Arc<Secrets>,
+    pub files: FileReader,
     pub agents: HashMap<String, Arc<dyn Agent>>,
     /// The names of the agents that work in the view.
     pub viewers: HashSet<String>,
@@ -30,21 +32,6 @@ pub struct Services {
     pub answerers: Answerers,
     pub person: Option<Person>,
     pub allow_exec: bool,
-}
-
-/// An agent may have chosen the path, so it has the repository's standing whoever wrote the workflow.
-fn read_text(repository: &Repository, path: &str) -> Result<String, PathError> {
-    Ok(repository.readable(&repository.standing(), Path::new(path))?.text(LARGEST_TEXT)?)
-}
-
-pub fn read(repository: &Repository, secrets: &Secrets, path: &str) -> Outcome {
-    match read_text(repository, path) {
-        Ok(mut text) => {
-            secrets.scrub(&mut text);
-            Outcome::File(text)
-        }
-        Err(error) => Outcome::failed(error.to_string()),
-    }
 }
 
 pub fn timed_out(call: &Call, seconds: f64) -> CallFailure {
@@ -163,7 +150,7 @@ impl Services {
                 .await
                 .map(Outcome::Verdict),
             Request::Exec(invocation) => self.exec(invocation, context).await.map(Outcome::Exit),
-            Request::Read { .. } | Request::Human(_) | Request::Timer { .. } => {
+            Request::Read(_) | Request::Human(_) | Request::Timer { .. } => {
                 unreachable!("these cannot time out")
             }
         }
@@ -217,7 +204,11 @@ fn clean(outcome: &mut Outcome, context: &CallContext) {
         | Outcome::Failed(CallFailure { reason: text, cause: _ })
         | Outcome::Lost { reason: Some(text), paid: _ }
         | Outcome::File(text) => context.clean(text),
-        // A program's output was redacted as it was cut to size.
-        Outcome::Exit(_) | Outcome::Elapsed | Outcome::Lost { reason: None, .. } | Outcome::Abandoned => {}
+        // A program's output was redacted as it was cut to size, and files as they were read.
+        Outcome::Exit(_)
+        | Outcome::Files(_)
+        | Outcome::Elapsed
+        | Outcome::Lost { reason: None, .. }
+        | Outcome::Abandoned => {}
     }
 }

@@ -47,6 +47,8 @@ pub struct RunSettings {
     pub rounds: Option<bool>,
     /// The agents were named for this run, so others are not suggested.
     pub has_own_agents: bool,
+    /// The commit at which the branch began, if the default branch is not to tell.
+    pub base: Option<String>,
     /// An earlier run's output file, which this run keeps up to date.
     pub updates: Option<StoredOutput>,
 }

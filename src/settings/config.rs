@@ -22,6 +22,9 @@ pub struct Config {
     /// The workflow's params.
     #[serde(default)]
     pub set: IndexMap<String, Json>,
+    /// By a workflow's name, settings that apply only to it.
+    #[serde(default)]
+    pub workflows: IndexMap<String, WorkflowConfig>,
     /// A folder of prompts that replace those of the same file name.
     pub prompts: Option<String>,
     /// What the first review is.
@@ -78,6 +81,14 @@ pub struct AgentConfig {
     pub effort: Option<String>,
     /// The effort for reviews and the merge.
     pub review_effort: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WorkflowConfig {
+    /// Its params.
+    #[serde(default)]
+    pub set: IndexMap<String, Json>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]

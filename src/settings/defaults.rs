@@ -1,6 +1,7 @@
 //! The user's own `config.json`, which lies beneath every other config.
 
 use super::config::{AgentConfig, Config};
+use super::configured_providers;
 use super::layer::Layer;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
@@ -34,6 +35,12 @@ impl Layer {
     /// This one and those beneath it, the uppermost first.
     pub fn all(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |layer| layer.beneath.as_deref())
+    }
+
+    /// The ids of the providers that the user's own configs pick, or else the defaults.
+    pub fn users_providers(&self) -> Vec<String> {
+        let users_own = self.all().find(|layer| layer.standing.is_the_users());
+        configured_providers(users_own.map_or(&Config::default(), |layer| &layer.config))
     }
 
     /// A path has the base and the standing of the config that names it.

@@ -6,8 +6,8 @@ use super::config::word;
 use super::layer::Layer;
 use super::{WorkflowChoices, switch};
 use crate::diagnostic::refusal::Refusal;
-use crate::text::as_typed;
-use crate::workflow::Program;
+use crate::text::{as_typed, suggest};
+use crate::workflow::{Program, Workflow, builtin};
 
 pub fn merge(
     choices: &WorkflowChoices,
@@ -41,9 +41,11 @@ pub fn merge(
     ];
     // A config serves every mode, so what this one lacks is passed over.
     // So is its `set`, if that is for another workflow.
-    let defaults = layer.beneath.iter().flat_map(|beneath| &beneath.config.set);
-    let mut settings: IndexMap<_, _> =
-        defaults.map(|(name, value)| (name.clone(), as_typed(value))).collect();
+    let mut settings = IndexMap::new();
+    for beneath in layer.all().skip(1).collect::<Vec<_>>().into_iter().rev() {
+        settings.extend(beneath.config.set.iter().map(|(name, value)| (name.clone(), as_typed(value))));
+        settings.extend(for_this_workflow(beneath, workflow)?);
+    }
     settings.extend(shorthand.iter().filter_map(|(name, value, _)| Some((name.to_string(), value.clone()?))));
     settings.retain(|name, _| workflow.param(name).is_some());
     for (name, value) in &config.set {
@@ -52,15 +54,10 @@ pub fn merge(
                 settings.insert(name.clone(), as_typed(value));
             }
             None if choices.names_a_workflow() || !layer.is_written() => {}
-            None => {
-                let hint = crate::text::suggest(name, workflow.param_names());
-                return Err(layer.refuse(
-                    "set",
-                    &format!("names `{name}`, which the workflow `{}` lacks; {hint}", workflow.name.text),
-                ));
-            }
+            None => return Err(layer.refuse("set", &no_such_param(name, workflow))),
         }
     }
+    settings.extend(for_this_workflow(layer, workflow)?);
     for (name, value) in shorthand.into_iter().filter_map(|(name, _, typed)| Some((name, typed?))) {
         if workflow.param(name).is_none() {
             return Err(format!(
@@ -77,6 +74,33 @@ pub fn merge(
         let (name, value) =
             typed.split_once('=').ok_or_else(|| format!("--set takes NAME=VALUE, not `{typed}`"))?;
         settings.insert(name.trim().into(), value.into());
+    }
+    Ok(settings)
+}
+
+fn no_such_param(name: &str, workflow: &Workflow) -> String {
+    let hint = suggest(name, workflow.param_names());
+    format!("names `{name}`, which the workflow `{}` lacks; {hint}", workflow.name.text)
+}
+
+/// What a config's `workflows` sets for this one. It goes by the declared name, so that an ejected copy counts.
+fn for_this_workflow(layer: &Layer, workflow: &Workflow) -> Result<IndexMap<String, String>, Refusal> {
+    let own_name = workflow.name.text.replace('_', "-");
+    let mut settings = IndexMap::new();
+    for (key, config) in &layer.config.workflows {
+        let named = key.trim().trim_end_matches(".kdl").to_lowercase().replace('_', "-");
+        if named != own_name {
+            if builtin::workflow(&named).is_none() && strsim::osa_distance(&named, &own_name) == 1 {
+                return Err(layer.refuse("workflows", &format!("names `{key}`; did you mean `{own_name}`?")));
+            }
+            continue;
+        }
+        for (name, value) in &config.set {
+            if workflow.param(name).is_none() {
+                return Err(layer.refuse("workflows", &no_such_param(name, workflow)));
+            }
+            settings.insert(name.clone(), as_typed(value));
+        }
     }
     Ok(settings)
 }

@@ -17,6 +17,7 @@ use crate::record::paths::PathMemo;
 use crate::repository::{Repository, Writable};
 use crate::runtime::budget::Budget;
 use crate::runtime::job::Job;
+use crate::template::diff;
 use crate::workflow::TaskKind;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Forecast;
@@ -42,18 +43,20 @@ impl RunRequest {
         settings.attempt.check_answers(&selection.program)?;
         let destination = settings.destination(workspace)?;
         let output = settings.attempt.output_file(&workspace.repository, || self.configured_output())?;
+        let starts_at_root = self.names_paths_from_the_root(&task);
         let context = TaskContext::gather(
             &workspace.layer,
             &settings.attempt.context,
             self.task.is_recorded,
-            &workspace.repository,
+            &workspace.agents_repository(starts_at_root),
         )?;
         if stands_alone {
             change::check(&task, &context, selection, workspace)?;
         }
 
         let attempt = self.attempt(output)?;
-        let header = self.header(&task, &context, &attempt)?;
+        let mut header = self.header(&task, &context, &attempt)?;
+        header.options.starts_at_root = starts_at_root;
         let job = Job::new(selection.program.clone(), header, PathMemo::default())?;
         let forecast = job.vet()?;
         if attempt.has_default_budget && pays_for_everything {
@@ -83,6 +86,14 @@ impl RunRequest {
         let allows_any = self.settings.allow_any_task.or(self.workspace.layer.config.allow_any_task);
         task::check(&text, kind != TaskKind::Optional, allows_any == Some(true))?;
         Ok(text)
+    }
+
+    /// Reviewers who started in a subfolder could not open the files of such a diff.
+    fn names_paths_from_the_root(&self, task: &str) -> bool {
+        let repository = &self.workspace.repository;
+        self.selection.program.root.task == TaskKind::Diff
+            && repository.directory != repository.root()
+            && repository.start_at_the_root(&diff::paths(task, true))
     }
 
     fn configured_output(&self) -> Result<Option<Writable>, Refusal> {
@@ -157,7 +168,9 @@ impl RunRequest {
                 _ => None,
             },
             context: context.paths.iter().map(portable).collect(),
+            base: settings.base.clone(),
             updates: attempt.updates.clone(),
+            ..header.options
         };
         Ok(Header { options, files: selection.program.files.clone(), ..header })
     }

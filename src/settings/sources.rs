@@ -215,7 +215,7 @@ impl DiskSources {
         named_by: &Standing,
     ) -> Result<Arc<Source>, Unreadable> {
         let real = resolve(path).unwrap_or(path.into());
-        let name = name_of(&real);
+        let name = self.repository.name_at_the_base(&real).unwrap_or_else(|| name_of(&real));
         let unusable =
             |error: std::io::Error| Unreadable { reason: error.to_string(), help: "mend the file".into() };
         let file = self.repository.readable(named_by, path);

@@ -11,7 +11,7 @@ use crate::record::folder::RunFolder;
 use crate::record::header::{RerunOptions, StoredOutput};
 use crate::record::journal::Journal;
 use crate::record::location::Destination;
-use crate::repository::Writable;
+use crate::repository::{Repository, Writable};
 use crate::runtime::budget::{Budget, SharedBudget};
 use crate::runtime::job::Job;
 use crate::runtime::scenario::Scenario;
@@ -86,6 +86,11 @@ pub struct Reopened {
 impl RunSpec {
     pub fn is_offline(&self) -> bool {
         matches!(self.answers, AnswerSource::Rerun { is_offline: true, .. })
+    }
+
+    /// The repository, at the folder where agents start.
+    pub fn agents_repository(&self) -> Arc<Repository> {
+        self.attempt.workspace.agents_repository(self.job.header.options.starts_at_root)
     }
 
     pub fn resumed(&self) -> Option<&Reopened> {

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::WorkspaceChoices;
 use super::config::Config;
 use super::layer::{Layer, Origin};
 use super::sources::{DiskSources, PromptsFolder};
-use super::{WorkspaceChoices, configured_providers};
 use crate::diagnostic::refusal::{Refusal, cannot_read};
 use crate::platform::Environment;
 use crate::platform::paths::shown;
@@ -43,18 +43,14 @@ impl Workspace {
             }
             None => Layer::discover(&repository, &registry)?.over_defaults(environment, &registry)?,
         };
-        let secrets = registry.secrets(environment).into();
-        let users_own = layer.all().find(|layer| layer.standing.is_the_users());
-        let users_providers =
-            configured_providers(users_own.map_or(&Config::default(), |layer| &layer.config));
         Ok(Self {
             choices: choices.clone(),
             environment: environment.clone(),
             repository: repository.into(),
+            secrets: registry.secrets(environment).into(),
             registry: registry.into(),
-            secrets,
+            users_providers: layer.users_providers(),
             layer,
-            users_providers,
         })
     }
 
@@ -73,6 +69,11 @@ impl Workspace {
             layer,
             users_providers: self.users_providers.clone(),
         }
+    }
+
+    /// The repository, at the folder where agents start.
+    pub fn agents_repository(&self, starts_at_root: bool) -> Arc<Repository> {
+        if starts_at_root { self.repository.at_its_root().into() } else { self.repository.clone() }
     }
 
     /// Whether this provider works in the real repository, where it may write, and the user has not picked it.

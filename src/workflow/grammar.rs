@@ -140,9 +140,9 @@ rules! {
     KEEP "keep" "Copies results into variables of the same name." {
         args: &[must("result", Text)], more_args: true
     }
-    READ "read" "Reads a file of the repository." {
+    READ "read" "Reads a file of the repository, or all that match." {
         args: &[NAME],
-        props: &[STAGE, &[must("path", Text), must("into", Text)]],
+        props: &[STAGE, &[may("path", Text), may("paths", Text), may("at", OneOf(&["base"])), must("into", Text)]],
         children: &[&EDGES, &EFFECTS]
     }
     EXEC "exec" "Runs a program without a shell." {
@@ -211,6 +211,8 @@ pub fn about_property(node: &str, property: &str) -> &'static str {
         (_, "overflow") => "Whether a state too large for the judge fails the stage or is shortened.",
         (_, "workflow") => "The file to call, relative to this one, or builtin:NAME.",
         (_, "path") => "A file of the repository, relative to --cwd.",
+        (_, "paths") => "A path or glob, or a list of them. The result is a map from path to text.",
+        (_, "at") => "Reads the files as they were where the branch began.",
         (_, "stdin") => "What the program reads.",
         (_, "any-code") => "No exit code fails the stage.",
         (_, "output") => "What is printed.",

@@ -133,7 +133,7 @@ pub enum Action {
     Set(Vec<Let>),
     Parallel(Vec<Stage>),
     Call(WorkflowCall),
-    Read(Box<Term>),
+    Read(Box<Read>),
     Exec(Box<Exec>),
     Human(Human),
     Finish(Box<Finish>),
@@ -322,6 +322,14 @@ pub struct WorkflowCall {
 }
 
 #[derive(Debug)]
+pub enum Read {
+    /// `path=`
+    One(Term),
+    /// `paths=`
+    Matching { patterns: Term, at_base: bool },
+}
+
+#[derive(Debug)]
 pub struct Exec {
     pub program: Term,
     pub args: Vec<Term>,
@@ -468,6 +476,15 @@ impl Stage {
 impl Ask {
     pub fn may_repair(&self) -> bool {
         self.returns.is_some() || !self.checks.is_empty()
+    }
+}
+
+impl Read {
+    /// What says which files it reads.
+    pub fn term(&self) -> &Term {
+        match self {
+            Self::One(term) | Self::Matching { patterns: term, .. } => term,
+        }
     }
 }
 

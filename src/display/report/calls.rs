@@ -84,7 +84,7 @@ fn sent_text(sent: &Sent) -> String {
             let words: Vec<&str> = std::iter::once(&**program).chain(args.iter().map(|arg| &**arg)).collect();
             format!("{}\n\n{}", json!(words), &**stdin)
         }
-        Sent::Read { .. } | Sent::Timer { .. } => String::new(),
+        Sent::Read { .. } | Sent::ReadMatching(_) | Sent::Timer { .. } => String::new(),
     }
 }
 

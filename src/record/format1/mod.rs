@@ -15,7 +15,7 @@ use super::header::Header;
 use super::paths::PathMemo;
 use super::transcriber::Transcriber;
 use crate::diagnostic::Format;
-use crate::engine::{Call, Cause, Judgment, Note, Outcome, Request, Rules, Setup, Usage};
+use crate::engine::{Call, Cause, FileRequest, Judgment, Note, Outcome, Request, Rules, Setup, Usage};
 use crate::template::citations::missing;
 use crate::text::Text;
 use crate::workflow::Program;
@@ -247,7 +247,7 @@ impl<'a> Replay<'a> {
         };
         // A read had no line for its start.
         if let Some(call) =
-            self.transcriber.pending.get(id).filter(|call| matches!(call.request, Request::Read { .. }))
+            self.transcriber.pending.get(id).filter(|call| matches!(call.request, Request::Read(_)))
         {
             self.entries.push(Entry::Started(Started::new(call, at)));
         }
@@ -274,7 +274,8 @@ fn request_hash(call: &Call, answerer: &str) -> String {
     let head = match &call.request {
         Request::Ask(prompt) => json!([answerer, prompt.agent, prompt.model, prompt.effort]),
         Request::Judge(ballot) => json!([answerer, ballot.state, ballot.questions, ballot.may_shorten]),
-        Request::Read { path } => json!(path),
+        Request::Read(FileRequest::One(path)) => json!(path),
+        Request::Read(FileRequest::Matching(selection)) => json!(selection),
         Request::Exec(invocation) => json!([invocation.program, invocation.args, invocation.stdin]),
         Request::Human(inquiry) => {
             let options = inquiry.options.iter().map(|option| json!([option.name, option.description]));

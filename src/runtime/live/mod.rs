@@ -274,7 +274,7 @@ impl Driver<'_> {
             launcher: self.launcher.clone(),
             directory: view
                 .as_ref()
-                .map_or(self.services.repository.directory.clone(), |view| view.directory()),
+                .map_or(self.keeper.repository.directory.clone(), |view| view.directory()),
             view,
             news: self.news.clone(),
         };

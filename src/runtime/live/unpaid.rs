@@ -9,7 +9,6 @@ use crate::record::entry::{Entry, Started};
 use crate::runtime::halt::Halt;
 use crate::runtime::preview::continues_a_borrowed_conversation;
 use crate::runtime::reuse::Reusable;
-use crate::runtime::services::{self, Services};
 
 impl Driver<'_> {
     pub(super) async fn answer_for_free(&mut self, waiting: &[Arc<Call>]) -> Result<bool, Halt> {
@@ -17,7 +16,7 @@ impl Driver<'_> {
             Some((call, self.known.preset.iter().position(|answer| answer.stage == call.stage())?))
         });
         let read = waiting.iter().find_map(|call| match &call.request {
-            Request::Read { path } => Some((call, path.clone())),
+            Request::Read(request) => Some((call, request.clone())),
             _ => None,
         });
         let in_flight: Vec<_> =
@@ -25,12 +24,10 @@ impl Driver<'_> {
         let (call, outcome) = if let Some((call, place)) = preset {
             self.session.recorder.start(self.started(call))?;
             (call.clone(), Outcome::Decision(self.known.preset.remove(place).decision))
-        } else if let Some((call, path)) = read {
+        } else if let Some((call, request)) = read {
             self.session.recorder.start(self.started(call))?;
-            let Services { repository, secrets, .. } = &*self.services;
-            let repository = repository.clone();
-            let secrets = secrets.clone();
-            (call.clone(), unblocked(move || services::read(&repository, &secrets, &path)).await)
+            let files = self.services.files.clone();
+            (call.clone(), unblocked(move || files.read(&request)).await)
         } else if let Some(found) = self.known.earlier.next(waiting, &in_flight, self.keeper.files.as_deref())
         {
             (found.call.clone(), self.reuse(&found)?)

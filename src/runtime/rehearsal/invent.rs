@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::choices::{ChoicePoint, Chooser};
 use super::material::{Material, beside};
-use crate::engine::{Ballot, Call, Inquiry, Prompt, Question, Shape, unrotated};
+use crate::engine::{Ballot, Call, FileRequest, Inquiry, Prompt, Question, Shape, unrotated};
 use crate::runtime::scenario::{Answer, Pick, ProgramRun, Ruling};
 use crate::template::diff::SAMPLE as DIFF;
 use crate::template::{Value, value};
@@ -131,6 +131,17 @@ impl<'a> Inventor<'a> {
             TaskKind::Required => self.text("task", "is", &usual[..2]),
             TaskKind::Optional => self.text("task", "is", &usual),
             TaskKind::Diff => self.one_of("task", &DIFFS, |(story, _)| format!("is {story}")).1.concat(),
+        }
+    }
+
+    /// The path of a file that such a `read` finds, unless it is to find none.
+    pub fn path(&mut self, request: &FileRequest) -> Option<String> {
+        match request {
+            FileRequest::One(path) => self.failure().is_none().then(|| path.clone()),
+            FileRequest::Matching(selection) => {
+                let path = selection.patterns.first()?.replace("**/", "").replace('*', "made-up");
+                self.one_of("files", &[Some(path), None], |_| "finds no file".into())
+            }
         }
     }
 

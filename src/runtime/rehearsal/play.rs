@@ -186,11 +186,11 @@ impl Player<'_> {
             Request::Human(inquiry) => {
                 scenario.decisions.entry(stage).or_default().add(inventor.pick(inquiry)).outcome(inquiry)
             }
-            Request::Read { path } => {
-                if !scenario.files.contains_key(path) && inventor.failure().is_none() {
-                    scenario.files.insert(path.clone(), inventor.file());
+            Request::Read(request) => {
+                if let Some(path) = inventor.path(request).filter(|path| !scenario.files.contains_key(path)) {
+                    scenario.files.insert(path, inventor.file());
                 }
-                Ok(scenario.read(path))
+                Ok(scenario.read(request))
             }
             Request::Timer { ms } => Ok(Delayed::timer(*ms)),
         };

@@ -4,7 +4,8 @@ use serde_json::Value as Json;
 
 use super::{Answer, Pick, ProgramRun, Ruling, Scenario, unnumbered};
 use crate::engine::{
-    Ballot, Call, Decision, Inquiry, Judgment, Outcome, ProgramExit, Prompt, Question, Reply, Verdict,
+    Ballot, Call, Decision, FileRequest, Inquiry, Judgment, Outcome, ProgramExit, Prompt, Question, Reply,
+    Verdict,
 };
 use crate::runtime::agenda::Delayed;
 
@@ -21,11 +22,21 @@ fn unless_failed(after: f64, fail: &Option<String>, outcome: Outcome) -> Delayed
 }
 
 impl Scenario {
-    pub fn read(&self, path: &str) -> Delayed {
-        let text = self.files.get(path).cloned();
-        Delayed::at_once(
-            text.map_or(Outcome::failed("it is not among the scenario's `files`"), Outcome::File),
-        )
+    pub fn read(&self, request: &FileRequest) -> Delayed {
+        let outcome = match request {
+            FileRequest::One(path) => self
+                .files
+                .get(path)
+                .cloned()
+                .map(Outcome::File)
+                .ok_or("it is not among the scenario's `files`".into()),
+            FileRequest::Matching(selection) => selection.matcher().map(|matcher| {
+                Outcome::Files(
+                    self.files.clone().into_iter().filter(|(path, _)| matcher.takes(path)).collect(),
+                )
+            }),
+        };
+        Delayed::at_once(outcome.unwrap_or_else(Outcome::failed))
     }
 }
 

@@ -30,6 +30,8 @@ struct Location {
     line: usize,
     end_line: usize,
     side: Side,
+    /// Where removed lines stood in the new file, for a reader that has no old side. Otherwise `line`.
+    new_line: usize,
     /// The quote or the place gave these lines. Otherwise they are the nearest that are known.
     exact: bool,
     /// A forge takes a comment on them.
@@ -49,6 +51,7 @@ pub fn location_type() -> Type {
         ("line", Type::WHOLE),
         ("end_line", Type::WHOLE),
         ("side", Type::Text(sides.declared())),
+        ("new_line", Type::WHOLE),
         ("exact", Type::Bool),
         ("in_diff", Type::Bool),
         ("quoted", Type::Bool),
@@ -150,6 +153,7 @@ impl<'a> KnownLines<'a> {
                 line,
                 end_line: line,
                 side,
+                new_line: line,
                 exact: false,
                 in_diff: false,
                 quoted: false,
@@ -164,6 +168,7 @@ impl<'a> KnownLines<'a> {
             line: first.number,
             end_line: *numbers.end(),
             side: first.side,
+            new_line: first.cited_as.max(1),
             exact: quoted.is_some() || Some(first.number) == wanted,
             in_diff: first.side == Side::Old || self.shown.can_anchor(&numbers),
             quoted: quoted.is_some(),

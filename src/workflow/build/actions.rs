@@ -3,6 +3,7 @@
 use super::{Builder, broken};
 use crate::diagnostic::Code;
 use crate::syntax::Node;
+use crate::template::Term;
 use crate::workflow::sources::Wanted;
 use crate::workflow::*;
 
@@ -17,7 +18,7 @@ impl Builder<'_> {
             "set" => Action::Set(node.all("let").map(|binding| self.binding(binding)).collect()),
             "parallel" => Action::Parallel(self.body(node)),
             "call" => Action::Call(self.call(node)),
-            "read" => Action::Read(self.required(node.prop("path"), node).into()),
+            "read" => Action::Read(self.read(node).into()),
             "exec" => Action::Exec(Box::new(Exec {
                 program: self.arg(node, 1),
                 args: node.args.iter().skip(2).map(|arg| self.term(arg)).collect(),
@@ -29,6 +30,36 @@ impl Builder<'_> {
             })),
             "human" => Action::Human(self.human(node)),
             _ => Action::Finish(self.finish(node).into()),
+        }
+    }
+
+    fn read(&mut self, node: &Node) -> Read {
+        let at = node.prop("at");
+        match (node.prop("path"), node.prop("paths")) {
+            (None, Some(patterns)) => Read::Matching { patterns: self.term(patterns), at_base: at.is_some() },
+            (Some(path), None) => {
+                if let Some(at) = at {
+                    let help = "write paths=, which gives a map without the files that the base lacks";
+                    self.found.problems.add(
+                        &at.span,
+                        Code::Misplaced,
+                        "`at=` does not go with `path=`",
+                        help,
+                    );
+                }
+                Read::One(self.term(path))
+            }
+            (both, _) => {
+                let code = if both.is_some() { Code::Duplicate } else { Code::Missing };
+                let message = "`read` needs exactly one of `path=` and `paths=`";
+                self.found.problems.add(
+                    &node.span,
+                    code,
+                    message,
+                    "write path=\"README.md\" or paths=\"docs/*.md\"",
+                );
+                Read::One(Term::invalid(&node.span))
+            }
         }
     }
 

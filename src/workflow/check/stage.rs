@@ -32,10 +32,16 @@ impl Walk<'_, '_> {
                 Type::Any
             }
             Action::Parallel(branches) => self.parallel(branches, known),
-            Action::Read(path) => {
-                self.wanted(path, &Type::text(), at);
-                Type::text()
-            }
+            Action::Read(read) => match &**read {
+                Read::One(path) => {
+                    self.wanted(path, &Type::text(), at);
+                    Type::text()
+                }
+                Read::Matching { patterns, .. } => {
+                    self.words(patterns, at);
+                    Type::Map(Words::default(), Type::text().into())
+                }
+            },
             Action::Human(human) => {
                 self.term(&human.text, at);
                 let options = Words {

@@ -70,8 +70,11 @@ impl Forecaster<'_> {
                     self.copy_writes(branch, &after, &mut state);
                 }
             }
-            Action::Read(path) => {
-                self.forecast.reads.extend(self.estimate(path, &state).known().as_ref().map(value::text));
+            Action::Read(read) => {
+                // Of several files, none has to be there.
+                if let Read::One(path) = &**read {
+                    self.forecast.reads.extend(self.estimate(path, &state).known().as_ref().map(value::text));
+                }
             }
             Action::Exec(exec) => {
                 let program = self.estimate(&exec.program, &state).known().as_ref().map(value::text);

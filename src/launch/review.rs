@@ -1,0 +1,141 @@
+//! A run that reviews the current branch, with the diff that git gives and the settings of the base.
+
+use std::path::PathBuf;
+
+use super::{Attempted, Host, start};
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::paths::resolve;
+use crate::platform::unblocked;
+use crate::providers::jev;
+use crate::repository::{Base, BranchDiff, Repository};
+use crate::settings::from_base::FromBase;
+use crate::settings::task::Task;
+use crate::settings::{AgentChoices, AnswerSource, RunRequest, RunSettings, Workspace, posted};
+use crate::text::{head, some_of};
+use crate::workflow::{Member, Roster, TaskKind};
+
+const MOST_COMMITS: usize = 50;
+/// In characters, for each commit.
+const LONGEST_MESSAGE: usize = 2000;
+
+pub struct ReviewRequest {
+    pub from_base: FromBase,
+    pub agents: AgentChoices,
+    pub settings: RunSettings,
+    /// The file that lists the comments which the change has already.
+    pub posted: Option<PathBuf>,
+}
+
+/// None if the branch has no change.
+pub async fn review(request: ReviewRequest, host: Host) -> Result<Option<Attempted>, Refusal> {
+    let (request, host) = unblocked(move || {
+        let mut host = host;
+        request.prepare(&mut host).map(|request| (request, host))
+    })
+    .await?;
+    match request {
+        Some(request) => start(request, host).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+impl ReviewRequest {
+    fn prepare(self, host: &mut Host) -> Result<Option<RunRequest>, Refusal> {
+        let own_files = self.own_files(host);
+        let Self { from_base: FromBase { workspace, mut selection, files }, agents, mut settings, posted } =
+            self;
+        let workflow = &selection.program.root;
+        if workflow.task != TaskKind::Diff {
+            return Err(format!(
+                "the workflow `{}` is no review, since it lacks `task=diff`",
+                workflow.name.text
+            )
+            .into());
+        }
+        if let Some(path) = &posted {
+            let comments = posted::read(&workspace.typed_file(path)?)?;
+            selection.settings.insert("posted".into(), serde_json::json!(comments).to_string());
+            host.inputs.push(path.clone());
+        }
+
+        let repository = &workspace.repository;
+        let BranchDiff { bytes, commit, withheld } = repository.branch_diff(&files, &own_files)?;
+        if !withheld.is_empty() {
+            let names = some_of(withheld.iter().map(|path| path.display()));
+            host.warn(format!("the uncommitted text of {names} may hold secrets, so it is not reviewed"));
+        }
+        let subject = subject(repository, &files.base);
+        if bytes.is_empty() {
+            host.remark(&format!("there is no change to review: {subject}"));
+            return Ok(None);
+        }
+        host.remark(&format!(
+            "reviewing {subject}{}",
+            if commit.is_some() { "" } else { ", with its uncommitted work" }
+        ));
+        if let Some(commit) = commit.filter(|_| workflow.param("commit").is_some()) {
+            selection.settings.entry("commit".into()).or_insert(commit);
+        }
+        let intent = intent(&subject, repository, &files.base)?;
+        let task = Task::read_from(Ok(&[intent.as_bytes(), &bytes].concat()[..]), "git")?;
+
+        fit_to_the_accounts(&mut selection.roster, &agents, &workspace, host);
+        settings.base = Some(files.base.commit.clone());
+        Ok(Some(RunRequest {
+            workspace: workspace.into(),
+            selection,
+            task,
+            settings,
+            answers: AnswerSource::Agents,
+        }))
+    }
+
+    /// The real paths of what this command reads and writes, which is no part of the change.
+    fn own_files(&self, host: &Host) -> Vec<PathBuf> {
+        let Workspace { environment, repository, .. } = &self.from_base.workspace;
+        let attempt = &self.settings.attempt;
+        let typed = host.streams.iter().chain(&self.posted).map(|path| environment.typed(path));
+        let output = attempt.output.iter().map(|path| repository.directory.join(path));
+        typed.chain(output).filter_map(|path| resolve(&path).ok()).collect()
+    }
+}
+
+fn subject(repository: &Repository, base: &Base) -> String {
+    let branch = repository.branch().unwrap_or("HEAD".into());
+    format!("{branch} against {} ({})", base.name, head(&base.commit, 7))
+}
+
+/// The words before the diff. Each message is quoted, so that none can pass for a part of the diff.
+fn intent(subject: &str, repository: &Repository, base: &Base) -> Result<String, String> {
+    let mut intent = format!("Review of {subject}\n\n");
+    for message in repository.messages_since(base, MOST_COMMITS).map_err(|error| error.to_string())? {
+        intent += "A commit's message:\n";
+        for line in head(&message, LONGEST_MESSAGE).lines() {
+            intent += &format!("> {line}\n");
+        }
+        intent += "\n";
+    }
+    Ok(intent)
+}
+
+/// What nobody chose gives way to what this machine has, so that one account is enough.
+fn fit_to_the_accounts(roster: &mut Roster, typed: &AgentChoices, workspace: &Workspace, host: &mut Host) {
+    let Workspace { layer, registry, environment, .. } = workspace;
+    if typed.agents.is_empty() && layer.config.agents.is_empty() {
+        let is_there = |agent: &Member| {
+            registry.find(&agent.provider).is_ok_and(|provider| provider.lacks(environment).is_none())
+        };
+        if roster.agents.iter().any(is_there) {
+            for missing in roster.agents.extract_if(.., |agent| !is_there(agent)) {
+                host.remark(&format!("{} is not installed, so it is left out", missing.label));
+            }
+        }
+    }
+    if typed.judge.is_none()
+        && layer.config.judge.is_none()
+        && environment.variable(jev::KEY_VARIABLE).is_none()
+    {
+        host.remark(&format!("{} is not set, so an agent judges", jev::KEY_VARIABLE));
+        roster.judge = roster.agents.last().cloned();
+    }
+}

@@ -1,0 +1,185 @@
+//! The diff from where a branch began to the files as they are now.
+//!
+//! `git diff` would run the filters that the repository configures, and obey the branch's own attributes. So the
+//! files are put into a tree with every filter off, and that is compared under the base's attributes. The index and
+//! the objects that this takes are temporary, and the repository is not written to.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::base::BaseFiles;
+use super::change::is_a_dot_env;
+use super::{GitError, Repository, ViewError, git};
+use crate::text::LARGEST_TEXT;
+
+/// The variable from which git takes the value of each setting that is switched off.
+const NOTHING: &str = "JEV_PLANNER_NOTHING";
+
+pub struct BranchDiff {
+    /// It is cut just past the limit for a task.
+    pub bytes: Vec<u8>,
+    /// The branch's latest commit, if the diff has nothing beyond that.
+    pub commit: Option<String>,
+    /// Files whose uncommitted text may hold secrets, and is left out.
+    pub withheld: Vec<PathBuf>,
+}
+
+impl Repository {
+    /// The untracked files among `left_out`, which are real paths, are no part of the change.
+    pub fn branch_diff(&self, base: &BaseFiles, left_out: &[PathBuf]) -> Result<BranchDiff, ViewError> {
+        let scratch = Scratch::beside(self)?;
+        let (withheld, mut changed): (Vec<_>, Vec<_>) =
+            scratch.unstaged("d")?.into_iter().partition(|path| is_a_dot_env(path));
+        changed
+            .extend(self.untracked()?.into_iter().filter(|path| !left_out.contains(&self.root().join(path))));
+        scratch.update_index(&["--force-remove"], &scratch.unstaged("D")?)?;
+        scratch.update_index(&["--add", "--replace", "--remove"], &changed)?;
+        let tree = line(git::output(scratch.git()?.args(["write-tree", "--missing-ok"]))?);
+
+        let is_committed = line(self.git(&["rev-parse", "HEAD^{tree}"])?) == tree;
+        Ok(BranchDiff {
+            bytes: scratch.diff(base, &tree)?,
+            commit: self.commit_id("HEAD").filter(|_| is_committed),
+            withheld: withheld
+                .into_iter()
+                .filter(|path| self.differs_from_its_commit(&self.root().join(path)))
+                .collect(),
+        })
+    }
+
+    /// Those that a view would hold, apart from those of submodules.
+    fn untracked(&self) -> Result<Vec<PathBuf>, ViewError> {
+        let is_in_a_submodule = |path: &PathBuf| {
+            let mut folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+            folders.any(|folder| git::is_checkout(&self.root().join(folder)))
+        };
+        let untracked = self.listing()?.files.into_iter().filter(|known| !known.is_tracked);
+        Ok(untracked.map(|known| known.path).filter(|path| !is_in_a_submodule(path)).collect())
+    }
+}
+
+fn line(mut output: Vec<u8>) -> OsString {
+    output.pop_if(|last| *last == b'\n');
+    OsString::from_vec(output)
+}
+
+/// A copy of the repository's index, and a place for new objects.
+struct Scratch<'r> {
+    repository: &'r Repository,
+    git_folder: OsString,
+    folder: TempDir,
+    /// The keys of the settings that make a filter run.
+    filter_settings: Vec<OsString>,
+}
+
+impl<'r> Scratch<'r> {
+    fn beside(repository: &'r Repository) -> Result<Self, ViewError> {
+        let path_of = |name| {
+            Ok::<_, GitError>(repository.root().join(line(repository.git(&[
+                "rev-parse",
+                "--git-path",
+                name,
+            ])?)))
+        };
+        let folder = tempfile::tempdir().map_err(ViewError::Write)?;
+        borrow_objects(&path_of("objects")?, &folder.path().join("objects")).map_err(ViewError::Write)?;
+        copy_index(&path_of("index")?, &folder.path().join("index")).map_err(ViewError::Write)?;
+
+        let mut config = git::command(&repository.environment, repository.root())?;
+        config.args(["config", "-z", "--name-only", "--get-regexp", r"^filter\."]);
+        let filter_settings = git::fields(&git::matches(&mut config, b"")?).map(OsStr::to_owned).collect();
+        let git_folder = line(repository.git(&["rev-parse", "--absolute-git-dir"])?);
+        Ok(Self { repository, git_folder, folder, filter_settings })
+    }
+
+    fn git(&self) -> Result<Command, GitError> {
+        self.git_in(self.repository.root(), "index")
+    }
+
+    fn git_in(&self, work_tree: &Path, index: &str) -> Result<Command, GitError> {
+        let mut command = git::command(&self.repository.environment, work_tree)?;
+        command.env("GIT_INDEX_FILE", self.folder.path().join(index));
+        command.env("GIT_OBJECT_DIRECTORY", self.folder.path().join("objects"));
+        command.arg("--git-dir").arg(&self.git_folder);
+        // A split index would be written beside the real one.
+        command.args([
+            "-c",
+            "core.splitIndex=false",
+            "-c",
+            "core.safecrlf=false",
+            "-c",
+            "core.compression=0",
+        ]);
+        // Unlike `-c`, this takes a key that has an equals sign.
+        for key in &self.filter_settings {
+            command
+                .arg([OsStr::new("--config-env="), key, "=".as_ref(), NOTHING.as_ref()].join(OsStr::new("")));
+        }
+        command.env(NOTHING, "");
+        Ok(command)
+    }
+
+    /// The tracked files that may differ from the index, in the way that git's `--diff-filter` says.
+    fn unstaged(&self, kinds: &str) -> Result<Vec<PathBuf>, GitError> {
+        let mut command = self.git()?;
+        // To find a submodule's own changes, git would run that submodule's filters.
+        command.args([
+            "diff-files",
+            "-z",
+            "--name-only",
+            "--ignore-submodules=dirty",
+            "--diff-filter",
+            kinds,
+        ]);
+        Ok(git::fields(&git::output(&mut command)?).map(PathBuf::from).collect())
+    }
+
+    fn update_index(&self, flags: &[&str], paths: &[PathBuf]) -> Result<(), GitError> {
+        let input: Vec<u8> =
+            paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        git::output_for(self.git()?.arg("update-index").args(flags).args(["-z", "--stdin"]), &input).map(drop)
+    }
+
+    fn diff(&self, base: &BaseFiles, tree: &OsStr) -> Result<Vec<u8>, GitError> {
+        // Git takes attributes from the work tree and then from the index, so it gets the base's and none.
+        let mut command = self.git_in(base.export.repository.root(), "no-index")?;
+        command.args([
+            "diff-tree",
+            "-r",
+            "-p",
+            "-M",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--ignore-submodules=none",
+        ]);
+        command.arg(&base.base.commit).arg(tree).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut git = command.spawn().map_err(GitError::CannotStart)?;
+        let mut bytes = Vec::new();
+        let stdout = git.stdout.take().expect("it is piped");
+        stdout.take(LARGEST_TEXT as u64 + 1).read_to_end(&mut bytes).map_err(GitError::CannotStart)?;
+        let ended = git.wait_with_output().map_err(GitError::CannotStart)?;
+        // Git fails when we stop reading.
+        if bytes.len() <= LARGEST_TEXT {
+            git::stdout_of(ended)?;
+        }
+        Ok(bytes)
+    }
+}
+
+fn borrow_objects(real: &Path, scratch: &Path) -> io::Result<()> {
+    fs::create_dir_all(scratch.join("info"))?;
+    fs::write(scratch.join("info/alternates"), real.as_os_str().as_bytes())
+}
+
+/// By the index's own time, git knows which files may have changed without a new time.
+fn copy_index(real: &Path, copy: &Path) -> io::Result<()> {
+    let written = real.metadata()?.modified()?;
+    fs::copy(real, copy)?;
+    File::open(copy)?.set_modified(written)
+}

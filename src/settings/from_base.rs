@@ -1,0 +1,152 @@
+//! The settings of a branch's review. They come from the base, so that a change to them is only reviewed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::config::Config;
+use super::layer::{FILE_NAME, Layer};
+use super::selection::{Selection, select};
+use super::{WorkflowChoices, Workspace, WorkspaceChoices};
+use crate::diagnostic::refusal::{Refusal, cannot_read};
+use crate::platform::Environment;
+use crate::platform::paths::resolve;
+use crate::repository::{Base, BaseFiles, Repository, Standing};
+use crate::workflow::TaskKind;
+
+const USUAL_WORKFLOW: &str = "builtin:pr-review";
+
+pub struct FromBase {
+    pub workspace: Workspace,
+    pub selection: Selection,
+    pub files: Arc<BaseFiles>,
+}
+
+/// `base` is the branch or commit that was named, if one was.
+pub fn settings(
+    base: Option<&str>,
+    workspace: &WorkspaceChoices,
+    workflow: &WorkflowChoices,
+    environment: &Arc<Environment>,
+) -> Result<FromBase, Refusal> {
+    // The branch's own config is not even read, since it may be broken.
+    let no_config = workspace.no_config || workspace.config.is_none();
+    let bare = Workspace::open(&WorkspaceChoices { no_config, ..workspace.clone() }, environment)?;
+    let base = bare.repository.base(base)?;
+
+    // A large repository takes seconds to copy, and most reviews need only its configs and attributes.
+    let is_a_setting = |path: &Path| path.ends_with(FILE_NAME) || path.ends_with(".gitattributes");
+    let typed_workflow = workflow.workflow.as_ref().map(PathBuf::from);
+    let mut typed = typed_workflow.iter().chain(&workflow.prompts).chain(&workspace.config);
+    if !typed.any(|path| inside(path, &bare.repository).is_some()) {
+        let few = Opened::with(&is_a_setting, &base, &bare, workspace)?;
+        if !few.workspace.layer.names_files() {
+            return few.select(workflow.clone());
+        }
+    }
+    Opened::with(&|_| true, &base, &bare, workspace)?.select(workflow.clone())
+}
+
+/// From the root, for a typed path that may name one of the repository's files.
+fn inside(typed: &Path, repository: &Repository) -> Option<PathBuf> {
+    let path = repository.environment.typed(typed);
+    let is_a_bare_name = typed.components().count() == 1 && typed.extension().is_none() && !path.is_dir();
+    // The branch may have put a link on the way, so the path counts as it is written.
+    let path = if path.iter().any(|name| name == "..") { resolve(&path).ok()? } else { path };
+    path.strip_prefix(repository.root()).ok().filter(|_| !is_a_bare_name).map(Path::to_owned)
+}
+
+struct Opened {
+    workspace: Workspace,
+    files: Arc<BaseFiles>,
+}
+
+impl Opened {
+    fn with(
+        is_wanted: &dyn Fn(&Path) -> bool,
+        base: &Base,
+        bare: &Workspace,
+        choices: &WorkspaceChoices,
+    ) -> Result<Self, Refusal> {
+        let export = bare.repository.export_some(&base.commit, is_wanted)?;
+        let files = Arc::new(BaseFiles { base: base.clone(), export });
+        let repository = Arc::new(bare.repository.beside(files.clone()));
+        let mut opened = Self { workspace: bare.with(bare.layer.clone(), &repository), files };
+        if let Some(layer) = opened.config(choices)? {
+            let Workspace { environment, registry, .. } = bare;
+            opened.workspace.layer = opened.with_real_outputs(layer.over_defaults(environment, registry)?);
+            opened.workspace.users_providers = opened.workspace.layer.users_providers();
+            opened.workspace.choices.no_config = true;
+        }
+        Ok(opened)
+    }
+
+    /// None if there is to be none, or if the one that was typed is not the base's.
+    fn config(&self, choices: &WorkspaceChoices) -> Result<Option<Layer>, Refusal> {
+        let Workspace { repository, registry, .. } = &self.workspace;
+        match &choices.config {
+            _ if choices.no_config => Ok(None),
+            None => {
+                Layer::discover(&self.files.export.repository.beside(self.files.clone()), registry).map(Some)
+            }
+            Some(typed) => {
+                let Some(path) = self.at_the_base(typed) else { return Ok(None) };
+                let file =
+                    repository.readable(&Standing::User, &path).map_err(|why| cannot_read(typed, why))?;
+                Layer::read(&file, &path, Standing::User, registry).map(Some)
+            }
+        }
+    }
+
+    /// The files that the config reads stay the base's. What it writes to must outlast those.
+    fn with_real_outputs(&self, mut layer: Layer) -> Layer {
+        let repository = &self.workspace.repository;
+        let mut reading = layer.clone();
+        reading.config = Config {
+            workflow: layer.config.workflow.take(),
+            prompts: layer.config.prompts.take(),
+            context: std::mem::take(&mut layer.config.context),
+            ..Config::default()
+        };
+        layer.beneath = Some(reading.into());
+        layer.base = repository.directory.join(repository.portable(&layer.base));
+        if !layer.standing.is_the_users() {
+            layer.standing = repository.standing();
+        }
+        layer
+    }
+
+    /// The base's copy of a typed path, if it has one.
+    fn at_the_base(&self, typed: &Path) -> Option<PathBuf> {
+        let path = self.files.export.repository.root().join(inside(typed, &self.workspace.repository)?);
+        path.exists().then_some(path)
+    }
+
+    fn select(self, mut choices: WorkflowChoices) -> Result<FromBase, Refusal> {
+        if let Some(path) = choices.workflow.as_ref().and_then(|name| self.at_the_base(name.as_ref())) {
+            choices.workflow = Some(path.to_string_lossy().into_owned());
+        }
+        if let Some(path) = choices.prompts.as_ref().and_then(|folder| self.at_the_base(folder)) {
+            choices.prompts = Some(path);
+        }
+        let Self { workspace, files } = self;
+        let picker = workspace.layer.that_sets(|config| config.mode.is_some() || config.workflow.is_some());
+        if choices.workflow.is_none() && picker.config.workflow.is_some() {
+            let selection = select(&choices, &workspace)?;
+            // The config's workflow may be the one that the team plans with.
+            if selection.program.root.task == TaskKind::Diff {
+                return Ok(FromBase { selection, workspace, files });
+            }
+        }
+        choices.workflow.get_or_insert(USUAL_WORKFLOW.into());
+        Ok(FromBase { selection: select(&choices, &workspace)?, workspace, files })
+    }
+}
+
+impl Layer {
+    /// Whether it, and not one of the user's own beneath it, leads to more files.
+    fn names_files(&self) -> bool {
+        self.all().take(2).any(|Self { config, .. }| {
+            config.workflow.is_some() || config.prompts.is_some() || !config.context.is_empty()
+        })
+    }
+}
