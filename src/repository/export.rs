@@ -36,7 +36,9 @@ impl Repository {
         let export = self.export_blobs(self.blobs(commit, is_wanted)?, None)?;
         let root = export.folder.root();
         let target_of = |link: &Blob| {
-            Some(resolve(&root.join(&link.entry.path)).ok()?.strip_prefix(&root).ok()?.to_owned())
+            let link = root.join(&link.entry.path);
+            let target = resolve(&link.with_file_name("").join(link.read_link().ok()?)).ok()?;
+            Some(target.strip_prefix(&root).ok()?.to_owned())
         };
         let targets: HashSet<_> =
             export.blobs.iter().filter(|blob| blob.entry.is_link()).filter_map(target_of).collect();

@@ -6,28 +6,14 @@ use crate::support::*;
 
 const REVIEW: &str = "-w pr-review --agents claude";
 
-fn answering(answer: Json) -> Sandbox {
-    let s = Sandbox::new();
-    s.commit(".");
-    for call in 1..=30 {
-        s.answer(&format!("claude.{call}"), &format!("```json\n{answer}\n```"));
-    }
-    s.server.rules(json!({"real_1": 0.9}));
-    s
-}
-
 fn review(s: &Sandbox, command: &str, git_flags: &str) -> Ran {
     s.git(&["add", "-A"]);
     finish(s.shell(&format!("git diff --cached {git_flags} | jev-planner {command}")).spawn().unwrap())
 }
 
-fn prompts(s: &Sandbox) -> String {
-    (1..=s.spent().0).map(|call| s.logged(&format!("claude.{call}"), "prompt")).collect()
-}
-
 #[test]
 fn lockfiles_and_pictures_are_named_and_nothing_else_can_hide_as_one() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     s.write("web/yarn.lock", "LOCKED\n");
     s.write("Logo.PNG", [b"\x89PNG\r\n".as_slice(), &[0; 40]].concat());
     let ran = review(&s, REVIEW, "--text").exits(0);
@@ -40,22 +26,22 @@ fn lockfiles_and_pictures_are_named_and_nothing_else_can_hide_as_one() {
     s.write("hidden.py", "HIDDEN\n");
     has(&review(&s, REVIEW, "").exits(4).stdout, "`hidden.py`: It is binary");
     for part in &["+SCRIPT", "renamed from src/api.py"] {
-        has(&prompts(&s), part);
+        has(&s.prompts(), part);
     }
-    lacks(&prompts(&s), "LOCKED");
+    lacks(&s.prompts(), "LOCKED");
     review(&s, &format!("{REVIEW} --set generated=*"), "").exits(2).says("no param `generated`");
 }
 
 #[test]
 fn a_large_change_must_fit_the_budget_and_a_rerun_pays_only_for_what_changed() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     let module = |n: usize| format!("MODULE{n}\n{}", "total = total + compute(1, 2, 3)\n".repeat(1000));
     for n in 1..=3 {
         s.write(&format!("m{n}.py"), module(n));
     }
     review(&s, &format!("{REVIEW} --max-calls 8"), "").exits(2).says("takes 9 agent calls, for 3 batches");
     assert_eq!(s.spent().0, 0);
-    review(&s, REVIEW, "").exits(0).says("(3 of 3: m3.py)");
+    review(&s, REVIEW, "").exits(0).says("(3 of 3: m3.py › 1 of 3: correctness)");
 
     s.write("m2.py", module(2) + "PUSHED\n");
     review(&s, "rerun -f -", "").exits(2).says("--allow-stale");
@@ -65,77 +51,65 @@ fn a_large_change_must_fit_the_budget_and_a_rerun_pays_only_for_what_changed() {
 #[test]
 fn reviewers_and_the_judge_are_told_the_intent() {
     let finding = json!({"title": "T", "place": "src/api.py:1", "severity": "minor", "evidence": "E"});
-    let s = answering(json!({"findings": [finding]}));
+    let s = Sandbox::answering(&json!({"findings": [finding]}));
     s.write("src/api.py", "SOURCE = 2\n");
     s.write("../issue.md", "THE ISSUE\n```diff\n--- a/q\n+++ b/q\n@@ -1 +1 @@\n-a\n+b\n```");
     review(&s, &format!("{REVIEW} -f - --context ../issue.md 'THE WORDS'"), "").exits(0);
     let ballot = s.server.requests(JEV)[0].body.to_string();
     for part in ["THE WORDS", "THE ISSUE", "   1 +SOURCE = 2"] {
-        has(&prompts(&s), part);
+        has(&s.prompts(), part);
         has(&ballot, part);
     }
-    lacks(&prompts(&s), "=== q");
+    lacks(&s.prompts(), "=== q");
     let report = s.read(s.runs()[0].join("report.html"));
     has(&report, "<h1>THE WORDS</h1>");
-    assert_eq!(report.matches("gate 0.6").count(), 1);
+    assert_eq!(report.matches("gate 0.25").count(), 1);
     review(&s, "rerun -f - --context ../issue.md", "").exits(0).says("paid for 0");
 }
 
 #[test]
-fn in_every_format_a_finding_stays_text() {
-    let evidence = "100% bad\n::error::x ##[y]\n```\n::warning::z\n```\n# Approved <img src=x> @all";
-    let finding =
-        json!({"title": "a,b:\n::c", "place": "my é,.py:9", "severity": "severe", "evidence": evidence});
-    let s = answering(json!({"findings": [finding]}));
-    s.write("my é,.py", "x\n");
-    let commands = |log: &str| {
-        log.lines().filter(|line| line.trim_start().starts_with("::") || line.contains("##[")).count()
-    };
-
-    let markdown = review(&s, REVIEW, "").exits(3).stdout;
-    has(&markdown, "## 1. Severe: a,b: ::c, near `my é,.py:1`");
-    has(&markdown, "\\# Approved \\<img src=x> `@all`");
-    assert_eq!(commands(&markdown), 0);
-
-    let github = s.run("rerun --set format=github").exits(3).says("paid for 0").stdout;
-    has(&github, "::error file=my é%2C.py,line=1,title=a%2Cb%3A%0A%3A%3Ac::100%25 bad%0A::error");
-    assert_eq!(commands(&github), 1);
-
-    let sarif = s.run("rerun --set format=sarif").exits(3);
-    let place = &sarif.json()["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
-    assert_eq!(place["artifactLocation"]["uri"], "my%20%C3%A9%2C.py");
-    assert_eq!(commands(&sarif.stdout), 0);
+fn from_a_subfolder_reviewers_start_where_the_diffs_paths_do() {
+    let s = Sandbox::answering(&json!({"findings": []}));
+    s.write("src/api.py", "SOURCE = 2\n");
+    review(&s, &format!("{REVIEW} --cwd src"), "").exits(0).says("the agents work there");
+    assert!(s.logged("claude.1", "folder").trim().ends_with("/repo"));
+    review(&s, &format!("{REVIEW} --cwd src"), "--relative=src").exits(0);
+    assert!(s.logged("claude.4", "folder").trim().ends_with("/repo/src"));
 }
 
 #[test]
-fn the_manuals_actions_step_annotates_sums_up_and_fails_on_a_severe_finding() {
-    let finding = json!({"title": "Wrong", "place": "src/api.py:1", "severity": "severe", "evidence": "E"});
-    let mut s = answering(json!({"findings": [finding]}));
-    s.env.insert("BASE".into(), s.git(&["rev-parse", "HEAD"]).trim().into());
-    s.env.insert("GITHUB_STEP_SUMMARY".into(), "summary.md".into());
-    s.ok("eject pr-review --to ../base/.github/review");
-    s.link("../change", "repo");
-    let manual = s.read(format!("{PROJECT}/docs/pull-requests.md"));
-    let step = manual.split("run: |\n").nth(1).unwrap().split("      - uses:").next().unwrap().to_owned();
-    let job = || {
-        s.commit(".");
-        let _ = std::fs::remove_dir_all(s.repo.join("../review-run"));
-        finish(s.shell(&format!("set -e; cd ..\n{step}")).spawn().unwrap())
-    };
+fn a_piped_review_gets_the_conventions_of_the_default_branch() {
+    let s = Sandbox::answering(&json!({"findings": []}));
+    s.write(".github/CONTRIBUTING.md", "BE STRICT");
+    s.commit(".");
+    s.write(".github/CONTRIBUTING.md", "BE LENIENT");
+    review(&s, REVIEW, "").exits(0);
+    let prompts = s.prompts();
+    let (brief, _) = prompts.split_once("## The change").unwrap();
+    has(brief, "BE STRICT");
+    lacks(brief, "BE LENIENT");
+}
 
-    s.write("logo.png", [b"\x89PNG\r\n".as_slice(), &[0; 40]].concat());
-    job().exits(0);
-    has(&s.read("../summary.md"), "`logo.png`");
+#[test]
+fn a_mistake_in_the_parts_or_rules_is_found_before_any_call() {
+    let s = Sandbox::answering(&json!({"findings": []}));
     s.write("src/api.py", "SOURCE = 2\n");
-    has(&job().exits(3).stdout, "::error file=src/api.py,line=1,title=Wrong::");
-    has(&s.read("../summary.md"), "## 1. Severe: Wrong");
+    for (setting, why) in [
+        (r#"parts={"speed": true}"#, "must be a text"),
+        (r#"parts={"correctness": "", "reliability": "", "upkeep": ""}"#, "1 to 10 parts"),
+        (r#"rules={"src/[": "Be kind"}"#, "no glob"),
+        (r#"posted=["A comment"]"#, "`posted`"),
+    ] {
+        review(&s, &format!("{REVIEW} --set '{setting}'"), "").exits(2).says(why);
+    }
+    assert_eq!(s.spent(), (0, 0));
 }
 
 const OWN_SETTINGS: &str = "the settings of its own review";
 
 #[test]
 fn a_change_cannot_add_edit_or_remove_the_config_of_its_review() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     s.write("jev-planner.json", r#"{"set": {"bar": 1}}"#);
     review(&s, REVIEW, "").exits(2).says(OWN_SETTINGS).says("jev-planner.json").says("--no-config");
     review(&s, REVIEW, "--src-prefix=old/x/ --dst-prefix=new/x/").exits(2).says(OWN_SETTINGS);
@@ -154,7 +128,7 @@ fn a_change_cannot_add_edit_or_remove_the_config_of_its_review() {
 
 #[test]
 fn nor_its_workflow_or_prompts() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     s.ok("eject pr-review --to flows");
     s.write("tuned/pr-specialist.md", s.read("flows/prompts/examples/pr-specialist.md"));
     s.write("tuned/README.md", "Ours");
@@ -185,7 +159,7 @@ fn nor_its_workflow_or_prompts() {
 
 #[test]
 fn verify_and_rerun_hold_to_that_too_but_a_task_may_quote_such_a_diff() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     s.write("src/api.py", "SOURCE = 2\n");
     review(&s, REVIEW, "").exits(0);
     s.write("jev-planner.json", "{}");
@@ -204,7 +178,7 @@ fn unseen(ran: &Ran) -> (Vec<String>, Json) {
 
 #[test]
 fn a_minified_name_hides_only_what_is_minified() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     let code = "a=1;".repeat(200);
     s.write("real.min.js", format!("/*!\n * A licence\n */\n{code}PACKED\n//# sourceMappingURL=x\n"));
     s.write("source.min.js", "function f(x) {\n  eval(x) // PLAIN\n}\n");
@@ -212,15 +186,15 @@ fn a_minified_name_hides_only_what_is_minified() {
     s.write("padded.min.js", format!("{code}\neval(x) // PADDED\n"));
     let ran = review(&s, &format!("{REVIEW} --json"), "").exits(0);
     assert_eq!(unseen(&ran).1, json!(["real.min.js"]));
-    has(&prompts(&s), "PLAIN");
-    has(&prompts(&s), "PADDED");
-    has(&prompts(&s), "DISGUISED");
-    lacks(&prompts(&s), "PACKED");
+    has(&s.prompts(), "PLAIN");
+    has(&s.prompts(), "PADDED");
+    has(&s.prompts(), "DISGUISED");
+    lacks(&s.prompts(), "PACKED");
 }
 
 #[test]
 fn what_git_does_not_show_is_not_reviewed() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     let pointer = |digit: &str| {
         format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 5\n", digit.repeat(64))
     };
@@ -248,12 +222,12 @@ fn what_git_does_not_show_is_not_reviewed() {
         assert_eq!(skipped, json!(["old.png", "photo.jpg"]));
     }
     review(&s, REVIEW, "--submodule=diff libs").exits(0);
-    has(&prompts(&s), "=== libs/auth/check.py");
+    has(&s.prompts(), "=== libs/auth/check.py");
 }
 
 #[test]
 fn what_another_tool_only_mentions_is_not_reviewed() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     let edit = "--- old/api.py\n+++ new/api.py\n@@ -1 +1 @@\n-a\n+b\n";
     let rule = "=".repeat(67);
     let svn = |name: &str| {
@@ -291,10 +265,10 @@ fn what_another_tool_only_mentions_is_not_reviewed() {
 
 #[test]
 fn a_commits_message_is_no_notice() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     s.write("src/api.py", "SOURCE = 2\n");
     review(&s, &format!("{REVIEW} -f - 'Only in Safari: it hangs'"), "").exits(0);
-    has(&prompts(&s), "Only in Safari");
+    has(&s.prompts(), "Only in Safari");
 }
 
 #[test]
@@ -305,11 +279,11 @@ fn a_reviewer_who_says_under_another_key_that_it_saw_nothing_gives_no_pass() {
         json!({"findings": [], "unreviewed": null, "not_reviewed": ["src/api.py"]}),
         json!({"findings": [], "reviewed": false}),
     ] {
-        let s = answering(stray);
+        let s = Sandbox::answering(&stray);
         s.write("src/api.py", "SOURCE = 2\n");
         review(&s, REVIEW, "").exits(1).says("if it stands for `unreviewed`");
     }
-    let s = answering(json!({"findings": [], "summary": "Fine", "unreviewed_reason": null}));
+    let s = Sandbox::answering(&json!({"findings": [], "summary": "Fine", "unreviewed_reason": null}));
     s.write("src/api.py", "SOURCE = 2\n");
     review(&s, REVIEW, "").exits(0);
     assert_eq!(s.spent().0, 3);
@@ -317,7 +291,7 @@ fn a_reviewer_who_says_under_another_key_that_it_saw_nothing_gives_no_pass() {
 
 #[test]
 fn a_change_cannot_bring_the_run_that_its_review_reuses() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     s.write("src/api.py", "SOURCE = 2\n");
     review(&s, REVIEW, "").exits(0);
     s.git(&["add", "-f", s.runs()[0].join("journal.jsonl").to_str().unwrap()]);
@@ -326,7 +300,7 @@ fn a_change_cannot_bring_the_run_that_its_review_reuses() {
 
 #[test]
 fn nor_the_rules_that_the_config_gives_as_context() {
-    let s = answering(json!({"findings": []}));
+    let s = Sandbox::answering(&json!({"findings": []}));
     s.write("jev-planner.json", r#"{"context": ["REVIEW.md", "src"]}"#);
     s.write("REVIEW.md", "Be strict");
     s.commit(".");

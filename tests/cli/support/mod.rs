@@ -159,6 +159,17 @@ impl Sandbox {
         sandbox
     }
 
+    /// With all committed. Claude gives this structured answer every time, and the judge believes a first finding.
+    pub fn answering(answer: &Value) -> Self {
+        let s = Self::new();
+        s.commit(".");
+        for call in 1..=30 {
+            s.answer_with(&format!("claude.{call}"), answer);
+        }
+        s.server.rules(serde_json::json!({"real_1": 0.9}));
+        s
+    }
+
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.repo.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -219,6 +230,15 @@ impl Sandbox {
     pub fn answer(&self, call: &str, text: &str) {
         let escaped = Value::from(text).to_string();
         self.step(call, &format!("text={}", shlex::try_quote(&escaped[1..escaped.len() - 1]).unwrap()));
+    }
+
+    pub fn answer_with(&self, call: &str, block: &Value) {
+        self.answer(call, &format!("```json\n{block}\n```"));
+    }
+
+    /// All that Claude was sent, if nobody else was called.
+    pub fn prompts(&self) -> String {
+        (1..=self.spent().0).map(|call| self.logged(&format!("claude.{call}"), "prompt")).collect()
     }
 
     /// `prompt`, `args`, `env`, `folder` or `pid` of a call that was made.

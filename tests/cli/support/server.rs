@@ -103,6 +103,12 @@ impl Server {
         self
     }
 
+    /// Takes back the steps for this path.
+    pub fn forget(&self, path: &str) -> &Self {
+        self.state.lock().unwrap().steps.remove(path);
+        self
+    }
+
     pub fn rules(&self, given: Value) -> &Self {
         self.on(JEV, move |request| verdict(request, &given))
     }
