@@ -293,3 +293,42 @@ fn a_finding_is_located_by_its_quote_and_keeps_its_real_file_and_side() {
     has(&around, "  20  ++ twenty\n");
     lacks(&around, "line 1\n");
 }
+
+#[test]
+fn adding_up_hides_no_code_and_invents_no_change() {
+    let s = Sandbox::new();
+    s.write("reverted.txt", numbered(1..=9));
+    s.write("edited.txt", numbered(11..=19));
+    s.write("again.txt", "old\n");
+    s.write("was.bin", "\0");
+    s.commit(".");
+    s.write("source.txt", numbered(100..=120));
+    s.write("reverted.txt", numbered(1..=9).replace("line 5", "five"));
+    s.write("edited.txt", numbered(11..=20));
+    s.git(&["rm", "-q", "again.txt", "was.bin"]);
+    s.commit(".");
+    s.write("copy.txt", numbered(100..=120));
+    s.write("reverted.txt", numbered(1..=9));
+    s.write("again.txt", "CAME BACK\n");
+    s.write("was.bin", "NOW TEXT\n");
+    s.git(&["mv", "edited.txt", "moved.txt"]);
+    s.commit(".");
+    s.git(&["rm", "-q", "source.txt"]);
+    s.commit(".");
+    for command in [
+        "format-patch --stdout -3 -C -C",
+        "log -p -3 -C -C",
+        "log -p -3 -C -C --reverse",
+        "log -p -3 --oneline",
+    ] {
+        let shown = changes(&s, &s.git(&command.split(' ').collect::<Vec<_>>())).join("\n");
+        has(&shown, "+line 110");
+        has(&shown, "+CAME BACK");
+        has(&shown, "+NOW TEXT");
+        has(&shown, "=== moved.txt (renamed from edited.txt)");
+        lacks(&shown, "=== edited.txt");
+        assert!(!command.starts_with("format-patch") || !shown.contains("reverted.txt"), "{shown}");
+    }
+    let cancels_out = s.git(&["format-patch", "--stdout", "-2", "--", "source.txt"]);
+    has(&changes(&s, &cancels_out).concat(), "source.txt");
+}

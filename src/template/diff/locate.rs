@@ -170,7 +170,7 @@ impl<'a> KnownLines<'a> {
             side: first.side,
             new_line: first.cited_as.max(1),
             exact: quoted.is_some() || Some(first.number) == wanted,
-            in_diff: first.side == Side::Old || self.shown.can_anchor(&numbers),
+            in_diff: self.shown.patches == 1 && (first.side == Side::Old || self.shown.can_anchor(&numbers)),
             quoted: quoted.is_some(),
             source: lines.iter().map(|line| line.text).collect::<Vec<_>>().join("\n"),
             around: self.around(first.cited_as, lines.len()),

@@ -90,27 +90,28 @@ pub fn files(text: &str, part_size: Option<usize>) -> Result<Vec<Value>, Error> 
     let records_of =
         |file: ChangedFile| parts::of(&file, size).into_iter().map(value::from).collect::<Vec<_>>();
     let mut records = Vec::new();
-    let mut only_mentioned = Vec::new();
-    let mut paths = HashSet::new();
-    let mut is_a_series = false;
-    let mut sections_left = found.files.len();
+    let mut names = Vec::new();
     read(&found, |file| {
-        if sections_left == 0 {
-            only_mentioned.extend(records_of(file));
-            return;
-        }
-        sections_left -= 1;
-        for path in file.old_path.iter().chain([&file.path]) {
-            is_a_series |= !paths.insert(path.clone());
-        }
-        records.extend(records_of(file));
+        names.push(file.old_path.iter().chain([&file.path]).cloned().collect());
+        records.push(records_of(file));
     })
     .map_err(fault)?;
-    if is_a_series && let Some(net_change) = series::net_change(&found) {
-        records = net_change.into_iter().flat_map(records_of).collect();
+
+    // The files that are only mentioned come after those that have a section.
+    names.truncate(found.files.len());
+    let mut added_up = records.clone();
+    let is_oldest_first = found.is_oldest_first();
+    for family in series::families(&names) {
+        let sections: Vec<_> = family.iter().map(|index| &found.files[*index]).collect();
+        let Some(net_change) = series::net_change(&sections, is_oldest_first) else { continue };
+        for index in &family {
+            added_up[*index].clear();
+        }
+        added_up[family[0]] = net_change.into_iter().flat_map(records_of).collect();
     }
-    records.extend(only_mentioned);
-    Ok(records)
+    // A diff always has a file, even if its patches cancel out.
+    let cancels_out = added_up.iter().all(Vec::is_empty);
+    Ok(if cancels_out { records } else { added_up }.concat())
 }
 
 /// Every path that a text's diff mentions, old names too. A fenced diff counts only if `may_be_fenced`.

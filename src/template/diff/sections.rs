@@ -48,6 +48,16 @@ pub struct Sections {
     end: usize,
 }
 
+impl Sections {
+    /// Whether its patches are known to come in their order, as mails and plain diffs do.
+    pub fn is_oldest_first(&self) -> bool {
+        let starts_a_mail =
+            |line: &str| line.starts_with("From ") && line.trim_end().ends_with(" 00:00:00 2001");
+        self.prose.lines().any(starts_a_mail)
+            || !self.files.iter().any(|file| file.text.starts_with("diff --git "))
+    }
+}
+
 pub fn damaged(line: usize, why: impl std::fmt::Display) -> String {
     format!("the diff is damaged at line {line}: {why}")
 }

@@ -1,38 +1,66 @@
 //! A series of patches as the one change that they add up to, so that every line has its number in the final file.
 
+use std::collections::{HashMap, HashSet};
+
 use indexmap::IndexMap;
+use petgraph::unionfind::UnionFind;
 
 use super::content::Content;
 use super::file::ChangedFile;
 use super::hunk::Hunk;
-use super::sections::{Section, Sections};
+use super::sections::Section;
 
 /// Each patch passes over all that is known of its file, so the work grows with their number.
-const MOST_PATCHES_OF_A_FILE: usize = 1000;
+const MOST_PATCHES_OF_A_FILE: usize = 200;
 
-/// None if the patches do not follow from each other, as those of two branches may not.
-pub fn net_change(found: &Sections) -> Option<Vec<ChangedFile>> {
-    let patches: Vec<_> = found.files.chunk_by(|one, next| one.patch == next.patch).collect();
-    let as_written = || add_up(patches.iter().copied());
-    let reversed = || add_up(patches.iter().rev().copied());
-    // `git log` starts with the newest commit.
-    let is_a_log = found.prose.lines().any(|line| line.starts_with("commit "));
-    if is_a_log { reversed().or_else(as_written) } else { as_written().or_else(reversed) }
+/// Groups the sections that are about one file, under any of its names. `names` has those of each section.
+pub fn families(names: &[Vec<String>]) -> Vec<Vec<usize>> {
+    let mut related = UnionFind::new(names.len());
+    let mut first_with = HashMap::new();
+    for (section, own_names) in names.iter().enumerate() {
+        for name in own_names {
+            related.union(*first_with.entry(name).or_insert(section), section);
+        }
+    }
+    let mut families = IndexMap::<_, Vec<_>>::new();
+    for (section, family) in related.into_labeling().into_iter().enumerate() {
+        families.entry(family).or_default().push(section);
+    }
+    families.into_values().filter(|family| family.len() > 1).collect()
 }
 
-fn add_up<'s>(patches: impl Iterator<Item = &'s [Section]>) -> Option<Vec<ChangedFile>> {
+/// What a family adds up to. None if that is in doubt, since a wrong sum could hide code.
+pub fn net_change(family: &[&Section], is_oldest_first: bool) -> Option<Vec<ChangedFile>> {
+    let patches: Vec<_> = family.chunk_by(|one, next| one.patch == next.patch).collect();
+    if !(2..=MOST_PATCHES_OF_A_FILE).contains(&patches.len()) {
+        return None;
+    }
+    let as_written = add_up(patches.iter().copied().flatten().copied());
+    if is_oldest_first {
+        return as_written;
+    }
+    // `git log` starts with the newest commit, unless it is told otherwise.
+    as_written.xor(add_up(patches.iter().rev().copied().flatten().copied()))
+}
+
+fn add_up<'s>(sections: impl Iterator<Item = &'s Section>) -> Option<Vec<ChangedFile>> {
     let mut histories = IndexMap::<String, FileHistory>::new();
-    for section in patches.flatten() {
+    let mut renamed_away = HashSet::new();
+    for section in sections {
         let file = ChangedFile::read(section).ok()?;
-        let earlier = match (file.status, &file.old_path) {
-            ("renamed", Some(old_path)) => {
-                // Within one patch, the old name may have gone to another file.
-                let is_the_same_file = histories.get(old_path).is_some_and(|old| old.patch != section.patch);
-                if is_the_same_file { histories.swap_remove(old_path) } else { None }
-            }
-            ("copied", _) => None,
-            _ => histories.swap_remove(&file.path),
-        };
+        let source = file.old_path.as_ref().unwrap_or(&file.path);
+        let earlier = histories.shift_remove(source);
+        let is_gone = earlier.is_none() && renamed_away.contains(source) && file.status != "added";
+        // Within one patch a name may go to another file, and a copy would need its source's history too.
+        let is_tangled = earlier.as_ref().is_some_and(|earlier| {
+            file.status == "copied" || (file.status == "renamed" && earlier.patch == section.patch)
+        });
+        if is_gone || is_tangled {
+            return None;
+        }
+        if file.status == "renamed" {
+            renamed_away.insert(source.clone());
+        }
         let path = file.path.clone();
         let history = match earlier {
             Some(history) => history.followed_by(file, section.patch)?,
@@ -43,7 +71,6 @@ fn add_up<'s>(patches: impl Iterator<Item = &'s [Section]>) -> Option<Vec<Change
             return None;
         }
     }
-    histories.sort_keys();
     Some(histories.into_values().filter_map(FileHistory::net_change).collect())
 }
 
@@ -59,7 +86,6 @@ struct FileHistory {
     /// The latest patch, without its hunks.
     latest: ChangedFile,
     patch: usize,
-    patches: usize,
     /// Where the file's text came from. None if the series added it.
     first_path: Option<String>,
     is_a_copy: bool,
@@ -70,7 +96,7 @@ impl FileHistory {
     fn beginning_with(mut file: ChangedFile, patch: usize) -> Option<Self> {
         let rows = apply(Vec::new(), std::mem::take(&mut file.hunks))?;
         let first_path = (file.status != "added").then(|| file.old_path.clone().unwrap_or(file.path.clone()));
-        Some(Self { is_a_copy: file.status == "copied", latest: file, patch, patches: 1, first_path, rows })
+        Some(Self { is_a_copy: file.status == "copied", latest: file, patch, first_path, rows })
     }
 
     fn followed_by(self, mut file: ChangedFile, patch: usize) -> Option<Self> {
@@ -79,20 +105,18 @@ impl FileHistory {
             _ => false,
         };
         let is_out_of_order = (self.latest.status == "deleted") != (file.status == "added");
-        if has_other_blobs || is_out_of_order || self.patches == MOST_PATCHES_OF_A_FILE {
+        // What one patch does not show, the sum could not show either.
+        let is_unseen = !self.latest.content.is_shown() || !file.content.is_shown();
+        if has_other_blobs || is_out_of_order || is_unseen {
             return None;
         }
         let rows = apply(self.rows, std::mem::take(&mut file.hunks))?;
-        // What one patch does not show, the sum cannot show either.
-        if file.content.is_shown() {
-            file.content = self.latest.content;
-        }
         file.mode = file.mode.or(self.latest.mode);
         file.blobs = file.blobs.or(self.latest.blobs);
-        Some(Self { latest: file, patch, patches: self.patches + 1, rows, ..self })
+        Some(Self { latest: file, patch, rows, ..self })
     }
 
-    /// None for a file that came and went.
+    /// None for a file that came and went, or is as it was.
     fn net_change(self) -> Option<ChangedFile> {
         let mut file = self.latest;
         let is_deleted = file.status == "deleted";
@@ -115,7 +139,11 @@ impl FileHistory {
                 file.hunks = hunks;
             }
         }
-        Some(file)
+        let is_as_it_was = file.status == "modified"
+            && file.mode.is_none()
+            && file.content.is_shown()
+            && file.hunks.is_empty();
+        (!is_as_it_was).then_some(file)
     }
 }
 
@@ -204,6 +232,33 @@ fn hunks_of(rows: Vec<Row>) -> Vec<Hunk> {
             }
         }
     }
+    for hunk in &mut hunks {
+        hunk.lines = hunk
+            .lines
+            .chunk_by(|one, next| (one.0 == ' ') == (next.0 == ' '))
+            .flat_map(less_what_came_back)
+            .collect();
+    }
     hunks.retain(|hunk| hunk.lines.iter().any(|(sign, _)| *sign != ' '));
     hunks
+}
+
+/// A line that one patch removed and another restored has not changed, if it is at either end of its run.
+fn less_what_came_back(run: &[(char, String)]) -> Vec<(char, String)> {
+    let without = |sign| run.iter().filter(|line| line.0 != sign).map(|line| &line.1).collect::<Vec<_>>();
+    let old = without('+');
+    let new = without('-');
+    let at_the_start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let ends = old[at_the_start..].iter().rev().zip(new[at_the_start..].iter().rev());
+    let at_the_end = ends.take_while(|(old, new)| old == new).count();
+    let parts = [
+        (' ', &old[..at_the_start]),
+        ('-', &old[at_the_start..old.len() - at_the_end]),
+        ('+', &new[at_the_start..new.len() - at_the_end]),
+        (' ', &old[old.len() - at_the_end..]),
+    ];
+    parts
+        .into_iter()
+        .flat_map(|(sign, lines)| lines.iter().map(move |line| (sign, (*line).clone())))
+        .collect()
 }

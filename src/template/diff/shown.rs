@@ -24,6 +24,8 @@ pub struct Row {
 pub struct ShownFile {
     pub is_deleted: bool,
     pub hunks: Vec<Vec<Row>>,
+    /// With more than one, its numbers need not be those of the final file.
+    pub patches: usize,
 }
 
 /// The paths of such records, of which there must be one.
@@ -48,6 +50,7 @@ impl ShownFile {
 
     fn add_part(&mut self, part: &Value) -> Result<(), Error> {
         self.is_deleted = get_path(part, "status")?.as_str() == Some("deleted");
+        self.patches += usize::from(value::count(&get_path(part, "part")?) == Some(1));
         let text = value::text(&get_path(part, "text")?);
         let bodies = text.split("\n@@").skip(1);
         for (hunk, body) in get_path(part, "hunks")?.try_iter()?.zip(bodies) {
