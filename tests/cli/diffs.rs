@@ -85,6 +85,11 @@ fn lines_have_their_numbers_even_if_the_end_was_trimmed() {
 }
 
 #[test]
+fn a_digest_stays_the_same_from_release_to_release() {
+    assert_eq!(value(&Sandbox::new(), "['a', 1] | digest", "Any task"), "39e97e69c213cbee");
+}
+
+#[test]
 fn a_long_file_comes_in_parts_that_lose_nothing() {
     let s = Sandbox::new();
     s.write("big.txt", numbered(1..=500) + &"é".repeat(3000));
@@ -228,9 +233,13 @@ fn a_series_of_patches_gives_what_one_diff_of_them_all_does() {
             s.commit(".");
         }
         let whole = changes(&s, &s.git(&["diff", "HEAD~4"]));
-        for command in
-            ["format-patch --stdout -4", "format-patch --stdout -4 -U0", "log -p -4", "log -p -4 --reverse"]
-        {
+        // In a log, a file that came and went looks like one that went and came back.
+        for command in [
+            "format-patch --stdout -4",
+            "format-patch --stdout -4 -U0",
+            "log -p -4 -- :!pass*",
+            "log -p -4 --reverse -- :!pass*",
+        ] {
             assert_eq!(changes(&s, &s.git(&command.split(' ').collect::<Vec<_>>())), whole, "{command}");
         }
     }
@@ -279,6 +288,12 @@ fn a_finding_is_located_by_its_quote_and_keeps_its_real_file_and_side() {
         ("a/long.txt:900", "", "a/long.txt new 42-42 in_diff"),
         ("gone.txt:2", "", "gone.txt old 2-2 exact in_diff"),
         ("`pkg/a/long.txt:2`, which calls a/long.txt", "", "pkg/a/long.txt new 2-2 exact"),
+        ("[long.txt](a/long.txt:20)", "", "a/long.txt new 20-20 exact in_diff"),
+        ("(b/a/long.txt:20)", "", "a/long.txt new 20-20 exact in_diff"),
+        ("in the read/write path", "forty", "a/long.txt new 40-40 exact quoted in_diff"),
+        ("a/long.txt", "  40 +forty\n  41  \n", "a/long.txt new 40-41 exact quoted in_diff"),
+        ("a/long.txt:21", "-line 2", "a/long.txt old 20-20 exact quoted in_diff"),
+        ("gone.txt:1", "", "gone.txt old 1-1 exact in_diff"),
         ("Makefile:1", "", "Makefile new 1-1 exact"),
         ("app/[id]/lost.py:7", "", "app/[id]/lost.py new 7-7"),
         ("in self.handle", "", "a/long.txt new 20-20 in_diff"),
@@ -287,6 +302,7 @@ fn a_finding_is_located_by_its_quote_and_keeps_its_real_file_and_side() {
         assert_eq!(locate(place, quote, &texts).lines().next(), Some(expected), "{place}");
     }
     has(&locate("a/long.txt:20", "", &texts), "   1  line 1\n");
+    has(&locate("long.txt:1", "", &json!({"long.txt": "AT THE ROOT"})), "AT THE ROOT");
     // A checkout that lacks the change is no evidence.
     let unchanged = json!({"a/long.txt": numbered(1..=40)});
     let around = locate("a/long.txt:20", "", &unchanged);

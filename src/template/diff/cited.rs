@@ -8,13 +8,20 @@ pub struct Cited {
     pub line: Option<usize>,
     /// It is one of the paths that it was held against.
     pub is_known: bool,
-    /// Where the path starts in the words.
+    /// Where the path starts and ends in the words.
     at: usize,
+    end: usize,
 }
 
 impl Cited {
     fn new(words: &str, mention: &Mention, path: &str, is_known: bool) -> Self {
-        Self { path: path.into(), line: line_number(&words[mention.end..]), is_known, at: mention.start }
+        Self {
+            path: path.into(),
+            line: line_number(&words[mention.end..]),
+            is_known,
+            at: mention.start,
+            end: mention.end,
+        }
     }
 
     /// The first of `known` that is named, by its whole path or else by an end that only it has.
@@ -39,18 +46,19 @@ impl Cited {
 
     /// The file that is named first, whether or not it is among `known`.
     pub fn anywhere(words: &str, known: &[&str]) -> Option<Self> {
-        match (Self::among(words, known), Self::first_path(&words.replace('\\', "/"))) {
-            (Some(known), Some(other)) if other.at < known.at && other.line_follows(words) => Some(other),
+        match (Self::among(words, known), Self::first_path(words)) {
+            // Without a line, an earlier word such as `self.handle` is only a description.
+            (Some(known), Some(other)) if other.end <= known.at && words[other.end..].starts_with(':') => {
+                Some(other)
+            }
             (known, other) => known.or(other),
         }
     }
 
-    fn line_follows(&self, words: &str) -> bool {
-        words.contains(&format!("{}:", self.path))
-    }
-
     /// The first word that can be a file's path inside a repository.
-    fn first_path(words: &str) -> Option<Self> {
+    pub fn first_path(words: &str) -> Option<Self> {
+        // A Markdown link has two words. Both replacements keep every offset.
+        let words = &words.replace('\\', "/").replace("](", "] ");
         let mut start = 0;
         for piece in words.split_inclusive(|c: char| !is_path_part(c) && !"/[]()@+".contains(c)) {
             let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());

@@ -13,20 +13,25 @@ use crate::text::head;
 
 /// On each side of a finding.
 const LINES_AROUND: usize = 20;
-/// In characters. With them, the code around a finding stays within some 8 kB.
+/// In characters. With them, the code around a finding stays within some 10 kB.
 const LONGEST_LINE: usize = 160;
-const MOST_QUOTED_LINES: usize = 12;
+const LONGEST_SOURCE: usize = 8000;
+/// A longer quote is not looked for.
+const MOST_QUOTED_LINES: usize = 100;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Side {
+    #[default]
     New,
     Old,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Location {
     file: String,
+    /// The first path in the place, which may be short for `file`.
+    as_written: String,
     line: usize,
     end_line: usize,
     side: Side,
@@ -48,6 +53,7 @@ pub fn location_type() -> Type {
     let sides = Words { listed: ["new", "old"].map(String::from).into(), ..Words::none() };
     Type::record([
         ("file", Type::text()),
+        ("as_written", Type::text()),
         ("line", Type::WHOLE),
         ("end_line", Type::WHOLE),
         ("side", Type::Text(sides.declared())),
@@ -68,11 +74,23 @@ pub fn locate(words: &str, files: Vec<Value>, named: Kwargs) -> Result<Value, Er
     let known: Vec<_> = paths.iter().map(String::as_str).collect();
     let text_of = |path: &str| texts.as_ref()?.get_item(&path.into()).ok()?.to_str();
 
-    // A word such as `self.handle` looks like a path too.
+    // The words `self.handle` and `read/write` look like paths too.
     let may_be_a_file = |cited: &Cited| {
-        cited.is_known || cited.path.contains('/') || texts.is_none() || text_of(&cited.path).is_some()
+        let has_both_marks = cited.path.contains('/') && cited.path.contains('.');
+        cited.is_known || has_both_marks || texts.is_none() || text_of(&cited.path).is_some()
     };
+    let written = Cited::first_path(words);
+    let as_written = written.as_ref().map(|cited| cited.path.clone()).unwrap_or_default();
     let cited = Cited::anywhere(words, &known).filter(may_be_a_file).or_else(|| Cited::among(words, &known));
+    let cited = match (cited, written) {
+        // `README.md` is short for `docs/README.md` only if there is no such file itself.
+        (Some(cited), Some(written))
+            if cited.path.ends_with(&format!("/{}", written.path)) && text_of(&written.path).is_some() =>
+        {
+            Some(written)
+        }
+        (cited, _) => cited,
+    };
     let (file, wanted) = match cited {
         Some(cited) => (cited.path, cited.line),
         None => (file_that_has(quote, &known, &files)?.into(), None),
@@ -80,7 +98,7 @@ pub fn locate(words: &str, files: Vec<Value>, named: Kwargs) -> Result<Value, Er
     let shown = ShownFile::of(&file, &files)?;
     let text = text_of(&file).filter(|text| !shown.is_deleted && agrees_with(&shown, text));
     let lines = KnownLines::of(&shown, text.as_deref());
-    Ok(value::from(lines.location(file, wanted, quote)))
+    Ok(value::from(Location { as_written, ..lines.location(file, wanted, quote) }))
 }
 
 /// For a place that names no file: the first that has the quote, or else the first of all.
@@ -147,24 +165,14 @@ impl<'a> KnownLines<'a> {
         let Some(lines) = quoted.or_else(|| self.at(wanted)) else {
             let line = wanted.unwrap_or(1).max(1);
             let side = if self.shown.is_deleted { Side::Old } else { Side::New };
-            let (source, around) = Default::default();
-            return Location {
-                file,
-                line,
-                end_line: line,
-                side,
-                new_line: line,
-                exact: false,
-                in_diff: false,
-                quoted: false,
-                source,
-                around,
-            };
+            return Location { file, line, end_line: line, side, new_line: line, ..Location::default() };
         };
+        let source = lines.iter().map(|line| line.text).collect::<Vec<_>>().join("\n");
         let first = lines[0];
         let numbers = first.number..=first.number + lines.len() - 1;
         Location {
             file,
+            as_written: String::new(),
             line: first.number,
             end_line: *numbers.end(),
             side: first.side,
@@ -172,8 +180,8 @@ impl<'a> KnownLines<'a> {
             exact: quoted.is_some() || Some(first.number) == wanted,
             in_diff: self.shown.patches == 1 && (first.side == Side::Old || self.shown.can_anchor(&numbers)),
             quoted: quoted.is_some(),
-            source: lines.iter().map(|line| line.text).collect::<Vec<_>>().join("\n"),
-            around: self.around(first.cited_as, lines.len()),
+            source: head(&source, LONGEST_SOURCE).into(),
+            around: self.around(first.cited_as, lines.len().min(LINES_AROUND)),
         }
     }
 
@@ -186,20 +194,16 @@ impl<'a> KnownLines<'a> {
         line.map(std::slice::from_ref)
     }
 
-    /// The lines that hold the quote, nearest to the one that is wanted.
+    /// The lines that hold the quote.
     fn find(&self, quote: &str, wanted: Option<usize>) -> Option<&[Line<'a>]> {
-        let as_written: Vec<_> = quote.trim().lines().take(MOST_QUOTED_LINES).map(str::trim).collect();
-        // A reviewer may copy the numbers or the signs too.
-        let unmarked: Vec<_> = as_written.iter().map(|line| without_marks(line)).collect();
         let near = wanted.or(self.shown.nearest(None)).unwrap_or(0);
-        [as_written, unmarked].iter().filter(|quoted| !quoted.concat().is_empty()).find_map(|quoted| {
-            let holds_it = |lines: &&[Line]| {
-                let is_unbroken = lines[lines.len() - 1].number + 1 == lines[0].number + lines.len();
-                is_unbroken && lines.iter().zip(quoted).all(|(line, part)| line.text.contains(part))
-            };
-            let stretches = self.new.windows(quoted.len()).chain(self.removed.windows(quoted.len()));
-            stretches.filter(holds_it).min_by_key(|lines| lines[0].cited_as.abs_diff(near))
-        })
+        let lines: Vec<_> = quote.trim().lines().map(str::trim).collect();
+        // A reviewer may copy the numbers or the signs too.
+        let unmarked: Vec<_> = lines.iter().map(|line| without_marks(line)).collect();
+        let is_removed = lines.iter().all(|line| line.starts_with('-'));
+        let both_sides = [&self.new[..], &self.removed];
+        best_match(&both_sides, &lines, near)
+            .or_else(|| best_match(&both_sides[usize::from(is_removed)..], &unmarked, near))
     }
 
     fn around(&self, first: usize, count: usize) -> String {
@@ -215,7 +219,24 @@ impl<'a> KnownLines<'a> {
     }
 }
 
+/// The nearest to `near`. Of two as near, it is the one whose whole lines are quoted.
+fn best_match<'l, 'a>(sides: &[&'l [Line<'a>]], quoted: &[&str], near: usize) -> Option<&'l [Line<'a>]> {
+    if quoted.concat().is_empty() || quoted.len() > MOST_QUOTED_LINES {
+        return None;
+    }
+    let holds_it = |lines: &&[Line]| {
+        let is_unbroken = lines[lines.len() - 1].number + 1 == lines[0].number + lines.len();
+        is_unbroken && lines.iter().zip(quoted).all(|(line, part)| line.text.contains(part))
+    };
+    let stretches = sides.iter().flat_map(|lines| lines.windows(quoted.len()));
+    stretches
+        .filter(holds_it)
+        .min_by_key(|lines| (lines[0].cited_as.abs_diff(near), lines[0].text.trim() != quoted[0]))
+}
+
 fn without_marks(line: &str) -> &str {
-    let unnumbered = without_its_number(line).map(|(_, text)| text);
+    // Of a blank line, only the number is left.
+    let only_a_number = line.parse::<usize>().ok().map(|_| "");
+    let unnumbered = without_its_number(line).map(|(_, text)| text).or(only_a_number);
     unnumbered.or(line.strip_prefix(['+', '-'])).unwrap_or(line).trim()
 }
