@@ -91,7 +91,7 @@ runs:
       env:
         ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         TYPESAFE_API_KEY: ${{ inputs.typesafe-api-key }}
-        BASE: origin/${{ github.event.pull_request.base.ref }}
+        BASE: ${{ github.event.pull_request.base.sha }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
         read -ra arguments <<< "$ARGUMENTS"

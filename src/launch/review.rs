@@ -102,7 +102,12 @@ impl ReviewRequest {
 
 fn subject(repository: &Repository, base: &Base) -> String {
     let branch = repository.branch().unwrap_or("HEAD".into());
-    format!("{branch} against {} ({})", base.name, head(&base.commit, 7))
+    let commit = head(&base.commit, 7);
+    if base.name.starts_with(commit) {
+        format!("{branch} against {commit}")
+    } else {
+        format!("{branch} against {} ({commit})", base.name)
+    }
 }
 
 /// The words before the diff. Each message is quoted, so that none can pass for a part of the diff.

@@ -69,7 +69,10 @@ impl Repository {
             let why = "the default branch is not known; name the branch to compare with";
             return Err(self.too_shallow(remote).unwrap_or(why.into()));
         };
-        let mut tips = self.tips(name, &references, remote);
+        let mut tips = match self.exactly(name, &references) {
+            Some(commit) => vec![commit],
+            None => self.tips(name, &references, remote),
+        };
         if tips.is_empty() {
             tips.extend(self.commit_id(name));
         }
@@ -84,10 +87,25 @@ impl Repository {
             Ok(commit) => {
                 Ok(Base { name: name.into(), commit: String::from_utf8_lossy(&commit).trim().into() })
             }
-            Err(_) => {
-                Err(self.too_shallow(remote).unwrap_or(format!("this branch shares no commit with `{name}`")))
-            }
+            Err(error) => Err(self.too_shallow(remote).unwrap_or(match error {
+                GitError::Failed { stderr } if stderr.is_empty() => {
+                    format!("this branch shares no commit with `{name}`")
+                }
+                error => format!("cannot find where this branch left `{name}`: {error}"),
+            })),
         }
+    }
+
+    /// What a commit's id or `REMOTE/BRANCH` stands for. Anyone who can push could give a branch such a name.
+    fn exactly(&self, name: &str, references: &[Reference]) -> Option<String> {
+        if name.len() >= 40 && name.chars().all(|c| c.is_ascii_hexdigit()) {
+            return Some(name.into());
+        }
+        let (remote, branch) = name.split_once('/')?;
+        let is_it = |reference: &&Reference| {
+            reference.remote.as_deref() == Some(remote) && reference.branch == branch
+        };
+        references.iter().find(is_it).map(|reference| reference.commit.clone())
     }
 
     /// A branch's commits here and on the remote, since either may be ahead.
@@ -137,8 +155,13 @@ fn main_remote(references: &[Reference]) -> Option<&str> {
 }
 
 fn default_branch<'r>(references: &'r [Reference], remote: Option<&str>) -> Option<&'r str> {
-    let of_the_remote = references.iter().filter(|reference| reference.remote.as_deref() == remote);
-    let declared = of_the_remote.filter_map(|reference| reference.leads_to.as_deref()).next();
-    let exists = |name: &&str| references.iter().any(|reference| reference.branch == *name);
+    let declared_by = |remote: Option<&str>| {
+        let mut of_that_remote = references.iter().filter(|reference| reference.remote.as_deref() == remote);
+        of_that_remote.find_map(|reference| reference.leads_to.as_deref())
+    };
+    let declared = declared_by(remote).or_else(|| declared_by(Some("origin")));
+    let is_ours =
+        |reference: &&Reference| reference.remote.is_none() || reference.remote.as_deref() == remote;
+    let exists = |name: &&str| references.iter().filter(is_ours).any(|reference| reference.branch == *name);
     declared.or_else(|| USUAL_NAMES.into_iter().find(exists))
 }

@@ -265,3 +265,18 @@ fn a_commits_message_cannot_pass_for_a_part_of_the_diff() {
     has(&s.prompts(), "   1 +COMMITTED");
     lacks(&s.prompts(), "=== x");
 }
+
+#[test]
+fn no_branch_or_tag_can_take_the_place_of_the_base() {
+    let s = on_a_branch();
+    let id = s.git(&["rev-parse", "main"]).trim().to_owned();
+    s.git(&["update-ref", "refs/remotes/origin/main", "main"]);
+    for impostor in
+        ["refs/remotes/origin/origin/main", "refs/tags/origin/main", &format!("refs/remotes/origin/{id}")]
+    {
+        s.git(&["update-ref", impostor, "theirs"]);
+    }
+    s.ok(&format!("{REVIEW} origin/main"));
+    s.ok(&format!("{REVIEW} {id}"));
+    assert_eq!(s.spent().0, 6);
+}
