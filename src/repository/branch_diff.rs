@@ -6,17 +6,17 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use tempfile::TempDir;
 
 use super::base::BaseFiles;
 use super::change::is_a_dot_env;
 use super::{GitError, Repository, ViewError, git};
-use crate::text::LARGEST_TEXT;
+use crate::text::{LARGEST_TEXT, one_line};
 
 /// The variable from which git takes the value of each setting that is switched off.
 const NOTHING: &str = "JEV_PLANNER_NOTHING";
@@ -32,25 +32,32 @@ pub struct BranchDiff {
 
 impl Repository {
     /// The untracked files among `left_out`, which are real paths, are no part of the change.
-    pub fn branch_diff(&self, base: &BaseFiles, left_out: &[PathBuf]) -> Result<BranchDiff, ViewError> {
+    pub fn branch_diff(&self, base: &BaseFiles, left_out: &[PathBuf]) -> Result<BranchDiff, String> {
+        let mut changed = self.untracked().map_err(|error| error.to_string())?;
+        changed.retain(|path| !left_out.contains(&self.root().join(path)));
+        self.diff_with(base, changed).map_err(|error| format!("cannot take the branch's diff: {error}"))
+    }
+
+    fn diff_with(&self, base: &BaseFiles, mut changed: Vec<PathBuf>) -> Result<BranchDiff, GitError> {
         let scratch = Scratch::beside(self)?;
-        let (withheld, mut changed): (Vec<_>, Vec<_>) =
-            scratch.unstaged("d")?.into_iter().partition(|path| is_a_dot_env(path));
-        changed
-            .extend(self.untracked()?.into_iter().filter(|path| !left_out.contains(&self.root().join(path))));
+        changed.extend(scratch.unstaged("d")?);
+        let mut withheld: Vec<_> = changed.extract_if(.., |path| is_a_dot_env(path)).collect();
+        withheld.retain(|path| self.differs_from_its_commit(&self.root().join(path)));
+        withheld.extend(scratch.unstage_secrets()?);
+        withheld.dedup();
+        let unreadable: Vec<_> =
+            changed.extract_if(.., |path| is_unreadable(&self.root().join(path))).collect();
+
         scratch.update_index(&["--force-remove"], &scratch.unstaged("D")?)?;
         scratch.update_index(&["--add", "--replace", "--remove"], &changed)?;
         let tree = line(git::output(scratch.git()?.args(["write-tree", "--missing-ok"]))?);
-
-        let is_committed = line(self.git(&["rev-parse", "HEAD^{tree}"])?) == tree;
-        Ok(BranchDiff {
-            bytes: scratch.diff(base, &tree)?,
-            commit: self.commit_id("HEAD").filter(|_| is_committed),
-            withheld: withheld
-                .into_iter()
-                .filter(|path| self.differs_from_its_commit(&self.root().join(path)))
-                .collect(),
-        })
+        let mut bytes = scratch.diff(base, &tree)?;
+        for path in &unreadable {
+            let name = one_line(&path.to_string_lossy(), 1000);
+            bytes.extend(format!("Binary files a/{name} and b/{name} differ\n").into_bytes());
+        }
+        let is_committed = unreadable.is_empty() && line(self.git(&["rev-parse", "HEAD^{tree}"])?) == tree;
+        Ok(BranchDiff { bytes, commit: self.commit_id("HEAD").filter(|_| is_committed), withheld })
     }
 
     /// Those that a view would hold, apart from those of submodules.
@@ -62,6 +69,12 @@ impl Repository {
         let untracked = self.listing()?.files.into_iter().filter(|known| !known.is_tracked);
         Ok(untracked.map(|known| known.path).filter(|path| !is_in_a_submodule(path)).collect())
     }
+}
+
+/// Such a file is only named, since git would copy all of it or give up.
+fn is_unreadable(file: &Path) -> bool {
+    let Ok(found) = file.symlink_metadata() else { return false };
+    found.is_file() && (found.len() > LARGEST_TEXT as u64 || File::open(file).is_err())
 }
 
 fn line(mut output: Vec<u8>) -> OsString {
@@ -79,7 +92,7 @@ struct Scratch<'r> {
 }
 
 impl<'r> Scratch<'r> {
-    fn beside(repository: &'r Repository) -> Result<Self, ViewError> {
+    fn beside(repository: &'r Repository) -> Result<Self, GitError> {
         let path_of = |name| {
             Ok::<_, GitError>(repository.root().join(line(repository.git(&[
                 "rev-parse",
@@ -87,9 +100,10 @@ impl<'r> Scratch<'r> {
                 name,
             ])?)))
         };
-        let folder = tempfile::tempdir().map_err(ViewError::Write)?;
-        borrow_objects(&path_of("objects")?, &folder.path().join("objects")).map_err(ViewError::Write)?;
-        copy_index(&path_of("index")?, &folder.path().join("index")).map_err(ViewError::Write)?;
+        let folder = tempfile::tempdir().map_err(GitError::CannotStart)?;
+        borrow_objects(&path_of("objects")?, &folder.path().join("objects"))
+            .map_err(GitError::CannotStart)?;
+        copy_index(&path_of("index")?, &folder.path().join("index")).map_err(GitError::CannotStart)?;
 
         let mut config = git::command(&repository.environment, repository.root())?;
         config.args(["config", "-z", "--name-only", "--get-regexp", r"^filter\."]);
@@ -140,6 +154,29 @@ impl<'r> Scratch<'r> {
         Ok(git::fields(&git::output(&mut command)?).map(PathBuf::from).collect())
     }
 
+    /// Gives each `.env` file that is staged its committed text back, and names those.
+    fn unstage_secrets(&self) -> Result<Vec<PathBuf>, GitError> {
+        let staged = git::output(self.git()?.args([
+            "diff-index",
+            "--cached",
+            "-z",
+            "--name-only",
+            "--diff-filter=d",
+            "HEAD",
+            "--",
+        ]))?;
+        let secrets: Vec<_> =
+            git::fields(&staged).map(PathBuf::from).filter(|path| is_a_dot_env(path)).collect();
+        if !secrets.is_empty() {
+            self.update_index(&["--force-remove"], &secrets)?;
+            let committed = git::output(
+                self.git()?.args(["--literal-pathspecs", "ls-tree", "-z", "HEAD", "--"]).args(&secrets),
+            )?;
+            git::output_for(self.git()?.args(["update-index", "-z", "--index-info"]), &committed)?;
+        }
+        Ok(secrets)
+    }
+
     fn update_index(&self, flags: &[&str], paths: &[PathBuf]) -> Result<(), GitError> {
         let input: Vec<u8> =
             paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
@@ -158,17 +195,7 @@ impl<'r> Scratch<'r> {
             "--no-textconv",
             "--ignore-submodules=none",
         ]);
-        command.arg(&base.base.commit).arg(tree).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut git = command.spawn().map_err(GitError::CannotStart)?;
-        let mut bytes = Vec::new();
-        let stdout = git.stdout.take().expect("it is piped");
-        stdout.take(LARGEST_TEXT as u64 + 1).read_to_end(&mut bytes).map_err(GitError::CannotStart)?;
-        let ended = git.wait_with_output().map_err(GitError::CannotStart)?;
-        // Git fails when we stop reading.
-        if bytes.len() <= LARGEST_TEXT {
-            git::stdout_of(ended)?;
-        }
-        Ok(bytes)
+        git::start_of_output(command.arg(&base.base.commit).arg(tree), LARGEST_TEXT + 1)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::io::{Seek, Write};
+use std::io::{Read, Seek, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -189,6 +189,24 @@ pub fn output(command: &mut Command) -> Result<Vec<u8>, GitError> {
     stdout_of(command.output().map_err(GitError::CannotStart)?)
 }
 
+/// For a command that may print without end. It is stopped after `limit` bytes.
+pub fn start_of_output(command: &mut Command, limit: usize) -> Result<Vec<u8>, GitError> {
+    let mut run = || {
+        // In a pipe that nobody reads, many warnings would hold git up.
+        let mut errors = tempfile::tempfile()?;
+        let mut git = command.stdout(Stdio::piped()).stderr(errors.try_clone()?).spawn()?;
+        let mut stdout = Vec::new();
+        git.stdout.take().expect("it is piped").take(limit as u64).read_to_end(&mut stdout)?;
+        let status = git.wait()?;
+        let mut stderr = Vec::new();
+        errors.rewind()?;
+        errors.read_to_end(&mut stderr)?;
+        Ok(Output { status, stdout, stderr })
+    };
+    let output = run().map_err(GitError::CannotStart)?;
+    if output.stdout.len() == limit { Ok(output.stdout) } else { stdout_of(output) }
+}
+
 pub fn output_for(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, GitError> {
     stdout_of(run_on(command, input).map_err(GitError::CannotStart)?)
 }
@@ -206,7 +224,7 @@ fn run_on(command: &mut Command, input: &[u8]) -> std::io::Result<Output> {
     command.stdin(file).output()
 }
 
-pub fn stdout_of(output: Output) -> Result<Vec<u8>, GitError> {
+fn stdout_of(output: Output) -> Result<Vec<u8>, GitError> {
     if output.status.success() {
         Ok(output.stdout)
     } else {

@@ -131,9 +131,10 @@ fn uncommitted_secrets_stay_out() {
     let s = on_a_branch();
     at_the_base(&s, || drop(s.write(".env.test", "PLAIN=1\n")));
     s.write(".env.test", "TOKEN=UNCOMMITTED\n");
+    s.git(&["add", "-f", ".env"]);
     s.write(".gitignore", "");
     s.write("private/notes.md", "IGNORED AT THE BASE\n");
-    s.ok(REVIEW).says(".env.test may hold secrets");
+    s.ok(REVIEW).says(".env.test, .env may hold secrets");
     lacks(&s.prompts(), "UNCOMMITTED");
     lacks(&s.prompts(), "IGNORED AT THE BASE");
     lacks(&s.prompts(), "HIDDEN");
@@ -279,4 +280,13 @@ fn no_branch_or_tag_can_take_the_place_of_the_base() {
     s.ok(&format!("{REVIEW} origin/main"));
     s.ok(&format!("{REVIEW} {id}"));
     assert_eq!(s.spent().0, 6);
+}
+
+#[test]
+fn a_file_too_large_to_read_is_named_and_a_diff_too_large_is_refused() {
+    let s = on_a_branch();
+    std::fs::File::create(s.repo.join("dump.sql")).unwrap().set_len(10 << 30).unwrap();
+    has(&s.run(REVIEW).exits(4).stdout, "`dump.sql`");
+    s.write("dump.sql", "select 1;\n".repeat(1_600_000));
+    s.refused(REVIEW, "16 MiB");
 }
