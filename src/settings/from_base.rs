@@ -9,7 +9,6 @@ use super::selection::{Selection, select};
 use super::{WorkflowChoices, Workspace, WorkspaceChoices};
 use crate::diagnostic::refusal::{Refusal, cannot_read};
 use crate::platform::Environment;
-use crate::platform::paths::resolve;
 use crate::repository::{Base, BaseFiles, Repository, Standing};
 use crate::workflow::TaskKind;
 
@@ -29,8 +28,7 @@ pub fn settings(
     environment: &Arc<Environment>,
 ) -> Result<FromBase, Refusal> {
     // The branch's own config is not even read, since it may be broken.
-    let no_config = workspace.no_config || workspace.config.is_none();
-    let bare = Workspace::open(&WorkspaceChoices { no_config, ..workspace.clone() }, environment)?;
+    let bare = Workspace::open(&WorkspaceChoices { no_config: true, ..workspace.clone() }, environment)?;
     let base = bare.repository.base(base)?;
 
     // A large repository takes seconds to copy, and most reviews need only its configs and attributes.
@@ -48,10 +46,16 @@ pub fn settings(
 
 /// From the root, for a typed path that may name one of the repository's files.
 fn inside(typed: &Path, repository: &Repository) -> Option<PathBuf> {
-    let path = repository.environment.typed(typed);
-    let is_a_bare_name = typed.components().count() == 1 && typed.extension().is_none() && !path.is_dir();
     // The branch may have put a link on the way, so the path counts as it is written.
-    let path = if path.iter().any(|name| name == "..") { resolve(&path).ok()? } else { path };
+    let mut path = PathBuf::new();
+    for name in &repository.environment.typed(typed) {
+        if name == ".." {
+            path.pop();
+        } else {
+            path.push(name);
+        }
+    }
+    let is_a_bare_name = typed.components().count() == 1 && typed.extension().is_none() && !path.is_dir();
     path.strip_prefix(repository.root()).ok().filter(|_| !is_a_bare_name).map(Path::to_owned)
 }
 
@@ -71,30 +75,31 @@ impl Opened {
         let files = Arc::new(BaseFiles { base: base.clone(), export });
         let repository = Arc::new(bare.repository.beside(files.clone()));
         let mut opened = Self { workspace: bare.with(bare.layer.clone(), &repository), files };
-        if let Some(layer) = opened.config(choices)? {
-            let Workspace { environment, registry, .. } = bare;
-            opened.workspace.layer = opened.with_real_outputs(layer.over_defaults(environment, registry)?);
-            opened.workspace.users_providers = opened.workspace.layer.users_providers();
-            opened.workspace.choices.no_config = true;
+        if !choices.no_config {
+            let layer =
+                opened.config(choices.config.as_deref())?.over_defaults(&bare.environment, &bare.registry)?;
+            opened.workspace.users_providers = layer.users_providers();
+            opened.workspace.layer = opened.with_real_outputs(layer);
+            // A typed config that the base lacks is taken as it is, so the change must not touch it.
+            let is_the_bases =
+                choices.config.as_ref().is_none_or(|typed| opened.at_the_base(typed).is_some());
+            opened.workspace.choices.no_config = is_the_bases;
         }
         Ok(opened)
     }
 
-    /// None if there is to be none, or if the one that was typed is not the base's.
-    fn config(&self, choices: &WorkspaceChoices) -> Result<Option<Layer>, Refusal> {
-        let Workspace { repository, registry, .. } = &self.workspace;
-        match &choices.config {
-            _ if choices.no_config => Ok(None),
-            None => {
-                Layer::discover(&self.files.export.repository.beside(self.files.clone()), registry).map(Some)
-            }
-            Some(typed) => {
-                let Some(path) = self.at_the_base(typed) else { return Ok(None) };
-                let file =
-                    repository.readable(&Standing::User, &path).map_err(|why| cannot_read(typed, why))?;
-                Layer::read(&file, &path, Standing::User, registry).map(Some)
-            }
+    fn config(&self, typed: Option<&Path>) -> Result<Layer, Refusal> {
+        let Workspace { repository, registry, environment, .. } = &self.workspace;
+        let Some(typed) = typed else {
+            return Layer::discover(&self.files.export.repository.beside(self.files.clone()), registry);
+        };
+        let path = self.at_the_base(typed).unwrap_or(environment.typed(typed));
+        let file = repository.readable(&Standing::User, &path).map_err(|why| cannot_read(typed, why))?;
+        let layer = Layer::read(&file, &path, Standing::User, registry)?;
+        if layer.config.cwd.is_some() && self.workspace.choices.cwd.is_none() {
+            return Err(layer.refuse("cwd", "cannot pick what `review` looks at; pass --cwd"));
         }
+        Ok(layer)
     }
 
     /// The files that the config reads stay the base's. What it writes to must outlast those.
@@ -143,9 +148,9 @@ impl Opened {
 }
 
 impl Layer {
-    /// Whether it, and not one of the user's own beneath it, leads to more files.
+    /// Whether it leads to a workflow, prompts or context.
     fn names_files(&self) -> bool {
-        self.all().take(2).any(|Self { config, .. }| {
+        self.all().any(|Self { config, .. }| {
             config.workflow.is_some() || config.prompts.is_some() || !config.context.is_empty()
         })
     }

@@ -174,6 +174,8 @@ fn the_config_the_workflow_its_prompts_and_the_conventions_are_the_bases() {
 
     s.ok(&format!("{REVIEW} --no-config -w flows/workflows/examples/pr-review.kdl"));
     has(&s.logged("claude.4", "prompt"), "BASE PROMPT");
+    s.run_in("src", &format!("{REVIEW} --config ../jev-planner.json")).exits(0);
+    has(&s.logged("claude.7", "prompt"), "BASE RULE");
     assert!(tree(&s.home.join(".cache/jev-planner/views")).is_empty());
 }
 
