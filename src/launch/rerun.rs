@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Attempted, Host, launch};
+use super::{Attempted, Host, launch, review};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::unblocked;
 use crate::record::header::RerunOptions;
@@ -74,6 +74,10 @@ fn request_to_repeat(mut located: Located, settings: RerunSettings) -> Result<Ru
     if let Some(unknown) = from.iter().find(|stage| !stages.contains(stage)) {
         return Err(format!("--from names no stage: `{unknown}`; {}", suggest(unknown, stages)).into());
     }
+    match task {
+        None => run.base.clone_from(&original.header.options.base),
+        Some(_) => review::forget_the_commit_of(&original.header, &mut selection),
+    }
     let task = match task {
         None => {
             // The earlier task has been accepted already.
@@ -85,8 +89,6 @@ fn request_to_repeat(mut located: Located, settings: RerunSettings) -> Result<Ru
         }
         Some(new) => new,
     };
-
-    run.base.clone_from(&original.header.options.base);
 
     let Located { folder, workspace, .. } = located;
     let mut lineage = Lineage::behind(&original.header, &folder, &workspace.repository);

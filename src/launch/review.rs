@@ -7,13 +7,17 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::resolve;
 use crate::platform::unblocked;
 use crate::providers::jev;
+use crate::record::header::Header;
 use crate::repository::{Base, BranchDiff, Repository};
 use crate::settings::from_base::FromBase;
+use crate::settings::selection::Selection;
 use crate::settings::task::Task;
 use crate::settings::{AgentChoices, AnswerSource, RunRequest, RunSettings, Workspace, posted};
 use crate::text::{head, some_of};
 use crate::workflow::{Member, Roster, TaskKind};
 
+/// A workflow with this param is told which commit it reviews.
+const COMMIT_PARAM: &str = "commit";
 const MOST_COMMITS: usize = 50;
 /// In characters, for each commit.
 const LONGEST_MESSAGE: usize = 2000;
@@ -73,13 +77,22 @@ impl ReviewRequest {
             "reviewing {subject}{}",
             if commit.is_some() { "" } else { ", with its uncommitted work" }
         ));
-        if let Some(commit) = commit.filter(|_| workflow.param("commit").is_some()) {
-            selection.settings.entry("commit".into()).or_insert(commit);
+        if let Some(commit) = commit.filter(|_| workflow.param(COMMIT_PARAM).is_some()) {
+            selection.settings.entry(COMMIT_PARAM.into()).or_insert(commit);
         }
         let intent = intent(&subject, repository, &files.base)?;
         let task = Task::read_from(Ok(&[intent.as_bytes(), &bytes].concat()[..]), "git")?;
 
-        fit_to_the_accounts(&mut selection.roster, &agents, &workspace, host);
+        if agents.agents.is_empty() && workspace.layer.config.agents.is_empty() {
+            leave_out_the_missing(&mut selection.roster, &workspace, host);
+        }
+        let config = &workspace.layer.config;
+        let has_chosen_a_judge =
+            agents.judge.is_some() || config.judge.is_some() || settings.judge_model.is_some();
+        if !has_chosen_a_judge && workspace.environment.variable(jev::KEY_VARIABLE).is_none() {
+            host.remark(&format!("{} is not set, so an agent judges", jev::KEY_VARIABLE));
+            selection.roster.judge = selection.roster.agents.last().cloned();
+        }
         settings.base = Some(files.base.commit.clone());
         Ok(Some(RunRequest {
             workspace: workspace.into(),
@@ -97,6 +110,15 @@ impl ReviewRequest {
         let typed = host.streams.iter().chain(&self.posted).map(|path| environment.typed(path));
         let output = attempt.output.iter().map(|path| repository.directory.join(path));
         typed.chain(output).filter_map(|path| resolve(&path).ok()).collect()
+    }
+}
+
+/// The lines of another diff are not those of the commit that an earlier review was of.
+pub(super) fn forget_the_commit_of(earlier: &Header, selection: &mut Selection) {
+    if earlier.options.base.is_some()
+        && selection.settings.get(COMMIT_PARAM) == earlier.settings.get(COMMIT_PARAM)
+    {
+        selection.settings.shift_remove(COMMIT_PARAM);
     }
 }
 
@@ -123,24 +145,17 @@ fn intent(subject: &str, repository: &Repository, base: &Base) -> Result<String,
     Ok(intent)
 }
 
-/// What nobody chose gives way to what this machine has, so that one account is enough.
-fn fit_to_the_accounts(roster: &mut Roster, typed: &AgentChoices, workspace: &Workspace, host: &mut Host) {
-    let Workspace { layer, registry, environment, .. } = workspace;
-    if typed.agents.is_empty() && layer.config.agents.is_empty() {
-        let is_there = |agent: &Member| {
-            registry.find(&agent.provider).is_ok_and(|provider| provider.lacks(environment).is_none())
-        };
-        if roster.agents.iter().any(is_there) {
-            for missing in roster.agents.extract_if(.., |agent| !is_there(agent)) {
-                host.remark(&format!("{} is not installed, so it is left out", missing.label));
-            }
+/// Of the default agents, one is enough.
+fn leave_out_the_missing(roster: &mut Roster, workspace: &Workspace, host: &mut Host) {
+    let is_there = |agent: &Member| {
+        workspace
+            .registry
+            .find(&agent.provider)
+            .is_ok_and(|provider| provider.lacks(&workspace.environment).is_none())
+    };
+    if roster.agents.iter().any(is_there) {
+        for missing in roster.agents.extract_if(.., |agent| !is_there(agent)) {
+            host.remark(&format!("{} is not installed, so it is left out", missing.label));
         }
-    }
-    if typed.judge.is_none()
-        && layer.config.judge.is_none()
-        && environment.variable(jev::KEY_VARIABLE).is_none()
-    {
-        host.remark(&format!("{} is not set, so an agent judges", jev::KEY_VARIABLE));
-        roster.judge = roster.agents.last().cloned();
     }
 }

@@ -36,7 +36,9 @@ impl Repository {
     /// Whether a diff's paths start at the root, as git's do, and not at the `--cwd` folder.
     pub fn start_at_the_root(&self, paths: &[String]) -> bool {
         let found_in = |folder: &Path| paths.iter().filter(|path| folder.join(path).exists()).count();
-        found_in(self.root()) > found_in(&self.directory).saturating_sub(1)
+        // A tie goes to git's default, unless nothing is found at all.
+        let at_the_root = found_in(self.root());
+        at_the_root > 0 && at_the_root >= found_in(&self.directory)
     }
 
     /// The first of a diff's paths whose text no view would hold and no commit has: a `.env` file, or one that only

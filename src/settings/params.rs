@@ -90,7 +90,10 @@ fn for_this_workflow(layer: &Layer, workflow: &Workflow) -> Result<IndexMap<Stri
     for (key, config) in &layer.config.workflows {
         let named = key.trim().trim_end_matches(".kdl").to_lowercase().replace('_', "-");
         if named != own_name {
-            if builtin::workflow(&named).is_none() && strsim::osa_distance(&named, &own_name) == 1 {
+            // A team's own workflows may have names as alike as `gate-1` and `gate-2`.
+            let is_near_a_built_in =
+                builtin::workflow(&own_name).is_some() && strsim::osa_distance(&named, &own_name) == 1;
+            if is_near_a_built_in && !named.starts_with(&own_name) {
                 return Err(layer.refuse("workflows", &format!("names `{key}`; did you mean `{own_name}`?")));
             }
             continue;

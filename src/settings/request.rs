@@ -91,9 +91,10 @@ impl RunRequest {
     /// Reviewers who started in a subfolder could not open the files of such a diff.
     fn names_paths_from_the_root(&self, task: &str) -> bool {
         let repository = &self.workspace.repository;
+        let is_from_git = self.settings.base.is_some();
         self.selection.program.root.task == TaskKind::Diff
             && repository.directory != repository.root()
-            && repository.start_at_the_root(&diff::paths(task, true))
+            && (is_from_git || repository.start_at_the_root(&diff::paths(task, true)))
     }
 
     fn configured_output(&self) -> Result<Option<Writable>, Refusal> {

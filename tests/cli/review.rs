@@ -292,3 +292,13 @@ fn a_file_too_large_to_read_is_named_and_a_diff_too_large_is_refused() {
     s.write("dump.sql", "select 1;\n".repeat(1_600_000));
     s.refused(REVIEW, "16 MiB");
 }
+
+#[test]
+fn a_rerun_on_another_diff_is_not_anchored_to_the_earlier_commit() {
+    let s = on_a_branch();
+    assert!(s.ok(&format!("{REVIEW} --set format=github-review")).json()["commit_id"].is_string());
+    assert!(s.ok("rerun").json()["commit_id"].is_string());
+    s.write("src/api.py", "PUSHED = 3\n");
+    let rerun = s.piped("rerun -f - --allow-stale", s.git(&["diff", "main"]).as_bytes()).exits(0);
+    assert!(rerun.json()["commit_id"].is_null());
+}
