@@ -48,7 +48,10 @@ impl FileReader {
             return self.texts_in(repository, &matcher);
         }
         // A download has no base, and so no file there.
-        let Ok(base) = repository.base(self.base.as_deref()) else { return Ok(BTreeMap::new()) };
+        if !repository.tree.is_checkout() {
+            return Ok(BTreeMap::new());
+        }
+        let base = repository.base(self.base.as_deref())?;
         let is_wanted =
             |path: &Path| from_the_start(path, repository).is_some_and(|path| matcher.takes(path));
         let export = repository.export_some(&base.commit, &is_wanted).map_err(|error| error.to_string())?;

@@ -135,3 +135,9 @@ answers:
   inspect: { "*": { json: { findings: [{ title: Unsafe, place: "no*[glob.py:1", severity: severe, evidence: a }] } } }
 verdicts: { sift: { real: 0.9 } }
 expect: { exit: 3 }
+---
+name: if the conventions cannot be read, the review goes on
+set: { guides: ["["] }
+answers:
+  inspect: { "*": { json: { findings: [] } } }
+expect: { path: [conventions, go_without, review, weigh, distinguish, rank, report, passed] }
