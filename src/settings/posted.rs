@@ -13,11 +13,17 @@ const LONGEST_COMMENT: usize = 1000;
 /// The text of one of our own reviews has a finding under each such heading.
 const FINDING_HEADING: &str = "\n### ";
 
+/// What follows this was folded away or refuted, and so has not been raised.
+const FOLD: &str = "\n<details>";
+
 #[derive(Serialize)]
 pub struct Comment {
     /// Empty for a comment on the whole change.
     file: String,
     text: String,
+    /// In ISO 8601, which sorts as text.
+    #[serde(skip)]
+    time: String,
 }
 
 /// The file may hold several lists, one after the other, as a paged request gives them.
@@ -30,6 +36,7 @@ pub fn read(file: &Readable) -> Result<Vec<Comment>, String> {
         let page = page.map_err(|error| unreadable(&format!("it is not JSON: {error}")))?;
         gather(&page, &mut comments).map_err(|why| unreadable(&why))?;
     }
+    comments.sort_by(|one, other| one.time.cmp(&other.time));
     Ok(comments.split_off(comments.len().saturating_sub(MOST_COMMENTS)))
 }
 
@@ -44,10 +51,16 @@ fn gather(json: &Json, comments: &mut Vec<Comment>) -> Result<(), &'static str> 
         return Ok(());
     }
     let file = json["path"].as_str().or(json["position"]["new_path"].as_str()).unwrap_or_default();
-    for part in
-        body.as_str().unwrap_or_default().split(FINDING_HEADING).filter(|part| !part.trim().is_empty())
-    {
-        comments.push(Comment { file: file.into(), text: head(part.trim(), LONGEST_COMMENT).into() });
+    let time = json["created_at"].as_str().or(json["submitted_at"].as_str()).unwrap_or_default();
+    for part in body.as_str().unwrap_or_default().split(FINDING_HEADING) {
+        let text = part.split(FOLD).next().unwrap_or(part).trim();
+        if !text.is_empty() {
+            comments.push(Comment {
+                file: file.into(),
+                text: head(text, LONGEST_COMMENT).into(),
+                time: time.into(),
+            });
+        }
     }
     Ok(())
 }

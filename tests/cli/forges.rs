@@ -128,6 +128,7 @@ fn the_limits_of_github_are_kept_and_what_is_left_out_is_said() {
     assert_eq!(errors.len(), 10);
     assert!(errors.iter().all(|line| line.rsplit("::").next().unwrap().chars().count() <= 4096));
     assert_eq!(annotations.matches("Left out, severe").count(), 5);
+    assert_eq!(in_format(&s, "sarif").json()["runs"][0]["results"].as_array().unwrap().len(), 14);
 
     let review = in_format(&s, "github-review").json();
     let body = review["body"].as_str().unwrap();
@@ -142,8 +143,7 @@ fn what_was_raised_before_is_not_posted_again_but_stays_in_a_report() {
         finding("Unsafe", "src/api.py:20", "severe"),
         finding("New", "src/api.py:20", "minor"),
     ]);
-    let github =
-        json!([{"path": "src/api.py", "body": "FROM GITHUB"}, {"path": "other.py", "body": "ELSEWHERE"}]);
+    let github = json!([{"path": "src/api.py", "body": "FROM GITHUB\n<details>FOLDED AWAY"}, {"path": "other.py", "body": "ELSEWHERE"}]);
     let gitlab =
         json!([{"notes": [{"body": "FROM GITLAB", "position": null}, {"body": "A PUSH", "system": true}]}]);
     s.write("../posted.json", format!("\u{feff}{github}\r\n{gitlab}"));

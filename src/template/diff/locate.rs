@@ -176,7 +176,7 @@ impl<'a> KnownLines<'a> {
             line: first.number,
             end_line: *numbers.end(),
             side: first.side,
-            new_line: first.cited_as.max(1),
+            new_line: first.cited_as.min(self.new.last().map_or(usize::MAX, |last| last.number)).max(1),
             exact: quoted.is_some() || Some(first.number) == wanted,
             in_diff: self.shown.patches == 1 && (first.side == Side::Old || self.shown.can_anchor(&numbers)),
             quoted: quoted.is_some(),
