@@ -25,9 +25,12 @@ runs:
         EVENT: ${{ github.event_name }}
         HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
       run: |
-        if [ "$EVENT" != pull_request ]; then
+        if [ "$EVENT" = push ]; then
           # Pull requests share a cache only if the default branch wrote it.
           work=install
+        elif [ "$EVENT" != pull_request ]; then
+          echo "::error title=Not reviewed::This action runs on pull_request and push, not on $EVENT."
+          exit 1
         elif [ "$HEAD_REPOSITORY" != "$GITHUB_REPOSITORY" ] || [ "$GITHUB_ACTOR" = "dependabot[bot]" ]; then
           echo "::warning title=Not reviewed::Pull requests from forks and from Dependabot get no secrets."
           work=nothing
@@ -117,7 +120,11 @@ runs:
             cat refusal.txt
             # GitHub turns down a whole review for one anchor. After any other error, the review may have arrived.
             grep -q "HTTP 422" refusal.txt
-            jq '{event, body: ([.body, (.comments[] | "### `\(.path | gsub("[`\n]"; " ")):\(.line)`\n\n\(.body)")] | join("\n\n"))}' review.json |
+            # It takes 65,536 characters, and a cut inside a line could open that line's code.
+            jq '{event, body: (
+              [.body, (.comments[] | "### `\(.path | gsub("[`\n]"; " ")):\(.line)`\n\n\(.body)")] | join("\n\n")
+              | if length > 65000 then .[:65000] | split("\n")[:-1] | join("\n") else . end
+            )}' review.json |
               gh api --silent "$PULL/reviews" --input -
           fi
         fi
@@ -126,6 +133,6 @@ runs:
     - uses: actions/upload-artifact@v7
       if: always() && steps.decide.outputs.work == 'review'
       with:
-        name: review-run-${{ github.run_attempt }}
+        name: review-run-${{ github.job }}-${{ github.run_attempt }}
         path: ${{ runner.temp }}/review-run
         if-no-files-found: ignore

@@ -247,7 +247,7 @@ fn the_action_passes_over_forks_and_dependabot() {
         ("pull_request", "team/shop", "someone", "review"),
         ("pull_request", "fork/shop", "someone", "nothing"),
         ("pull_request", "team/shop", "dependabot[bot]", "nothing"),
-        ("pull_request_target", "team/shop", "someone", "install"),
+        ("push", "team/shop", "someone", "install"),
     ] {
         runner.s.write("../temp/outputs", "");
         let variables = [
@@ -259,6 +259,7 @@ fn the_action_passes_over_forks_and_dependabot() {
         runner.step("Decide what to do", &variables).exits(0);
         has(&runner.s.read("../temp/outputs"), &format!("work={work}\n"));
     }
+    runner.step("Decide what to do", &[("EVENT", "pull_request_target")]).exits(1);
 }
 
 #[test]
