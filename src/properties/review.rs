@@ -19,7 +19,7 @@ fn inert_text_is_only_prose_lists_and_code() {
     #[rustfmt::skip]
     let pieces = [
         "\n", "\n", " ", "    ", "`", "``", "```", "~~~", "#", "# ", "[a](b)", "![", "]", "(", "<b>", "<", "<!--", "\\", "::", "##[",
-        "- ", "---", "===", "1. ", "> ", "|", "|-|", "*", "_", "a", "http://x.y", "@me", "&lt;", "[r]: x", "\r", "\u{2028}", ":",
+        "- ", "---", "===", "1. ", "> ", "|", "|-|", "*", "_", "a", "http://x.y", "@me", "&lt;", "[r]: x", "\r", "\u{2028}", ":", "/",
     ];
     let rng = &mut Rng::with_seed(1);
     for _ in 0..5000 {
@@ -34,7 +34,10 @@ fn inert_text_is_only_prose_lists_and_code() {
             );
             assert!(!is_live, "{text:?} gives {page:?}");
         }
-        let commands = page.contains("##[") || page.lines().any(|line| line.trim_start().starts_with("::"));
+        let commands = page.contains("##[")
+            || page
+                .lines()
+                .any(|line| line.trim_start().starts_with("::") || line.trim_start().starts_with('/'));
         assert!(headings == 1, "{text:?} gives {page:?}");
         assert!(!commands, "{text:?} gives {page:?}");
     }

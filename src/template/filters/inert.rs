@@ -45,6 +45,8 @@ fn prose_line(line: &str) -> String {
     for word in rest.split_inclusive(' ') {
         push_word(word, &mut out);
     }
+    // An empty code span at the start leaves a space.
+    let out = out.trim_start();
     format!("{bullet}{}{out}", if out.starts_with(MARKS_AT_THE_START) { "\\" } else { "" })
 }
 
