@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use minijinja::value::Object;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, Template, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, Expression, Template, UndefinedBehavior};
 
 use super::fault::fault;
 use super::{FaultKind, Names, UNGUARDED, Value, filters, guards, value};
@@ -93,25 +93,38 @@ pub fn fuel_spent() -> u64 {
     FUEL_SPENT.get()
 }
 
-pub fn evaluate(source: &str, used: &BTreeSet<String>, names: Names) -> Result<Value, Failed> {
-    let expression = ENVIRONMENT.compile_expression(source)?;
+pub fn evaluate(
+    source: &str,
+    compiled: &Compiled,
+    used: &BTreeSet<String>,
+    names: Names,
+) -> Result<Value, Failed> {
+    let expression = compiled.expression(source)?;
     Ok(value::settle(&without_panic(|| expression.eval(context(used, names)))?)?)
 }
 
-/// minijinja reserves 13 kB for whatever it compiles, so a shorter source is compiled again at each use.
+/// minijinja reserves 13 kB for whatever it compiles, so a shorter template is compiled again at each use.
 const SHORTEST_KEPT: usize = 200;
 const TEMPLATE_NAME: &str = "template";
 
-/// What one template's source compiles to, from its first use on.
+/// What one term's source compiles to, from its first use on.
 #[derive(Debug, Default)]
-pub struct Compiled(OnceLock<Result<Box<Environment<'static>>, Failed>>);
+pub struct Compiled {
+    expression: OnceLock<Result<Box<Expression<'static, 'static>>, Failed>>,
+    template: OnceLock<Result<Box<Environment<'static>>, Failed>>,
+}
 
 impl Compiled {
+    fn expression(&self, source: &str) -> Result<&Expression<'static, 'static>, Failed> {
+        let compile = || Ok(Box::new(ENVIRONMENT.compile_expression_owned(source.to_owned())?));
+        self.expression.get_or_init(compile).as_deref().map_err(Failed::clone)
+    }
+
     fn template<'c>(&'c self, source: &'c str) -> Result<Template<'c, 'c>, Failed> {
         if source.len() < SHORTEST_KEPT {
             return Ok(ENVIRONMENT.template_from_str(source)?);
         }
-        let compiled = self.0.get_or_init(|| {
+        let compiled = self.template.get_or_init(|| {
             let mut environment = Box::new(ENVIRONMENT.clone());
             environment.add_template_owned(TEMPLATE_NAME, source.to_owned())?;
             Ok(environment)

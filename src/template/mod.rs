@@ -167,7 +167,7 @@ impl Term {
             (_, Body::Expr(Expr { kind: Kind::Name(name), .. })) => {
                 return names(name).ok_or_else(|| self.fault(&format!("`{name}` has no value")));
             }
-            (_, Body::Expr(_)) => environment::evaluate(&self.strict, &self.names, names),
+            (_, Body::Expr(_)) => environment::evaluate(&self.strict, &self.compiled, &self.names, names),
             (_, Body::Text(_)) => {
                 environment::render(&self.strict, &self.compiled, &self.names, names).map(Value::from)
             }
@@ -182,7 +182,7 @@ impl Term {
     fn place_of_fault(&self, names: Names) -> Option<Span> {
         let (source, places) = strict::by_line(self);
         let failed = match self.body {
-            Body::Expr(_) => environment::evaluate(&source, &self.names, names).err(),
+            Body::Expr(_) => environment::evaluate(&source, &Compiled::default(), &self.names, names).err(),
             Body::Text(_) => environment::render(&source, &Compiled::default(), &self.names, names).err(),
         };
         places.get(failed?.line?.checked_sub(2)?).cloned()
@@ -221,6 +221,7 @@ impl Expr {
     /// Evaluates a part of a term on its own.
     pub fn eval(&self, names: Names) -> Result<Value, String> {
         let printed = strict::expression(self);
-        environment::evaluate(&printed.source, &printed.names, names).map_err(|failed| failed.reason)
+        environment::evaluate(&printed.source, &Compiled::default(), &printed.names, names)
+            .map_err(|failed| failed.reason)
     }
 }
