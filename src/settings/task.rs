@@ -123,6 +123,16 @@ pub fn check(task: &str, required: bool, allow_any: bool) -> Result<(), String> 
             Ok(())
         };
     }
+    let is_an_address = ["http://", "https://"]
+        .iter()
+        .any(|scheme| text::head(task.trim(), 8).to_lowercase().starts_with(scheme));
+    if is_an_address && !task.trim().contains(char::is_whitespace) && !allow_any {
+        return Err(format!(
+            "agents cannot open an address, so give them its text, as in:\n    \
+             gh issue view {} --json title,body --jq '.title, .body' | jev-planner",
+            text::shell_word(&text::one_line(task, 200))
+        ));
+    }
     let bare = task.trim().trim_end_matches(['.', '!', ':', '…']).trim().to_lowercase();
     let is_slot = [("<", ">"), ("{{", "}}"), ("[", "]")].iter().any(|(open, close)| {
         bare.strip_prefix(open)

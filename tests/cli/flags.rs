@@ -262,3 +262,11 @@ fn completions_and_the_manual_come_from_the_flags() {
     }
     has(&s.ok("-v").stdout, env!("CARGO_PKG_VERSION"));
 }
+
+#[test]
+fn a_bare_address_is_no_task() {
+    let s = Sandbox::new();
+    s.refused("https://example.com/shop/issues/12", "gh issue view https://example.com/shop/issues/12");
+    s.piped("--mode solo", b"HTTPS://example.com/1\r\n").exits(2).says("its text");
+    s.ok("--mode solo 'https://example.com/login must redirect'");
+}
