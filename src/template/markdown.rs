@@ -78,12 +78,42 @@ pub fn is_list_item(line: &str) -> bool {
     has_number || ["- ", "* ", "+ ", "• "].iter().any(|mark| line.starts_with(mark))
 }
 
-/// It has a heading, or a list of more than questions, and calls no tool.
+/// As Chinese and Japanese lists begin: `・`, `①`, `一、` and `（一）`.
+fn is_an_eastern_list_item(line: &str) -> bool {
+    let line = line.trim_start().trim_start_matches(['*', '（', '(']);
+    let after_number = line.trim_start_matches(|c| "一二三四五六七八九十".contains(c));
+    let is_numbered = after_number.len() < line.len() && after_number.starts_with(['、', '）', ')', '．']);
+    is_numbered || line.starts_with(['・', '･']) || line.starts_with(|c| ('①'..='⑳').contains(&c))
+}
+
+/// As `**Steps**`, `**Goal:** a limit` or `【目的】`.
+fn is_a_bold_heading(line: &str) -> bool {
+    let line = line.trim();
+    let is_bold = |mark: &str| {
+        let Some((words, rest)) = line.strip_prefix(mark).and_then(|open| open.split_once(mark)) else {
+            return false;
+        };
+        rest.is_empty() || rest.starts_with([':', '：']) || words.ends_with([':', '：'])
+    };
+    is_bold("**") || is_bold("__") || (line.starts_with('【') && line.contains('】'))
+}
+
+/// The line under a table's head, as `| --- | :-- |`.
+fn is_a_table_rule(line: &str) -> bool {
+    line.contains('|') && line.contains('-') && line.chars().all(|c| "|-: \t".contains(c))
+}
+
+/// It has headings, a table or a list of more than questions, and calls no tool.
 pub fn is_plan_shaped(text: &str) -> bool {
     let prose = || placed_lines(text).filter(|(_, place)| *place == LineKind::Prose).map(|(line, _)| line);
     let is_question = |line: &str| line.trim_end_matches(['*', '_', ' ']).ends_with(['?', '？']);
-    prose().any(|line| is_heading(line) || (is_list_item(line) && !is_question(line)))
-        && !prose().any(calls_a_tool)
+    let is_a_step = |line: &str| (is_list_item(line) || is_an_eastern_list_item(line)) && !is_question(line);
+    // A usage notice may have one bold line too.
+    let has_bold_headings =
+        || prose().filter(|line| is_a_bold_heading(line) && !is_question(line)).count() >= 2;
+    let has_structure = prose().any(|line| is_heading(line) || is_a_step(line) || is_a_table_rule(line))
+        || has_bold_headings();
+    has_structure && !prose().any(calls_a_tool)
 }
 
 /// A mention stands in a sentence or between backticks. A call begins its line, or follows a full stop at once.
@@ -98,4 +128,33 @@ pub fn fenced(text: &str, language: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(3) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_plan_shaped;
+
+    #[test]
+    fn a_plan_may_have_any_usual_structure() {
+        for plan in [
+            "一、添加限流器\n二、编写测试",
+            "（一）添加限流器",
+            "・リミッターを追加する",
+            "① テストを書く",
+            "**Goal**\nA limit.\n\n**Steps**\nAdd one.",
+            "**Goal:** a limit.\n\n**Steps:** add one.",
+            "| Step | File |\n| --- | --- |\n| Add it | api.py |",
+        ] {
+            assert!(is_plan_shaped(plan), "{plan}");
+        }
+    }
+
+    #[test]
+    fn a_notice_or_a_list_of_questions_is_none() {
+        for text in
+            ["**Usage limit reached**\nTry again at 5pm.", "・どのAPIですか？", "一般来说可以。", "a | b"]
+        {
+            assert!(!is_plan_shaped(text), "{text}");
+        }
+    }
 }
