@@ -14,6 +14,8 @@ const PRODUCTS: &str = "\
     node next nuxt vue react express three chart d3 nest angular ember alpine socket moment day llama";
 /// Objects whose members look like files, and the names of examples.
 const NO_FILE_STEMS: &str = "res req resp response request self this foo bar baz";
+/// Endings that are also the usual names of methods, as in `Generator.sql`.
+const METHODS: &str = "sql json html xml yaml csv lock go";
 const DOMAINS: &str = "com org net io dev ai app co edu gov rs sh me info cn de uk local internal";
 const SHELLS: &str = "sh bash zsh shell console text txt";
 
@@ -82,7 +84,15 @@ fn as_path(word: &str) -> Option<&str> {
 fn is_bare_file(name: &str) -> bool {
     let Some((stem, extension)) = name.rsplit_once('.') else { return false };
     let is_product = matches!(extension, "js" | "cpp") && is_among(PRODUCTS, stem);
-    has_extension(name) && stem.len() > 1 && !is_product && !is_among(NO_FILE_STEMS, stem) && !is_suffix(name)
+    let owner = stem.rsplit('.').next().unwrap_or(stem);
+    let is_a_class = owner.starts_with(char::is_uppercase) && owner.contains(char::is_lowercase);
+    let is_a_method = is_a_class && is_among(METHODS, extension);
+    has_extension(name)
+        && stem.len() > 1
+        && !is_product
+        && !is_a_method
+        && !is_among(NO_FILE_STEMS, stem)
+        && !is_suffix(name)
 }
 
 /// `.test.ts`, `_test.go` and `.js` say how names end.
@@ -94,4 +104,10 @@ fn is_suffix(name: &str) -> bool {
         && !name.starts_with("_config.")
         && name != ".config"
         && parts.next().is_some_and(is_ending)
+}
+
+#[test]
+fn a_method_of_a_class_is_no_path() {
+    let line = "`Generator.sql` and exp.Column.sql, schema.sql, db/Seed.sql, Button.css and README.md";
+    assert_eq!(in_prose(line).collect::<Vec<_>>(), ["schema.sql", "db/Seed.sql", "Button.css", "README.md"]);
 }
