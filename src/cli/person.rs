@@ -14,6 +14,7 @@ use crate::locked;
 use crate::platform::{CancelHandle, Environment};
 use crate::runtime::services::Person;
 use crate::text::{self, LARGEST_TEXT, printable, quoted};
+use crate::workflow::HumanOption;
 
 /// The terminal's modes from before a question that is still open. The line editor changes them.
 static MODES: Mutex<Option<Termios>> = Mutex::new(None);
@@ -62,8 +63,10 @@ impl Terminal {
         self.say(&format!("\n{}\n\n{}", text.trim_end(), super::console::table(rows, "  ").trim_end()))?;
         let choice = loop {
             let typed = self.line(&mut editor, "Your choice (a name or a number): ")?.to_lowercase();
-            match numbered().find(|(option, number)| option.name == typed || typed.parse() == Ok(*number)) {
-                Some((option, _)) => break option.name.clone(),
+            let by_number =
+                numbered().find(|(_, number)| typed.parse() == Ok(*number)).map(|(option, _)| option);
+            match by_number.or_else(|| HumanOption::meant_by(&typed, options)) {
+                Some(option) => break option.name.clone(),
                 None => {
                     let names = quoted(options.iter().map(|option| &option.name));
                     self.say(&format!("That is no choice. Type one of {names}, or 1 to {}.", options.len()))?;

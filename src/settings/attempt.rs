@@ -12,7 +12,7 @@ use crate::repository::{Repository, Standing, Writable};
 use crate::runtime::live::PresetAnswer;
 use crate::text::suggest;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
-use crate::workflow::{Action, Program};
+use crate::workflow::{Action, HumanOption, Program};
 
 pub const DEFAULT_TIMEOUT: f64 = 600.0;
 
@@ -96,13 +96,13 @@ impl AttemptSettings {
         for PresetAnswer { stage, decision } in &self.answers {
             let asked = questions.iter().filter(|(name, _)| *name == stage);
             let options: Vec<_> =
-                asked.flat_map(|(_, human)| &human.options).map(|option| &option.name).collect();
+                asked.clone().flat_map(|(_, human)| &human.options).map(|option| &option.name).collect();
             let choice = &decision.choice;
             if options.is_empty() {
                 let hint = suggest(stage, questions.iter().map(|(name, _)| name));
                 return Err(format!("there is no `human` stage `{stage}`; {hint}"));
             }
-            if !options.contains(&choice) {
+            if asked.clone().all(|(_, human)| HumanOption::meant_by(choice, &human.options).is_none()) {
                 return Err(format!(
                     "the stage `{stage}` has no option `{choice}`; {}",
                     suggest(choice, options)

@@ -479,6 +479,17 @@ impl Ask {
     }
 }
 
+impl HumanOption {
+    /// The one with this name, or else the only one whose name starts so.
+    pub(crate) fn meant_by<'o>(typed: &str, options: &'o [Self]) -> Option<&'o Self> {
+        let starting_so: Vec<_> = options.iter().filter(|option| option.name.starts_with(typed)).collect();
+        match starting_so[..] {
+            [only] if !typed.is_empty() => Some(only),
+            _ => options.iter().find(|option| option.name == typed),
+        }
+    }
+}
+
 impl Read {
     /// What says which files it reads.
     pub fn term(&self) -> &Term {

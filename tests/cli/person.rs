@@ -87,3 +87,12 @@ fn with_nobody_to_ask_the_question_is_printed() {
     let question = json!({"stage": "approve", "text": "SHIP IT?", "options": {"yes": "Go on", "no": ""}});
     assert_eq!(s.run("resume --json").exits(1).json(), json!({"state": "waiting", "question": question}));
 }
+
+#[test]
+fn the_start_of_a_name_will_do_if_only_one_starts_so() {
+    let s = Sandbox::new();
+    let stages = r#"human ok text=Go into=d { option yes; option no; option not_yet }; finish f output="{{ d.choice }}""#;
+    assert_eq!(s.flow(stages, "--answer ok=Y").exits(0).stdout, "yes\n");
+    assert_eq!(s.flow(stages, "--answer ok=no").exits(0).stdout, "no\n");
+    s.flow(stages, "--answer ok=n").exits(2).says("has no option `n`");
+}

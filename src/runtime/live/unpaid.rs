@@ -9,6 +9,7 @@ use crate::record::entry::{Entry, Started};
 use crate::runtime::halt::Halt;
 use crate::runtime::preview::continues_a_borrowed_conversation;
 use crate::runtime::reuse::Reusable;
+use crate::workflow::HumanOption;
 
 impl Driver<'_> {
     pub(super) async fn answer_for_free(&mut self, waiting: &[Arc<Call>]) -> Result<bool, Halt> {
@@ -23,7 +24,13 @@ impl Driver<'_> {
             self.running.keys().filter_map(|id| self.session.pending_call(id)).cloned().collect();
         let (call, outcome) = if let Some((call, place)) = preset {
             self.session.recorder.start(self.started(call))?;
-            (call.clone(), Outcome::Decision(self.known.preset.remove(place).decision))
+            let mut decision = self.known.preset.remove(place).decision;
+            if let Request::Human(inquiry) = &call.request
+                && let Some(option) = HumanOption::meant_by(&decision.choice, &inquiry.options)
+            {
+                decision.choice.clone_from(&option.name);
+            }
+            (call.clone(), Outcome::Decision(decision))
         } else if let Some((call, request)) = read {
             self.session.recorder.start(self.started(call))?;
             let files = self.services.files.clone();
