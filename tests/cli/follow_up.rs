@@ -129,3 +129,21 @@ fn verify_exits_with_3_for_a_missing_step_and_with_1_for_no_answer() {
     }
     s.piped("verify", b"+THE CHANGE").exits(1);
 }
+
+#[test]
+fn a_loose_copy_is_applied_if_it_fits_one_place_and_otherwise_the_repair_shows_the_passage() {
+    let s = Sandbox::new();
+    let plan = "# Plan\n\n## Rollout\n\n- A user’s “burst” is\n  20.\n- Ship it  at once.\n- Keep 100 keys in Redis for a day.\n";
+    s.write("PLAN.md", plan);
+    edit(&s, "claude.1", "\n- A user's \"burst\" is 20.\n", "\n- No bursts.\n");
+    s.ok("revise PLAN.md 'No bursts' -a claude");
+    assert_eq!(s.read("PLAN.md"), plan.replace("A user’s “burst” is\n  20", "No bursts"));
+
+    edit(&s, "claude.2", "Keep 100 keys in Redis for one day", "Keep none");
+    edit(&s, "claude.3", "100 keys", "60 keys");
+    s.ok("revise 'Fewer keys'");
+    has(
+        &s.logged("claude.3", "prompt"),
+        "nearest passage is:\n\n````\n- Keep 100 keys in Redis for a day.\n````",
+    );
+}
