@@ -7,7 +7,7 @@ expect:
   result: { finalizer: claude, selected: null, cost: { reviewRounds: 0, synthesized: true } }
   prompts:
     - { stage: draft, has: [AGENTS.md, CLAUDE.md], lacks: [Scripted answer] }
-    - { stage: merge, has: [Remaining disagreements, Left out, answer of codex, you last wrote it], lacks: [answer of claude] }
+    - { stage: merge, has: [Choices made, answer of codex, you last wrote it], lacks: [answer of claude] }
 ---
 name: a reviewed plan that stands alone is adopted
 answers:

@@ -58,6 +58,7 @@ impl Machine {
         let rounds: Vec<_> = timings.rounds.iter().map(RoundTiming::to_json).collect();
         value::from(serde_json::json!({
             "agent_calls": world.agent_calls, "judge_calls": world.judge_calls, "dropped": world.dropped,
+            "packages": self.setup.packages,
             "judge": self.setup.judge_label, "timings": {"totalMs": timings.total_ms, "rounds": rounds},
         }))
     }

@@ -74,6 +74,8 @@ pub struct Setup {
     pub max_calls: u64,
     /// Whether agents continue their conversations.
     pub conversations: bool,
+    /// `run.packages`
+    pub packages: Vec<String>,
     pub paths: Arc<dyn PathIndex>,
     pub rules: Rules,
 }

@@ -82,6 +82,7 @@ fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)
     program.forecast(inputs, &params).refusals.or(()).ok()?;
     let paths = Arc::new(PathMemo::default());
     Some(Setup {
+        packages: Vec::new(),
         program: program.clone(),
         task: task(program).into(),
         max_calls: MAX_CALLS,

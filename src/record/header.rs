@@ -50,6 +50,12 @@ pub struct RunOptions {
     pub rerun: Option<RerunOptions>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub context: Vec<String>,
+    /// The folders of installed packages, from where agents start.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<String>,
+    /// The branch that was checked out, if one was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// The commit at which the branch began, if that was named. Otherwise the default branch tells.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,

@@ -14,7 +14,7 @@ use super::gaps::{Gap, Gaps};
 use super::git::{self, KnownPath};
 use super::names::{JOURNAL_NAME, is_public};
 use super::view_error::MOST_FILES;
-use super::{Tree, TreeKind, ViewError};
+use super::{Tree, TreeKind, ViewError, packages};
 use crate::platform::Environment;
 
 /// Paths are from the tree's root, and pass through no link.
@@ -149,20 +149,9 @@ impl Listing {
 
     /// The ignored folders of installed packages.
     pub(super) fn dependencies(&self, root: &Path) -> Vec<PathBuf> {
-        let mut found = Vec::new();
-        for other in &self.others {
-            if other.ends_with("node_modules") || other.ends_with("vendor") {
-                found.push(other.clone());
-            } else if root.join(other).join("pyvenv.cfg").is_file() {
-                let pythons = fs::read_dir(root.join(other).join("lib")).into_iter().flatten().flatten();
-                found.extend(
-                    pythons.map(|python| other.join("lib").join(python.file_name()).join("site-packages")),
-                );
-            }
-        }
-        let is_real_folder =
-            |real: PathBuf| real.is_dir() && real.canonicalize().is_ok_and(|found| found == real);
-        found.retain(|path| is_real_folder(root.join(path)));
+        let real = self.others.iter().flat_map(|other| packages::at(&root.join(other)));
+        let mut found: Vec<_> =
+            real.filter_map(|real| Some(real.strip_prefix(root).ok()?.to_owned())).collect();
         found.sort();
         found
     }

@@ -17,6 +17,7 @@ pub mod keep;
 mod ledger;
 mod listing;
 mod names;
+mod packages;
 mod path_error;
 pub mod rescue;
 mod standing;

@@ -42,6 +42,7 @@ impl Job {
             roster,
             max_calls: header.options.max_calls,
             conversations,
+            packages: header.options.packages.clone(),
             paths: paths.clone(),
             rules: Rules::CURRENT,
         };

@@ -24,6 +24,8 @@ pub fn plain_header(selection: &Selection, task: &str) -> Header {
         scripted: true,
         rerun: None,
         context: Vec::new(),
+        packages: Vec::new(),
+        branch: None,
         base: None,
         starts_at_root: false,
         updates: None,

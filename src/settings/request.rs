@@ -55,8 +55,7 @@ impl RunRequest {
         }
 
         let attempt = self.attempt(output)?;
-        let mut header = self.header(&task, &context, &attempt)?;
-        header.options.starts_at_root = starts_at_root;
+        let header = self.header(&task, &context, &attempt, starts_at_root)?;
         let job = Job::new(selection.program.clone(), header, PathMemo::default())?;
         let forecast = job.vet()?;
         if attempt.has_default_budget && pays_for_everything {
@@ -139,7 +138,13 @@ impl RunRequest {
     }
 
     /// The first line of the run's journal.
-    fn header(&self, task: &str, context: &TaskContext, attempt: &Attempt) -> Result<Header, String> {
+    fn header(
+        &self,
+        task: &str,
+        context: &TaskContext,
+        attempt: &Attempt,
+        starts_at_root: bool,
+    ) -> Result<Header, String> {
         let Self { workspace, selection, settings, .. } = self;
         let Workspace { layer, repository, secrets, environment, .. } = &**workspace;
         let mut header = plain_header(selection, &secrets.redact(&context.join(task)?));
@@ -171,7 +176,14 @@ impl RunRequest {
             context: context.paths.iter().map(portable).collect(),
             base: settings.base.clone(),
             updates: attempt.updates.clone(),
-            ..header.options
+            starts_at_root,
+            branch: repository.branch(),
+            packages: match &self.answers {
+                AnswerSource::Agents => workspace.agents_repository(starts_at_root).installed_packages(),
+                // A package installed since must not change the prompts, and so cost them again.
+                AnswerSource::Rerun { earlier, .. } => earlier[0].header.options.packages.clone(),
+                AnswerSource::Scenario(_) | AnswerSource::Evaluation { .. } => Vec::new(),
+            },
         };
         Ok(Header { options, files: selection.program.files.clone(), ..header })
     }

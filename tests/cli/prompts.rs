@@ -63,3 +63,24 @@ fn edits_apply_to_the_text_as_it_was() {
     let overlapping = "[{'find': 'ab', 'replace': ''}, {'find': 'bc', 'replace': ''}]";
     has(&output(&format!("'abc' | misfits({overlapping})")).stdout, "overlaps");
 }
+
+#[test]
+fn packages_and_other_agents_texts_are_mentioned_only_where_there_are_some() {
+    let s = Sandbox::new();
+    s.ok("--finalizer codex TASK");
+    let draft = s.logged("claude.1", "prompt");
+    lacks(&draft, "dependencies");
+    lacks(&draft, "other agents");
+    let merge = s.logged("codex.2", "prompt");
+    has(&merge, "What other agents wrote is fenced");
+    has(&merge, "Start from the plan of `");
+    lacks(&merge, "%");
+
+    s.write(".gitignore", "node_modules/\n.venv/\n");
+    s.write("src/web/node_modules/zod/index.js", "");
+    s.write(".venv/pyvenv.cfg", "");
+    s.write(".venv/lib/python3.11/site-packages/six.py", "");
+    s.run_in("src", "--mode solo -a claude TASK").exits(0);
+    has(&s.logged("claude.2", "prompt"), "in `web/node_modules`, `../.venv/lib/python3.11/site-packages`.");
+    s.ok("rerun --allow-stale").says("paid for 0");
+}

@@ -138,6 +138,7 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
     let task = header.task.clone();
     let conversations = header.options.conversations;
     Ok(Setup {
+        packages: Vec::new(),
         program: program.into(),
         task,
         params,

@@ -62,6 +62,7 @@ impl<'a> Context<'a> {
             ("judge_calls", Type::WHOLE),
             ("judge", Type::text().optional()),
             ("dropped", Type::agent().list()),
+            ("packages", Type::text().list()),
             ("timings", Type::record([("totalMs", Type::WHOLE), ("rounds", round.list())])),
         ];
         self.built_in.insert("run", Type::record(run));
