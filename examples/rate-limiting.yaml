@@ -99,15 +99,11 @@ answers:
 
         Some clients may be above the limit today. Log the would-be refusals for a week before enforcing.
 
-        ## Remaining disagreements
+        ## Choices made
 
-        With Redis down, one plan answers 503. This one lets requests through, since the API otherwise works
-        without Redis.
-
-        ## Left out
-
-        - Middleware keyed on `X-Api-Key`: it runs before the user is known.
-        - Fixed windows: they allow twice the limit across a window's edge.
+        - With Redis down, requests go through and get no 503, since the API otherwise works without Redis.
+        - The limit is keyed on the user and not on `X-Api-Key`, whose middleware runs before the user is known.
+        - It has no fixed windows, which allow twice the limit across a window's edge.
 
 verdicts:
   assess:

@@ -15,7 +15,7 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
     };
     let record = &attempted.record;
     let is_talkative = verbosity > Verbosity::Quiet;
-    let printed = match file {
+    let mut printed = match file {
         None => console::print(&text)?,
         Some((path, Ok(()))) => {
             if is_talkative {
@@ -28,8 +28,13 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
             console::print(&text).map(|_| FAILED)?
         }
     };
-    if let Some(path) = updated.filter(|_| is_talkative) {
-        note(&format!("rewrote {}", shown(&path)));
+    match updated {
+        Some((path, Ok(()))) if is_talkative => note(&format!("rewrote {}", shown(&path))),
+        Some((path, Err(reason))) => {
+            error(&format!("{} is not rewritten: {reason}; the new plan is on stdout", shown(&path)));
+            printed = FAILED;
+        }
+        _ => {}
     }
     if !record.stale_calls.is_empty() {
         let answers = plural(record.stale_calls.len(), "stale answer");

@@ -77,9 +77,9 @@ enum Command {
     Resume(resume::Args),
     /// Run again with today's workflow and prompts, reusing the answers that still apply
     Rerun(rerun::Args),
-    /// Change a finished plan as you wish, in one call
+    /// Change a plan as you wish, in one call
     Revise(follow_up::ReviseArgs),
-    /// Say which steps of a plan the diff on stdin has done
+    /// Say which steps of a plan this branch, or a piped diff, has done
     Verify(follow_up::VerifyArgs),
     /// Print a finished run's result
     Show(show::Args),

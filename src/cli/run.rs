@@ -13,9 +13,6 @@ use crate::settings::selection::select;
 use crate::settings::task::{self, Task};
 use crate::settings::{AnswerSource, RunRequest, RunSettings, WorkflowChoices, Workspace, switch};
 
-const UNUSED_STDIN: &str = "something is piped in, but the task is given otherwise; \
-    pass `-f -` to add it to the task, or `</dev/null` to leave it out";
-
 #[derive(clap::Args)]
 #[group(id = "run")]
 pub struct Args {
@@ -104,13 +101,7 @@ impl RunFlags {
         if words.is_empty() && self.file.is_empty() {
             return task::untyped(&stdin::read, workspace);
         }
-        let task = task::typed(words, &self.file, &stdin::read, workspace)?;
-        let reads_stdin = self.file.iter().any(|path| task::is_stdin(path));
-        if !reads_stdin && stdin::has_data(cancel, UNUSED_STDIN) {
-            Err(UNUSED_STDIN.into())
-        } else {
-            Ok(task)
-        }
+        stdin::typed_task(words, &self.file, workspace, cancel)
     }
 
     pub fn settings(&self) -> Result<RunSettings, String> {

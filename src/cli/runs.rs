@@ -22,7 +22,7 @@ pub fn main(args: Args) -> Exit {
     if runs.is_empty() {
         return console::print("There are no runs here yet.\n");
     }
-    let titles = ["RUN", "WORKFLOW", "STATE", "TIME", "CALLS", "TASK"].map(String::from).into();
+    let titles = ["RUN", "BRANCH", "WORKFLOW", "STATE", "TIME", "CALLS", "TASK"].map(String::from).into();
     console::print(&console::table([titles].into_iter().chain(runs.iter().map(row)), ""))
 }
 
@@ -33,6 +33,7 @@ pub fn row(ListedRun { run, state, summary, error, .. }: &ListedRun) -> Vec<Stri
         return vec![
             name,
             blank(),
+            blank(),
             state.to_string(),
             blank(),
             blank(),
@@ -42,6 +43,7 @@ pub fn row(ListedRun { run, state, summary, error, .. }: &ListedRun) -> Vec<Stri
     let state = format!("{state}{}", if run.scripted { " (scripted)" } else { "" });
     vec![
         name,
+        one_line(run.branch.as_deref().unwrap_or_default(), 24),
         one_line(&run.workflow, 24),
         state,
         duration(run.total_ms),

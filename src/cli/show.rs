@@ -12,7 +12,7 @@ use crate::upkeep::runs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A run folder, or its name [default: the latest that finished]
+    /// A run folder, or its name [default: this branch's latest that finished]
     run: Option<PathBuf>,
     /// Give the result as JSON
     #[arg(long)]

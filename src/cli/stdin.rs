@@ -1,18 +1,35 @@
 //! Reading a task from stdin, which may be a terminal, a file, a slow pipe or one that nobody ever writes to.
 
 use std::io::{BufRead, IsTerminal};
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use crate::diagnostic::refusal::Refusal;
 use crate::platform::CancelHandle;
-use crate::settings::task::Task;
+use crate::settings::Workspace;
+use crate::settings::task::{self, Task};
 
+const UNUSED: &str = "something is piped in, but the task is given otherwise; \
+    pass `-f -` to add it to the task, or `</dev/null` to leave it out";
 const TIME_TO_BEGIN: Duration = Duration::from_secs(1);
 
 /// Empty for a terminal.
 pub fn read() -> Result<Task, String> {
     let stdin = std::io::stdin();
     if stdin.is_terminal() { Ok(Task::default()) } else { Task::read_from(Ok(stdin.lock()), "stdin") }
+}
+
+/// The task that words and files give. Nothing that is piped in beside them is dropped in silence.
+pub fn typed_task(
+    words: &[String],
+    files: &[PathBuf],
+    workspace: &Workspace,
+    cancel: &CancelHandle,
+) -> Result<Task, Refusal> {
+    let task = task::typed(words, files, &read, workspace)?;
+    let reads_stdin = files.iter().any(|path| task::is_stdin(path));
+    if !reads_stdin && has_data(cancel, UNUSED) { Err(UNUSED.into()) } else { Ok(task) }
 }
 
 /// Waits a moment to see whether something is piped in. If that comes only later, the run is stopped with

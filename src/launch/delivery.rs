@@ -9,16 +9,16 @@ use crate::engine::Note;
 use crate::platform::paths::shown;
 use crate::platform::unblocked;
 use crate::record::entry::Entry;
-use crate::record::header::StoredOutput;
 use crate::record::result::RunResult;
 use crate::record::{RunRecord, Update};
-use crate::repository::{Repository, Writable};
+use crate::repository::Kept;
 use crate::runtime::archive::Archive;
 use crate::runtime::live::LiveRun;
 use crate::runtime::recorder::Recorder;
 use crate::runtime::session::Session;
 use crate::settings::Attempt;
-use crate::text::{Text, printable, sha256};
+use crate::settings::plan::PlanFile;
+use crate::text::{Text, printable};
 
 /// What an attempt came to.
 pub struct Attempted {
@@ -50,8 +50,8 @@ pub struct Delivery {
     pub text: String,
     /// The output file, and whether it could be written.
     pub file: Option<(PathBuf, io::Result<()>)>,
-    /// An earlier run's file, which a revision has brought up to date.
-    pub updated: Option<PathBuf>,
+    /// The file that a revision took its plan from, and whether it could be brought up to date.
+    pub updated: Option<(PathBuf, io::Result<()>)>,
 }
 
 pub fn printed(result: &RunResult, json: bool) -> String {
@@ -63,33 +63,11 @@ pub fn printed(result: &RunResult, json: bool) -> String {
     }
 }
 
-/// The hash of a text as it is written to an output file.
-pub fn content_hash(text: &str) -> String {
-    sha256([printable(text).as_bytes()])
-}
-
-/// An earlier run's output file, if that is still as the run left it.
-pub fn untouched(output: &StoredOutput, repository: &Repository) -> Result<Writable, String> {
-    // A journal may send a result only where a discovered config could.
-    let file =
-        repository.output(&repository.standing(), output.path.as_ref()).map_err(|why| why.to_string())?;
-    if file.hash().is_none_or(|hash| Some(hash) != output.held) {
-        return Err("it has been changed since the run wrote it".into());
-    }
-    Ok(file)
-}
-
-/// Tells the user where the text is that this replaces.
-fn write_output(
-    file: &Writable,
-    text: &str,
-    folder: Option<&Path>,
-    recorder: &mut Recorder,
-) -> io::Result<()> {
-    if let Some(kept) = file.replace(printable(text).as_bytes(), folder)? {
+/// Tells the user where the text is that was replaced.
+fn tell_of(kept: Option<Kept>, recorder: &mut Recorder) {
+    if let Some(kept) = kept {
         recorder.warn(recorder.record.now, kept.to_string());
     }
-    Ok(())
 }
 
 /// The journal's line on where the result goes.
@@ -146,26 +124,25 @@ fn deliver(attempt: &Attempt, result: RunResult, folder: Option<&Path>, recorder
     let text = printed(&result, attempt.json);
     let mut delivery = Delivery { result, text, file: None, updated: None };
     if let Some(file) = &attempt.output {
-        let written = write_output(file, &delivery.text, folder, recorder);
+        let written =
+            file.replace(printable(&delivery.text).as_bytes(), folder).map(|kept| tell_of(kept, recorder));
         if let Err(reason) = &written {
             recorder.add(Entry::Output { path: None, json: attempt.json });
             recorder.add_untold_warning(format!("cannot write {}: {reason}", shown(file.path())));
         }
         delivery.file = Some((file.path().into(), written));
     }
-    if let Some(earlier) = &attempt.updates {
-        let repository = &attempt.workspace.repository;
-        let path = repository.directory.join(&earlier.path);
-        let text = printed(&delivery.result, earlier.json);
-        let written = untouched(earlier, repository)
-            .map_err(io::Error::other)
-            .and_then(|file| write_output(&file, &text, folder, recorder));
-        match written {
-            Ok(()) => delivery.updated = Some(path),
-            Err(reason) => {
-                recorder.warn(recorder.record.now, format!("{} is not rewritten: {reason}", shown(&path)));
-            }
+    if let Some(PlanFile { file, stored }) = &attempt.updates {
+        let written = if file.hash().is_some_and(|hash| Some(hash) == stored.held) {
+            file.rewrite(&printable(&printed(&delivery.result, stored.json)), folder)
+                .map(|kept| tell_of(kept, recorder))
+        } else {
+            Err(io::Error::other("it has been changed since the run read it"))
+        };
+        if let Err(reason) = &written {
+            recorder.add_untold_warning(format!("{} is not rewritten: {reason}", shown(file.path())));
         }
+        delivery.updated = Some((file.path().into(), written));
     }
     delivery
 }

@@ -1,40 +1,36 @@
-//! New runs on top of a finished plan: revising it, and holding a change against it.
+//! New runs on top of a plan: revising it, and holding a change against it.
 
-use super::delivery::{content_hash, printed, untouched};
-use super::{Attempted, Host, start};
+use super::{Attempted, Host, launch, review};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
-use crate::record::RunRecord;
-use crate::record::header::StoredOutput;
+use crate::platform::unblocked;
 use crate::repository::JOURNAL_NAME;
-use crate::settings::locate::{Located, described};
+use crate::settings::locate::Located;
+use crate::settings::plan::{Plan, PlanFile, PlanningRun, WhichPlan};
 use crate::settings::recorded::settings_of;
 use crate::settings::selection::select;
 use crate::settings::task::Task;
-use crate::settings::{AnswerSource, RunRequest, RunSettings, WorkflowChoices};
+use crate::settings::{AnswerSource, RunRequest, RunSettings, WorkflowChoices, Workspace, unused_flags};
+use crate::template::diff;
 
-/// A finished run that has a plan.
+/// A plan, and the repository in which agents will look at it.
 pub struct Planned {
-    located: Located,
-    record: RunRecord,
-    pub plan: String,
+    pub workspace: Workspace,
+    pub plan: Plan,
 }
 
 impl Planned {
-    pub fn open(located: Located) -> Result<Self, Refusal> {
-        let record = RunRecord::read(&located.folder)?;
-        let run = described(&record.header, &located.folder);
-        let plan = match record.text_result("plan") {
-            _ if record.header.options.scripted => {
-                Err(format!("{run} is scripted, so its plan is not a real one"))
-            }
-            None if record.conclusion.is_none() => {
-                Err(format!("{run} has not finished; `resume` goes on with it"))
-            }
-            None => Err(format!("{run} has no `plan` among its results")),
-            Some(plan) => located.check_home(&record.header).map(|()| plan.to_owned()),
-        };
-        Ok(Self { plan: plan?, located, record })
+    pub fn open(which: WhichPlan, workspace: Workspace) -> Result<Self, Refusal> {
+        Ok(Self { plan: Plan::find(which, &workspace)?, workspace })
+    }
+
+    /// In that run's own repository.
+    pub fn of_run(located: Located) -> Result<Self, Refusal> {
+        let plan = Plan::find(WhichPlan::OfRun(located.folder.clone()), &located.workspace)?;
+        if let Some(run) = &plan.run {
+            located.check_home(&run.record.header)?;
+        }
+        Ok(Self { plan, workspace: located.workspace })
     }
 
     pub async fn revise(
@@ -47,21 +43,24 @@ impl Planned {
         if wish.trim().is_empty() {
             return Err("say what is to change, as in `jev-planner revise \"Do not use Redis\"`".into());
         }
-        host.remark(&format!("revising {}", described(&self.record.header, &self.located.folder)));
-        settings.updates = settings.attempt.output.is_none().then(|| self.delivered(&mut host)).flatten();
-        let directory = &self.located.workspace.repository.directory;
-        host.inputs.extend(settings.updates.iter().map(|output| directory.join(&output.path)));
-        let [wishes, author] =
-            ["wishes", "finalizer"].map(|key| self.record.text_result(key).unwrap_or_default().to_owned());
-        let mut request =
-            self.request("revise", choices, settings, &[("wish", wish.trim()), ("earlier_wishes", &wishes)])?;
-        if request.selection.roster.find(&author).is_ok()
-            && request.selection.program.root.param("author").is_some()
-        {
-            request.selection.settings.entry("author".into()).or_insert(author);
+        host.remark(&format!("revising {}", self.plan.described()));
+        settings.updates = self.plan.file.clone().filter(|_| settings.attempt.output.is_none());
+        if let Some(PlanFile { file, .. }) = &settings.updates {
+            file.probe()
+                .map_err(|why| format!("cannot rewrite {}: {why}; pass --output", shown(file.path())))?;
         }
+        let earlier = |key| {
+            self.plan.run.as_ref().and_then(|run| run.record.text_result(key)).unwrap_or_default().to_owned()
+        };
+        let author = earlier("finalizer");
+        let params = [("wish", wish.trim().to_owned()), ("earlier_wishes", earlier("wishes"))];
 
-        start(request, host).await
+        let mut request = self.request("revise", &choices, settings, &params, &mut host)?;
+        let selection = &mut request.selection;
+        if selection.roster.find(&author).is_ok() && selection.program.root.param("author").is_some() {
+            selection.settings.entry("author".into()).or_insert(author);
+        }
+        start(request, choices, host).await
     }
 
     pub async fn verify(
@@ -71,59 +70,79 @@ impl Planned {
         settings: RunSettings,
         mut host: Host,
     ) -> Result<Attempted, Refusal> {
-        if change.trim().is_empty() {
-            return Err(
-                "there is no change to verify; pipe one in, as in `git diff HEAD | jev-planner verify`"
-                    .into(),
-            );
-        }
-        host.remark(&format!("verifying against {}", described(&self.record.header, &self.located.folder)));
-        start(self.request("verify", choices, settings, &[("change", change)])?, host).await
+        diff::check(change).map_err(|why| format!("`verify` needs a diff, but {why}"))?;
+        host.remark(&format!("verifying against {}", self.plan.described()));
+        let request = self.request("verify", &choices, settings, &[("change", change.into())], &mut host)?;
+        start(request, choices, host).await
     }
 
-    /// The file that has the earlier result, if it may be rewritten.
-    fn delivered(&self, host: &mut Host) -> Option<StoredOutput> {
-        let file = self.record.output_file.as_ref().or(self.record.header.options.updates.as_ref());
-        let (mut output, result) = file.cloned().zip(self.record.result())?;
-        output.held = Some(content_hash(&printed(&result, output.json)));
-        let Err(reason) = untouched(&output, &self.located.workspace.repository) else { return Some(output) };
-        host.warn(format!(
-            "{} is not rewritten: {reason}; pass it as --output to replace it",
-            shown(output.path.as_ref())
-        ));
-        None
-    }
-
-    /// With the earlier run's task, agents and context, over today's config.
+    /// With the planning run's task, agents and context, over today's config.
     fn request(
         self,
         workflow: &str,
-        mut choices: WorkflowChoices,
+        choices: &WorkflowChoices,
         settings: RunSettings,
-        params: &[(&str, &str)],
+        params: &[(&str, String)],
+        host: &mut Host,
     ) -> Result<RunRequest, Refusal> {
-        let Self { located: Located { folder, mut workspace, .. }, record, plan } = self;
-        let mut layer = settings_of(&record.header, &folder, &workspace);
-        let config = &mut layer.config;
-        config.agents.retain(|name, _| record.header.roster.agents.iter().any(|agent| agent.name == *name));
-        (config.judge, config.prompts, config.max_calls, config.json) =
-            (None, None, None, workspace.layer.config.json);
-        config.set.clear();
-        layer.beneath = Some(workspace.layer.clone().into());
-        workspace.layer = layer;
-        choices.workflow.get_or_insert(format!("builtin:lib/{workflow}"));
-        let mut selection = select(&choices, &workspace)?;
-        let params = params.iter().copied().chain([("plan", plan.as_str())]);
-        selection.settings.extend(params.map(|(name, value)| (name.into(), value.into())));
+        let Self { mut workspace, plan: Plan { text, file, run, warning } } = self;
+        if let Some(warning) = warning {
+            host.warn(warning);
+        }
+        host.inputs.extend(file.map(|plan| plan.file.path().to_owned()));
+        if let Some(run) = &run {
+            take_over_the_settings(run, &mut workspace);
+        }
+        let workflow = choices.workflow.clone().or(Some(format!("builtin:lib/{workflow}")));
+        let mut selection = select(&WorkflowChoices { workflow, ..choices.clone() }, &workspace)?;
+        for (name, value) in params.iter().cloned().chain([("plan", text)]) {
+            if choices.sets(name) {
+                return Err(format!(
+                    "`--set {name}=` does not apply, since this command gives that param itself"
+                )
+                .into());
+            }
+            selection.settings.insert(name.into(), value);
+        }
+        // Those about twin agents and unused prompts are for planning.
         selection.warnings.clear();
-        selection.consulted.push(folder.join(JOURNAL_NAME));
+        if choices.roster.is_none()
+            && choices.agents.agents.is_empty()
+            && workspace.layer.config.agents.is_empty()
+        {
+            review::leave_out_the_missing(&mut selection.roster, &workspace, host);
+        }
+        selection.consulted.extend(run.as_ref().map(|run| run.folder.join(JOURNAL_NAME)));
+        let task = run.map_or_else(Task::default, |run| Task::recorded(&run.record.header.task));
         let settings = RunSettings { allow_any_task: Some(true), has_own_agents: true, ..settings };
         Ok(RunRequest {
             workspace: workspace.into(),
             selection,
-            task: Task::recorded(&record.header.task),
+            task,
             settings,
             answers: AnswerSource::Agents,
         })
     }
+}
+
+fn take_over_the_settings(run: &PlanningRun, workspace: &mut Workspace) {
+    let header = &run.record.header;
+    let mut layer = settings_of(header, &run.folder, workspace);
+    layer.base.clone_from(&run.home);
+    let config = &mut layer.config;
+    config.agents.retain(|name, _| header.roster.agents.iter().any(|agent| agent.name == *name));
+    config.judge = None;
+    config.prompts = None;
+    config.max_calls = None;
+    config.json = workspace.layer.config.json;
+    config.set.clear();
+    layer.beneath = Some(workspace.layer.clone().into());
+    workspace.layer = layer;
+}
+
+async fn start(request: RunRequest, choices: WorkflowChoices, host: Host) -> Result<Attempted, Refusal> {
+    let names_a_judge_model = request.settings.judge_model.is_some();
+    let spec = unblocked(move || request.resolve()).await?;
+    unused_flags::check(&choices.agents, names_a_judge_model, &spec)?;
+    launch(spec, host).await
 }

@@ -28,7 +28,7 @@ pub use host::Host;
 pub use next_step::NextStep;
 pub use rerun::{RerunSettings, RerunWorkflow, rerun};
 pub use resume::resume;
-pub use review::{ReviewRequest, review};
+pub use review::{ReviewRequest, change_of_the_branch, review};
 
 /// Exit codes, which scenarios can expect too.
 pub const FAILED: u8 = 1;

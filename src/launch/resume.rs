@@ -1,16 +1,18 @@
 //! Going on with a run. A finished one is only read, and an unfinished one gets a [`RunSpec`] from its journal.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::delivery::{self, Attempted};
 use super::host::Host;
 use super::{launch, replay, view};
 use crate::diagnostic::refusal::Refusal;
+use crate::platform::paths::shown;
 use crate::platform::process::Launcher;
 use crate::platform::unblocked;
 use crate::record::entry::{Entry, State};
 use crate::record::folder::RunFolder;
-use crate::record::header::RunOptions;
+use crate::record::header::{RunOptions, StoredOutput};
 use crate::record::paths::PathMemo;
 use crate::record::saves::restore_saves;
 use crate::record::{RunRecord, Update};
@@ -21,6 +23,7 @@ use crate::runtime::job::Job;
 use crate::runtime::recorder::Recorder;
 use crate::settings::lineage::Lineage;
 use crate::settings::locate::{Located, described};
+use crate::settings::plan::PlanFile;
 use crate::settings::{
     AnswerSource, Attempt, AttemptSettings, Reopened, RunSpec, Start, Workspace, check_timeout,
 };
@@ -90,16 +93,31 @@ fn attempt_at(
         Ok(allowed.ok())
     })?;
     let may_update = !is_delivered(record) && output.is_none();
+    let to_update = options.updates.clone().filter(|stored| may_update && stored.held.is_some());
+    let updates = to_update.and_then(|stored| plan_file(stored, repository, host));
     Ok(Attempt {
         workspace: Arc::new(workspace),
         budget: settings.max_calls.map_or(Budget::remembered_by(options), |max_calls| Budget { max_calls }),
         has_default_budget: false,
         timeout: settings.timeout.unwrap_or(options.timeout),
         json: settings.json.unwrap_or(options.json),
-        updates: options.updates.clone().filter(|earlier| may_update && earlier.held.is_some()),
+        updates,
         output,
         settings,
     })
+}
+
+fn plan_file(stored: StoredOutput, repository: &Repository, host: &mut Host) -> Option<PlanFile> {
+    let path = Path::new(&stored.path);
+    let file = repository.writable(&repository.standing(), path).ok();
+    let Some(file) = file.filter(|_| repository.may_be_a_runs_result(path)) else {
+        host.warn(format!(
+            "{} is not rewritten, since a run's record cannot name that file; pass --output",
+            shown(path)
+        ));
+        return None;
+    };
+    Some(PlanFile { file, stored })
 }
 
 async fn stop_leftovers(run: &Reopened, workspace: &Workspace, host: &mut Host) {

@@ -8,7 +8,7 @@ use crate::platform::paths::resolve;
 use crate::platform::unblocked;
 use crate::providers::jev;
 use crate::record::header::Header;
-use crate::repository::{Base, BranchDiff, Repository};
+use crate::repository::{Base, BaseFiles, BranchDiff, Repository};
 use crate::settings::from_base::FromBase;
 use crate::settings::selection::Selection;
 use crate::settings::task::Task;
@@ -63,11 +63,7 @@ impl ReviewRequest {
         }
 
         let repository = &workspace.repository;
-        let BranchDiff { bytes, commit, withheld } = repository.branch_diff(&files, &own_files)?;
-        if !withheld.is_empty() {
-            let names = some_of(withheld.iter().map(|path| path.display()));
-            host.warn(format!("the uncommitted text of {names} may hold secrets, so it is not reviewed"));
-        }
+        let BranchDiff { bytes, commit, .. } = take_the_diff(repository, &files, &own_files, host)?;
         let subject = subject(repository, &files.base);
         if bytes.is_empty() {
             host.remark(&format!("there is no change to review: {subject}"));
@@ -113,6 +109,40 @@ impl ReviewRequest {
     }
 }
 
+fn take_the_diff(
+    repository: &Repository,
+    base: &BaseFiles,
+    left_out: &[PathBuf],
+    host: &mut Host,
+) -> Result<BranchDiff, String> {
+    let diff = repository.branch_diff(base, left_out)?;
+    if !diff.withheld.is_empty() {
+        let names = some_of(diff.withheld.iter().map(|path| path.display()));
+        host.warn(format!("the uncommitted text of {names} may hold secrets, so it is left out"));
+    }
+    Ok(diff)
+}
+
+/// The diff that `review` would take, for a command with settings of its own. `left_out` are real paths.
+pub fn change_of_the_branch(
+    base: Option<&str>,
+    mut left_out: Vec<PathBuf>,
+    workspace: &Workspace,
+    host: &mut Host,
+) -> Result<String, Refusal> {
+    let Workspace { repository, environment, .. } = workspace;
+    let base = repository.base(base)?;
+    let export = repository.export_some(&base.commit, &|path| path.ends_with(".gitattributes"))?;
+    let subject = subject(repository, &base);
+    left_out.extend(host.streams.iter().filter_map(|path| resolve(&environment.typed(path)).ok()));
+    let BranchDiff { bytes, .. } = take_the_diff(repository, &BaseFiles { base, export }, &left_out, host)?;
+    if bytes.is_empty() {
+        return Err(format!("there is no change: {subject}; pass --base, or pipe a diff in").into());
+    }
+    host.remark(&format!("taking the change of {subject}"));
+    Ok(Task::read_from(Ok(&bytes[..]), "git")?.text)
+}
+
 /// The lines of another diff are not those of the commit that an earlier review was of.
 pub(super) fn forget_the_commit_of(earlier: &Header, selection: &mut Selection) {
     if earlier.options.base.is_some()
@@ -146,7 +176,7 @@ fn intent(subject: &str, repository: &Repository, base: &Base) -> Result<String,
 }
 
 /// Of the default agents, one is enough.
-fn leave_out_the_missing(roster: &mut Roster, workspace: &Workspace, host: &mut Host) {
+pub(super) fn leave_out_the_missing(roster: &mut Roster, workspace: &Workspace, host: &mut Host) {
     let is_there = |agent: &Member| {
         workspace
             .registry

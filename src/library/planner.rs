@@ -322,9 +322,9 @@ async fn find_plan(
     cast: Cast,
     folder: PathBuf,
 ) -> Result<(Planned, WorkflowChoices), Error> {
-    let located = find_run(place, folder, Latest::Planned).await?;
+    let located = find_run(place, folder, Latest::Real).await?;
     let choices = cast.choices(&located.workspace).map_err(refused)?;
-    let planned = unblocked(move || Planned::open(located)).await.map_err(refused)?;
+    let planned = unblocked(move || Planned::of_run(located)).await.map_err(refused)?;
     Ok((planned, choices))
 }
 

@@ -12,7 +12,8 @@ use crate::launch::{Attempted, Host, Planned, start};
 use crate::platform::{CancelHandle, Environment};
 use crate::record::folder::take_request_to_stop;
 use crate::record::{RunRecord, Update, location};
-use crate::settings::locate::{self, Latest};
+use crate::settings::locate;
+use crate::settings::plan::WhichPlan;
 use crate::settings::selection::select;
 use crate::settings::task::Task;
 use crate::settings::{
@@ -72,13 +73,8 @@ pub async fn run(
     match (revise, workflow) {
         (Some(_), Some(_)) => Err("give `workflow` or `revise`, and not both".into()),
         (Some(name), None) => {
-            let located = locate::run(
-                Some(&find(&workspace, &name)?),
-                Latest::Planned,
-                &workspace.choices,
-                environment,
-            )?;
-            Planned::open(located)?.revise(&task, choices, settings, host).await
+            let which = WhichPlan::OfRun(find(&workspace, &name)?);
+            Planned::open(which, workspace)?.revise(&task, choices, settings, host).await
         }
         (None, workflow) => {
             let repository = &workspace.repository;

@@ -62,7 +62,7 @@ pub struct RunOptions {
     /// Agents start at the repository's root, where the paths of the run's diff do.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub starts_at_root: bool,
-    /// An earlier run's output file, which gets this run's result too.
+    /// The file that a revision took its plan from, which gets the result too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub updates: Option<StoredOutput>,
 }
@@ -71,7 +71,7 @@ pub struct RunOptions {
 pub struct StoredOutput {
     pub path: String,
     pub json: bool,
-    /// A hash of what the earlier run left in it. The file is rewritten only while it holds that.
+    /// A hash of what it held when the run began. The file is rewritten only while it holds that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held: Option<String>,
 }

@@ -12,7 +12,7 @@ use super::standing::Access;
 use super::{PathError, Repository, Standing, Tree, git, keep};
 use crate::platform::Environment;
 use crate::platform::paths::{is_stream, resolve, shown};
-use crate::text::{LARGEST_TEXT, sha256};
+use crate::text::{LARGEST_TEXT, encode_like, sha256};
 
 const DOCUMENTS: [&str; 8] = ["md", "markdown", "txt", "rst", "adoc", "html", "json", "sarif"];
 const LONGEST_NAME: usize = 255;
@@ -61,6 +61,15 @@ impl Repository {
             file.check_holds_no_work()?;
         }
         Ok(file)
+    }
+
+    /// Whether a journal may have us read this file as a result, and write a revision back.
+    ///
+    /// It is a document that agents could see, or a file of this repository that a run has written on this machine.
+    pub fn may_be_a_runs_result(&self, path: &Path) -> bool {
+        let Ok(file) = self.writable(&self.standing(), path) else { return false };
+        let is_a_document = matches!(file.check_holds_no_work(), Ok(()) | Err(PathError::ReplacesChanges));
+        file.ledger().knows_the_path() || (is_a_document && self.readable(&self.standing(), path).is_ok())
     }
 }
 
@@ -114,6 +123,11 @@ impl Writable {
         draft.persist(&self.real)?;
         self.ledger().note_text(content);
         Ok(kept)
+    }
+
+    /// As [`Writable::replace`], in the encoding and with the line ends that the file has.
+    pub fn rewrite(&self, text: &str, run_folder: Option<&Path>) -> io::Result<Option<Kept>> {
+        self.replace(&encode_like(&self.content()?.unwrap_or_default(), text), run_folder)
     }
 
     /// Makes a new file that is only there to be looked at.

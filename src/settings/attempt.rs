@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
+use super::plan::PlanFile;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
-use crate::record::header::StoredOutput;
 use crate::record::location::Destination;
 use crate::repository::{Repository, Standing, Writable};
 use crate::runtime::live::PresetAnswer;
@@ -49,8 +49,8 @@ pub struct RunSettings {
     pub has_own_agents: bool,
     /// The commit at which the branch began, if the default branch is not to tell.
     pub base: Option<String>,
-    /// An earlier run's output file, which this run keeps up to date.
-    pub updates: Option<StoredOutput>,
+    /// The file that a revision took its plan from.
+    pub updates: Option<PlanFile>,
 }
 
 pub fn check_timeout(seconds: f64) -> Result<f64, String> {

@@ -107,6 +107,11 @@ pub fn switch(on: bool, off: bool) -> Option<bool> {
 }
 
 impl WorkflowChoices {
+    /// Whether `--set` names this param.
+    pub fn sets(&self, param: &str) -> bool {
+        self.set.iter().any(|typed| typed.split('=').next().is_some_and(|name| name.trim() == param))
+    }
+
     pub fn names_a_workflow(&self) -> bool {
         self.mode.is_some() || self.workflow.is_some() || self.named_elsewhere.is_some()
     }

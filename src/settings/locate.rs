@@ -25,28 +25,67 @@ pub struct Located {
 pub enum Latest {
     /// A scenario tried meanwhile must not hide the run that was paid for.
     Real,
-    /// Nor must a free experiment hand its settings to the next one.
+    /// Of this branch. A free experiment must not hand its settings to the next one.
     Paid,
+    /// Of this branch.
     Finished,
-    /// It has finished with a `plan`.
-    Planned,
 }
 
 impl Latest {
-    /// A run that cannot be read is taken, and so named, in place of an older one that was not meant.
-    fn passes_over(self, folder: &Path) -> bool {
-        RunRecord::read(folder).is_ok_and(|record| {
-            let is_free =
-                record.header.options.rerun.is_some() && !record.calls.iter().any(|call| call.is_paid());
-            record.header.options.scripted
-                || match self {
-                    Self::Real => false,
-                    Self::Paid => is_free,
-                    Self::Finished => record.conclusion.is_none(),
-                    Self::Planned => record.text_result("plan").is_none(),
-                }
-        })
+    fn takes(self, record: &RunRecord) -> bool {
+        let is_free =
+            record.header.options.rerun.is_some() && !record.calls.iter().any(|call| call.is_paid());
+        !record.header.options.scripted
+            && match self {
+                Self::Real => true,
+                Self::Paid => !is_free,
+                Self::Finished => record.conclusion.is_some(),
+            }
     }
+}
+
+/// A run that names no branch may be of any, and with none checked out any run may be meant.
+pub fn is_of_branch(header: &Header, branch: Option<&str>) -> bool {
+    header.options.branch.as_deref().zip(branch).is_none_or(|(its_own, ours)| its_own == ours)
+}
+
+/// Of these runs, the latest that is of this kind, and among those one that `is_preferred`.
+fn latest_of(
+    runs: &[PathBuf],
+    latest: Latest,
+    is_preferred: &dyn Fn(&RunRecord) -> bool,
+    repository: &Repository,
+) -> Result<Option<PathBuf>, String> {
+    let branch = repository.branch().filter(|_| latest != Latest::Real);
+    let mut second_best = None;
+    let mut last_resort = None;
+    let mut elsewhere = None;
+    for folder in runs.iter().rev() {
+        // A run that cannot be read is taken, and so named, in place of an older one that was not meant.
+        let Ok(record) = RunRecord::read(folder) else { return Ok(second_best.or(Some(folder)).cloned()) };
+        if !is_of_branch(&record.header, branch.as_deref()) {
+            elsewhere.get_or_insert_with(|| on_another_branch("run", &record.header, folder));
+        } else if !latest.takes(&record) {
+            last_resort.get_or_insert(folder);
+        } else if is_preferred(&record) {
+            return Ok(Some(folder.clone()));
+        } else {
+            second_best.get_or_insert(folder);
+        }
+    }
+    match (second_best.or(last_resort), elsewhere) {
+        (None, Some(refusal)) => Err(refusal),
+        (folder, _) => Ok(folder.cloned()),
+    }
+}
+
+/// Says that this branch has no such thing, and names the latest that another has.
+pub fn on_another_branch(what: &str, header: &Header, folder: &Path) -> String {
+    format!(
+        "this branch has no {what}; to take the latest of `{}`, name it: {}",
+        one_line(header.options.branch.as_deref().unwrap_or_default(), 80),
+        described(header, folder)
+    )
 }
 
 /// Where this repository's runs are kept.
@@ -83,10 +122,7 @@ pub fn run(
             .chain([&workspace.repository.directory])
             .map(|parent| parent.join(name))
             .find(holds_run),
-        None => {
-            let runs = location::list(&parents);
-            runs.iter().rfind(|folder| !latest.passes_over(folder)).or(runs.last()).cloned()
-        }
+        None => latest_of(&location::list(&parents), latest, &|_| true, &workspace.repository)?,
     };
     let sought = typed.map_or("run".into(), |name| format!("run `{}`", name.display()));
     let missing = || format!("there is no {sought} in {}; `jev-planner runs` lists them", shown(&parents[0]));
@@ -94,7 +130,7 @@ pub fn run(
 }
 
 /// The folder that a run worked in, if that is around its own and in the same git repository.
-fn home(folder: &Path, environment: &Arc<Environment>) -> Option<PathBuf> {
+pub fn home(folder: &Path, environment: &Arc<Environment>) -> Option<PathBuf> {
     let recorded = || {
         let identity = RunRecord::read(folder).ok()?.header.options.repository;
         let root = Repository::open(folder, environment).ok()?.tree.root;
@@ -105,6 +141,19 @@ fn home(folder: &Path, environment: &Arc<Environment>) -> Option<PathBuf> {
 }
 
 impl Located {
+    /// For a run that was not named: takes the latest that `is_preferred` instead, if there is one.
+    pub fn prefer(
+        &mut self,
+        latest: Latest,
+        is_preferred: &dyn Fn(&RunRecord) -> bool,
+    ) -> Result<(), Refusal> {
+        let runs = location::list(&parents(&self.workspace)?);
+        if let Some(folder) = latest_of(&runs, latest, is_preferred, &self.workspace.repository)? {
+            self.folder = resolve(&folder).unwrap_or(folder);
+        }
+        Ok(())
+    }
+
     /// Going on in another repository would send that one to the agents, and write into it.
     pub fn check_home(&self, header: &Header) -> Result<(), String> {
         let Workspace { repository, environment, .. } = &self.workspace;

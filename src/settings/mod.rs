@@ -16,6 +16,7 @@ pub mod lineage;
 pub mod locate;
 mod mistakes;
 mod params;
+pub mod plan;
 pub mod posted;
 pub mod recorded;
 pub mod rehearsal;
@@ -25,6 +26,7 @@ pub mod selection;
 pub mod sources;
 mod spec;
 pub mod task;
+pub mod unused_flags;
 pub mod workspace;
 
 pub use agents::{

@@ -175,7 +175,7 @@ impl RunRequest {
             },
             context: context.paths.iter().map(portable).collect(),
             base: settings.base.clone(),
-            updates: attempt.updates.clone(),
+            updates: attempt.updates.as_ref().map(|plan| plan.stored.clone()),
             starts_at_root,
             branch: repository.branch(),
             packages: match &self.answers {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::AttemptSettings;
 use super::context::TaskContext;
+use super::plan::PlanFile;
 use super::workspace::Workspace;
 use crate::record::RunRecord;
 use crate::record::folder::RunFolder;
-use crate::record::header::{RerunOptions, StoredOutput};
+use crate::record::header::RerunOptions;
 use crate::record::journal::Journal;
 use crate::record::location::Destination;
 use crate::repository::{Repository, Writable};
@@ -43,8 +44,8 @@ pub struct Attempt {
     pub json: bool,
     /// None if the result goes to the caller.
     pub output: Option<Writable>,
-    /// An earlier run's output file, which gets the result too.
-    pub updates: Option<StoredOutput>,
+    /// The file that a revision took its plan from, which gets the result too.
+    pub updates: Option<PlanFile>,
 }
 
 /// Where the answers come from.

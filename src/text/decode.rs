@@ -35,3 +35,19 @@ pub fn read_lossily(source: impl Read, limit: usize) -> io::Result<Lossy> {
 pub fn unix_lines(text: &str) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
 }
+
+/// A text with Unix line ends, as the editor that saved `model` would save it.
+pub fn encode_like(model: &[u8], text: &str) -> Vec<u8> {
+    let (decoded, encoding, _) = encoding_rs::UTF_8.decode(model);
+    let mark = if encoding_rs::Encoding::for_bom(model).is_some() { "\u{feff}" } else { "" };
+    let mostly_has_returns = decoded.matches("\r\n").count() * 2 > decoded.matches('\n').count();
+    let text = format!("{mark}{}", if mostly_has_returns { text.replace('\n', "\r\n") } else { text.into() });
+    // The library reads UTF-16, and does not write it.
+    if encoding == encoding_rs::UTF_16LE {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    } else if encoding == encoding_rs::UTF_16BE {
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+    } else {
+        text.into_bytes()
+    }
+}

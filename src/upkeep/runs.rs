@@ -30,6 +30,8 @@ pub struct ListedRun {
 #[serde(rename_all = "camelCase")]
 pub struct RunSummary {
     pub workflow: String,
+    /// None if no branch was checked out.
+    pub branch: Option<String>,
     pub scripted: bool,
     pub started: String,
     pub total_ms: u64,
@@ -71,6 +73,7 @@ pub(super) fn describe(path: &Path) -> ListedRun {
         agent_calls: record.paid_agent_calls,
         task: record.header.title(500),
         workflow: record.header.workflow,
+        branch: record.header.options.branch,
         started: record.header.started,
     };
     ListedRun { run, folder, state, summary: Some(summary), error: None }

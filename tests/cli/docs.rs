@@ -68,7 +68,7 @@ fn every_flag_and_config_key_is_documented() {
     let manual = pages().into_iter().map(|(_, text)| text).collect::<String>();
     for command in [
         "run", "resume", "rerun", "runs", "check", "test", "graph", "render", "eject", "eval", "show",
-        "prune", "review",
+        "prune", "review", "revise", "verify",
     ] {
         let help = s.ok(&format!("{command} --help")).stdout;
         let flags = help

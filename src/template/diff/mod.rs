@@ -129,6 +129,11 @@ pub fn paths(text: &str, may_be_fenced: bool) -> Vec<String> {
     paths
 }
 
+/// Whether a text has a diff that is not only quoted.
+pub fn is_in(text: &str) -> bool {
+    !paths(text, false).is_empty()
+}
+
 /// What stands around the diff, such as a commit's message.
 pub fn prose(text: &str) -> Result<String, Error> {
     Ok(sections::split(&without_colour(text)).map_err(fault)?.prose.trim().into())
