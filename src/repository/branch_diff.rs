@@ -4,6 +4,7 @@
 //! files are put into a tree with every filter off, and that is compared under the base's attributes. The index and
 //! the objects that this takes are temporary, and the repository is not written to.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
@@ -45,8 +46,10 @@ impl Repository {
         withheld.retain(|path| self.differs_from_its_commit(&self.root().join(path)));
         withheld.extend(scratch.unstage_secrets()?);
         withheld.dedup();
-        let unreadable: Vec<_> =
-            changed.extract_if(.., |path| is_unreadable(&self.root().join(path))).collect();
+        let filtered = scratch.filtered_among(&changed)?;
+        let cannot_be_shown =
+            |path: &mut PathBuf| filtered.contains(path) || is_unreadable(&self.root().join(path));
+        let unreadable: Vec<_> = changed.extract_if(.., cannot_be_shown).collect();
 
         scratch.update_index(&["--force-remove"], &scratch.unstaged("D")?)?;
         scratch.update_index(&["--add", "--replace", "--remove"], &changed)?;
@@ -75,6 +78,10 @@ impl Repository {
 fn is_unreadable(file: &Path) -> bool {
     let Ok(found) = file.symlink_metadata() else { return false };
     found.is_file() && (found.len() > LARGEST_TEXT as u64 || File::open(file).is_err())
+}
+
+fn as_input(paths: &[PathBuf]) -> Vec<u8> {
+    paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
 
 fn line(mut output: Vec<u8>) -> OsString {
@@ -154,6 +161,23 @@ impl<'r> Scratch<'r> {
         Ok(git::fields(&git::output(&mut command)?).map(PathBuf::from).collect())
     }
 
+    /// Without its filter, such a file would differ from what git has, and an encrypted one would be in plain text.
+    fn filtered_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>, GitError> {
+        if self.filter_settings.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let answers =
+            git::output_for(self.git()?.args(["check-attr", "-z", "--stdin", "filter"]), &as_input(paths))?;
+        let fields: Vec<_> = answers.split(|byte| *byte == 0).collect();
+        let is_configured = |filter: &[u8]| {
+            let start = [b"filter.", filter, b"."].concat();
+            self.filter_settings.iter().any(|key| key.as_bytes().starts_with(&start))
+        };
+        // Each answer is a path, the attribute's name and its value.
+        let filtered = fields.chunks_exact(3).filter(|answer| is_configured(answer[2]));
+        Ok(filtered.map(|answer| OsStr::from_bytes(answer[0]).into()).collect())
+    }
+
     /// Gives each `.env` file that is staged its committed text back, and names those.
     fn unstage_secrets(&self) -> Result<Vec<PathBuf>, GitError> {
         let staged = git::output(self.git()?.args([
@@ -178,9 +202,8 @@ impl<'r> Scratch<'r> {
     }
 
     fn update_index(&self, flags: &[&str], paths: &[PathBuf]) -> Result<(), GitError> {
-        let input: Vec<u8> =
-            paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
-        git::output_for(self.git()?.arg("update-index").args(flags).args(["-z", "--stdin"]), &input).map(drop)
+        git::output_for(self.git()?.arg("update-index").args(flags).args(["-z", "--stdin"]), &as_input(paths))
+            .map(drop)
     }
 
     fn diff(&self, base: &BaseFiles, tree: &OsStr) -> Result<Vec<u8>, GitError> {

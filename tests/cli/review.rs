@@ -106,7 +106,7 @@ fn a_remote_that_has_the_change_as_its_main_is_not_the_base() {
 #[test]
 fn nothing_that_the_repository_configures_is_run_or_hides_a_line() {
     let s = on_a_branch();
-    at_the_base(&s, || drop(s.write(".gitattributes", "*.py filter=a=b diff=ours\n")));
+    at_the_base(&s, || drop(s.write(".gitattributes", "*.py diff=ours\n*.md filter=a=b\n")));
     let trap = s.program("trap", "echo >\"$HOME/sprung\"; cat").display().to_string();
     for key in [
         "filter.a=b.clean",
@@ -121,8 +121,10 @@ fn nothing_that_the_repository_configures_is_run_or_hides_a_line() {
     s.git(&["config", "filter.a=b.required", "true"]);
     s.write("src/api.py", "UNCOMMITTED = 3\n");
     s.write("src/.gitattributes", "*.py -diff\n");
-    s.ok(REVIEW);
+    s.write("README.md", "DECRYPTED\n");
+    has(&s.run(REVIEW).exits(4).stdout, "`README.md`");
     has(&s.prompts(), "+UNCOMMITTED");
+    lacks(&s.prompts(), "DECRYPTED");
     assert!(!s.home.join("sprung").exists());
 }
 
