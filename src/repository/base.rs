@@ -1,5 +1,6 @@
 //! Where the current branch began.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -77,16 +78,14 @@ impl Repository {
             tips.extend(self.commit_id(name));
         }
         if tips.is_empty() {
-            let hint = suggest(name, references.iter().map(|reference| &reference.branch));
-            let why = format!("there is no branch or commit `{}`; {hint}", one_line(name, 80));
+            let branches: BTreeSet<_> = references.iter().map(|reference| &reference.branch).collect();
+            let hint = suggest(name, branches);
+            let why =
+                format!("this clone has no branch or commit `{}`; fetch it, or: {hint}", one_line(name, 80));
             return Err(self.too_shallow(remote).unwrap_or(why));
         }
-        let arguments: Vec<_> =
-            ["merge-base", "HEAD"].into_iter().chain(tips.iter().map(String::as_str)).collect();
-        match self.git(&arguments) {
-            Ok(commit) => {
-                Ok(Base { name: name.into(), commit: String::from_utf8_lossy(&commit).trim().into() })
-            }
+        match self.latest_shared(&tips) {
+            Ok(commit) => Ok(Base { name: name.into(), commit }),
             Err(error) => Err(self.too_shallow(remote).unwrap_or(match error {
                 GitError::Failed { stderr } if stderr.is_empty() => {
                     format!("this branch shares no commit with `{name}`")
@@ -94,6 +93,23 @@ impl Repository {
                 error => format!("cannot find where this branch left `{name}`: {error}"),
             })),
         }
+    }
+
+    fn latest_shared(&self, tips: &[String]) -> Result<String, GitError> {
+        let shared_with = |ours: &str| {
+            let arguments: Vec<_> =
+                ["merge-base", ours].into_iter().chain(tips.iter().map(String::as_str)).collect();
+            self.git(&arguments).map(|commit| String::from_utf8_lossy(&commit).trim().to_owned())
+        };
+        let before_any_merge = shared_with("HEAD")?;
+        // In the middle of a merge, the files have the other side's work already.
+        let is_merging = self
+            .git(&["rev-parse", "--git-path", "MERGE_HEAD"])
+            .is_ok_and(|path| self.root().join(String::from_utf8_lossy(&path).trim()).is_file());
+        let is_later =
+            |commit: &String| self.git(&["merge-base", "--is-ancestor", &before_any_merge, commit]).is_ok();
+        let with_the_merge = is_merging.then(|| shared_with("MERGE_HEAD").ok()).flatten().filter(is_later);
+        Ok(with_the_merge.unwrap_or(before_any_merge))
     }
 
     /// What a commit's id or `REMOTE/BRANCH` stands for. Anyone who can push could give a branch such a name.

@@ -39,6 +39,9 @@ impl fmt::Display for GitError {
                 "this is a partial clone, which lacks {}; `git fetch --refetch --no-filter` gets the rest",
                 path.display()
             ),
+            Self::Failed { stderr } if stderr.contains("promisor") => f.write_str(
+                "this is a partial clone, which lacks a file; `git fetch --refetch --no-filter` gets the rest",
+            ),
             Self::Failed { stderr } => write!(f, "git failed: {}", crate::text::one_line(stderr, 400)),
         }
     }

@@ -304,3 +304,24 @@ fn a_rerun_on_another_diff_is_not_anchored_to_the_earlier_commit() {
     let rerun = s.piped("rerun -f - --allow-stale", s.git(&["diff", "main"]).as_bytes()).exits(0);
     assert!(rerun.json()["commit_id"].is_null());
 }
+
+#[test]
+fn in_the_middle_of_a_merge_the_default_branchs_work_is_not_reviewed() {
+    let s = on_a_branch();
+    s.git(&["checkout", "-q", "main"]);
+    s.write("later.py", "LATER\n");
+    s.commit(".");
+    s.git(&["checkout", "-q", "theirs"]);
+    s.git(&["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "merge", "--no-commit", "main"]);
+    s.ok(REVIEW);
+    has(&s.prompts(), "+COMMITTED");
+    lacks(&s.prompts(), "LATER");
+}
+
+#[test]
+fn a_partial_clone_that_lacks_the_bases_files_is_told_how_to_get_them() {
+    let s = on_a_branch();
+    s.git(&["config", "uploadpack.allowFilter", "true"]);
+    s.git(&["clone", "-q", "--filter=blob:none", &format!("file://{}", s.repo.display()), "../partial"]);
+    s.run_in("../partial", &format!("{REVIEW} main")).exits(2).says("git fetch --refetch --no-filter");
+}
