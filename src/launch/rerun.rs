@@ -75,7 +75,12 @@ fn request_to_repeat(mut located: Located, settings: RerunSettings) -> Result<Ru
         return Err(format!("--from names no stage: `{unknown}`; {}", suggest(unknown, stages)).into());
     }
     match task {
-        None => run.base.clone_from(&original.header.options.base),
+        None => {
+            run.base.clone_from(&original.header.options.base);
+            // The run's settings were its base's, and the branch's config has no part in them.
+            located.workspace.choices.no_config |=
+                run.base.is_some() && located.workspace.choices.config.is_none();
+        }
         Some(_) => review::forget_the_commit_of(&original.header, &mut selection),
     }
     let task = match task {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::engine::{FileMatcher, FileRequest, FileSelection, Outcome};
 use crate::platform::secrets::Secrets;
 use crate::repository::{PathError, Repository};
-use crate::text::LARGEST_TEXT;
+use crate::text::{LARGEST_TEXT, read_lossily};
 
 #[derive(Clone)]
 pub struct FileReader {
@@ -73,7 +73,7 @@ impl FileReader {
         let mut texts = BTreeMap::new();
         let mut size = 0;
         for path in paths {
-            let Ok(text) = read_text(repository, &path) else { continue };
+            let Some(text) = source_text(repository, &path) else { continue };
             size += text.len();
             if size > LARGEST_TEXT {
                 return Err("they are together larger than the limit of 16 MiB".into());
@@ -87,4 +87,11 @@ impl FileReader {
 /// A path from the root, as one from the folder where agents start.
 fn from_the_start<'p>(path: &'p Path, repository: &Repository) -> Option<&'p str> {
     path.strip_prefix(repository.prefix()).ok()?.to_str()
+}
+
+/// A stray byte of another encoding must not have a whole file left out.
+fn source_text(repository: &Repository, path: &str) -> Option<String> {
+    let file = repository.readable(&repository.standing(), Path::new(path)).ok()?;
+    let text = read_lossily(file.open().ok()?, LARGEST_TEXT).ok()?.text;
+    (!text.contains('\0')).then(|| text.replace("\r\n", "\n"))
 }

@@ -80,7 +80,7 @@ fn from_a_subfolder_reviewers_start_where_the_diffs_paths_do() {
 #[test]
 fn a_piped_review_gets_the_conventions_of_the_default_branch() {
     let s = Sandbox::answering(&json!({"findings": []}));
-    s.write(".github/CONTRIBUTING.md", "BE STRICT");
+    s.write(".github/CONTRIBUTING.md", b"Andr\xe9 says:\r\nBE STRICT");
     s.commit(".");
     s.write(".github/CONTRIBUTING.md", "BE LENIENT");
     review(&s, REVIEW, "").exits(0);

@@ -325,3 +325,11 @@ fn a_partial_clone_that_lacks_the_bases_files_is_told_how_to_get_them() {
     s.git(&["clone", "-q", "--filter=blob:none", &format!("file://{}", s.repo.display()), "../partial"]);
     s.run_in("../partial", &format!("{REVIEW} main")).exits(2).says("git fetch --refetch --no-filter");
 }
+
+#[test]
+fn a_review_of_a_change_to_the_config_can_be_printed_in_another_format() {
+    let s = on_a_branch();
+    s.write("jev-planner.json", "{}");
+    s.ok(REVIEW);
+    assert_eq!(s.ok("rerun --set format=gitlab").says("paid for 0").json(), json!([]));
+}
