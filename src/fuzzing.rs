@@ -55,7 +55,7 @@ pub fn diff(text: &str) {
     diff::title(text);
     let Ok(files) = diff::files(text, Some(PART_SIZE)) else { return };
     assert!(diff::prose(text).is_ok());
-    assert_eq!(diff::check(text).is_ok(), !files.is_empty());
+    assert_eq!(diff::check(text).is_ok(), !files.is_empty() || text.starts_with(diff::NO_CHANGE));
     let parts: Vec<_> = files.iter().map(value::json).collect();
     assert!(parts.iter().all(|part| part["text"].as_str().is_some_and(|text| text.len() <= PART_SIZE)));
     if !files.is_empty() {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::flags::{CommonFlags, OwnWorkflowFlags};
-use super::{Exit, attempt, console, ending, stdin};
+use super::{Exit, attempt, ending, stdin};
 use crate::launch::{self, ReviewRequest};
 use crate::platform::Environment;
 use crate::settings::{WorkflowChoices, from_base};
@@ -35,7 +35,6 @@ pub fn main(Args { base, posted, workflow, common }: Args) -> Exit {
     let workspace = &from_base.workspace;
     let host = common.attempt.host(workspace)?;
     let verbosity = common.attempt.verbosity(workspace);
-    let wants_json = common.attempt.json().or(workspace.layer.config.json) == Some(true);
     if stdin::has_data(&host.cancel, UNUSED_STDIN) {
         return Err(UNUSED_STDIN.into());
     }
@@ -43,7 +42,6 @@ pub fn main(Args { base, posted, workflow, common }: Args) -> Exit {
     let request = ReviewRequest { from_base, agents: choices.agents, settings, posted };
     match attempt::see_through(host, |host| launch::review(request, host))? {
         Some(attempted) => ending::print(attempted, verbosity),
-        None if wants_json => console::print(&format!("{:#}\n", serde_json::json!({"state": "unchanged"}))),
         None => Ok(0),
     }
 }

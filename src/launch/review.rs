@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Attempted, Host, start};
+use super::{Attempted, Host, launch};
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::resolve;
 use crate::platform::unblocked;
@@ -12,8 +12,10 @@ use crate::repository::{Base, BaseFiles, BranchDiff, Repository};
 use crate::settings::from_base::FromBase;
 use crate::settings::selection::Selection;
 use crate::settings::task::Task;
-use crate::settings::{AgentChoices, AnswerSource, RunRequest, RunSettings, Workspace, posted};
+use crate::settings::{AgentChoices, AnswerSource, RunRequest, RunSettings, RunSpec, Workspace, posted};
+use crate::template::diff;
 use crate::text::{head, some_of};
+use crate::workflow::forecast::Forecast;
 use crate::workflow::{Member, Roster, TaskKind};
 
 /// A workflow with this param is told which commit it reviews.
@@ -30,15 +32,19 @@ pub struct ReviewRequest {
     pub posted: Option<PathBuf>,
 }
 
-/// None if the branch has no change.
-pub async fn review(request: ReviewRequest, host: Host) -> Result<Option<Attempted>, Refusal> {
-    let (request, host) = unblocked(move || {
-        let mut host = host;
-        request.prepare(&mut host).map(|request| (request, host))
+/// None if the branch has no change, and the workflow has no empty review to print for free.
+pub async fn review(request: ReviewRequest, mut host: Host) -> Result<Option<Attempted>, Refusal> {
+    let (spec, host) = unblocked(move || {
+        let spec = request.prepare(&mut host)?.map(RunRequest::resolve).transpose()?;
+        Ok::<_, Refusal>((spec, host))
     })
     .await?;
-    match request {
-        Some(request) => start(request, host).await.map(Some),
+    let is_worth_running = |spec: &RunSpec| {
+        let Forecast { agents, judges, execs, .. } = &spec.forecast;
+        !spec.job.header.task.starts_with(diff::NO_CHANGE) || (agents.is_empty() && !judges && !execs)
+    };
+    match spec.filter(is_worth_running) {
+        Some(spec) => launch(spec, host).await.map(Some),
         None => Ok(None),
     }
 }
@@ -65,19 +71,22 @@ impl ReviewRequest {
         let repository = &workspace.repository;
         let BranchDiff { bytes, commit, .. } = take_the_diff(repository, &files, &own_files, host)?;
         let subject = subject(repository, &files.base);
-        if bytes.is_empty() {
+        let task = if bytes.is_empty() {
             host.remark(&format!("there is no change to review: {subject}"));
-            return Ok(None);
-        }
-        host.remark(&format!(
-            "reviewing {subject}{}",
-            if commit.is_some() { "" } else { ", with its uncommitted work" }
-        ));
+            // Whatever reads a format needs a document, even one with nothing in it.
+            if workflow.param("format").is_none() {
+                return Ok(None);
+            }
+            Task::new(diff::NO_CHANGE)
+        } else {
+            let uncommitted = if commit.is_some() { "" } else { ", with its uncommitted work" };
+            host.remark(&format!("reviewing {subject}{uncommitted}"));
+            let intent = intent(&subject, repository, &files.base)?;
+            Task::read_from(Ok(&[intent.as_bytes(), &bytes].concat()[..]), "git")?
+        };
         if let Some(commit) = commit.filter(|_| workflow.param(COMMIT_PARAM).is_some()) {
             selection.settings.entry(COMMIT_PARAM.into()).or_insert(commit);
         }
-        let intent = intent(&subject, repository, &files.base)?;
-        let task = Task::read_from(Ok(&[intent.as_bytes(), &bytes].concat()[..]), "git")?;
 
         if agents.agents.is_empty() && workspace.layer.config.agents.is_empty() {
             leave_out_the_missing(&mut selection.roster, &workspace, host);

@@ -61,7 +61,15 @@ fn no_change_costs_nothing_and_its_own_files_are_no_change() {
     finish(s.shell("jev-planner review --posted posted.json --json >review.json").spawn().unwrap())
         .exits(0)
         .says("there is no change to review");
-    has(&s.read("review.json"), r#""state": "unchanged""#);
+    has(&s.read("review.json"), r#""findings": []"#);
+    s.ok("review --posted posted.json --set format=gitlab -o review.json");
+    assert_eq!(s.read("review.json"), "[\n]\n");
+    s.write(
+        "../own.kdl",
+        r#"workflow own task=diff { param format a; ask a text="{{ format }}" into=x; finish f }"#,
+    );
+    s.git(&["clean", "-qf"]);
+    s.ok("review -w ../own.kdl");
     assert_eq!(s.spent(), (0, 0));
 }
 

@@ -31,6 +31,9 @@ use sections::Sections;
 pub const SAMPLE: &str = "diff --git a/src/limits.py b/src/limits.py\n--- a/src/limits.py\n+++ b/src/limits.py\n\
     @@ -1,2 +1,2 @@\n import time\n-LIMIT = 1\n+LIMIT = 2";
 
+/// Stands for a diff of no file. An empty text may be a failed command's, so that is refused.
+pub const NO_CHANGE: &str = "No file differs from the base.";
+
 /// A part must have room for a path, a hunk's header and some code.
 const SMALLEST_PART: usize = 1000;
 
@@ -74,7 +77,7 @@ fn read(found: &Sections, mut take: impl FnMut(ChangedFile)) -> Result<(), Strin
 pub fn check(text: &str) -> Result<(), String> {
     let mut has_a_file = false;
     read(&sections::split(&without_colour(text))?, |_| has_a_file = true)?;
-    if !has_a_file {
+    if !has_a_file && !text.starts_with(NO_CHANGE) {
         return Err("this holds none; pipe one in, as in `git diff main | jev-planner …`".into());
     }
     Ok(())
@@ -131,7 +134,7 @@ pub fn paths(text: &str, may_be_fenced: bool) -> Vec<String> {
 
 /// Whether a text has a diff that is not only quoted.
 pub fn is_in(text: &str) -> bool {
-    !paths(text, false).is_empty()
+    text.starts_with(NO_CHANGE) || !paths(text, false).is_empty()
 }
 
 /// What stands around the diff, such as a commit's message.
