@@ -94,7 +94,7 @@ impl Progress {
     }
 
     fn of_note(note: Note) -> Option<Self> {
-        let reading = |Comparison { name, value, relation, bar }| Reading {
+        let reading = |Comparison { name, value, relation, bar, .. }| Reading {
             name,
             value,
             relation: relation.symbol(),

@@ -6,8 +6,8 @@ use super::frame::Scope;
 use super::{Comparison, Failure, Gate, Note, Relation};
 use crate::template::ast::{Expr, Kind, Op};
 use crate::template::{Term, Value, value};
-use crate::text::one_line;
-use crate::workflow::{Each, EdgeKind, Route};
+use crate::text::{one_line, plural};
+use crate::workflow::{Each, EdgeKind, Route, Stage};
 
 pub struct Way<'w> {
     pub route: Route<'w>,
@@ -19,25 +19,36 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
     let ways: Vec<_> = ways.iter().filter(|way| way.route.edge.kind == EdgeKind::Then).collect();
     let mut comparisons = Vec::new();
     let mut capped = IndexMap::new();
+    let mut declined = IndexMap::new();
     for (place, Way { route, used_up }) in ways.iter().enumerate() {
         let when = route.edge.when.as_deref();
-        let to = &scope.frame.workflow.graph[route.to].name.text;
-        if let Some(cap) = used_up {
-            if cap_decides(when, *cap, &ways[place + 1..], scope) {
-                if let Some(when) = &when {
-                    read(when, scope, &mut comparisons);
-                }
-                capped.insert(to.clone(), *cap);
-            }
-            continue;
-        }
-        let holds = scope.allows(when)?;
+        let target = &scope.frame.workflow.graph[route.to];
+        let to = &target.name.text;
+        let holds = match used_up {
+            None => scope.allows(when)?,
+            Some(cap) if says_nothing(when, *cap, &ways[place + 1..]) => continue,
+            // The edge cannot be taken, so a fault in its condition does not count.
+            Some(_) => scope.allows(when).unwrap_or(false),
+        };
+        let mut own = Vec::new();
         if let Some(when) = &when {
-            read(when, scope, &mut comparisons);
+            read(when, scope, &mut own);
         }
-        if holds {
+        if !holds && target.max_visits.is_some() && !own.is_empty() {
+            declined.insert(
+                to.clone(),
+                own.iter().map(Comparison::with_its_param).collect::<Vec<_>>().join(", and "),
+            );
+        }
+        for comparison in own {
+            add(comparison, &mut comparisons);
+        }
+        if let Some(cap) = used_up.filter(|_| holds) {
+            capped.insert(to.clone(), cap);
+            declined.insert(to.clone(), why_capped(target, cap, scope));
+        } else if holds {
             let because = route.edge.because.as_ref().map(|because| scope.text(because)).transpose()?;
-            if !comparisons.is_empty() || !capped.is_empty() || because.is_some() {
+            if !comparisons.is_empty() || !declined.is_empty() || because.is_some() {
                 let visit = &scope.visit.id;
                 let to = Some(to.clone());
                 scope.machine.tell(Note::Gate(Gate {
@@ -47,6 +58,7 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
                     to,
                     because,
                     capped,
+                    declined,
                 }));
             }
             return Ok(*route);
@@ -55,12 +67,35 @@ pub fn choose<'w>(ways: &[Way<'w>], scope: &Scope) -> Result<Route<'w>, Failure>
     unreachable!("the compiler has proved that a stage's last edge can always be taken")
 }
 
-/// It does not if the same condition leads elsewhere next, or if the stage is simply switched off.
-fn cap_decides(when: Option<&Term>, cap: u64, later: &[&Way], scope: &Scope) -> bool {
-    let Some(when) = when else { return cap > 0 };
-    let is_repeated =
-        later.iter().flat_map(|way| &way.route.edge.when).any(|other| other.written() == when.written());
-    !is_repeated && scope.holds(when).unwrap_or(false)
+fn why_capped(stage: &Stage, cap: u64, scope: &Scope) -> String {
+    let names = stage.max_visits.iter().flat_map(|term| &term.names);
+    let params = names.filter(|name| scope.frame.workflow.param(name).is_some());
+    let settings =
+        params.filter_map(|name| Some(format!("`{name}` is {}", value::number(&scope.find(name)?)?)));
+    let limit = if cap == 0 {
+        "it is allowed no visit".into()
+    } else {
+        format!("it has had its {}", plural(cap, "visit"))
+    };
+    std::iter::once(limit).chain(settings).collect::<Vec<_>>().join(", since ")
+}
+
+fn add(comparison: Comparison, comparisons: &mut Vec<Comparison>) {
+    if comparisons.contains(&comparison) {
+        return;
+    }
+    // Once we know what it is, what it is not says nothing.
+    if comparison.relation == Relation::Equal {
+        comparisons.retain(|other| other.relation != Relation::Unequal || other.name != comparison.name);
+    }
+    comparisons.push(comparison);
+}
+
+/// An edge into a stage with no visits left explains nothing if the same condition leads elsewhere next, or if
+/// the stage is simply switched off.
+fn says_nothing(when: Option<&Term>, cap: u64, later: &[&Way]) -> bool {
+    let Some(when) = when else { return cap == 0 };
+    later.iter().flat_map(|way| &way.route.edge.when).any(|other| other.written() == when.written())
 }
 
 /// Adds the comparisons that decided `gate`, except those among settings, which were known all along.
@@ -116,27 +151,25 @@ impl GateReader<'_> {
                     value: value::json(&self.eval(left)?),
                     relation,
                     bar: value::json(&self.eval(right)?),
+                    param: match &right.kind {
+                        Kind::Name(name) => self.scope.frame.workflow.param(name).map(|_| name.clone()),
+                        _ => None,
+                    },
                 }
             }
             _ => {
                 let value = value::json(&self.eval(expr)?);
                 let fact = value.as_bool().and_then(|holds| self.fact(expr, holds));
                 let (name, value) = fact.map_or((self.name(expr), value), |fact| (fact, true.into()));
-                Comparison { name, value: value.clone(), relation: Relation::Equal, bar: value }
+                Comparison { name, value: value.clone(), relation: Relation::Equal, bar: value, param: None }
             }
         };
         let is_param = |name: &str| self.scope.frame.workflow.param(name).is_some();
         let is_setting = |name: &String| {
             is_param(name) && self.scope.find(name).is_some_and(|value| value.as_object().is_none())
         };
-        if !expr.names().iter().all(is_setting) && !self.comparisons.contains(&comparison) {
-            // Once we know what it is, what it is not says nothing.
-            self.comparisons.retain(|other| {
-                !(comparison.relation == Relation::Equal
-                    && other.relation == Relation::Unequal
-                    && other.name == comparison.name)
-            });
-            self.comparisons.push(comparison);
+        if !expr.names().iter().all(is_setting) {
+            add(comparison, self.comparisons);
         }
         Some(())
     }

@@ -107,6 +107,9 @@ pub struct Gate {
     /// The stages that it would have gone to, each with the cap that stood in the way.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub capped: IndexMap<String, u64>,
+    /// The stages with a cap that it did not go to, each with the reason, in words that name the params.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub declined: IndexMap<String, String>,
 }
 
 /// One comparison of a gate, as it came out.
@@ -116,6 +119,9 @@ pub struct Comparison {
     pub value: Json,
     pub relation: Relation,
     pub bar: Json,
+    /// The param that `bar` is the value of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub param: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -221,6 +227,16 @@ impl Gate {
             reason += &if reason.is_empty() { limit } else { format!(", but {limit}") };
         }
         reason
+    }
+}
+
+impl Comparison {
+    /// As it is displayed, with the name of the param that would change it.
+    pub fn with_its_param(&self) -> String {
+        match &self.param {
+            Some(param) => format!("{self}, which is `{param}`"),
+            None => self.to_string(),
+        }
     }
 }
 

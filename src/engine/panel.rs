@@ -120,6 +120,7 @@ impl Machine {
                         to,
                         because: None,
                         capped: IndexMap::new(),
+                        declined: IndexMap::new(),
                     }));
                     if passed {
                         for agent in &calls.stop() {

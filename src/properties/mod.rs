@@ -244,9 +244,11 @@ fn the_rounds_of_a_run_are_within_the_forecast() {
                 let of_kind = |kind| {
                     run.pending.values().filter(|call| call.kind() == kind).cloned().collect::<Vec<_>>()
                 };
-                let verdict = of_kind(CallKind::Judge).into_iter().next();
-                now += u64::from(verdict.is_none());
-                for call in verdict.map_or_else(|| of_kind(CallKind::Ask), |call| vec![call]) {
+                let instant = [CallKind::Read, CallKind::Judge].into_iter().flat_map(of_kind).next();
+                now += u64::from(instant.is_none());
+                let calls = instant.map_or_else(|| of_kind(CallKind::Ask), |call| vec![call]);
+                assert!(!calls.is_empty(), "{name} waits for a call of another kind");
+                for call in calls {
                     run.feed(call.id.as_str(), now, outcome(&call, 0, rng));
                 }
             }

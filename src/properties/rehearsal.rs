@@ -13,8 +13,9 @@ use crate::engine::FailureKind;
 use crate::runtime::rehearsal::rehearse;
 use crate::workflow::builtin;
 
-const SETTINGS: [&[(&str, &str)]; 6] = [
+const SETTINGS: [&[(&str, &str)]; 7] = [
     &[],
+    &[("posted", r#"[{"file": "", "text": "Said before."}]"#)],
     &[("review_rounds", "0")],
     &[("finalizer", "none")],
     &[("review_mode", "debate")],

@@ -18,6 +18,8 @@ pub struct CallRecord {
     pub follows: usize,
     /// It failed the run, and a resume makes the call again.
     pub is_fatal: bool,
+    /// How often the run had been resumed when it started.
+    pub resumes_before: usize,
     /// It asks Jev or an agent for a verdict.
     pub is_verdict: bool,
 }

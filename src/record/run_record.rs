@@ -42,6 +42,10 @@ pub struct RunRecord {
     pub stale_files: BTreeSet<String>,
     /// How many inputs the engine has had.
     pub inputs: usize,
+    /// How often it has been resumed.
+    pub resumes: usize,
+    /// An attempt has named its own files, as each does when it begins.
+    has_begun: bool,
     /// By call id, its last place in `calls`.
     latest: HashMap<String, usize>,
     /// The places of the calls that have not ended.
@@ -76,6 +80,8 @@ impl RunRecord {
             stale_calls: IndexSet::new(),
             stale_files: BTreeSet::new(),
             inputs: 0,
+            resumes: 0,
+            has_begun: false,
             latest: HashMap::new(),
             open: BTreeSet::new(),
             judging_visits: BTreeSet::new(),
@@ -93,6 +99,11 @@ impl RunRecord {
     /// That of the view in which the run last worked.
     pub fn last_fingerprint(&self) -> Option<crate::repository::Fingerprint> {
         self.fingerprints.get(self.views.last()?)
+    }
+
+    /// Whether an earlier attempt paid for this answer, and the last one went on from it.
+    pub fn has_kept(&self, call: &CallRecord) -> bool {
+        call.has_answer() && call.is_paid() && call.resumes_before < self.resumes
     }
 
     pub fn latest(&self, call: &str) -> Option<&CallRecord> {
@@ -116,7 +127,10 @@ impl RunRecord {
             Entry::Outline { params, graphs } => {
                 (self.params, self.graphs) = (params, graphs.into_iter().filter(Graph::is_sound).collect());
             }
-            Entry::Own { paths } => self.own_paths.extend(paths),
+            Entry::Own { paths } => {
+                self.resumes += usize::from(std::mem::replace(&mut self.has_begun, true));
+                self.own_paths.extend(paths);
+            }
             Entry::Files { id, base, lines } => self.fingerprints.insert(id, base.as_deref(), lines),
             Entry::View { files } => {
                 self.views.push(files);
@@ -165,6 +179,7 @@ impl RunRecord {
         let call = CallRecord {
             follows: self.inputs,
             is_verdict,
+            resumes_before: self.resumes,
             started,
             who,
             ended: None,
@@ -180,7 +195,9 @@ impl RunRecord {
         }
         // A killed attempt leaves its calls open, and nobody knows when they stopped.
         let earlier = self.latest.insert(call.id().into(), self.calls.len());
-        earlier.inspect(|place| _ = self.open.remove(place));
+        if let Some(place) = earlier {
+            self.open.remove(&place);
+        }
         self.open.insert(self.calls.len());
         self.calls.push(call);
     }
@@ -219,7 +236,10 @@ impl RunRecord {
         let place = |call: &String| self.latest.get(call).copied();
         match &note {
             Note::Cancelled { call } => {
-                return place(call).into_iter().for_each(|place| self.close(place, None, tell));
+                if let Some(place) = place(call) {
+                    self.close(place, None, tell);
+                }
+                return;
             }
             Note::Failed { call, .. } => {
                 if let Some(place) = call.as_ref().and_then(place) {

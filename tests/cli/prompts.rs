@@ -73,7 +73,7 @@ fn packages_and_other_agents_texts_are_mentioned_only_where_there_are_some() {
     lacks(&draft, "other agents");
     let merge = s.logged("codex.2", "prompt");
     has(&merge, "What other agents wrote is fenced");
-    has(&merge, "Start from the plan of `");
+    has(&merge, "no plan clearly stronger");
     lacks(&merge, "%");
 
     s.write(".gitignore", "node_modules/\n.venv/\n");

@@ -37,6 +37,7 @@ fn it_tells_the_whole_run_and_is_rebuilt_from_the_journal_alone() {
         "the API (src/api.py)",
         "Objections with their replies",
         "Disputes with their verdict",
+        "The judge sided with\">author",
         "Find what is wrong with each of the other plans",
         "$4.0000 in 4 of 10 calls",
     ] {
@@ -230,4 +231,80 @@ fn drafts_are_compared_with_the_final_plan_and_unrelated_answers_with_nothing() 
     s.answer("claude.2", "Nothing covers an empty list.");
     s.flow("ask a agent=claude text=x; ask b agent=claude text=y; finish done", "").exits(0);
     lacks(&s.read(s.runs()[1].join("report.html")), "What changed");
+}
+
+/// The header's words, without their markup.
+fn first_screen(html: &str) -> String {
+    let header = &html[html.find("<header>").unwrap()..html.find("</header>").unwrap()];
+    header.split('<').filter_map(|piece| Some(piece.split_once('>')?.1)).collect()
+}
+
+#[test]
+fn a_resumed_run_says_what_it_kept_and_a_rerun_names_its_origin() {
+    let s = Sandbox::new();
+    s.step("codex.2", "fail 'usage limit'");
+    s.run("--finalizer codex TASK").exits(1);
+    s.ok("resume");
+    let html = first_report(&s);
+    let header = first_screen(&html);
+    has(&header, "Resumed once: it kept 3 answers from before");
+    has(&header, "3 agent calls");
+    has(&header, "Agent calls3");
+    has(&header, "It also paid for 1 agent call that gave no answer.");
+    assert_eq!(timeline(&html).iter().filter(|row| row.ends_with("kept")).count(), 3);
+
+    s.ok("rerun");
+    let origin = s.runs()[0].file_name().unwrap().display().to_string();
+    let header = first_screen(&s.read(s.runs()[1].join("report.html")));
+    has(&header, &format!("A rerun of {origin}: it reused 4 answers, and paid for 0."));
+    lacks(&header, "Resumed");
+    lacks(&header, "also paid");
+}
+
+#[test]
+fn a_rewritten_revision_shows_its_whole_wish_and_what_changed() {
+    let s = Sandbox::new();
+    s.write("PLAN.md", "# Plan\n\n- Use Redis\n");
+    s.answer("claude.1", "# Plan\n\n- Use memory\n```json\n{\"edits\": [], \"rewritten\": true}\n```");
+    let wish = format!("{}and that is THE END", "Keep it simple, ".repeat(20));
+    s.ok(&format!("revise PLAN.md -a claude '{wish}'"));
+    let html = first_report(&s);
+    has(&first_screen(&html), &wish);
+    has(&html, "<details open><summary><b>plan</b>, as it was given → the result");
+    has(&html, "<del>Redis</del><ins>memory</ins>");
+}
+
+#[test]
+fn the_first_screen_says_by_the_params_name_why_reviewing_ended() {
+    let s = Sandbox::new();
+    for (scenario, why) in [
+        ("workflow: balanced", "The stage review did not run: needs_another_pass 0"),
+        ("workflow: ultra", "0.65, which is review_bar."),
+        (
+            "workflow: ultra\nset: {review_rounds: 1}\nverdicts: {assess: {needs_another_pass: 0.9}}",
+            "did not run again: it has had its 1 visit, since review_rounds is 1.",
+        ),
+        (
+            "workflow: lean\nverdicts: {assess: {needs_another_pass: 0.9}}",
+            "its 2 visits, since review_rounds is 2.",
+        ),
+    ] {
+        has(&first_screen(&scripted(&s, scenario)), why);
+    }
+}
+
+#[test]
+fn a_merge_is_compared_with_the_plans_that_it_merged_and_a_severe_finding_stands_out() {
+    let s = Sandbox::new();
+    has(&scripted(&s, "workflow: ultra"), "<b>codex.md</b>, round2 → the final plan");
+
+    let finding =
+        |severity| json!({"title": severity, "place": "src/api.py:1", "severity": severity, "evidence": "E"});
+    let s = Sandbox::answering(&json!({"findings": [finding("severe"), finding("minor")]}));
+    s.write("src/api.py", "SOURCE = 2\n");
+    s.run("review -a claude").exits(3);
+    let html = first_report(&s);
+    has(&html, "<tr class=\"severe\"><td data-label=\"Title\">severe");
+    has(&html, "<tr><td data-label=\"Title\">minor");
+    lacks(&html, "Fingerprint");
 }

@@ -29,6 +29,46 @@ fn title(score: Score) -> &'static str {
     }
 }
 
+fn meaning(score: Score) -> &'static str {
+    match score {
+        Score::FileRecall => "of the files that the real change touched, the share that the output names",
+        Score::FilePrecision => "of the files that the output names, the share that the real change touched",
+        Score::InventedPaths => "paths that it names and that exist neither before nor after the real change",
+        Score::Coverage => "how much of the real change the output calls for, in the judge's view",
+        Score::Expected => "the share of cases that ended as their `expect` says",
+        Score::Words => "the output's length",
+        Score::AgentCalls => "the calls that the variant would make by itself",
+        Score::Tokens => "what those calls read and wrote",
+        Score::Usd => "what they cost, where the provider says",
+        Score::Seconds => "the time from the start to the result",
+    }
+}
+
+/// A sentence on how each variant stands against the first.
+fn conclusion(evaluation: &Evaluation) -> String {
+    let Some(baseline) = evaluation.variants.keys().next() else { return String::new() };
+    let clause = |(name, summary): (&String, &Summary)| {
+        let Matchup { wins, ties, losses, verdict, cases_needed } = summary.against_baseline.as_ref()?;
+        let standing = match verdict {
+            Standing::Better => "is better than",
+            Standing::Worse => "is worse than",
+            Standing::Undecided => "cannot be told from",
+        };
+        let more = cases_needed
+            .map(|cases| format!(", and about {cases} cases would settle it"))
+            .unwrap_or_default();
+        Some(format!("{name} {standing} {baseline}: it won {wins}, tied {ties} and lost {losses}{more}"))
+    };
+    let clauses: Vec<_> = evaluation.variants.iter().filter_map(clause).collect();
+    let cases = plural(evaluation.cases.len(), "case");
+    if clauses.is_empty() {
+        return format!(
+            "On {cases}, no two variants were judged against each other, so there are only scores."
+        );
+    }
+    format!("On {cases}, {}.", clauses.join("; "))
+}
+
 fn number(score: Score, value: f64) -> String {
     match score {
         _ if score.is_a_share() => format!("{:.0}%", value * 100.0),
@@ -132,9 +172,13 @@ fn case(CaseResult { name, task, runs }: &CaseResult, folder: &Path) -> Json {
 }
 
 pub fn write_page(folder: &Path, name: &str, evaluation: &Evaluation) -> Result<PathBuf, String> {
+    let is_scored =
+        |score: &Score| evaluation.variants.values().any(|summary| summary.scores[score].is_some());
+    let meanings = Score::ALL.into_iter().filter(is_scored).map(|score| [title(score), meaning(score)]);
     let values = json!({
-    "name": name, "scripted": evaluation.scripted,
-        "unfinished": evaluation.unfinished, "table": table(evaluation), "plot": plot(evaluation),
+        "name": name, "scripted": evaluation.scripted, "unfinished": evaluation.unfinished,
+        "conclusion": conclusion(evaluation), "table": table(evaluation), "meanings": meanings.collect::<Vec<_>>(),
+        "plot": plot(evaluation),
         "cases": evaluation.cases.iter().map(|result| case(result, folder)).collect::<Json>(),
     });
     page::write(folder, FILE_NAME, include_str!("eval.html"), value::from(values))?;

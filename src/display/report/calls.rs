@@ -59,6 +59,7 @@ pub fn rows(record: &RunRecord) -> Vec<Value> {
             "id": call.id(), "label": label(call), "who": if is_grace { "Grace" } else { &call.who },
             "kind": if call.is_verdict { "judge" } else { call.kind().name() },
             "how": if is_open_question { "unanswered" } else { call.end().name() },
+            "kept": record.has_kept(call),
             "stale": record.stale_calls.contains(call.id()),
             "left": share(call.started.at), "width": share(took), "took": duration(took),
             "critical": critical.contains(place),

@@ -35,13 +35,20 @@ struct Pair<'a> {
 pub fn of(record: &RunRecord) -> Vec<Json> {
     let saved = saved(record);
     let mut pairs = successive(saved.iter().map(|version| (*version, ())));
-    let drafts = if saved.is_empty() {
+    let mut sources = if saved.is_empty() {
         let answers = answers(record);
         pairs = successive(answers.iter().cloned());
         first_of_their_kind(answers.into_iter().map(|(version, _)| version))
     } else {
-        first_of_their_kind(saved.into_iter())
+        let drafts = first_of_their_kind(saved.iter().copied());
+        // What a merge was given are the drafts' last versions.
+        let last_version =
+            |draft: &TextVersion| saved.iter().rfind(|version| version.name == draft.name).copied();
+        let mut last_versions: Vec<_> = drafts.iter().filter_map(last_version).collect();
+        last_versions.retain(|version| drafts.iter().all(|draft| draft.place != version.place));
+        [last_versions, drafts].concat()
     };
+    let mut to_the_end = reworked_params(record);
     if let Some(output) = record.conclusion.as_ref().map(|conclusion| &*conclusion.output) {
         let is_related = record.text_result("plan") == Some(output);
         let new = TextVersion {
@@ -50,16 +57,22 @@ pub fn of(record: &RunRecord) -> Vec<Json> {
             text: output,
         };
         // One that is saved as the output is no draft of it.
-        let is_the_output =
-            |draft: &TextVersion| drafts.len() == 1 && draft.text.ends_with(output.trim_end());
-        let to_final = drafts.iter().filter(|draft| !is_the_output(draft)).map(|old| Pair {
-            old: *old,
-            new,
-            is_related,
-        });
-        pairs.splice(..0, to_final.collect::<Vec<_>>());
+        if matches!(&sources[..], [only] if only.text.ends_with(output.trim_end())) {
+            sources.clear();
+        }
+        to_the_end.extend(sources.into_iter().map(|old| Pair { old, new, is_related }));
     }
-    pairs.iter().take(MOST_CHANGES).filter_map(compare).collect()
+    to_the_end.iter().chain(&pairs).take(MOST_CHANGES).filter_map(compare).collect()
+}
+
+/// Each text that the run was given as a param, with its result of the same name.
+fn reworked_params(record: &RunRecord) -> Vec<Pair<'_>> {
+    let pairs = record.header.settings.iter().filter_map(|(name, given)| {
+        let result = record.text_result(name).filter(|result| result.contains('\n'))?;
+        let old = TextVersion { name, place: "as it was given", text: given };
+        Some(Pair { old, new: TextVersion { name, place: "the result", text: result }, is_related: true })
+    });
+    pairs.collect()
 }
 
 fn saved(record: &RunRecord) -> Vec<TextVersion<'_>> {

@@ -4,6 +4,7 @@ mod calls;
 mod changes;
 mod ending;
 mod marking;
+mod overview;
 mod path;
 mod tables;
 mod verdicts;
@@ -16,7 +17,7 @@ use super::page::{self, clip};
 use crate::engine::{CallKind, Note, Usage};
 use crate::record::RunRecord;
 use crate::template::value;
-use crate::text::{as_typed, duration, one_line, plural, some_of};
+use crate::text::{duration, plural, some_of};
 
 pub use crate::record::folder::REPORT_NAME as FILE_NAME;
 /// The most characters shown of one prompt or answer. The journal has the rest.
@@ -46,14 +47,15 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
         "scripted": header.options.scripted,
         "ending": ending::of(record, run_folder),
         "stale": stale,
-        "params": params(record),
+        "params": overview::params(record),
+        "history": overview::history(record),
+        "reasons": overview::reasons(record),
         "missing": record.missing.iter().map(|(path, near)| json!({"path": path, "near": near})).collect::<Json>(),
         "warnings": record.warnings().into_iter().take(100).collect::<Vec<_>>(),
         "facts": [
             ["Time", duration(record.now)],
-            ["Agent calls", record.paid_agent_calls],
+            ["Agent calls", overview::agent_calls(record)],
             ["Judged by", if has_a_judge { header.judge_name() } else { "nobody" }],
-            ["Reused calls", record.reused_calls()],
             ["Tokens in", total(&usages, |usage| usage.input_tokens.map(|n| n as f64), |sum| sum.to_string())],
             ["Tokens out", total(&usages, |usage| usage.output_tokens.map(|n| n as f64), |sum| sum.to_string())],
             ["Cost", total(&usages, |usage| usage.usd, dollars)],
@@ -64,11 +66,6 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
         "structured": structured(record),
         "results": ending.map(|ending| tables::joined(&ending.results, &header.roster)).unwrap_or_default(),
     })
-}
-
-fn params(record: &RunRecord) -> Vec<Json> {
-    let param = |(name, value): (&String, &Json)| json!({"name": name, "value": one_line(&as_typed(value), 200), "is_set": record.header.settings.contains_key(name)});
-    record.params.iter().map(param).collect()
 }
 
 fn dollars(usd: f64) -> String {

@@ -10,6 +10,33 @@ use crate::workflow::Roster;
 const MOST_COLUMNS: usize = 5;
 const MOST_ROWS: usize = 500;
 
+/// The keys of the built-in workflows' results that do not explain themselves.
+const LABELS: [(&str, &str); 4] = [
+    ("repo", "A fact about the repository"),
+    ("choice", "The judge sided with"),
+    ("confidence", "The judge's confidence"),
+    ("target", "Against the plan of"),
+];
+/// What a review's finding has only for the tools that post it.
+const FOR_TOOLS: [&str; 12] = [
+    "fingerprint",
+    "place",
+    "end_line",
+    "new_line",
+    "side",
+    "exact",
+    "in_diff",
+    "source",
+    "replacement",
+    "area",
+    "shown",
+    "older",
+];
+
+fn label(key: &str) -> String {
+    LABELS.iter().find(|(known, _)| *known == key).map_or_else(|| in_words(key), |(_, label)| escape(label))
+}
+
 /// `repo_path` and `repoPath` as "Repo path".
 fn in_words(name: &str) -> String {
     let spaced = |c: char| {
@@ -48,17 +75,21 @@ pub fn html(json: &Json, roster: &Roster) -> String {
 }
 
 fn table(records: &[Json], roster: &Roster) -> String {
-    let columns: IndexSet<_> = records.iter().filter_map(Json::as_object).flat_map(Map::keys).collect();
+    let mut columns: IndexSet<_> = records.iter().filter_map(Json::as_object).flat_map(Map::keys).collect();
+    if columns.iter().any(|column| *column == "fingerprint") {
+        columns.retain(|column| !FOR_TOOLS.contains(&column.as_str()));
+    }
     let row = |record: &Json| {
         let cells = columns.iter().map(|column| {
-            format!("<td data-label=\"{}\">{}</td>", in_words(column), html(&record[column], roster))
+            format!("<td data-label=\"{}\">{}</td>", label(column), html(&record[column], roster))
         });
-        format!("<tr>{}</tr>", cells.collect::<String>())
+        let class = if record["severity"] == "severe" { " class=\"severe\"" } else { "" };
+        format!("<tr{class}>{}</tr>", cells.collect::<String>())
     };
     format!(
         "<table class=\"{}\"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>",
         if columns.len() > MOST_COLUMNS { "records cards" } else { "records" },
-        columns.iter().map(|column| format!("<th>{}</th>", in_words(column))).collect::<String>(),
+        columns.iter().map(|column| format!("<th>{}</th>", label(column))).collect::<String>(),
         records.iter().map(row).collect::<String>(),
     )
 }

@@ -121,7 +121,7 @@ pub fn migrate(header: &Header, old: &[OldEntry]) -> Result<Vec<Entry>, String> 
     loop {
         match Replay::new(header, &setup).run(old, &withheld)? {
             Pass::Whole(entries) => return Ok(entries),
-            Pass::FailedAt { input, failure } => withheld.insert(input, failure),
+            Pass::FailedAt { input, failure } => withheld.insert(input, *failure),
         };
     }
 }
@@ -154,7 +154,7 @@ fn setup(header: &Header, old: &[OldEntry]) -> Result<Setup, String> {
 
 enum Pass {
     Whole(Vec<Entry>),
-    FailedAt { input: usize, failure: Note },
+    FailedAt { input: usize, failure: Box<Note> },
 }
 
 struct Replay<'a> {
@@ -196,7 +196,10 @@ impl<'a> Replay<'a> {
                     if let Some(failure) =
                         self.transcriber.failure().filter(|failure| was_going && failure.call().is_some())
                     {
-                        return Ok(Pass::FailedAt { input: self.inputs, failure: failure.clone().into() });
+                        return Ok(Pass::FailedAt {
+                            input: self.inputs,
+                            failure: Box::new(failure.clone().into()),
+                        });
                     }
                     self.step(*at, notes);
                 }

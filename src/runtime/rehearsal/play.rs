@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::choices::Chooser;
 use super::invent::{Inventor, KNOWN_FILE};
 use super::material::Material;
-use crate::engine::{Call, FailureKind, Note, Outcome, Request, Setup};
+use crate::engine::{Call, FailureKind, FileRequest, Note, Outcome, Request, Setup};
 use crate::record::transcriber::Transcriber;
 use crate::runtime::agenda::{Agenda, Delayed};
 use crate::runtime::driver::{Input, OutcomeSource, drive};
@@ -186,6 +186,7 @@ impl Player<'_> {
             Request::Human(inquiry) => {
                 scenario.decisions.entry(stage).or_default().add(inventor.pick(inquiry)).outcome(inquiry)
             }
+            Request::Read(FileRequest::Matching(_)) if let Some(reason) = inventor.failure() => Err(reason),
             Request::Read(request) => {
                 if let Some(path) = inventor.path(request).filter(|path| !scenario.files.contains_key(path)) {
                     scenario.files.insert(path, inventor.file());
