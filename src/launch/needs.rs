@@ -13,7 +13,6 @@ use crate::platform::{CancelHandle, unblocked};
 use crate::providers::jev::{self, Jev};
 use crate::providers::{Provider, Transport};
 use crate::record::entry::Answerer;
-use crate::runtime::file_reader::FileReader;
 use crate::runtime::job::{Answerers, Job};
 use crate::runtime::services::Services;
 use crate::settings::{Attempt, OWN_PROVIDER, RunSpec, Start, Workspace, check_recorded};
@@ -27,12 +26,7 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
     let mut services = Services {
         repository: workspace.repository.clone(),
         secrets: workspace.secrets.clone(),
-        files: FileReader {
-            repository: workspace.repository.clone(),
-            agents_repository: spec.agents_repository(),
-            base: spec.job.header.options.base.clone(),
-            secrets: workspace.secrets.clone(),
-        },
+        files: spec.file_reader(),
         agents: host.agents.clone(),
         viewers: HashSet::new(),
         judge: host.judge.clone(),

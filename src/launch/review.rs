@@ -9,6 +9,7 @@ use crate::platform::unblocked;
 use crate::providers::jev;
 use crate::record::header::Header;
 use crate::repository::{Base, BaseFiles, BranchDiff, Repository};
+use crate::runtime::preview::asks_nobody;
 use crate::settings::from_base::FromBase;
 use crate::settings::selection::Selection;
 use crate::settings::task::Task;
@@ -36,17 +37,22 @@ pub struct ReviewRequest {
 pub async fn review(request: ReviewRequest, mut host: Host) -> Result<Option<Attempted>, Refusal> {
     let (spec, host) = unblocked(move || {
         let spec = request.prepare(&mut host)?.map(RunRequest::resolve).transpose()?;
-        Ok::<_, Refusal>((spec, host))
+        Ok::<_, Refusal>((spec.and_then(if_worth_running), host))
     })
     .await?;
-    let is_worth_running = |spec: &RunSpec| {
-        let Forecast { agents, judges, execs, .. } = &spec.forecast;
-        !spec.job.header.task.starts_with(diff::NO_CHANGE) || (agents.is_empty() && !judges && !execs)
-    };
-    match spec.filter(is_worth_running) {
+    match spec {
         Some(spec) => launch(spec, host).await.map(Some),
         None => Ok(None),
     }
+}
+
+/// With no change, a workflow is run only if that asks nobody. It then needs no program and no key.
+fn if_worth_running(mut spec: RunSpec) -> Option<RunSpec> {
+    if !spec.job.header.task.starts_with(diff::NO_CHANGE) {
+        return Some(spec);
+    }
+    spec.forecast = Forecast::default();
+    asks_nobody(&spec.job, &spec.file_reader()).then_some(spec)
 }
 
 impl ReviewRequest {
@@ -94,7 +100,10 @@ impl ReviewRequest {
         let config = &workspace.layer.config;
         let has_chosen_a_judge =
             agents.judge.is_some() || config.judge.is_some() || settings.judge_model.is_some();
-        if !has_chosen_a_judge && workspace.environment.variable(jev::KEY_VARIABLE).is_none() {
+        if !bytes.is_empty()
+            && !has_chosen_a_judge
+            && workspace.environment.variable(jev::KEY_VARIABLE).is_none()
+        {
             host.remark(&format!("{} is not set, so an agent judges", jev::KEY_VARIABLE));
             selection.roster.judge = selection.roster.agents.last().cloned();
         }

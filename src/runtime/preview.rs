@@ -1,4 +1,4 @@
-//! Finding out, before anything is paid for, which earlier answers a rerun would take.
+//! Finding out, before anything is paid for, what a run would ask, and which earlier answers it would take.
 
 use std::collections::BTreeSet;
 
@@ -55,6 +55,22 @@ impl OutcomeSource for Previewer<'_> {
         }
         waiting.iter().find_map(|call| input(call, self.reuse.stand_in(call)?))
     }
+}
+
+/// Answers a workflow's reads, and nothing else.
+struct OnlyReads<'a>(&'a FileReader);
+
+impl OutcomeSource for OnlyReads<'_> {
+    fn next(&mut self, engine: &Transcriber) -> Option<Input> {
+        let call = engine.pending.values().next().filter(|_| engine.ended.is_none())?;
+        let Request::Read(request) = &call.request else { return None };
+        Some(Input { at: 0, call: call.id.to_string(), outcome: self.0.read(request) })
+    }
+}
+
+/// Whether the run would end without a call to any agent, judge, program or person.
+pub fn asks_nobody(job: &Job, files: &FileReader) -> bool {
+    drive(&job.setup, &mut OnlyReads(files)).ended.is_some()
 }
 
 impl Reuse {

@@ -14,6 +14,7 @@ use crate::record::journal::Journal;
 use crate::record::location::Destination;
 use crate::repository::{Repository, Writable};
 use crate::runtime::budget::{Budget, SharedBudget};
+use crate::runtime::file_reader::FileReader;
 use crate::runtime::job::Job;
 use crate::runtime::scenario::Scenario;
 use crate::workflow::forecast::Forecast;
@@ -85,6 +86,16 @@ pub struct Reopened {
 }
 
 impl RunSpec {
+    pub fn file_reader(&self) -> FileReader {
+        let workspace = &self.attempt.workspace;
+        FileReader {
+            repository: workspace.repository.clone(),
+            agents_repository: self.agents_repository(),
+            base: self.job.header.options.base.clone(),
+            secrets: workspace.secrets.clone(),
+        }
+    }
+
     pub fn is_offline(&self) -> bool {
         matches!(self.answers, AnswerSource::Rerun { is_offline: true, .. })
     }
