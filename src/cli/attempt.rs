@@ -54,6 +54,9 @@ pub struct AttemptFlags {
     /// Stop before the agent call that would exceed this, counted across resumes [default: 100]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_calls: Option<u64>,
+    /// Stop before the next call or round of tools once this much is spent, counted across resumes
+    #[arg(long, value_name = "DOLLARS", help_heading = "Limits", allow_negative_numbers = true)]
+    max_usd: Option<f64>,
     /// Let `exec` stages run programs
     #[arg(long, help_heading = "Limits")]
     allow_exec: bool,
@@ -118,6 +121,7 @@ impl AttemptFlags {
             json: self.json(),
             timeout: self.timeout,
             max_calls: self.max_calls,
+            max_usd: self.max_usd,
             allow_exec: self.allow_exec,
             context: self.context.clone(),
             answers: self.answer.iter().map(|typed| preset_answer(typed)).collect::<Result<_, _>>()?,

@@ -7,6 +7,7 @@ use crate::launch::{Attempted, Delivery, NextStep};
 use crate::platform::paths::shown;
 use crate::record::RunRecord;
 use crate::record::entry::State;
+use crate::record::spending::Total;
 use crate::text::{duration, plural, some_of};
 
 pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
@@ -56,9 +57,14 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
         let summary = result
             .summary
             .unwrap_or(format!("{}: {}, {agents}, {judge}", record.header.workflow, result.outcome));
-        note(&format!("{}{summary}", if result.scripted { "scripted: " } else { "" }));
+        let cost = known_cost(record).map(|cost| format!("; {cost}")).unwrap_or_default();
+        note(&format!("{}{summary}{cost}", if result.scripted { "scripted: " } else { "" }));
     }
     Ok(if printed == 0 { result.exit } else { FAILED })
+}
+
+fn known_cost(record: &RunRecord) -> Option<String> {
+    Some(record.dollars()).filter(|dollars| dollars.known > 0.0).map(Total::as_dollars)
 }
 
 fn note_reuse(record: &RunRecord) {
@@ -94,6 +100,9 @@ fn explain(attempted: &Attempted) -> u8 {
     }
     let kept = if unrecorded.is_empty() { "the answers so far" } else { "the other answers" };
     note_reuse(record);
+    if let Some(cost) = known_cost(record) {
+        note(&format!("so far it has cost {cost}"));
+    }
     error(record.reason.as_deref().unwrap_or_default());
     match next_step {
         Some(NextStep::Resume(command)) => note(&format!("{kept} are kept; to go on:\n    {command}")),

@@ -16,7 +16,7 @@ use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::shown;
 use crate::platform::signals::cancel_on_signals;
 use crate::record::evaluation::{Graded, Standing};
-use crate::settings::{Workspace, WorkspaceChoices};
+use crate::settings::{AttemptSettings, Workspace, WorkspaceChoices};
 use crate::text::plural;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Bounds;
@@ -52,6 +52,9 @@ pub struct Args {
     /// The most agent calls to pay for, over all runs
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_CALLS)]
     max_calls: u64,
+    /// The most dollars to spend, over all runs
+    #[arg(long, value_name = "DOLLARS", allow_negative_numbers = true)]
+    max_usd: Option<f64>,
     /// The time for each call [default: 600]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<f64>,
@@ -114,12 +117,15 @@ pub fn main(args: Args) -> Exit {
         }
         return console::print(&file);
     }
+    let workspace = args.place.open()?;
+    let typed = AttemptSettings { max_usd: args.max_usd, ..AttemptSettings::default() };
     let settings = EvalSettings {
         file: args.file.unwrap_or_default(),
         sweeps: args.sweep,
         repeats: args.repeat,
         jobs: args.jobs,
         max_calls: args.max_calls,
+        max_usd: typed.max_usd(&workspace, None)?,
         timeout: args.timeout,
         judge: args.judge.map(|judge| judge.to_lowercase()),
         skips_the_judge: args.no_judge,
@@ -127,7 +133,6 @@ pub fn main(args: Args) -> Exit {
         allow_exec: args.allow_exec,
         streams: attempt::redirected_files(),
     };
-    let workspace = args.place.open()?;
     let cancel = CancelHandle::new();
     let evaluator = Evaluator::new(&settings, &workspace, cancel.clone())?;
     if args.fail_if_worse && !evaluator.has_rivals() {
@@ -186,7 +191,7 @@ fn print_prices(evaluator: &Evaluator, json: bool) -> Exit {
 }
 
 fn print_result(
-    Evaluated { evaluation, page, paid_calls, warnings, trouble }: Evaluated,
+    Evaluated { evaluation, page, paid_calls, dollars, warnings, trouble }: Evaluated,
     json: bool,
     fails_if_worse: bool,
 ) -> Exit {
@@ -198,7 +203,8 @@ fn print_result(
     } else {
         console::print(&console::table(table(&evaluation), ""))?
     };
-    note(&format!("paid for {}; page: {}", plural(paid_calls, "agent call"), shown(&page)));
+    let cost = if dollars.known > 0.0 { format!(", {}", dollars.as_dollars()) } else { String::new() };
+    note(&format!("paid for {}{cost}; page: {}", plural(paid_calls, "agent call"), shown(&page)));
     if evaluation.variants.values().any(|summary| summary.failed > 0) {
         note("failed runs count against their variant; --retry-failed tries them again");
     }

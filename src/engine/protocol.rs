@@ -140,8 +140,20 @@ pub struct Usage {
     pub input_tokens: Option<u64>,
     /// Tokens generated.
     pub output_tokens: Option<u64>,
-    /// US dollars, where the provider reports them.
+    /// US dollars, where the provider reports them or has a price.
     pub usd: Option<f64>,
+}
+
+impl Usage {
+    /// Of both together.
+    pub(crate) fn plus(self, other: Self) -> Self {
+        let tokens = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
+        Self {
+            input_tokens: tokens(self.input_tokens, other.input_tokens),
+            output_tokens: tokens(self.output_tokens, other.output_tokens),
+            usd: self.usd.zip(other.usd).map(|(a, b)| a + b),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

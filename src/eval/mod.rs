@@ -23,6 +23,7 @@ use crate::locked;
 use crate::platform::CancelHandle;
 use crate::record::evaluation::{Evaluation, Graded};
 use crate::record::location;
+use crate::record::spending::Total;
 use crate::repository::Export;
 use crate::runtime::budget::SharedBudget;
 use crate::runtime::view_keeper::ViewKeeper;
@@ -40,6 +41,7 @@ pub struct EvalSettings {
     pub jobs: usize,
     /// For all the runs that this call makes.
     pub max_calls: u64,
+    pub max_usd: Option<f64>,
     pub timeout: Option<f64>,
     pub judge: Option<String>,
     pub skips_the_judge: bool,
@@ -60,6 +62,7 @@ pub struct Evaluated {
     pub evaluation: Evaluation,
     pub page: PathBuf,
     pub paid_calls: u64,
+    pub dollars: Total,
     /// Those of the runs that it made, each once.
     pub warnings: IndexSet<String>,
     /// Why some cases are unfinished.
@@ -75,6 +78,8 @@ pub struct Evaluator<'a> {
     suite: Suite,
     cancel: CancelHandle,
     budget: Arc<SharedBudget>,
+    /// Of each run that it has made.
+    dollars: Mutex<Vec<Total>>,
     /// The id of its fingerprint, if some case runs on it.
     working_tree: String,
     warnings_of_runs: Arc<Mutex<IndexSet<String>>>,
@@ -92,7 +97,7 @@ impl<'a> Evaluator<'a> {
         cancel: CancelHandle,
     ) -> Result<Self, Refusal> {
         let suite = Suite::read(settings, workspace)?;
-        let budget = SharedBudget::new(settings.max_calls).into();
+        let budget = SharedBudget::new(settings.max_calls, settings.max_usd).into();
         let (working_tree, warnings_of_runs, prices, warnings) = Default::default();
         let mut evaluator = Self {
             settings,
@@ -100,6 +105,7 @@ impl<'a> Evaluator<'a> {
             suite,
             cancel,
             budget,
+            dollars: Mutex::default(),
             working_tree,
             warnings_of_runs,
             spare_exports: Mutex::default(),
@@ -210,8 +216,9 @@ impl<'a> Evaluator<'a> {
         let unfinished = self.suite.cases.len() - cases.len();
         let evaluation = Evaluation { scripted: self.is_scripted(), variants, cases, unfinished };
         let page = display::write_page(&folder, &self.suite.name, &evaluation)?;
-        let paid_calls = self.settings.max_calls - self.budget.left();
+        let paid_calls = self.settings.max_calls - self.budget.calls_left();
+        let dollars = locked(&self.dollars).drain(..).sum();
         let warnings = std::mem::take(&mut *locked(&self.warnings_of_runs));
-        Ok(Evaluated { evaluation, page, paid_calls, warnings, trouble })
+        Ok(Evaluated { evaluation, page, paid_calls, dollars, warnings, trouble })
     }
 }

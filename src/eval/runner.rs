@@ -98,9 +98,11 @@ impl<'a> Runner<'a> {
         }
         let folder = self.folder.join(format!("{key}-{}", made.len() + 1));
         let record = self.make(variant, selection, script, &folder).await?;
+        locked(&self.evaluator.dollars).push(record.dollars());
+        let budget = &self.evaluator.budget;
         let is_cut_short = record.state == Some(State::Interrupted)
             || (record.state == Some(State::Stopped)
-                && self.evaluator.budget.left() == 0
+                && (budget.calls_left() == 0 || !budget.has_dollars())
                 && script.is_none());
         if is_cut_short {
             return Ok(None);
@@ -194,6 +196,7 @@ impl Evaluator<'_> {
         let attempt = AttemptSettings {
             timeout: self.settings.timeout,
             max_calls: Some(self.settings.max_calls.max(1)),
+            max_usd: self.settings.max_usd,
             allow_exec: self.settings.allow_exec,
             chosen_providers,
             ..AttemptSettings::default()

@@ -139,7 +139,8 @@ impl Reader<'_> {
     }
 
     fn variant(&self, name: String, mut config: Config, agents: AgentChoices) -> Result<Variant, Refusal> {
-        let Config { task, task_file, output, cwd, runs_dir, rounds, resume, max_calls, .. } = &config;
+        let Config { task, task_file, output, cwd, runs_dir, rounds, resume, max_calls, max_usd, .. } =
+            &config;
         let texts = [
             ("task", task),
             ("taskFile", task_file),
@@ -151,6 +152,7 @@ impl Reader<'_> {
             ("rounds", rounds.is_some()),
             ("resume", resume.is_some()),
             ("maxCalls", max_calls.is_some()),
+            ("maxUsd", max_usd.is_some()),
             ("context", !config.context.is_empty()),
         ];
         let mut keys = texts.map(|(key, text)| (key, text.is_some())).into_iter().chain(others);

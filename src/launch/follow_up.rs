@@ -134,6 +134,7 @@ fn take_over_the_settings(run: &PlanningRun, workspace: &mut Workspace) {
     config.judge = None;
     config.prompts = None;
     config.max_calls = None;
+    config.max_usd = None;
     config.json = workspace.layer.config.json;
     config.set.clear();
     layer.beneath = Some(workspace.layer.clone().into());

@@ -56,6 +56,7 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
         return Ok(services);
     }
     check_presence(spec, &services, needs_jev)?;
+    check_prices(spec, &services)?;
     if needs_jev {
         let model = spec.job.header.options.judge_model.clone();
         let environment = workspace.environment.clone();
@@ -165,6 +166,29 @@ fn check_presence(spec: &RunSpec, services: &Services, needs_jev: bool) -> Resul
     let flags = flags_that_would_do(spec, are_agents_ready, lacks_the_key);
     let workaround = flags.map(|flags| Workaround { flags, spares_the_judge_key: lacks_the_key });
     Err(Refusal::Lacking { needs, workaround })
+}
+
+/// A limit on dollars would count an answer of unknown cost as free.
+fn check_prices(spec: &RunSpec, services: &Services) -> Result<(), String> {
+    if spec.attempt.budget.max_usd.is_none() {
+        return Ok(());
+    }
+    let Workspace { registry, environment, .. } = &*spec.attempt.workspace;
+    for member in unconnected(spec, services).into_values().flatten() {
+        if let Some(why) =
+            registry.find(&member.provider)?.lacks_a_price(member.model.as_deref(), environment)
+        {
+            return Err(unknown_price(&member.label, &why));
+        }
+    }
+    Ok(())
+}
+
+fn unknown_price(who: &str, why: &str) -> String {
+    format!(
+        "--max-usd needs the price of {who}, and {why}; an entry in providers.kdl can say \
+         `price input=… output=…`, in dollars a million tokens"
+    )
 }
 
 /// A run that has begun cannot change its agents, so there are none for it.

@@ -42,6 +42,10 @@ fn resume_command(attempt: &Attempt, session: &Session, folder: &Path) -> String
     if max_calls != Budget::remembered_by(&header.options).max_calls {
         command.add("--max-calls", max_calls);
     }
+    let max_usd = attempt.budget.dollars_raised_for(record).or(attempt.settings.max_usd);
+    if let Some(max_usd) = max_usd.filter(|usd| Some(*usd) != header.options.max_usd) {
+        command.add("--max-usd", max_usd);
+    }
     let timeout = match session.failure().map(|failure| &failure.kind) {
         Some(FailureKind::Call(_, Cause::RunTimeout)) => 2.0 * attempt.timeout,
         _ => attempt.timeout,

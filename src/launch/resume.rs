@@ -95,9 +95,13 @@ fn attempt_at(
     let may_update = !is_delivered(record) && output.is_none();
     let to_update = options.updates.clone().filter(|stored| may_update && stored.held.is_some());
     let updates = to_update.and_then(|stored| plan_file(stored, repository, host));
+    let remembered = Budget::remembered_by(options);
     Ok(Attempt {
+        budget: Budget {
+            max_calls: settings.max_calls.unwrap_or(remembered.max_calls),
+            max_usd: settings.max_usd(&workspace, remembered.max_usd)?,
+        },
         workspace: Arc::new(workspace),
-        budget: settings.max_calls.map_or(Budget::remembered_by(options), |max_calls| Budget { max_calls }),
         has_default_budget: false,
         timeout: settings.timeout.unwrap_or(options.timeout),
         json: settings.json.unwrap_or(options.json),

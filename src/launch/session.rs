@@ -11,6 +11,7 @@ use crate::record::entry::Entry;
 use crate::record::folder::RunFolder;
 use crate::record::header::Header;
 use crate::record::location::Destination;
+use crate::record::spending::Dollars;
 use crate::repository::{FileIndex, Repository};
 use crate::runtime::archive::Archive;
 use crate::runtime::live::LiveRun;
@@ -90,6 +91,13 @@ pub(super) async fn open(
 }
 
 fn announce(spec: &RunSpec, replayed: Option<&Replayed>, host: &mut Host) {
+    if let Some(limit) = spec.attempt.budget.max_usd {
+        host.remark(&format!(
+            "nothing new starts after {}; each call in flight can pass that by one request to an API, \
+             or by a CLI's whole answer",
+            Dollars(limit)
+        ));
+    }
     match spec.resumed() {
         None => {
             if spec.job.header.options.starts_at_root {

@@ -132,6 +132,13 @@ impl Planner {
         self
     }
 
+    /// Stops the run once it has spent this many US dollars. Your own agents and judge must then give
+    /// [`Usage::usd`](crate::Usage::usd).
+    pub fn max_usd(mut self, usd: f64) -> Self {
+        self.settings.attempt.max_usd = Some(usd);
+        self
+    }
+
     /// Lets `exec` stages run programs.
     pub fn allow_exec(mut self) -> Self {
         self.settings.attempt.allow_exec = true;

@@ -94,6 +94,8 @@ impl CallContext {
             view: None,
             directory: directory.into(),
             news,
+            pictures: Vec::new(),
+            earlier_rounds: Vec::new(),
         }
     }
 }

@@ -43,6 +43,11 @@ impl Endpoint {
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         // A base may have a query, as Azure's has.
         let mut url = self.base.clone();
+        let (path, query) = path.split_once('?').unwrap_or((path, ""));
+        let queries = self.base.query().into_iter().chain([query]).filter(|query| !query.is_empty());
+        url.set_query(
+            queries.map(str::to_owned).reduce(|first, second| format!("{first}&{second}")).as_deref(),
+        );
         url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
         self.client.request(method, url).headers(self.headers.clone())
     }

@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
 
+use serde_json::Value as Json;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 
 use crate::engine::{Ballot, Prompt, Reply, Verdict};
 use crate::platform::Deadline;
 use crate::platform::process::Launcher;
+use crate::record::spending::Charge;
 use crate::repository::View;
 
 /// A call in flight. It is dropped when the run stops waiting for it, or its time is up.
@@ -69,14 +72,32 @@ pub struct CallContext {
     pub(crate) deadline: Deadline,
     pub(crate) launcher: Arc<Launcher>,
     pub(crate) view: Option<Arc<View>>,
+    /// The images and PDFs of the context, by their paths in the view.
+    pub(crate) pictures: Vec<PathBuf>,
     pub(crate) directory: PathBuf,
     pub(crate) news: UnboundedSender<News>,
+    /// What was kept of each round of tools when this call was last made.
+    pub(crate) earlier_rounds: Vec<Arc<Json>>,
 }
 
 /// What a call reports while it runs.
 pub(crate) enum News {
-    Activity { call: String, agent: String, text: String },
+    Activity {
+        call: String,
+        agent: String,
+        text: String,
+    },
     Warning(String),
+    Charge {
+        call: String,
+        charge: Charge,
+    },
+    /// The call waits until `permit` is dropped.
+    Round {
+        call: String,
+        kept: Json,
+        permit: oneshot::Sender<()>,
+    },
 }
 
 impl CallContext {
@@ -96,6 +117,18 @@ impl CallContext {
     /// Tells the user something that they should know even of a call that succeeds.
     pub fn warn(&self, text: &str) {
         self.send(News::Warning(self.cleaned(text)));
+    }
+
+    pub(crate) fn charge(&self, charge: Charge) {
+        self.send(News::Charge { call: self.call.clone(), charge });
+    }
+
+    /// Keeps a round of tools for a resume. A run that is out of dollars stops the call here.
+    pub(crate) async fn end_round(&self, mut kept: Json) {
+        self.launcher.secrets.scrub_json(&mut kept);
+        let (permit, permitted) = oneshot::channel();
+        self.send(News::Round { call: self.call.clone(), kept, permit });
+        let _ = permitted.await;
     }
 
     /// Takes out secrets, and the view's path.

@@ -12,19 +12,27 @@ use super::call::{Agent, CallContext, CallError, Pending};
 use super::dialect::Transcript;
 use super::inspect::Installed;
 use super::launch::{Cli, Facts};
-use crate::engine::{Prompt, Reply};
+use super::price::Pricing;
+use crate::engine::{Prompt, Reply, Usage};
 use crate::platform::process::Launcher;
+use crate::record::spending::Charge;
 use crate::template::{Term, Value};
 use crate::text::last_words;
 
 pub struct CliAgent {
     cli: Arc<Cli>,
+    pricing: Arc<Pricing>,
     installed: Installed,
 }
 
 impl CliAgent {
-    pub async fn connect(cli: Arc<Cli>, launcher: &Arc<Launcher>, directory: &Path) -> Result<Self, String> {
-        Ok(Self { installed: cli.inspect(launcher, directory).await?, cli })
+    pub async fn connect(
+        cli: Arc<Cli>,
+        pricing: Arc<Pricing>,
+        launcher: &Arc<Launcher>,
+        directory: &Path,
+    ) -> Result<Self, String> {
+        Ok(Self { installed: cli.inspect(launcher, directory).await?, cli, pricing })
     }
 
     /// What templates see in this call. An entry's own names come first.
@@ -100,7 +108,13 @@ impl CliAgent {
             launcher.run(command, &as_message(&prompt.text)?, &mut |bytes| transcript.read(bytes)).await?;
         let trouble = (!exit.status.success())
             .then(|| format!("{} ({})", last_words(&exit.stderr.text(&launcher.secrets)), exit.status));
-        let mut reply = transcript.end(trouble)?;
+        let model = prompt.model.clone().unwrap_or_else(|| self.cli.configured_model(&facts));
+        let charge = self.pricing.charge(&[&model], transcript.reading()?);
+        if charge.usage != Usage::default() {
+            // Claude Code works its dollars out from a price list too.
+            context.charge(Charge { is_estimate: charge.usage.usd.is_some(), ..charge });
+        }
+        let mut reply = Reply { usage: charge.usage, ..transcript.end(trouble)? };
         if !prompt.keep || self.cli.resume.is_none() {
             reply.session.take();
         }

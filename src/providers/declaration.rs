@@ -6,10 +6,10 @@ use std::sync::Arc;
 use reqwest::header::HeaderName;
 use serde_json::{Map, Value as Json};
 
-use super::chat::{self, Chat};
+use super::chat::{self, Chat, WireKind};
 use super::dialect::Dialect;
 use super::launch::{self, Cli, Line, Probe, Version};
-use super::{Provider, Transport};
+use super::{Provider, Transport, price};
 use crate::diagnostic::{Code, Problems, Source};
 use crate::syntax::grammar::Accepts::{Any, Flag, OneOf, Text};
 use crate::syntax::grammar::{LEAF, Rule, Slot, may, must};
@@ -55,6 +55,7 @@ static CLI: Rule = Rule {
         &Rule { name: "version", props: &[&[may("least", Text)]], ..LIST },
         &Rule { name: "load", args: &[must("name", Text), must("path", Text)], ..LEAF },
         &Rule { name: "file", args: &[must("name", Text), must("content", Text)], ..LEAF },
+        &price::declaration::RULE,
         &Rule { name: "require", args: &[must("condition", Text), must("message", Text)], ..LEAF },
     ]],
     ..LEAF
@@ -64,6 +65,7 @@ static CHAT: Rule = Rule {
     args: ID,
     props: &[&[
         must("url", Text),
+        may("wire", OneOf(WireKind::NAMES)),
         may("label", Text),
         may("model", Text),
         may("url-env", Text),
@@ -72,8 +74,10 @@ static CHAT: Rule = Rule {
         may("replay-reasoning", Flag),
         may("detect-truncation", Flag),
         may("tools", Flag),
+        may("images", Flag),
     ]],
     children: &[&[
+        &price::declaration::RULE,
         &Rule { name: "final-errors", args: &[must("code", Any)], ..LIST },
         &Rule { name: "body", args: &[must("fields", Text)], once: true, ..LEAF },
         &Rule { name: "header", args: &[must("name", Text), must("value", Any)], ..LEAF },
@@ -104,6 +108,7 @@ pub fn read(source: &Arc<Source>, folder: &Path) -> Result<Vec<Provider>, Proble
                 id: id.into(),
                 label: node.text("label").unwrap_or(id).into(),
                 transport,
+                pricing: price::declaration::read(node, &mut problems).into(),
             });
         }
         problems.or(providers)
@@ -133,14 +138,17 @@ fn chat(node: &Node, problems: &mut Problems) -> Chat {
             );
         }
     }
+    let wire: WireKind = serde_json::from_value(text("wire").into()).unwrap_or_default();
     Chat {
+        wire,
+        sees_pictures: node.flag("images").unwrap_or(!wire.is_chat()),
         url: text("url").unwrap_or_default(),
         url_env: text("url-env"),
         key_env: text("key-env"),
         model: text("model"),
         effort_field: text("effort-field"),
-        replay_reasoning: node.flag("replay-reasoning") == Some(true),
-        detect_truncation: node.flag("detect-truncation") != Some(false),
+        replay_reasoning: wire.is_chat() && node.flag("replay-reasoning") == Some(true),
+        detect_truncation: node.flag("detect-truncation").unwrap_or(wire.is_chat()),
         has_tools: node.flag("tools") != Some(false),
         final_errors: words(node.child("final-errors")),
         body: node.child("body").and_then(|body| body_fields(&body.args[0], problems)).unwrap_or_default(),
@@ -252,6 +260,10 @@ impl<'a> TermReader<'a> {
             loads: self.named_lines(node, "load"),
             files: self.named_lines(node, "file"),
             probes: node.all("probe").zip(self.named_lines(node, "probe")).map(probe).collect(),
+            priced_model: node
+                .child("price")
+                .and_then(|price| price.prop("model"))
+                .map(|model| self.template(model)),
             identity: self.only_line(node, "identity"),
             env: self.named_lines(node, "env"),
             args: node.all("args").map(|args| self.line(args, 0)).collect(),

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::call::{CallContext, CallError};
 use super::messages::Messages;
+use super::price::Reading;
 use crate::engine::{Reply, Usage};
 use crate::text::LARGEST_TEXT;
 
@@ -33,6 +34,8 @@ pub struct Transcript<'a> {
     failure: Option<String>,
     /// As reported, so some are running totals.
     usage: Usage,
+    /// The part of its input that came from the cache.
+    cached: u64,
 }
 
 impl<'a> Transcript<'a> {
@@ -56,6 +59,7 @@ impl<'a> Transcript<'a> {
             continued: false,
             failure: None,
             usage,
+            cached: 0,
         }
     }
 
@@ -118,13 +122,27 @@ impl<'a> Transcript<'a> {
                 self.completed = true;
                 self.usage.input_tokens = event["usage"]["input_tokens"].as_u64();
                 self.usage.output_tokens = event["usage"]["output_tokens"].as_u64();
+                self.cached = event["usage"]["cached_input_tokens"].as_u64().unwrap_or(0);
             }
             _ => {}
         }
         Ok(())
     }
 
+    fn claude_usage(&mut self, result: &Json) {
+        let usage = &result["usage"];
+        let sent = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+        self.usage = Usage {
+            input_tokens: sent.iter().filter_map(|part| usage[part].as_u64()).reduce(u64::saturating_add),
+            output_tokens: usage["output_tokens"].as_u64(),
+            usd: result["total_cost_usd"].as_f64(),
+        };
+    }
+
     fn claude(&mut self, event: &Json) -> Result<(), CallError> {
+        if event["type"] == "result" {
+            self.claude_usage(event);
+        }
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => self.begin(&event["session_id"])?,
             ("system", "api_retry") => {
@@ -159,15 +177,6 @@ impl<'a> Transcript<'a> {
                 if !self.continued {
                     self.said.current = text(&event["result"]).into();
                 }
-                let sent = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-                self.usage = Usage {
-                    input_tokens: sent
-                        .iter()
-                        .filter_map(|part| event["usage"][part].as_u64())
-                        .reduce(u64::saturating_add),
-                    output_tokens: event["usage"]["output_tokens"].as_u64(),
-                    usd: event["total_cost_usd"].as_f64(),
-                };
             }
             _ => {}
         }
@@ -198,9 +207,30 @@ impl<'a> Transcript<'a> {
         }
     }
 
-    /// `trouble` is what stderr says, if the program did not exit with 0.
-    pub fn end(mut self, trouble: Option<String>) -> Result<Reply, CallError> {
+    /// Reads the last line, and gives what this call used. Codex's tokens and Claude's dollars are running totals.
+    pub fn reading(&mut self) -> Result<Reading, CallError> {
         self.line()?;
+        let earlier = self.earlier.unwrap_or(&Json::Null);
+        let before: Usage = serde_json::from_value(earlier["totals"].clone()).unwrap_or_default();
+        let tokens = |now: Option<u64>, before: Option<u64>| match (self.dialect, self.earlier) {
+            (Dialect::Codex, Some(_)) => now?.checked_sub(before?).filter(|tokens| *tokens > 0),
+            _ => now,
+        };
+        let spent = |now: f64| {
+            Some(((now - if self.earlier.is_some() { before.usd? } else { 0.0 }) * 1e8).round() / 1e8)
+        };
+        Ok(Reading {
+            input: tokens(self.usage.input_tokens, before.input_tokens),
+            cached: tokens(Some(self.cached), earlier["cached"].as_u64()).unwrap_or(0),
+            cache_write: 0,
+            output: tokens(self.usage.output_tokens, before.output_tokens),
+            usd: self.usage.usd.and_then(spent).filter(|usd| *usd > 0.0),
+            is_a_sum: true,
+        })
+    }
+
+    /// It follows [`Self::reading`]. `trouble` is what stderr says, if the program did not exit with 0.
+    pub fn end(mut self, trouble: Option<String>) -> Result<Reply, CallError> {
         if self.dialect == Dialect::Text {
             self.said.current = String::from_utf8_lossy(&self.unread).into_owned();
             self.completed = true;
@@ -218,26 +248,8 @@ impl<'a> Transcript<'a> {
                 false => CallError::Failed(reason),
             });
         }
-        let before: Usage = self
-            .earlier
-            .and_then(|earlier| serde_json::from_value(earlier["totals"].clone()).ok())
-            .unwrap_or_default();
-        let tokens = |now: Option<u64>, before: Option<u64>| match (self.dialect, self.earlier) {
-            (Dialect::Codex, Some(_)) => now?.checked_sub(before?).filter(|tokens| *tokens > 0),
-            _ => now,
-        };
-        let spent = |now: f64| {
-            Some(((now - if self.earlier.is_some() { before.usd? } else { 0.0 }) * 1e8).round() / 1e8)
-        };
-        let usage = Usage {
-            input_tokens: tokens(self.usage.input_tokens, before.input_tokens),
-            output_tokens: tokens(self.usage.output_tokens, before.output_tokens),
-            usd: self.usage.usd.and_then(spent).filter(|usd| *usd > 0.0),
-        };
-        Ok(Reply {
-            usage,
-            ..self.said.into_reply().continuable(json!({"id": self.session, "totals": self.usage}))
-        })
+        let session = json!({"id": self.session, "totals": self.usage, "cached": self.cached});
+        Ok(self.said.into_reply().continuable(session))
     }
 }
 

@@ -66,8 +66,11 @@ async fn chat_health(chat: &Chat, environment: &Environment) -> Health {
     if let Some(key) = &chat.key_env {
         return Ok(format!("{key} is set"));
     }
-    let response =
-        endpoint.request(reqwest::Method::GET, "/models").timeout(Duration::from_secs(10)).send().await;
+    let response = endpoint
+        .request(reqwest::Method::GET, chat.wire.models_path())
+        .timeout(Duration::from_secs(10))
+        .send()
+        .await;
     match response
         .map_err(|error| format!("its server does not answer: {}; start it", http::cause(error)))?
         .status()

@@ -38,6 +38,7 @@ pub struct Cli {
     pub requires: Vec<Assertion>,
     /// What decides its answers, beside its arguments.
     pub identity: Option<Line>,
+    pub priced_model: Option<Term>,
     pub env: Vec<(String, Line)>,
     pub args: Vec<Line>,
     pub model: Option<Line>,
@@ -125,6 +126,13 @@ impl Cli {
             facts.insert(name.clone(), value::from(settings));
         }
         Ok(facts)
+    }
+
+    /// The model that answers if the run names none, as far as its settings tell.
+    pub(super) fn configured_model(&self, facts: &Facts) -> String {
+        let named =
+            self.priced_model.as_ref().and_then(|term| term.render(&|name| facts.get(name).cloned()).ok());
+        named.unwrap_or_default()
     }
 
     pub fn identity(&self, environment: &Environment) -> Json {

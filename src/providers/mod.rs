@@ -1,4 +1,4 @@
-//! Who answers: providers, the two ways of talking to one (a CLI and a chat API), and Jev.
+//! Who answers: providers, the two ways of talking to one (a CLI and a model API), and Jev.
 
 pub mod call;
 mod chat;
@@ -10,6 +10,8 @@ mod inspect;
 pub mod jev;
 mod launch;
 mod messages;
+mod meter;
+pub mod price;
 mod registry;
 mod retry;
 
@@ -22,12 +24,14 @@ use crate::record::entry::Answerer;
 use crate::repository::Attachment;
 use call::Agent;
 pub use health::Health;
+use price::Pricing;
 pub use registry::Registry;
 
 pub struct Provider {
     pub id: String,
     pub label: String,
     pub transport: Transport,
+    pub pricing: Arc<Pricing>,
 }
 
 pub enum Transport {
@@ -46,7 +50,7 @@ impl Provider {
     pub fn takes_effort(&self) -> bool {
         match &self.transport {
             Transport::Cli(cli) => cli.effort.is_some(),
-            Transport::Chat(chat) => chat.effort_field.is_some(),
+            Transport::Chat(chat) => chat.effort("high").is_some(),
         }
     }
 
@@ -71,7 +75,13 @@ impl Provider {
     pub fn can_open(&self, attachment: &Attachment) -> bool {
         match &self.transport {
             Transport::Cli(cli) => !(cli.in_real_folder && attachment.is_only_in_the_view()),
-            Transport::Chat(chat) => chat.has_tools && !attachment.is_picture,
+            Transport::Chat(chat) => {
+                if attachment.is_picture {
+                    chat.sees_pictures
+                } else {
+                    chat.has_tools
+                }
+            }
         }
     }
 
@@ -80,7 +90,7 @@ impl Provider {
         match &self.transport {
             Transport::Cli(cli) => format!("{}: the `{}` CLI, logged in", self.label, cli.program),
             Transport::Chat(chat) => {
-                format!("{}: chat API, {}", self.label, chat.key_env.as_deref().unwrap_or("no key"))
+                format!("{}: API, {}", self.label, chat.key_env.as_deref().unwrap_or("no key"))
             }
         }
     }
@@ -91,6 +101,15 @@ impl Provider {
             Transport::Cli(cli) => cli.locate(environment).err(),
             Transport::Chat(chat) => chat.key(environment).err(),
         }
+    }
+
+    /// Why the cost of this model's answers would not be known, if so.
+    pub fn lacks_a_price(&self, model: Option<&str>, environment: &Environment) -> Option<String> {
+        let configured = match &self.transport {
+            Transport::Cli(cli) => cli.configured_model(&cli.load(environment).unwrap_or_default()),
+            Transport::Chat(_) => String::new(),
+        };
+        self.pricing.lacks(model.unwrap_or(&configured))
     }
 
     /// It needs neither the program nor a key, so that `--offline` can compare it.
@@ -113,8 +132,12 @@ impl Provider {
         directory: &Path,
     ) -> Result<Arc<dyn Agent>, String> {
         Ok(match &self.transport {
-            Transport::Cli(cli) => Arc::new(cli::CliAgent::connect(cli.clone(), launcher, directory).await?),
-            Transport::Chat(chat) => Arc::new(chat::ChatAgent::connect(chat.clone(), &launcher.environment)?),
+            Transport::Cli(cli) => Arc::new(
+                cli::CliAgent::connect(cli.clone(), self.pricing.clone(), launcher, directory).await?,
+            ),
+            Transport::Chat(chat) => {
+                Arc::new(chat::ChatAgent::connect(chat.clone(), self.pricing.clone(), &launcher.environment)?)
+            }
         })
     }
 }

@@ -1,6 +1,11 @@
 //! One call, as a record has it.
 
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
 use super::entry::{Received, Started};
+use super::spending::Charge;
 use crate::engine::CallKind;
 
 /// One making of a call.
@@ -22,6 +27,10 @@ pub struct CallRecord {
     pub resumes_before: usize,
     /// It asks Jev or an agent for a verdict.
     pub is_verdict: bool,
+    /// Those of its requests so far.
+    pub charges: Vec<Charge>,
+    /// Until it has an answer, what its agent kept of each round of tools.
+    pub rounds: Vec<Arc<Json>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,6 +101,14 @@ impl CallRecord {
     pub fn is_paid(&self) -> bool {
         let was_free = matches!(self.outcome, Some(Received::Lost { paid: false, .. }));
         self.kind().costs_money() && self.started.reused.is_none() && !was_free
+    }
+
+    /// Whether the rounds that it finished are good for making it again in this way.
+    pub fn can_go_on_as(&self, again: &Started) -> bool {
+        let Started { sent, answerer, files, .. } = &self.started;
+        !self.rounds.is_empty()
+            && sent.reads_as(&again.sent)
+            && (answerer, files) == (&again.answerer, &again.files)
     }
 
     /// Timers and reads are the run's own business.

@@ -35,6 +35,7 @@ impl Started {
             answerer: None,
             files: None,
             reused: None,
+            goes_on: false,
         }
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::graph::Graph;
+use super::spending::Charge;
 use crate::engine::{CallKind, Cause, FileSelection, Judgment, Note, Usage};
 use crate::text::Text;
 
@@ -46,6 +47,17 @@ pub enum Entry {
     },
     /// A call is about to be made.
     Started(Started),
+    /// One of a call's requests has ended.
+    Charged {
+        call: String,
+        #[serde(flatten)]
+        charge: Charge,
+    },
+    /// A call has finished a round of tools. `kept` is what its agent needs to go on from there.
+    Round {
+        call: String,
+        kept: Arc<Json>,
+    },
     /// This and `Abandoned` are the engine's inputs, which are numbered from 1.
     Outcome {
         at: u64,
@@ -110,6 +122,9 @@ pub struct Started {
     /// For an answer from an earlier run, the milliseconds that it took then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused: Option<u64>,
+    /// It goes on from the rounds of tools that this call had finished when it was last made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub goes_on: bool,
 }
 
 /// A request, with all in it that could change its answer.

@@ -44,6 +44,8 @@ pub struct RunOptions {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub own_judge: Option<String>,
     pub max_calls: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_usd: Option<f64>,
     pub json: bool,
     pub output: Option<String>,
     pub scripted: bool,

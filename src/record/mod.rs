@@ -21,6 +21,7 @@ pub mod paths;
 pub mod result;
 mod run_record;
 pub mod saves;
+pub mod spending;
 pub mod transcriber;
 mod update;
 

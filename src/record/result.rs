@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
-use super::entry::{Received, Sent, State};
+use super::entry::{Sent, State};
+use super::spending::Charge;
 use super::{CallEnd, RunRecord};
 use crate::engine::{Conclusion, Note, Timings, Usage};
 
@@ -58,8 +59,14 @@ pub struct Cost {
     /// Those files.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stale_files: Vec<String>,
-    /// Totals over the paid calls. One is null unless every call reported it.
+    /// Totals over the paid calls. One is null unless it is known of every call.
     pub usage: Usage,
+    /// The dollars that are known, where `usage.usd` is null. Absent if there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usd_at_least: Option<f64>,
+    /// True if some of the dollars come from tokens and a price, and not from whoever bills them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub usd_estimated: bool,
 }
 
 #[derive(Serialize)]
@@ -70,7 +77,7 @@ pub struct OpenQuestion {
     pub options: indexmap::IndexMap<String, String>,
 }
 
-const OWN_COST_KEYS: [&str; 8] = [
+const OWN_COST_KEYS: [&str; 10] = [
     "agentCalls",
     "judgeCalls",
     "dropped",
@@ -79,6 +86,8 @@ const OWN_COST_KEYS: [&str; 8] = [
     "staleCalls",
     "staleFiles",
     "usage",
+    "usdAtLeast",
+    "usdEstimated",
 ];
 
 impl RunRecord {
@@ -87,21 +96,12 @@ impl RunRecord {
             as u64
     }
 
-    /// What each paid call reported.
-    pub fn usages(&self) -> Vec<Usage> {
-        let paid = self.calls.iter().filter(|call| call.is_paid());
-        paid.map(|call| call.outcome.as_ref().and_then(Received::usage).unwrap_or_default()).collect()
-    }
-
     fn total_usage(&self) -> Usage {
-        let usages = self.usages();
-        let tokens = |part: fn(&Usage) -> Option<u64>| {
-            usages.iter().try_fold(0u64, |sum, usage| Some(sum.saturating_add(part(usage)?)))
-        };
+        let tokens = |part| self.total(part).whole().map(|sum| sum as u64);
         Usage {
-            input_tokens: tokens(|usage| usage.input_tokens),
-            output_tokens: tokens(|usage| usage.output_tokens),
-            usd: usages.iter().try_fold(0.0, |sum, usage| Some(sum + usage.usd?)),
+            input_tokens: tokens(Charge::tokens_in),
+            output_tokens: tokens(Charge::tokens_out),
+            usd: self.total(Charge::dollars).whole(),
         }
     }
 
@@ -147,6 +147,7 @@ impl RunRecord {
         let mut declared =
             results.shift_remove("cost").and_then(|cost| cost.as_object().cloned()).unwrap_or_default();
         declared.retain(|key, _| !OWN_COST_KEYS.contains(&key.as_str()));
+        let dollars = self.dollars();
         let cost = Cost {
             declared,
             agent_calls,
@@ -157,6 +158,8 @@ impl RunRecord {
             stale_calls: self.stale_calls.iter().cloned().collect(),
             stale_files: self.stale_files.iter().cloned().collect(),
             usage: self.total_usage(),
+            usd_at_least: (dollars.is_partial && dollars.known > 0.0).then_some(dollars.known),
+            usd_estimated: dollars.is_estimate,
         };
         let scripted = self.header.options.scripted;
         Some(RunResult {

@@ -9,6 +9,7 @@ use super::entry::{Entry, Received, Sent, Started, State};
 use super::files::Fingerprints;
 use super::graph::Graph;
 use super::header::{Header, StoredOutput};
+use super::spending::Charge;
 use super::{CallRecord, Update};
 use crate::engine::{CallKind, Conclusion, Note};
 use crate::workflow::ActionKind;
@@ -30,6 +31,7 @@ pub struct RunRecord {
     /// Over all attempts, as the budget counts them.
     pub paid_agent_calls: u64,
     pub paid_verdicts: u64,
+    pub known_usd: f64,
     pub paths: IndexMap<String, Option<Vec<String>>>,
     pub missing: IndexMap<String, Vec<String>>,
     pub own_paths: BTreeSet<String>,
@@ -71,6 +73,7 @@ impl RunRecord {
             reason: None,
             paid_agent_calls: 0,
             paid_verdicts: 0,
+            known_usd: 0.0,
             paths: IndexMap::new(),
             missing: IndexMap::new(),
             own_paths: BTreeSet::new(),
@@ -138,6 +141,17 @@ impl RunRecord {
             }
             Entry::Output { path, json } => self.output_file = StoredOutput::at(path, json),
             Entry::Started(started) => self.start(started, tell),
+            Entry::Charged { call, charge } => {
+                if let Some(place) = self.latest.get(&call) {
+                    self.known_usd += charge.dollars().known;
+                    self.calls[*place].charges.push(charge);
+                }
+            }
+            Entry::Round { call, kept } => {
+                if let Some(place) = self.latest.get(&call) {
+                    self.calls[*place].rounds.push(kept);
+                }
+            }
             Entry::Outcome { at, call, outcome } => self.receive(&call, at, Some(outcome), tell),
             Entry::Abandoned { at, call } => self.receive(&call, at, None, tell),
             Entry::Step { at, notes, .. } => {
@@ -176,7 +190,10 @@ impl RunRecord {
             other => other.kind().name().into(),
         };
         let is_verdict = self.judging_visits.contains(&started.visit);
+        let last_made = self.latest.get(&started.call).filter(|_| started.goes_on);
         let call = CallRecord {
+            rounds: last_made.map(|place| std::mem::take(&mut self.calls[*place].rounds)).unwrap_or_default(),
+            charges: Vec::new(),
             follows: self.inputs,
             is_verdict,
             resumes_before: self.resumes,
@@ -221,6 +238,12 @@ impl RunRecord {
         call.ended = Some(self.now);
         call.outcome = outcome;
         call.input = self.inputs;
+        if matches!(call.outcome, Some(Received::Answer { .. })) {
+            call.rounds.clear();
+        }
+        if call.charges.is_empty() {
+            self.known_usd += call.total(Charge::dollars).known;
+        }
         self.paid_agent_calls -= u64::from(was_paid && !call.is_paid() && call.kind() == CallKind::Ask);
         self.is_view_behind |= call.may_change_files();
         if call.is_announced() {

@@ -1,11 +1,14 @@
-//! How many calls a run may pay for.
+//! How many calls and dollars a run may spend.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::halt::Halt;
 use crate::engine::{Call, CallKind};
+use crate::locked;
 use crate::record::RunRecord;
 use crate::record::header::RunOptions;
+use crate::record::spending::Dollars;
 use crate::text::plural;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::CostRange;
@@ -13,31 +16,70 @@ use crate::workflow::forecast::CostRange;
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub max_calls: u64,
+    pub max_usd: Option<f64>,
 }
 
-/// The agent calls that several runs may still pay for between them.
-pub struct SharedBudget(AtomicU64);
+/// What several runs may still spend between them.
+pub struct SharedBudget {
+    calls: AtomicU64,
+    usd: Mutex<f64>,
+}
 
 impl SharedBudget {
-    pub fn new(calls: u64) -> Self {
-        Self(calls.into())
+    pub fn new(calls: u64, usd: Option<f64>) -> Self {
+        Self { calls: calls.into(), usd: usd.unwrap_or(f64::INFINITY).into() }
     }
 
-    pub fn left(&self) -> u64 {
-        self.0.load(Relaxed)
+    pub fn calls_left(&self) -> u64 {
+        self.calls.load(Relaxed)
+    }
+
+    pub fn has_dollars(&self) -> bool {
+        *locked(&self.usd) > 0.0
+    }
+
+    pub fn spend(&self, usd: f64) {
+        *locked(&self.usd) -= usd;
     }
 
     pub fn pay_for(&self, call: &Call) -> Result<(), Halt> {
         let is_paid = call.kind() != CallKind::Ask
-            || self.0.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
-        if is_paid { Ok(()) } else { Err(Halt::stopped("the evaluation's budget is used up".into())) }
+            || self.calls.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+        if is_paid { Ok(()) } else { Err(Self::used_up()) }
+    }
+
+    pub(super) fn used_up() -> Halt {
+        Halt::stopped("the evaluation's budget is used up".into())
+    }
+}
+
+pub fn check_dollars(usd: f64) -> Result<f64, String> {
+    if usd > 0.0 && usd.is_finite() {
+        Ok(usd)
+    } else {
+        Err(format!("the most dollars must be above 0, not {usd}"))
     }
 }
 
 impl Budget {
     /// A journal can lower the default budget, but not raise it.
     pub fn remembered_by(options: &RunOptions) -> Self {
-        Self { max_calls: options.max_calls.min(DEFAULT_MAX_CALLS) }
+        Self { max_calls: options.max_calls.min(DEFAULT_MAX_CALLS), max_usd: options.max_usd }
+    }
+
+    /// Whether another request may be sent.
+    pub(super) fn admit_dollars(self, record: &RunRecord) -> Result<(), Halt> {
+        let Some(limit) = self.reached_dollars(record) else { return Ok(()) };
+        Err(Halt::stopped(format!("the budget of {} is used up; --max-usd raises it", Dollars(limit))))
+    }
+
+    fn reached_dollars(self, record: &RunRecord) -> Option<f64> {
+        self.max_usd.filter(|limit| record.known_usd >= *limit)
+    }
+
+    /// A limit with room to go on, if this one is reached.
+    pub fn dollars_raised_for(self, record: &RunRecord) -> Option<f64> {
+        self.reached_dollars(record).map(|_| (record.known_usd * 200.0).ceil() / 100.0)
     }
 
     /// Jev's calls are cheap, but a stranger's workflow must not make them without end.

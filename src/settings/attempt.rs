@@ -9,6 +9,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::shown;
 use crate::record::location::Destination;
 use crate::repository::{Repository, Standing, Writable};
+use crate::runtime::budget::check_dollars;
 use crate::runtime::live::PresetAnswer;
 use crate::text::suggest;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
@@ -24,6 +25,7 @@ pub struct AttemptSettings {
     pub json: Option<bool>,
     pub timeout: Option<f64>,
     pub max_calls: Option<u64>,
+    pub max_usd: Option<f64>,
     pub allow_exec: bool,
     /// The ids of the providers that the user named for this attempt, beside those of their own configs.
     pub chosen_providers: Vec<String>,
@@ -62,6 +64,12 @@ pub fn check_timeout(seconds: f64) -> Result<f64, String> {
 }
 
 impl AttemptSettings {
+    /// What was typed, or else the lowest limit of any config or of the run itself.
+    pub fn max_usd(&self, workspace: &Workspace, remembered: Option<f64>) -> Result<Option<f64>, String> {
+        let limits = workspace.layer.all().filter_map(|layer| layer.config.max_usd).chain(remembered);
+        self.max_usd.or(limits.reduce(f64::min)).map(check_dollars).transpose()
+    }
+
     /// The file that was typed, or else `otherwise`'s. None if the result goes to the caller.
     pub fn output_file(
         &self,

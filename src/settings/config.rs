@@ -47,6 +47,9 @@ pub struct Config {
     pub timeout: Option<f64>,
     /// The most agent calls. A discovered config can only lower the default of 100.
     pub max_calls: Option<u64>,
+    /// The most US dollars that a run may spend. Of several configs, the lowest counts.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    pub max_usd: Option<f64>,
     /// Whether agents continue their conversations.
     pub resume: Option<bool>,
     /// Whether to keep a run folder.

@@ -178,7 +178,7 @@ impl TaskContext {
         };
         let attachment = self.attachments.iter().find(is_closed_to_all)?;
         let remedy = if attachment.is_picture {
-            "only an agent CLI can open an image or a PDF"
+            "an image or a PDF needs an agent CLI, or an API that takes images, such as `anthropic`, `gemini` or `openai`"
         } else {
             "add an agent that reads the repository, or name the files in it that matter"
         };

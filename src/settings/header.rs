@@ -19,6 +19,7 @@ pub fn plain_header(selection: &Selection, task: &str) -> Header {
         has_default_judge_model: true,
         own_judge: None,
         max_calls: DEFAULT_MAX_CALLS,
+        max_usd: None,
         json: false,
         output: None,
         scripted: true,

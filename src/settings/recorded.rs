@@ -36,6 +36,11 @@ pub fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Lay
         judge_model: Some(options.judge_model.clone()).filter(|_| !options.has_default_judge_model),
         timeout: Some(options.timeout),
         max_calls: Some(options.max_calls.min(layer.config.max_calls.unwrap_or(u64::MAX))),
+        max_usd: options
+            .max_usd
+            .into_iter()
+            .chain(layer.all().filter_map(|layer| layer.config.max_usd))
+            .reduce(f64::min),
         resume: Some(options.conversations),
         json: Some(options.json),
         context: options.context.clone(),

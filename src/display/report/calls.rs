@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value as Json, json};
 
-use super::{LONGEST_TEXT, MOST_CALLS, clip, dollars};
+use super::{LONGEST_TEXT, MOST_CALLS, clip};
 use crate::engine::CallKind;
 use crate::record::entry::{Received, Sent};
+use crate::record::spending::{Charge, Total};
 use crate::record::{CallRecord, RunRecord};
 use crate::template::{Value, value};
 use crate::text::duration;
@@ -50,8 +51,7 @@ pub fn rows(record: &RunRecord) -> Vec<Value> {
         let took = call.duration();
         let is_grace = call.kind() == CallKind::Timer;
         let is_open_question = call.kind() == CallKind::Human && call.outcome.is_none();
-        let usage =
-            call.outcome.as_ref().and_then(Received::usage).filter(|_| call.is_paid()).unwrap_or_default();
+        let known = |part| Some(call.total(part)).filter(|total| total.known > 0.0);
         let messages =
             if let Some(Received::Answer { messages, .. }) = &call.outcome { &messages[..] } else { &[] };
         let messages: Vec<&str> = messages.iter().map(|message| &**message).collect();
@@ -64,7 +64,9 @@ pub fn rows(record: &RunRecord) -> Vec<Value> {
             "left": share(call.started.at), "width": share(took), "took": duration(took),
             "critical": critical.contains(place),
             "continues": matches!(call.started.sent, Sent::Ask { continues: Some(_), .. }),
-            "tokens_in": usage.input_tokens, "tokens_out": usage.output_tokens, "cost": usage.usd.map(dollars),
+            "tokens_in": known(Charge::tokens_in).map(Total::as_tokens),
+            "tokens_out": known(Charge::tokens_out).map(Total::as_tokens),
+            "cost": known(Charge::dollars).map(Total::as_dollars),
             "sent": clip(&sent_text(&call.started.sent), limit),
             "received": call.outcome.as_ref().map(|outcome| clip(&received_text(outcome), limit)),
             "messages": clip(&messages.join("\n\n⁂\n\n"), limit),

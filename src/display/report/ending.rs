@@ -56,8 +56,13 @@ fn unfinished(record: &RunRecord, folder: &Path) -> Json {
     if let Some(question) = record.question() {
         command += &format!(" --answer {}=OPTION", question.stage);
     }
-    if let Some(calls) = (Budget { max_calls: record.header.options.max_calls }).raised_for(record) {
+    let budget =
+        Budget { max_calls: record.header.options.max_calls, max_usd: record.header.options.max_usd };
+    if let Some(calls) = budget.raised_for(record) {
         command += &format!(" --max-calls {calls}");
+    }
+    if let Some(usd) = budget.dollars_raised_for(record) {
+        command += &format!(" --max-usd {usd}");
     }
     if record.graphs.iter().flat_map(|graph| &graph.stages).any(|stage| stage.kind == ActionKind::Exec) {
         command += " --allow-exec";

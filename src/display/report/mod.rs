@@ -14,8 +14,9 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use super::page::{self, clip};
-use crate::engine::{CallKind, Note, Usage};
+use crate::engine::{CallKind, Note};
 use crate::record::RunRecord;
+use crate::record::spending::Charge;
 use crate::template::value;
 use crate::text::{duration, plural, some_of};
 
@@ -34,7 +35,6 @@ pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
 fn facts(record: &RunRecord, run_folder: &Path) -> Json {
     let header = &record.header;
     let ending = record.conclusion.as_ref();
-    let usages = record.usages();
     let has_a_judge =
         header.roster.judge.is_some() || record.calls.iter().any(|call| call.kind() == CallKind::Judge);
     let stale = (!record.stale_calls.is_empty())
@@ -56,9 +56,9 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
             ["Time", duration(record.now)],
             ["Agent calls", overview::agent_calls(record)],
             ["Judged by", if has_a_judge { header.judge_name() } else { "nobody" }],
-            ["Tokens in", total(&usages, |usage| usage.input_tokens.map(|n| n as f64), |sum| sum.to_string())],
-            ["Tokens out", total(&usages, |usage| usage.output_tokens.map(|n| n as f64), |sum| sum.to_string())],
-            ["Cost", total(&usages, |usage| usage.usd, dollars)],
+            ["Tokens in", record.total(Charge::tokens_in).as_tokens()],
+            ["Tokens out", record.total(Charge::tokens_out).as_tokens()],
+            ["Cost", record.dollars().as_dollars()],
         ],
         "graphs": path::graphs(record),
         "verdicts": verdicts::of(record),
@@ -66,23 +66,6 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
         "structured": structured(record),
         "results": ending.map(|ending| tables::joined(&ending.results, &header.roster)).unwrap_or_default(),
     })
-}
-
-fn dollars(usd: f64) -> String {
-    format!("${usd:.4}")
-}
-
-/// Unknown is never zero: a sum over some of the calls says so.
-fn total(usages: &[Usage], part: impl Fn(&Usage) -> Option<f64>, show: impl Fn(f64) -> String) -> String {
-    let known: Vec<_> = usages.iter().filter_map(part).collect();
-    match (known.len(), usages.len()) {
-        (_, 0) => "none".into(),
-        (0, _) => "unknown".into(),
-        (some, all) if some < all => {
-            format!("{} in {some} of {}", show(known.iter().sum()), plural(all, "call"))
-        }
-        _ => show(known.iter().sum()),
-    }
 }
 
 fn structured(record: &RunRecord) -> Vec<Json> {

@@ -1,75 +1,51 @@
-//! One call to a chat agent: requests and tool calls, until it answers.
+//! One call to an agent behind an API: requests and tool calls, until it answers.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use reqwest::Method;
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::OnceCell;
 
-use super::completion::{Completion, ToolCall};
+use super::completion::{self, Completion, ToolCall};
 use super::conversation::{self, TurnMemory};
 use super::cut::Count;
+use super::pictures::Picture;
+use super::so_far::{Round, SoFar};
 use super::tools::{self, Tools};
+use super::wire::Request;
 use super::{Chat, snapshot};
-use crate::engine::{Prompt, Reply, Usage, tidy};
+use crate::engine::{Prompt, Reply, tidy};
 use crate::locked;
 use crate::platform::http::Endpoint;
 use crate::platform::{Environment, unblocked};
 use crate::providers::call::{Agent, CallContext, CallError, Pending};
-use crate::providers::messages::Messages;
+use crate::providers::meter::Meter;
+use crate::providers::price::Pricing;
 use crate::providers::retry::{AttemptError, Retries};
 
 const RETRIES: Retries =
     Retries { attempts: 5, first_wait: Duration::from_secs(1), longest_wait: Duration::from_secs(20) };
-/// Each round sends the whole conversation again, so these bound what a call costs.
-const MOST_ROUNDS: usize = 30;
-const MOST_BYTES_READ: usize = 300_000;
 /// How often a model is told that it has read enough.
 const MOST_REMINDERS: usize = 2;
 const ENOUGH: &str =
     "Error: nothing more can be read. Give your answer now, and say what you could not check.";
+/// The field that asks a chat server for its usage.
+const STREAM_OPTIONS: &str = "stream_options";
 
 pub struct ChatAgent {
     chat: Arc<Chat>,
+    pricing: Arc<Pricing>,
     endpoint: Endpoint,
     /// Without and with tools. Taken once, so that every turn of a conversation starts the same.
     snapshots: [OnceCell<String>; 2],
+    pictures: OnceCell<Vec<Picture>>,
     /// The models that have refused tools.
     toolless: Mutex<HashSet<String>>,
-}
-
-/// What one call has gathered so far.
-#[derive(Default)]
-struct SoFar {
-    steps: Vec<Json>,
-    said: Messages,
-    usages: Vec<Usage>,
-    count: Option<Count>,
-    rounds: usize,
-    bytes_read: usize,
-    is_out_of_room: bool,
-    reminders: usize,
-    /// Something may have been paid for.
-    is_paid: bool,
-}
-
-impl SoFar {
-    fn has_read_enough(&self) -> bool {
-        self.is_out_of_room || self.rounds > MOST_ROUNDS || self.bytes_read >= MOST_BYTES_READ
-    }
-
-    fn usage(&self) -> Usage {
-        let tokens = |of: fn(&Usage) -> Option<u64>| {
-            self.usages.iter().try_fold(0, |sum: u64, usage| Some(sum.saturating_add(of(usage)?)))
-        };
-        Usage {
-            input_tokens: tokens(|usage| usage.input_tokens),
-            output_tokens: tokens(|usage| usage.output_tokens),
-            usd: self.usages.iter().map(|usage| usage.usd).sum(),
-        }
-    }
+    refuses_stream_options: AtomicBool,
 }
 
 impl Agent for ChatAgent {
@@ -79,34 +55,39 @@ impl Agent for ChatAgent {
 }
 
 impl ChatAgent {
-    pub fn connect(chat: Arc<Chat>, environment: &Environment) -> Result<Self, String> {
-        let (snapshots, toolless) = Default::default();
-        Ok(Self { endpoint: chat.endpoint(environment)?, chat, snapshots, toolless })
+    pub fn connect(
+        chat: Arc<Chat>,
+        pricing: Arc<Pricing>,
+        environment: &Environment,
+    ) -> Result<Self, String> {
+        let (snapshots, pictures, toolless, refuses_stream_options) = Default::default();
+        let endpoint = chat.endpoint(environment)?;
+        Ok(Self { chat, pricing, endpoint, snapshots, pictures, toolless, refuses_stream_options })
     }
 
     async fn call(&self, prompt: &Prompt, context: &CallContext) -> Result<Reply, CallError> {
         let model = prompt.model.as_deref().or(self.chat.model.as_deref()).unwrap_or_default();
-        let count = prompt.history.last().and_then(|turn| TurnMemory::of(turn).count);
-        let mut progress = SoFar { count, ..SoFar::default() };
+        let mut so_far = restored(context);
+        so_far.count = prompt.history.last().and_then(|turn| TurnMemory::of(turn).count);
         context.activity(&format!("Waiting for {model}"));
         loop {
             let has_tools =
-                self.chat.has_tools && (progress.rounds > 0 || !locked(&self.toolless).contains(model));
-            match self.request(prompt, model, has_tools, &mut progress, context).await {
-                Ok(completion) if completion.calls.is_empty() => {
-                    return Ok(self.reply(completion, has_tools, progress));
+                self.chat.has_tools && (so_far.rounds > 0 || !locked(&self.toolless).contains(model));
+            match self.request(prompt, model, has_tools, &mut so_far, context).await {
+                Ok(completion) if completion.calls.is_empty() && !completion.is_paused => {
+                    return Ok(self.reply(completion, has_tools, so_far));
                 }
-                Ok(completion) if has_tools => self.use_tools(completion, &mut progress, context).await?,
+                Ok(completion) if has_tools => self.use_tools(completion, &mut so_far, context).await?,
                 Ok(_) => return Err(CallError::BadAnswer("it called a tool, and was offered none".into())),
-                Err(AttemptError::NoTools(reason)) if has_tools && progress.rounds == 0 => {
-                    progress.count = None;
+                Err(AttemptError::NoTools(reason)) if has_tools && so_far.rounds == 0 => {
+                    so_far.count = None;
                     if locked(&self.toolless).insert(model.into()) {
                         context.warn(&format!(
                             "{model} takes no tools, so it gets only a snapshot of the repository ({reason})"
                         ));
                     }
                 }
-                Err(error) => recover(error, prompt, &mut progress, context)?,
+                Err(error) => self.recover(error, prompt, &mut so_far, context)?,
             }
         }
     }
@@ -116,24 +97,49 @@ impl ChatAgent {
         prompt: &Prompt,
         model: &str,
         has_tools: bool,
-        progress: &mut SoFar,
+        so_far: &mut SoFar,
         context: &CallContext,
     ) -> Result<Completion, AttemptError> {
-        let snapshot = self.snapshot(has_tools, context).await.map_err(AttemptError::fatal)?;
-        let messages = [conversation::opening(snapshot, prompt, has_tools), progress.steps.clone()].concat();
-        let body = self.body(model, prompt.effort.as_deref(), &messages, has_tools);
-        let attempt = || async {
-            let response =
-                self.endpoint.request(Method::POST, "/chat/completions").json(&body).send().await?;
-            Completion::read(response, &self.chat, context).await
-        };
-        let completion = RETRIES.run(context, attempt).await?;
-        progress.usages.push(completion.usage);
-        progress.is_paid = true;
+        let system = self.snapshot(has_tools, context).await.map_err(AttemptError::fatal)?;
+        let pictures = self.pictures(context).await.map_err(AttemptError::fatal)?;
+        let mut messages = conversation::opening(self.chat.wire, prompt, pictures, has_tools);
+        messages.extend_from_slice(&so_far.steps);
+        let tools = if has_tools { &tools::DEFINITIONS[..] } else { &[] };
+        let body =
+            self.chat.body(&Request { model, system, messages: &messages, tools }, prompt.effort.as_deref());
+        let completion = self.send(body, model, context).await?;
+        so_far.usage = Some(so_far.usage.map_or(completion.usage, |usage| usage.plus(completion.usage)));
         if self.chat.detect_truncation {
-            check_count(&messages, &completion, progress, context)?;
+            messages.push(json!({"content": system}));
+            check_count(&messages, &completion, so_far, context)?;
         }
         Ok(completion)
+    }
+
+    async fn send(
+        &self,
+        mut body: Json,
+        model: &str,
+        context: &CallContext,
+    ) -> Result<Completion, AttemptError> {
+        let path = self.chat.wire.wire().path(model);
+        loop {
+            if let Some(fields) = body.as_object_mut().filter(|_| self.refuses_stream_options.load(Relaxed)) {
+                fields.shift_remove(STREAM_OPTIONS);
+            }
+            let attempt = || {
+                let request = self.endpoint.request(Method::POST, &path).json(&body);
+                completion::fetch(request, &self.chat, Meter::start(context, &self.pricing, model), context)
+            };
+            match RETRIES.run(context, attempt).await {
+                Err(AttemptError::Rejected(why))
+                    if why.contains(STREAM_OPTIONS) && !body[STREAM_OPTIONS].is_null() =>
+                {
+                    self.refuses_stream_options.store(true, Relaxed);
+                }
+                settled => return settled,
+            }
+        }
     }
 
     async fn snapshot(&self, has_tools: bool, context: &CallContext) -> Result<&String, String> {
@@ -144,80 +150,143 @@ impl ChatAgent {
         self.snapshots[usize::from(has_tools)].get_or_try_init(take).await
     }
 
-    fn body(&self, model: &str, effort: Option<&str>, messages: &[Json], has_tools: bool) -> Json {
-        let mut body = serde_json::Map::from_iter([
-            ("model".into(), model.into()),
-            ("messages".into(), messages.into()),
-            ("stream".into(), true.into()),
-            ("stream_options".into(), json!({"include_usage": true})),
-        ]);
-        if has_tools {
-            body.insert("tools".into(), tools::DEFINITIONS.clone());
+    async fn pictures(&self, context: &CallContext) -> Result<&[Picture], String> {
+        if !self.chat.sees_pictures || context.pictures.is_empty() {
+            return Ok(&[]);
         }
-        body.extend(self.chat.body.clone());
-        body.extend(self.chat.effort_field.clone().zip(effort.map(Json::from)));
-        body.retain(|_, value| !value.is_null());
-        body.into()
+        let read = async || {
+            let view = context.view.clone().unwrap_or_default();
+            let paths = context.pictures.clone();
+            unblocked(move || paths.iter().map(|path| Picture::read(path, &view)).collect()).await
+        };
+        self.pictures.get_or_try_init(read).await.map(Vec::as_slice)
     }
 
     async fn use_tools(
         &self,
         completion: Completion,
-        progress: &mut SoFar,
+        so_far: &mut SoFar,
         context: &CallContext,
     ) -> Result<(), String> {
-        progress.rounds += 1;
-        progress.reminders += usize::from(progress.has_read_enough());
-        progress.said.current = tidy::without_thinking(&completion.content).into();
-        progress.said.close();
-        if progress.reminders > MOST_REMINDERS || progress.said.is_too_large() {
+        so_far.reminders += usize::from(so_far.has_read_enough(0));
+        if so_far.reminders > MOST_REMINDERS || so_far.said.is_too_large() {
             return Err(format!(
                 "it still called tools after {} rounds, and gave no answer",
-                progress.rounds
+                so_far.rounds + 1
             ));
         }
-        progress.steps.push(conversation::calling(&completion, self.chat.replay_reasoning));
-        for ToolCall { id, name, arguments, .. } in completion.calls {
-            let content = if progress.has_read_enough() {
+        let mut round = Round {
+            number: so_far.rounds + 1,
+            said: tidy::without_thinking(&completion.text).into(),
+            steps: completion.turn,
+            bytes_read: 0,
+        };
+        // Some servers refuse a call of tools that comes back without this field.
+        if self.chat.replay_reasoning
+            && let Some(Json::Object(message)) = round.steps.last_mut()
+        {
+            message.entry("reasoning_content").or_insert("".into());
+        }
+        let mut results = Vec::new();
+        for call in completion.calls {
+            let result = if so_far.has_read_enough(round.bytes_read) {
                 ENOUGH.into()
             } else {
-                context.activity(&format!("{name} {arguments}"));
-                let view = context.view.clone().unwrap_or_default();
-                let secrets = context.launcher.secrets.clone();
-                unblocked(move || Tools { view: &view, secrets: &secrets }.call(&name, &arguments)).await
+                use_tool(&call, context).await
             };
-            progress.bytes_read += content.len();
-            progress.steps.push(json!({"role": "tool", "tool_call_id": id, "content": content}));
+            round.bytes_read += result.len();
+            results.push((call, result));
         }
+        if !results.is_empty() {
+            round.steps.extend(self.chat.wire.wire().results(results));
+        }
+        context.end_round(json!(round)).await;
+        so_far.add(round);
         Ok(())
     }
 
-    fn reply(&self, completion: Completion, has_tools: bool, progress: SoFar) -> Reply {
-        let usage = progress.usage();
-        let SoFar { steps, mut said, count, .. } = progress;
+    fn reply(&self, completion: Completion, has_tools: bool, so_far: SoFar) -> Reply {
+        let SoFar { steps, mut said, count, usage, .. } = so_far;
         // Thinking would make a sign-off look substantial.
-        said.current = if steps.is_empty() {
-            completion.content
-        } else {
-            tidy::without_thinking(&completion.content).into()
-        };
+        said.current =
+            if steps.is_empty() { completion.text } else { tidy::without_thinking(&completion.text).into() };
         let reply = said.into_reply();
+        let wire = self.chat.wire;
         // With tools, DeepSeek wants all earlier reasoning back.
-        let is_wanted = !completion.reasoning.is_empty() && (self.chat.replay_reasoning || has_tools);
+        let is_wanted = self.chat.replay_reasoning || has_tools || !wire.is_chat();
+        let answer = if is_wanted { wire.wire().keep(completion.turn) } else { Vec::new() };
         let last = reply.messages.last().filter(|last| **last != reply.text).cloned();
-        let session = TurnMemory { reasoning: is_wanted.then_some(completion.reasoning), steps, last, count };
-        Reply { usage, ..reply.continuable(json!(session)) }
+        let session = TurnMemory { wire, steps, answer, reasoning: None, last, count };
+        Reply { usage: usage.unwrap_or_default(), ..reply.continuable(json!(session)) }
     }
+
+    /// Makes the next request one that may succeed, or else gives up.
+    fn recover(
+        &self,
+        error: AttemptError,
+        prompt: &Prompt,
+        so_far: &mut SoFar,
+        context: &CallContext,
+    ) -> Result<(), CallError> {
+        let paid = so_far.usage.is_some() || matches!(error, AttemptError::Cut(_));
+        match error {
+            // A whole prompt is shorter than the conversation, and has no earlier message to be faulted.
+            AttemptError::TooLong(reason) | AttemptError::Cut(reason) | AttemptError::Rejected(reason)
+                if !prompt.history.is_empty() =>
+            {
+                Err(CallError::ContinuationFailed { reason, paid })
+            }
+            AttemptError::TooLong(_) | AttemptError::Cut(_) if so_far.make_room(self.chat.wire) => {
+                if !std::mem::replace(&mut so_far.is_out_of_room, true) {
+                    let who = &context.who;
+                    context.warn(&format!(
+                        "{who} read more than its context holds, and answers from a part of it"
+                    ));
+                }
+                so_far.count = None;
+                Ok(())
+            }
+            AttemptError::Rejected(reason) if so_far.is_only_restored() => {
+                context.warn(&format!(
+                    "{} cannot go on from what it had read, and starts afresh: {reason}",
+                    context.who
+                ));
+                *so_far = SoFar::default();
+                Ok(())
+            }
+            error => Err(error.into()),
+        }
+    }
+}
+
+/// The rounds that an earlier attempt at this call finished.
+fn restored(context: &CallContext) -> SoFar {
+    let mut so_far = SoFar::default();
+    for round in context.earlier_rounds.iter().map_while(|kept| Round::deserialize(&**kept).ok()) {
+        if round.number == 1 {
+            so_far = SoFar::default();
+        }
+        so_far.add(round);
+    }
+    so_far
+}
+
+async fn use_tool(ToolCall { name, arguments, .. }: &ToolCall, context: &CallContext) -> String {
+    context.activity(&format!("{name} {arguments}"));
+    let view = context.view.clone().unwrap_or_default();
+    let secrets = context.launcher.secrets.clone();
+    let (name, arguments) = (name.clone(), arguments.clone());
+    unblocked(move || Tools { view: &view, secrets: &secrets }.call(&name, &arguments)).await
 }
 
 fn check_count(
     messages: &[Json],
     completion: &Completion,
-    progress: &mut SoFar,
+    so_far: &mut SoFar,
     context: &CallContext,
 ) -> Result<(), AttemptError> {
     let Some(tokens) = completion.usage.input_tokens else {
-        if progress.rounds == 0 {
+        if so_far.rounds == 0 {
             let who = &context.who;
             context.warn(&format!(
                 "{who} reported no token count, so a prompt that its server cut short would go unseen"
@@ -226,40 +295,11 @@ fn check_count(
         return Ok(());
     };
     let count = Count::new(messages, &completion.model, tokens);
-    if count.shows_a_cut(progress.count.replace(count.clone()).as_ref()) {
+    if count.shows_a_cut(so_far.count.replace(count.clone()).as_ref()) {
         return Err(AttemptError::Cut(format!(
             "its server read only {tokens} tokens, so it cut the prompt short without saying so; \
              give the model a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
         )));
     }
     Ok(())
-}
-
-/// Makes the next request one that may succeed, or else gives up.
-fn recover(
-    error: AttemptError,
-    prompt: &Prompt,
-    progress: &mut SoFar,
-    context: &CallContext,
-) -> Result<(), CallError> {
-    let paid = progress.is_paid || matches!(error, AttemptError::Cut(_));
-    match error {
-        // A whole prompt is shorter than the conversation, and has no earlier message to be faulted.
-        AttemptError::TooLong(reason) | AttemptError::Cut(reason) | AttemptError::Rejected(reason)
-            if !prompt.history.is_empty() =>
-        {
-            Err(CallError::ContinuationFailed { reason, paid })
-        }
-        AttemptError::TooLong(_) | AttemptError::Cut(_) if conversation::make_room(&mut progress.steps) => {
-            if !std::mem::replace(&mut progress.is_out_of_room, true) {
-                context.warn(&format!(
-                    "{} read more than its context holds, and answers from a part of it",
-                    context.who
-                ));
-            }
-            progress.count = None;
-            Ok(())
-        }
-        error => Err(error.into()),
-    }
 }

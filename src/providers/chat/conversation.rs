@@ -1,22 +1,27 @@
-//! The messages of a request: the earlier turns, the prompt, and this turn's use of tools.
+//! The messages of a request that come before this turn's use of tools.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::completion::Completion;
 use super::cut::Count;
-use crate::engine::{Prompt, Turn, tidy};
-
-const DROPPED: &str = "[This result was dropped to make room.]";
+use super::pictures::Picture;
+use super::wire::WireKind;
+use crate::engine::{Prompt, Turn};
 
 /// What a turn leaves in the journal, so that the next can continue it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TurnMemory {
-    /// The reasoning that came with its answer.
-    pub reasoning: Option<String>,
+    /// The form of its messages.
+    #[serde(skip_serializing_if = "WireKind::is_chat")]
+    pub wire: WireKind,
     /// Its tool calls and their results.
     pub steps: Vec<Json>,
+    /// What its wire keeps of the messages of its answer.
+    pub answer: Vec<Json>,
+    /// Released journals have this in place of `answer`.
+    #[serde(skip_serializing)]
+    pub reasoning: Option<String>,
     /// Its last message, if the answer is more than that.
     pub last: Option<String>,
     pub count: Option<Count>,
@@ -24,49 +29,37 @@ pub struct TurnMemory {
 
 impl TurnMemory {
     pub fn of(turn: &Turn) -> Self {
-        Self::deserialize(&turn.reply.session).unwrap_or_default()
+        let mut memory = Self::deserialize(&turn.reply.session).unwrap_or_default();
+        memory.answer.extend(memory.reasoning.take().map(|text| json!({"reasoning_content": text})));
+        memory
     }
 }
 
-/// All that comes before this turn's use of tools.
-pub fn opening(snapshot: &str, prompt: &Prompt, has_tools: bool) -> Vec<Json> {
-    let mut messages = vec![json!({"role": "system", "content": snapshot})];
+/// A journal may be a stranger's, and must not speak as the system.
+pub fn is_of_a_turn(message: &Json) -> bool {
+    message["role"] != "system" && message["role"] != "developer"
+}
+
+/// A picture goes with the first prompt that names it.
+pub fn opening(kind: WireKind, prompt: &Prompt, pictures: &[Picture], has_tools: bool) -> Vec<Json> {
+    let wire = kind.wire();
+    let mut unsent: Vec<_> = pictures.iter().collect();
+    let mut question = |text: &str| {
+        let named: Vec<_> = unsent.extract_if(.., |picture| text.contains(&picture.path)).collect();
+        wire.question(text, &named)
+    };
+    let mut messages = Vec::new();
     for turn in &prompt.history {
-        let TurnMemory { reasoning, steps, last, .. } = TurnMemory::of(turn);
-        let text = last.as_ref().filter(|_| has_tools).unwrap_or(&turn.reply.text);
-        let mut answer = json!({"role": "assistant", "content": tidy::without_thinking(text)});
-        if let Some(reasoning) = reasoning {
-            answer["reasoning_content"] = reasoning.into();
+        messages.push(question(&turn.prompt));
+        let memory = TurnMemory::of(turn);
+        if memory.wire == kind && (has_tools || memory.steps.is_empty()) {
+            messages.extend(memory.steps);
+            messages.extend(wire.answer(memory.last.as_ref().unwrap_or(&turn.reply.text), memory.answer));
+        } else {
+            messages.extend(wire.answer(&turn.reply.text, Vec::new()));
         }
-        messages.push(json!({"role": "user", "content": turn.prompt}));
-        messages.extend(steps.into_iter().filter(|step| has_tools && step["role"] != "system"));
-        messages.push(answer);
     }
-    messages.push(json!({"role": "user", "content": prompt.text}));
+    messages.push(question(&prompt.text));
+    messages.retain(is_of_a_turn);
     messages
-}
-
-/// The message in which the model called tools. Some servers refuse it without `reasoning_content`.
-pub fn calling(completion: &Completion, must_have_reasoning: bool) -> Json {
-    let calls: Json = completion.calls.iter().map(|call| call.to_json()).collect();
-    let content = tidy::without_thinking(&completion.content);
-    let mut message = json!({"role": "assistant", "content": content, "tool_calls": calls});
-    if must_have_reasoning || !completion.reasoning.is_empty() {
-        message["reasoning_content"] = completion.reasoning.as_str().into();
-    }
-    for (key, value) in &completion.opaque {
-        message[key] = value.clone();
-    }
-    message
-}
-
-/// Drops the older half of the tools' results. False if none is left to drop.
-pub fn make_room(steps: &mut [Json]) -> bool {
-    let is_result = |step: &&mut Json| step["role"] == "tool" && step["content"] != DROPPED;
-    let results: Vec<_> = steps.iter_mut().filter(is_result).collect();
-    let count = results.len().div_ceil(2);
-    for result in results.into_iter().take(count) {
-        result["content"] = DROPPED.into();
-    }
-    count > 0
 }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use globset::GlobBuilder;
+use grep_matcher::LineTerminator;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{Searcher, sinks};
+use grep_searcher::{Searcher, SearcherBuilder, sinks};
 use rayon::prelude::*;
 use serde_json::Value as Json;
 
@@ -23,7 +24,7 @@ const FILES_PER_BATCH: usize = 1024;
 const LONGEST_LINE: usize = 2000;
 const LONGEST_MATCH: usize = 300;
 
-pub static DEFINITIONS: LazyLock<Json> = LazyLock::new(|| {
+pub static DEFINITIONS: LazyLock<Vec<Json>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../../prompts/system/tools.json")).expect("the file is valid JSON")
 });
 
@@ -66,6 +67,11 @@ impl Page<'_> {
             _ => self.text,
         }
     }
+}
+
+/// Lines may end in LF or in CRLF.
+fn searcher() -> Searcher {
+    SearcherBuilder::new().line_terminator(LineTerminator::crlf()).build()
 }
 
 impl Tools<'_> {
@@ -131,7 +137,7 @@ impl Tools<'_> {
 
     /// Only masked text is ever searched, so that no pattern can guess at a secret.
     fn search(&self, pattern: &str, glob: &str, page: &mut Page) -> Result<(), String> {
-        let matcher = RegexMatcherBuilder::new().case_smart(true).line_terminator(Some(b'\n')).build(pattern);
+        let matcher = RegexMatcherBuilder::new().case_smart(true).multi_line(true).crlf(true).build(pattern);
         let matcher = matcher.map_err(|error| format!("this is no regular expression: {error}"))?;
         for batch in self.files(glob)?.chunks(FILES_PER_BATCH) {
             for path in self.files_that_match(&matcher, batch) {
@@ -163,7 +169,7 @@ impl Tools<'_> {
         paths
             .par_iter()
             .map_init(
-                || (Searcher::new(), matcher.clone(), Vec::new()),
+                || (searcher(), matcher.clone(), Vec::new()),
                 |(searcher, matcher, buffer), path| {
                     has_a_match(searcher, matcher, buffer, path).then_some(path.as_path())
                 },
@@ -178,28 +184,28 @@ impl Tools<'_> {
         let add = |number, line: &str| {
             Ok(page.add(|| format!("{}:{number}: ", path.display()), line, LONGEST_MATCH))
         };
-        let _ = Searcher::new().search_slice(matcher, text.as_bytes(), sinks::Lossy(add));
+        let _ = searcher().search_slice(matcher, text.as_bytes(), sinks::Lossy(add));
     }
 
     /// As in `.gitignore`, a glob with no slash matches at any depth, and a folder stands for all that it holds.
     fn files(&self, glob: &str) -> Result<Vec<PathBuf>, String> {
         let glob = glob.trim().trim_start_matches("./").trim_end_matches('/');
-        let is_plain = |part: &&str| !part.contains(['*', '?', '[', '{']);
-        let folder = glob.split('/').take_while(is_plain).collect::<Vec<_>>().join("/");
+        // A folder such as `app/[locale]` means itself, though it looks like a pattern.
+        let exists = |path: &str| self.view.resolve(path.as_ref());
+        let ends = glob.match_indices('/').map(|(end, _)| end).chain([glob.len()]);
+        let real =
+            ends.map(|end| &glob[..end]).take_while(|start| exists(start).is_some()).last().unwrap_or("");
+        let pattern = format!("{}{}", globset::escape(real), &glob[real.len()..]);
         let glob = match glob {
             "" | "." => "**".into(),
-            _ if folder == glob
-                && self.view.resolve(glob.as_ref()).is_some_and(|real| real.path().is_dir()) =>
-            {
-                format!("{glob}/**")
-            }
-            _ if glob.contains('/') => glob.into(),
-            _ => format!("**/{glob}"),
+            _ if exists(glob).is_some_and(|real| real.path().is_dir()) => format!("{pattern}/**"),
+            _ if glob.contains('/') => pattern,
+            _ => format!("**/{pattern}"),
         };
         let matcher =
             GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| error.to_string())?;
         let matcher = matcher.compile_matcher();
-        let mut files = self.view.files_near(folder.as_ref());
+        let mut files = self.view.files_near(real.as_ref());
         files.retain(|path| matcher.is_match(path));
         Ok(files)
     }

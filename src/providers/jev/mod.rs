@@ -5,11 +5,13 @@ mod shorten;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value as Json, json};
 
 use super::Health;
 use super::call::{CallContext, CallError, Judge, Pending};
+use super::meter::Meter;
+use super::price::{Pricing, Reading};
 use super::retry::{AttemptError, Retries};
 use crate::engine::{Ballot, Judgment, Question, Usage, Verdict};
 use crate::platform::http::{self, Endpoint};
@@ -34,6 +36,7 @@ const OVERFLOWS: [&str; 2] = ["max_tokens_exceeded", "input is never truncated"]
 pub struct Jev {
     endpoint: Endpoint,
     model: String,
+    pricing: Pricing,
 }
 
 pub fn default_model(environment: &Environment) -> String {
@@ -57,13 +60,14 @@ impl Jev {
         let key = environment.variable(KEY_VARIABLE).ok_or(MISSING_KEY)?;
         let endpoint = Endpoint::new(address(environment), "TYPESAFE_BASE_URL", Some(key))
             .map_err(|reason| format!("Jev cannot be used: {reason}"))?;
-        Ok(Self { endpoint, model })
+        Ok(Self { endpoint, model, pricing: Pricing::listed("typesafe") })
     }
 
     /// Lists the models, which sends no tokens.
     pub async fn health(&self, secrets: &Secrets) -> Health {
         let request = self.endpoint.request(Method::GET, "/v1/models").timeout(Duration::from_secs(15));
-        match send(request, secrets).await.map_err(CallError::from) {
+        let listed = async { read(request.send().await?, secrets).await };
+        match listed.await.map_err(CallError::from) {
             Err(CallError::Failed(reason) | CallError::Unreachable(reason)) => Err(reason),
             _ => Ok(format!("{KEY_VARIABLE} is accepted")),
         }
@@ -85,13 +89,13 @@ impl Jev {
             if long_context {
                 request = request.header("TypeSafe-Danger-Zone-Long-Context", "true");
             }
-            let sent = Deadline::after(TIME_PER_ATTEMPT)
-                .limit(send(request.json(&body), &context.launcher.secrets))
-                .await;
+            let sent =
+                Deadline::after(TIME_PER_ATTEMPT).limit(self.pay_for(request.json(&body), context)).await;
             sent.unwrap_or_else(|| Err(AttemptError::Unreachable("the connection timed out".into())))
         };
-        let nothing_asked = json!({"usage": {"input_tokens": 0, "output_tokens": 0, "cost": 0}});
-        let reply = if open.is_empty() { nothing_asked } else { RETRIES.run(context, attempt).await? };
+        let nothing = Usage { input_tokens: Some(0), output_tokens: Some(0), usd: Some(0.0) };
+        let (reply, usage) =
+            if open.is_empty() { (Json::Null, nothing) } else { RETRIES.run(context, attempt).await? };
         let given = |id: &String| serde_json::from_value(reply["answers"][id].clone());
         let answer = |(id, question)| match settled(question).map_or_else(|| given(id), Ok) {
             Ok(judgment) => Ok((id.clone(), judgment)),
@@ -100,16 +104,38 @@ impl Jev {
                 one_line(&reply["answers"][id].to_string(), 200)
             ))),
         };
-        let usage = &reply["usage"];
         Ok(Verdict {
             answers: ballot.questions.iter().map(answer).collect::<Result<_, _>>()?,
             model: reply["model"].as_str().unwrap_or(&self.model).into(),
-            usage: Usage {
-                input_tokens: usage["input_tokens"].as_u64(),
-                output_tokens: usage["output_tokens"].as_u64(),
-                usd: usage["cost"].as_f64(),
-            },
+            usage,
         })
+    }
+
+    async fn pay_for(
+        &self,
+        request: RequestBuilder,
+        context: &CallContext,
+    ) -> Result<(Json, Usage), AttemptError> {
+        let mut meter = Meter::start(context, &self.pricing, &self.model);
+        let response = match request.send().await {
+            Ok(response) => response,
+            Err(error) => return Err(meter.failed_to_send(error).into()),
+        };
+        let secrets = &context.launcher.secrets;
+        if response.status() != 200 {
+            meter.cancel();
+            return read(response, secrets).await.map(|reply| (reply, Usage::default()));
+        }
+        let reply = read(response, secrets).await?;
+        let usage = &reply["usage"];
+        meter.model = reply["model"].as_str().unwrap_or_default().into();
+        meter.reading = Reading {
+            input: usage["input_tokens"].as_u64(),
+            output: usage["output_tokens"].as_u64(),
+            usd: usage["cost"].as_f64(),
+            ..Reading::default()
+        };
+        Ok((reply, meter.finish()))
     }
 
     /// Whole; then whole with the long context; then, if the stage allows it, shorter and shorter.
@@ -158,8 +184,7 @@ fn settled(question: &Question) -> Option<Judgment> {
     (criteria.len() == 1).then(|| Judgment::Choice { probabilities: probabilities.collect() })
 }
 
-async fn send(request: RequestBuilder, secrets: &Secrets) -> Result<Json, AttemptError> {
-    let response = request.send().await?;
+async fn read(response: Response, secrets: &Secrets) -> Result<Json, AttemptError> {
     let status = response.status().as_u16();
     let wait = http::retry_after(response.headers());
     let mut raw = http::body(response, 32 * MIB).await?;

@@ -1,5 +1,6 @@
 //! The tokio driver: it alone owns the run's state, and every call is a task that reports to it.
 
+mod news;
 mod unpaid;
 
 use std::collections::{HashMap, HashSet};
@@ -73,6 +74,8 @@ struct Driver<'a> {
     /// Questions that nobody was there to answer.
     unanswered: HashSet<String>,
     halt: Option<Halt>,
+    /// Who has answered without a cost, if there is a limit on dollars.
+    unpriced: Option<String>,
     news: UnboundedSender<News>,
 }
 
@@ -96,6 +99,7 @@ impl LiveRun {
             running: HashMap::new(),
             unanswered: HashSet::new(),
             halt: None,
+            unpriced: None,
             news,
         };
         while driver.dispatch().await {
@@ -109,7 +113,7 @@ impl LiveRun {
                 Some(first) = incoming.recv() => driver.relay(Some(first), &mut incoming),
             }
         }
-        driver.wind_down().await;
+        driver.wind_down(&mut incoming).await;
     }
 }
 
@@ -126,19 +130,6 @@ impl Driver<'_> {
         self.archive.write(&mut self.session.recorder).await;
     }
 
-    fn relay(&mut self, first: Option<News>, incoming: &mut UnboundedReceiver<News>) {
-        for news in first.into_iter().chain(std::iter::from_fn(|| incoming.try_recv().ok())) {
-            let now = self.now();
-            let recorder = &mut self.session.recorder;
-            match news {
-                News::Warning(text) => recorder.warn(now, text),
-                News::Activity { call, agent, text } => {
-                    (recorder.watcher)(now, Update::Activity { call: &call, agent: &agent, text: &text });
-                }
-            }
-        }
-    }
-
     async fn join(&mut self, joined: Result<(Id, Option<Outcome>), JoinError>) {
         // An agent of the library's user may panic.
         let (task, outcome) = joined.unwrap_or_else(|error| {
@@ -150,6 +141,7 @@ impl Driver<'_> {
             self.unanswered.insert(id);
             return;
         };
+        self.check_has_a_cost(&call, &outcome);
         let was_going = !self.session.has_ended();
         self.deliver(&call, outcome).await;
         if let Some(failure) = self.session.failure().filter(|_| was_going) {
@@ -246,6 +238,12 @@ impl Driver<'_> {
         }
     }
 
+    /// Whether an earlier attempt finished rounds of tools from which this call can go on.
+    fn can_go_on(&self, call: &Call) -> bool {
+        let last_made = self.session.record().latest(call.id.as_str());
+        last_made.is_some_and(|made| made.can_go_on_as(&self.started(call)))
+    }
+
     async fn start(&mut self, call: Arc<Call>) -> Result<(), Halt> {
         let who = call.agent().unwrap_or(self.session.job.header.judge_name()).to_owned();
         if self.limits.is_offline && call.kind().costs_money() {
@@ -256,27 +254,39 @@ impl Driver<'_> {
             )));
         }
         self.limits.budget.admit(&call, self.session.record())?;
+        if call.kind().costs_money() {
+            self.admit_dollars()?;
+        }
         if let Some(shared) = &self.limits.shared_budget {
             shared.pay_for(&call)?;
         }
         if self.archive.trouble.is_none() {
-            self.session.recorder.start(self.started(&call))?;
+            self.session.recorder.start(Started { goes_on: self.can_go_on(&call), ..self.started(&call) })?;
             self.write().await;
         }
         if let Some(trouble) = &self.archive.trouble {
             return Err(Halt::failed(trouble.clone()));
         }
         let view = self.keeper.view.clone().filter(|_| self.services.uses_the_view(&call));
+        let deadline = Deadline::after(self.time_for(&call));
+        let pictures = self.keeper.attachments.iter().filter(|attachment| attachment.is_picture);
         let context = CallContext {
             call: call.id.to_string(),
             who,
-            deadline: Deadline::after(self.time_for(&call)),
+            deadline,
             launcher: self.launcher.clone(),
             directory: view
                 .as_ref()
                 .map_or(self.keeper.repository.directory.clone(), |view| view.directory()),
             view,
+            pictures: pictures.map(|picture| picture.known_as.clone()).collect(),
             news: self.news.clone(),
+            earlier_rounds: self
+                .session
+                .record()
+                .latest(call.id.as_str())
+                .map(|made| made.rounds.clone())
+                .unwrap_or_default(),
         };
         let id = call.id.to_string();
         let services = self.services.clone();
@@ -296,18 +306,20 @@ impl Driver<'_> {
         Duration::from_millis(ms + head_start)
     }
 
-    async fn wind_down(mut self) {
+    async fn wind_down(mut self, incoming: &mut UnboundedReceiver<News>) {
         let cancel = self.keeper.cancel.clone();
         let requests = self.keeper.cancel.count().min(1);
         if requests > 0 {
             // Answers that have come in already are paid for.
             while let Some(joined) = self.tasks.try_join_next_with_id() {
+                self.relay(None, incoming);
                 self.join(joined).await;
             }
             let interrupted = Halt { state: State::Interrupted, reason: "the run was interrupted".into() };
             self.halt = Some(cancel.fault().map_or(interrupted, Halt::failed));
         }
         self.tasks.shutdown().await;
+        self.relay(None, incoming);
         let output = self.session.record().conclusion.as_ref().map(|conclusion| conclusion.output.clone());
         if output.is_some_and(|output| citations::cites_any(&output)) {
             self.keeper.update_index(&self.session.job.paths).await;

@@ -51,7 +51,9 @@ impl Driver<'_> {
     fn cannot_continue(&self, call: &Call) -> bool {
         let continues = call.prompt().is_some_and(|prompt| !prompt.history.is_empty());
         continues_a_borrowed_conversation(call)
-            || (continues && self.session.record().latest(call.id.as_str()).is_some())
+            || (continues
+                && self.session.record().latest(call.id.as_str()).is_some()
+                && !self.can_go_on(call))
     }
 
     /// The answer keeps the fingerprint that it was made on, so that the next rerun compares with that.
