@@ -61,7 +61,7 @@ pub fn scripted(
     scenario: Option<Scenario>,
 ) -> Result<Rendered, Refusal> {
     // A scenario gives verdicts as such, and not as an agent's words.
-    selection.roster.judge = None;
+    selection.roster.judges = Default::default();
     let sample_task = selection.program.root.task.or_sample("(the task)");
     let play = |scenario: &Scenario| {
         let job = scenario::job(&selection, scenario.task.as_deref().unwrap_or(sample_task), scenario)?;

@@ -65,7 +65,7 @@ pub fn stage(
     workspace.layer.config.set.extend(scenario.set.clone());
     let mut selection = select(&choices, &workspace)?;
     // The script has verdicts, not an agent's words for them.
-    selection.roster.judge = None;
+    selection.roster.judges = Default::default();
     scenario.check(&file.yaml, &selection.program, &selection.roster)?;
     if count > 1 {
         selection

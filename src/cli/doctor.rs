@@ -2,7 +2,7 @@
 
 use super::run::RunFlags;
 use super::{Exit, FAILED, block_on, console, open};
-use crate::upkeep::doctor::{Diagnosis, examine};
+use crate::upkeep::doctor::{Diagnosis, Examination, examine};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,11 +11,20 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Exit {
-    let findings = block_on(examine(&args.flags.workflow, &open(&args.flags.common.workspace)?))?;
+    let Examination { diagnoses, others, flags } =
+        block_on(examine(&args.flags.workflow, &open(&args.flags.common.workspace)?))?;
     let row = |Diagnosis { label, health }: &Diagnosis| match health {
         Ok(found) => vec!["ok".into(), label.clone(), found.clone()],
         Err(problem) => vec!["FAIL".into(), label.clone(), problem.clone()],
     };
-    let printed = console::print(&console::table(findings.iter().map(row), ""))?;
-    Ok(if findings.iter().any(|finding| finding.health.is_err()) { FAILED } else { printed })
+    let mut text = console::table(diagnoses.iter().map(row), "");
+    if !others.is_empty() {
+        let rows = others.into_iter().map(|(id, summary)| vec![id, summary]);
+        text += &format!("\nAlso on this machine, and not checked:\n{}", console::table(rows, "  "));
+    }
+    if let Some(flags) = flags {
+        text += &format!("\nThis works with what you have:\n  jev-planner {flags} \"YOUR TASK\"\n");
+    }
+    let printed = console::print(&text)?;
+    Ok(if diagnoses.iter().any(|diagnosis| diagnosis.health.is_err()) { FAILED } else { printed })
 }

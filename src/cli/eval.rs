@@ -58,7 +58,7 @@ pub struct Args {
     /// The time for each call [default: 600]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<f64>,
-    /// Have this provider judge in place of Jev, in the variants too
+    /// Who judges in place of Jev, in the variants too; several are averaged
     #[arg(long, value_name = "AGENT")]
     judge: Option<String>,
     /// Leave out the scores that need a judge

@@ -6,7 +6,9 @@ use super::run::RunFlags;
 use super::{Exit, console, open};
 use crate::authoring::explain::{ExplainedParam, Explanation, explain};
 use crate::record::graph::{Graph, GraphEdge, GraphStage};
+use crate::record::spending::Dollars;
 use crate::text::{as_typed, one_line, plural};
+use crate::upkeep::spending::{Estimate, estimate};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,12 +24,28 @@ pub fn main(mut args: Args) -> Exit {
     if let ([word], false) = (&args.task[..], args.flags.workflow.names_a_workflow()) {
         args.flags.workflow.workflow = Some(word.clone()).filter(|word| !word.contains(' '));
     }
-    let explanation =
-        explain(&args.flags.workflow, &args.flags.settings()?, &open(&args.flags.common.workspace)?)?;
-    match args.flags.common.attempt.json() {
-        Some(true) => console::print(&format!("{:#}\n", as_json(&explanation))),
-        _ => console::print(&as_text(&explanation)),
+    let workspace = open(&args.flags.common.workspace)?;
+    let explanation = explain(&args.flags.workflow, &args.flags.settings()?, &workspace)?;
+    let estimate = estimate(&explanation.graph.name, &explanation.roster, &workspace);
+    if args.flags.common.attempt.json() == Some(true) {
+        let mut json = as_json(&explanation);
+        json["usd"] = json!(estimate);
+        return console::print(&format!("{json:#}\n"));
     }
+    console::print(&(as_text(&explanation) + &dollars(estimate)))
+}
+
+fn dollars(estimate: Option<Estimate>) -> String {
+    let Some(Estimate { runs, least, median, most }) = estimate else {
+        return "  No earlier run here had this workflow, these models and a known cost, so dollars are not estimated.\n".into();
+    };
+    let range =
+        if least < most { format!(" ({} to {})", Dollars(least), Dollars(most)) } else { String::new() };
+    format!(
+        "  It may cost about {}, going by {} with these models{range}.\n",
+        Dollars(median),
+        plural(runs, "earlier run")
+    )
 }
 
 fn as_json(Explanation { graph, caps, description, params, roster, forecast }: &Explanation) -> Json {
@@ -76,7 +94,7 @@ fn as_text(Explanation { graph, description, params, roster, forecast, .. }: &Ex
         (
             "agent calls",
             cost.agent_calls,
-            if roster.judge.is_some() { "the verdicts among them" } else { "" },
+            if roster.judges.agents().next().is_some() { "the verdicts among them" } else { "" },
         ),
         ("judge calls", cost.judge_calls, ""),
         ("rounds", cost.rounds, "agent calls that wait for one another"),

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::exchange::Exchange;
 use super::expected::{Expected, ExpectedBlock};
 use super::frame::Scope;
-use super::judge::{Judgments, Questions, labels};
+use super::judge::{Judgments, Opinion, Questions, labels};
 use super::machine::Machine;
 use super::shape::{Shape, ShapeField};
 use super::{Failure, Judgment, Question};
@@ -14,13 +14,13 @@ use crate::workflow::Member;
 
 impl Machine {
     /// An agent states probabilities in a throwaway conversation, and the answers are derived from them.
-    pub(super) async fn verdict_of_agent(
+    pub(super) async fn opinion_of_agent(
         &self,
         member: &Member,
-        state: Json,
+        state: &Json,
         questions: &Questions,
         scope: &Scope<'_>,
-    ) -> Result<(String, Judgments), Failure> {
+    ) -> Result<Opinion, Failure> {
         let field = |name: String, shape, optional| ShapeField { name, shape, optional, help: None };
         let each_of = |labels: Vec<String>| {
             Shape::Record(labels.into_iter().map(|label| field(label, Shape::Number, true)).collect())
@@ -54,10 +54,9 @@ impl Machine {
         });
         let judgments = derive(questions, &answered.await?.value)
             .map_err(|reason| scope.fault(self.setup.program.system.judge.fault(&reason)))?;
-        Ok((
-            member.model.as_ref().map_or(member.label.clone(), |model| format!("{} ({model})", member.label)),
-            judgments,
-        ))
+        let model =
+            member.model.as_ref().map_or(member.label.clone(), |model| format!("{} ({model})", member.label));
+        Ok(Opinion { model, judgments })
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Ballot {
     pub questions: IndexMap<String, Question>,
     /// Whether a state that is too large may be cut.
     pub may_shorten: bool,
+    /// The declared judge that it goes to. None for Jev, or whoever takes its place.
+    pub(crate) server: Option<String>,
 }
 
 /// One question. It serialises as the System One API takes it.
@@ -128,6 +130,19 @@ impl Question {
 }
 
 impl Judgment {
+    pub(crate) fn noul(&self) -> Option<f64> {
+        if let Self::Noul { noul } = self { Some(*noul) } else { None }
+    }
+
+    /// With its confidence.
+    pub(crate) fn score(&self) -> Option<(f64, f64)> {
+        if let Self::Score { score, confidence } = self { Some((*score, *confidence)) } else { None }
+    }
+
+    pub(crate) fn probability_of(&self, option: &str) -> Option<f64> {
+        if let Self::Choice { probabilities } = self { probabilities.get(option).copied() } else { None }
+    }
+
     /// A score from the probability of each level, by TypeSafe's formulas.
     pub(crate) fn from_levels(levels: &[f64]) -> Self {
         let total: f64 = levels.iter().sum();

@@ -1,14 +1,17 @@
 //! `judge`: from a stage's questions to a ballot, and from a verdict to values.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::ballot::{first_highest, rounded};
 use super::frame::Scope;
+use super::keyed_futures::KeyedFutures;
 use super::machine::Machine;
 use super::{Ballot, Failure, Judgment, Note, Outcome, Question, Request};
 use crate::template::{Value, value};
-use crate::workflow::{self, JudgeStage, QuestionForm};
+use crate::workflow::{self, JEV, JudgeStage, Juror, QuestionForm};
 
 const MOST_OPTIONS: usize = 255;
 
@@ -16,6 +19,12 @@ pub(super) type Questions = IndexMap<String, Question>;
 
 /// By question, a judgment for each rotation.
 pub(super) type Judgments = IndexMap<String, Vec<Judgment>>;
+
+/// What one judge answered.
+pub(super) struct Opinion {
+    pub model: String,
+    pub judgments: Judgments,
+}
 
 fn rotation_id(id: &str, turn: usize) -> String {
     if turn == 0 { id.into() } else { format!("{id}.{}", turn + 1) }
@@ -41,13 +50,14 @@ impl Machine {
             }
             asked.push((declared, items));
         }
-        let (model, judgments) = self.verdict(judge, &questions, scope).await?;
+        let opinions = self.opinions(judge, &questions, scope).await?;
+        let model = opinions.iter().map(|opinion| &*opinion.model).collect::<Vec<_>>().join(" + ");
         let answers: IndexMap<_, _> =
-            questions.iter().map(|(id, question)| (id, answer(question, &judgments[id]))).collect();
+            questions.iter().map(|(id, question)| (id, answer(id, question, &opinions))).collect();
         if !answers.is_empty() {
             let shown = answers
                 .iter()
-                .map(|(id, answer)| (id.as_str(), json!({"question": questions[*id], "answer": answer})));
+                .map(|(id, answer)| (id.as_str(), self.shown(id, &questions[*id], answer, &opinions)));
             self.tell(Note::Verdict { visit: scope.visit.id.to_string(), answers: shown.collect() });
         }
         let fields = asked.into_iter().map(|(declared, items)| {
@@ -67,29 +77,74 @@ impl Machine {
         Ok(Value::from_pairs(fields.chain([("model", model.into())])))
     }
 
-    async fn verdict(
+    /// A question with its answer, and with each member's own if a panel gave it.
+    fn shown(&self, id: &str, question: &Question, average: &Json, opinions: &[Opinion]) -> Json {
+        let mut shown = json!({"question": question, "answer": average});
+        if opinions.len() > 1 {
+            let members = self.setup.judges.all().iter().zip(opinions.chunks(1));
+            shown["members"] = members
+                .map(|(juror, own)| json!({"judge": juror.label(), "answer": answer(id, question, own)}))
+                .collect();
+        }
+        shown
+    }
+
+    /// Asks all the judges at once, and gives their opinions in their order. If one fails, so does the verdict.
+    async fn opinions(
         &self,
         judge: &JudgeStage,
         questions: &Questions,
         scope: &Scope<'_>,
-    ) -> Result<(String, Judgments), Failure> {
+    ) -> Result<Vec<Opinion>, Failure> {
         if questions.is_empty() {
-            return Ok(Default::default());
+            return Ok(Vec::new());
         }
-        let state = value::json(&Value::from_pairs(scope.fields(&judge.state)?));
+        let state = &value::json(&Value::from_pairs(scope.fields(&judge.state)?));
         self.world().judge_calls += 1;
-        if let Some(agent) = &self.setup.judging_agent {
-            return self.verdict_of_agent(agent, state, questions, scope).await;
+        let mut asking = KeyedFutures::new();
+        for (place, juror) in self.setup.judges.all().iter().enumerate() {
+            asking.push(place, async move {
+                match juror {
+                    Juror::Agent(agent) => self.opinion_of_agent(agent, state, questions, scope).await,
+                    Juror::Server { .. } => {
+                        self.opinion_of_server(juror, judge, state, questions, scope).await
+                    }
+                }
+            });
         }
+        let mut opinions = BTreeMap::new();
+        while let Some((place, opinion)) = asking.next().await {
+            opinions.insert(place, opinion?);
+        }
+        Ok(opinions.into_values().collect())
+    }
+
+    async fn opinion_of_server(
+        &self,
+        server: &Juror,
+        judge: &JudgeStage,
+        state: &Json,
+        questions: &Questions,
+        scope: &Scope<'_>,
+    ) -> Result<Opinion, Failure> {
         let rotated = questions.iter().flat_map(|(id, question)| {
             (0..question.rotations()).map(move |turn| (rotation_id(id, turn), question.rotated(turn)))
         });
-        let ballot = Ballot { state, questions: rotated.collect(), may_shorten: judge.shorten };
-        let id = scope.visit.id.call("judge");
+        let ballot = Ballot {
+            state: state.clone(),
+            questions: rotated.collect(),
+            may_shorten: judge.shorten,
+            server: Some(server.name().to_owned()).filter(|name| name != JEV),
+        };
+        // No agent's name has an underscore.
+        let (id, who) = match self.setup.judges.is_jev_alone() {
+            true => (scope.visit.id.call("judge"), "the judge"),
+            false => (scope.visit.id.call(&format!("judge_{}", server.name())), server.label()),
+        };
         let began = self.world().now;
         let verdict = match self.call(&id, Request::Judge(ballot)).await {
             Outcome::Verdict(verdict) => verdict,
-            other => return Err(self.unanswered(scope.visit, &id, "the judge", other)),
+            other => return Err(self.unanswered(scope.visit, &id, who, other)),
         };
         self.world().spend(scope.visit, None, began);
         let mut judgments = Judgments::new();
@@ -98,11 +153,11 @@ impl Machine {
                 let judgment = verdict.answers.get(&wire_id).ok_or_else(|| "is missing".to_owned());
                 let judgment = judgment.and_then(|judgment| question.admits(judgment).map(|()| judgment));
                 let unusable =
-                    |why| self.unusable(scope.visit, &id, format!("the judge's answer to `{wire_id}` {why}"));
+                    |why| self.unusable(scope.visit, &id, format!("{who}'s answer to `{wire_id}` {why}"));
                 judgments.entry(name.clone()).or_default().push(judgment.map_err(unusable)?.clone());
             }
         }
-        Ok((verdict.model, judgments))
+        Ok(Opinion { model: verdict.model, judgments })
     }
 }
 
@@ -151,25 +206,33 @@ pub(super) fn labels(question: &Question) -> Option<Vec<String>> {
     }
 }
 
-/// The fields that a workflow reads. A choice's rotations are averaged.
-fn answer(question: &Question, judgments: &[Judgment]) -> Json {
-    match (question, &judgments[0]) {
-        (Question::Score { criteria, .. }, Judgment::Score { score, confidence }) => {
+/// One number is left as it came.
+fn mean(numbers: impl Iterator<Item = f64>) -> f64 {
+    match numbers.collect::<Vec<_>>()[..] {
+        [only] => only,
+        ref several => rounded(several.iter().sum::<f64>() / several.len() as f64),
+    }
+}
+
+/// The fields that a workflow reads. Each judge counts the same, in however many rotations it was asked.
+fn answer(id: &str, question: &Question, opinions: &[Opinion]) -> Json {
+    let average = |number: &dyn Fn(&Judgment) -> Option<f64>| {
+        mean(
+            opinions
+                .iter()
+                .map(|opinion| mean(opinion.judgments[id].iter().map(|one| number(one).unwrap_or(0.0)))),
+        )
+    };
+    match question {
+        Question::Noul { .. } => json!({"noul": average(&Judgment::noul)}),
+        Question::Score { criteria, .. } => {
+            let score = average(&|judgment| Some(judgment.score()?.0));
+            let confidence = average(&|judgment| Some(judgment.score()?.1));
             json!({"score": score.min(criteria.len() as f64 - 1.0), "confidence": confidence})
         }
-        (_, Judgment::Noul { noul }) => json!({"noul": noul}),
-        _ => {
-            let options = labels(question).unwrap_or_default();
-            let given = |judgment: &Judgment, option: &str| match judgment {
-                Judgment::Choice { probabilities } => probabilities.get(option).copied().unwrap_or(0.0),
-                _ => 0.0,
-            };
-            let mean = |option: &String| {
-                rounded(
-                    judgments.iter().map(|judgment| given(judgment, option)).sum::<f64>()
-                        / judgments.len() as f64,
-                )
-            };
+        Question::Choice { criteria, .. } => {
+            let options: Vec<_> = criteria.keys().cloned().collect();
+            let mean = |option: &String| rounded(average(&|judgment| judgment.probability_of(option)));
             let means: Vec<_> = options.iter().map(mean).collect();
             let best = first_highest(&means);
             let even = 1.0 / means.len() as f64;

@@ -41,7 +41,7 @@ use futures_util::future::BoxFuture;
 
 use crate::template::citations::PathIndex;
 use crate::workflow::params::Values;
-use crate::workflow::{Member, Program, Roster};
+use crate::workflow::{Judges, Program, Roster};
 pub use ballot::{Ballot, Judgment, Question, Verdict};
 pub use block::FoundBlock;
 pub use failure::{Failure, FailureKind};
@@ -67,7 +67,7 @@ pub struct Setup {
     pub params: Values,
     pub roster: Roster,
     /// The agent that is prompted for each verdict. With none, the driver is handed a ballot.
-    pub judging_agent: Option<Member>,
+    pub judges: Judges,
     /// `run.judge`. None for Jev.
     pub judge_label: Option<String>,
     /// The budget that it began with. The driver keeps to it, and may be given another.

@@ -17,7 +17,9 @@ use crate::repository::{Export, Repository};
 use crate::runtime::scenario::Scenario;
 use crate::settings::selection::Selection;
 use crate::settings::task::Task;
-use crate::settings::{AnswerSource, AttemptSettings, RunRequest, RunSettings, configured_providers};
+use crate::settings::{
+    AnswerSource, AttemptSettings, RunRequest, RunSettings, configured_providers, provider_of,
+};
 use crate::text::sha256;
 use crate::workflow::Action;
 
@@ -59,9 +61,12 @@ impl<'a> Runner<'a> {
             .judge_model
             .clone()
             .unwrap_or_else(|| jev::default_model(&workspace.environment));
+        let declared =
+            roster.judges.servers().filter_map(|name| workspace.registry.declared_judge(name)).cloned();
+        let judges = declared.chain([jev::JudgeServer::jev(&model, &workspace.environment)]);
         let answerers: Vec<_> = providers
             .map(|provider| provider.answerer(&workspace.environment))
-            .chain([jev::answerer(&model, &workspace.environment)])
+            .chain(judges.map(|server| server.answerer()))
             .collect();
         let files = self.case.at.as_ref().unwrap_or(&self.evaluator.working_tree);
         let facts = serde_json::json!([settings, roster, answerers, self.case.task, files, script]);
@@ -123,7 +128,7 @@ impl<'a> Runner<'a> {
         let evaluator = self.evaluator;
         let task = self.case.task.as_str();
         if let Some(scenario) = script {
-            selection.roster.judge = None;
+            selection.roster.judges = Default::default();
             let answers = AnswerSource::Scenario(scenario.clone().into());
             let mut request =
                 evaluator.request(variant, selection, task, &evaluator.workspace.repository, answers);
@@ -189,7 +194,8 @@ impl Evaluator<'_> {
         repository: &Arc<Repository>,
         answers: AnswerSource,
     ) -> RunRequest {
-        let mut chosen_providers: Vec<_> = self.settings.judge.iter().cloned().collect();
+        let mut chosen_providers: Vec<_> =
+            self.settings.judge.iter().flat_map(|names| names.split(',')).map(provider_of).collect();
         if variant.layer.standing.is_the_users() {
             chosen_providers.extend(configured_providers(&variant.layer.config));
         }

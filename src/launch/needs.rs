@@ -10,15 +10,16 @@ use super::host::Host;
 use crate::diagnostic::refusal::{Refusal, Workaround};
 use crate::platform::process::Launcher;
 use crate::platform::{CancelHandle, unblocked};
-use crate::providers::jev::{self, Jev};
-use crate::providers::{Provider, Transport};
+use crate::providers::Transport;
+use crate::providers::jev::{Jev, JudgeServer};
 use crate::record::entry::Answerer;
 use crate::runtime::job::{Answerers, Job};
 use crate::runtime::services::Services;
+use crate::settings::alternatives::Lacks;
 use crate::settings::{Attempt, OWN_PROVIDER, RunSpec, Start, Workspace, check_recorded};
 use crate::text::one_line;
-use crate::workflow::Member;
 use crate::workflow::forecast::Forecast;
+use crate::workflow::{JEV, Member};
 
 /// The services of a run, short of its providers' agents, which [`connect_beside`] adds.
 pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> {
@@ -29,7 +30,7 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
         files: spec.file_reader(),
         agents: host.agents.clone(),
         viewers: HashSet::new(),
-        judge: host.judge.clone(),
+        judges: host.judge.iter().map(|judge| (JEV.into(), judge.clone())).collect(),
         answerers: Answerers::default(),
         person: host.person.clone(),
         allow_exec: settings.allow_exec,
@@ -42,27 +43,38 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
     check_writers_were_chosen(spec, &services)?;
     check_is_the_same_judge(spec, &services)?;
 
-    let needs_jev = spec.forecast.judges && spec.job.setup.roster.judge.is_none() && services.judge.is_none();
+    let judges = unconnected_judges(spec, &services)?;
+    for server in &judges {
+        services.answerers.judges.insert(server.name.clone(), server.answerer());
+    }
     let job = spec.job.clone();
     let forecast = spec.forecast.clone();
     let shared_workspace = workspace.clone();
     let mut services = unblocked(move || {
         services.check(&forecast)?;
-        name_the_answerers(&job, &forecast, &shared_workspace, needs_jev, &mut services)?;
+        name_the_answerers(&job, &forecast, &shared_workspace, &mut services)?;
         Ok::<_, Refusal>(services)
     })
     .await?;
     if spec.is_offline() {
         return Ok(services);
     }
-    check_presence(spec, &services, needs_jev)?;
-    check_prices(spec, &services)?;
-    if needs_jev {
-        let model = spec.job.header.options.judge_model.clone();
+    check_presence(spec, &services, &judges)?;
+    check_prices(spec, &services, &judges)?;
+    for server in judges {
+        let name = server.name.clone();
         let environment = workspace.environment.clone();
-        services.judge = Some(Arc::new(unblocked(move || Jev::new(model, &environment)).await?));
+        services.judges.insert(name, Arc::new(unblocked(move || Jev::connect(server, &environment)).await?));
     }
     Ok(services)
+}
+
+/// The servers that the run may ask for a verdict, and that the front end has not brought.
+fn unconnected_judges(spec: &RunSpec, services: &Services) -> Result<Vec<JudgeServer>, String> {
+    let Workspace { registry, environment, .. } = &*spec.attempt.workspace;
+    let names = spec.job.setup.roster.judges.servers();
+    let needed = names.filter(|name| spec.forecast.judges && !services.judges.contains_key(*name));
+    needed.map(|name| registry.judge(name, &spec.job.header.options.judge_model, environment)).collect()
 }
 
 /// By provider, the agents that the run may ask and that the front end has not brought.
@@ -95,7 +107,7 @@ fn check_writers_were_chosen(spec: &RunSpec, services: &Services) -> Result<(), 
 /// The journal calls every verdict by the name of the judge that the run began with.
 fn check_is_the_same_judge(spec: &RunSpec, services: &Services) -> Result<(), String> {
     let Some(recorded) = &spec.job.header.options.own_judge else { return Ok(()) };
-    let is_the_same = services.judge.as_ref().is_some_and(|judge| judge.name() == recorded);
+    let is_the_same = services.judges.get(JEV).is_some_and(|judge| judge.name() == recorded);
     if spec.forecast.judges && !is_the_same {
         return Err(format!(
             "this run is judged by `{}`, of the program that began it, which must resume it with that judge; \
@@ -111,7 +123,6 @@ fn name_the_answerers(
     job: &Job,
     forecast: &Forecast,
     workspace: &Workspace,
-    needs_jev: bool,
     services: &mut Services,
 ) -> Result<(), String> {
     let Workspace { registry, environment, .. } = workspace;
@@ -130,18 +141,14 @@ fn name_the_answerers(
             services.viewers.insert(member.name.clone());
         }
     }
-    let options = &job.header.options;
-    let judge = if needs_jev {
-        jev::answerer(&options.judge_model, environment)
-    } else {
-        Answerer { resolved: Some(options.own_judge.clone().unwrap_or_default()), ..own }
-    };
-    services.answerers.judge = Some(judge);
+    let own_judge =
+        Answerer { resolved: Some(job.header.options.own_judge.clone().unwrap_or_default()), ..own };
+    services.answerers.judges.entry(JEV.into()).or_insert(own_judge);
     Ok(())
 }
 
 /// Refuses a run that lacks a program, a key or a model, and names all that it lacks.
-fn check_presence(spec: &RunSpec, services: &Services, needs_jev: bool) -> Result<(), Refusal> {
+fn check_presence(spec: &RunSpec, services: &Services, judges: &[JudgeServer]) -> Result<(), Refusal> {
     let Workspace { registry, environment, .. } = &*spec.attempt.workspace;
     let mut needs = Vec::new();
     for (id, members) in unconnected(spec, services) {
@@ -156,20 +163,25 @@ fn check_presence(spec: &RunSpec, services: &Services, needs_jev: bool) -> Resul
         }
     }
     let are_agents_ready = needs.is_empty();
-    let lacks_the_key = needs_jev && environment.variable(jev::KEY_VARIABLE).is_none();
-    if lacks_the_key {
-        needs.push(jev::MISSING_KEY.to_owned());
-    }
+    let missing_keys: Vec<_> = judges.iter().filter_map(|server| server.key(environment).err()).collect();
+    let lacks = Lacks { an_agent: !are_agents_ready, the_judge_key: !missing_keys.is_empty() };
+    needs.extend(missing_keys);
     if needs.is_empty() {
         return Ok(());
     }
-    let flags = flags_that_would_do(spec, are_agents_ready, lacks_the_key);
-    let workaround = flags.map(|flags| Workaround { flags, spares_the_judge_key: lacks_the_key });
+    // A run that has begun cannot change its agents.
+    let flags = match spec.start {
+        Start::New { may_suggest, .. } => {
+            lacks.flags_that_would_do(may_suggest, &spec.job.setup.roster, &spec.attempt.workspace)
+        }
+        Start::Resumed(_) => None,
+    };
+    let workaround = flags.map(|flags| Workaround { flags, spares_the_judge_key: !lacks.an_agent });
     Err(Refusal::Lacking { needs, workaround })
 }
 
 /// A limit on dollars would count an answer of unknown cost as free.
-fn check_prices(spec: &RunSpec, services: &Services) -> Result<(), String> {
+fn check_prices(spec: &RunSpec, services: &Services, judges: &[JudgeServer]) -> Result<(), String> {
     if spec.attempt.budget.max_usd.is_none() {
         return Ok(());
     }
@@ -181,6 +193,11 @@ fn check_prices(spec: &RunSpec, services: &Services) -> Result<(), String> {
             return Err(unknown_price(&member.label, &why));
         }
     }
+    for server in judges {
+        if let Some(why) = server.pricing.lacks(&server.model) {
+            return Err(unknown_price(&server.label, &why));
+        }
+    }
     Ok(())
 }
 
@@ -189,31 +206,6 @@ fn unknown_price(who: &str, why: &str) -> String {
         "--max-usd needs the price of {who}, and {why}; an entry in providers.kdl can say \
          `price input=… output=…`, in dollars a million tokens"
     )
-}
-
-/// A run that has begun cannot change its agents, so there are none for it.
-fn flags_that_would_do(spec: &RunSpec, are_agents_ready: bool, lacks_the_key: bool) -> Option<String> {
-    let Start::New { may_suggest_agents, .. } = spec.start else { return None };
-    let roster = &spec.job.setup.roster;
-    let workspace = &spec.attempt.workspace;
-    if are_agents_ready {
-        return Some(format!("--judge {}", roster.agents.last()?.name));
-    }
-    if !may_suggest_agents || roster.judge.is_some() {
-        return None;
-    }
-    let id = &workspace.registry.all().find(|provider| is_ready(provider, workspace))?.id;
-    let judge = if lacks_the_key { " --judge two" } else { "" };
-    Some(format!("--agents {id}:one,{id}:two{judge}"))
-}
-
-/// A server with no key may not be running.
-fn is_ready(provider: &Provider, workspace: &Workspace) -> bool {
-    let is_doubtful = match &provider.transport {
-        Transport::Chat(chat) => chat.key_env.is_none() || chat.model.is_none(),
-        Transport::Cli(_) => false,
-    };
-    !is_doubtful && provider.lacks(&workspace.environment).is_none()
 }
 
 /// Probes the providers while the view is made. Both are seen to their end, so that neither leaves anything behind.

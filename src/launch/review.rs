@@ -17,7 +17,7 @@ use crate::settings::{AgentChoices, AnswerSource, RunRequest, RunSettings, RunSp
 use crate::template::diff;
 use crate::text::{head, some_of};
 use crate::workflow::forecast::Forecast;
-use crate::workflow::{Member, Roster, TaskKind};
+use crate::workflow::{Judges, Member, Roster, TaskKind};
 
 /// A workflow with this param is told which commit it reviews.
 const COMMIT_PARAM: &str = "commit";
@@ -105,7 +105,7 @@ impl ReviewRequest {
             && workspace.environment.variable(jev::KEY_VARIABLE).is_none()
         {
             host.remark(&format!("{} is not set, so an agent judges", jev::KEY_VARIABLE));
-            selection.roster.judge = selection.roster.agents.last().cloned();
+            selection.roster.judges = Judges::of_agent(selection.roster.agents.last().cloned());
         }
         settings.base = Some(files.base.commit.clone());
         Ok(Some(RunRequest {

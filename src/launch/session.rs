@@ -24,6 +24,7 @@ use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::locate::described;
 use crate::settings::{AnswerSource, Reopened, RunSpec, Start};
 use crate::text::plural;
+use crate::workflow::Juror;
 
 /// Takes every answer from the scenario, and calls nobody.
 pub(super) fn play(spec: &RunSpec, scenario: &Scenario, host: Host) -> Result<Attempted, Refusal> {
@@ -103,11 +104,15 @@ fn announce(spec: &RunSpec, replayed: Option<&Replayed>, host: &mut Host) {
             if spec.job.header.options.starts_at_root {
                 host.remark("the diff's paths start at the repository's root, so the agents work there");
             }
-            if let Some(judge) = &spec.job.setup.roster.judge {
-                host.remark(&format!(
-                    "{} judges in place of Jev; each verdict is an agent call",
-                    judge.label
-                ));
+            match spec.job.setup.roster.judges.all() {
+                [Juror::Server { .. }] => {}
+                [Juror::Agent(agent)] => {
+                    host.remark(&format!(
+                        "{} judges in place of Jev; each verdict is an agent call",
+                        agent.label
+                    ));
+                }
+                _ => host.remark(&format!("each verdict is the average of {}", spec.job.header.judge_name())),
             }
         }
         Some(_) if replayed.is_some_and(Replayed::has_ended) => {}

@@ -7,7 +7,7 @@ use crate::providers::Registry;
 use crate::settings::selection::Selection;
 use crate::settings::sources::check_leads;
 use crate::settings::{self, OWN_PROVIDER, WorkflowChoices, Workspace};
-use crate::workflow::{Member, Roster, check_agent_name};
+use crate::workflow::{Judges, Member, Roster, check_agent_name};
 
 pub(super) enum Seat {
     Provider { spec: String, model: Option<String> },
@@ -58,7 +58,7 @@ impl Cast {
         let judge = self.judging_agent.as_ref().map(|name| {
             roster.find(name).cloned().map_err(|_| format!("the judge `{name}` is not one of the agents"))
         });
-        Ok(Roster { judge: judge.transpose()?, ..roster })
+        Ok(Roster { judges: Judges::of_agent(judge.transpose()?), ..roster })
     }
 }
 

@@ -51,7 +51,9 @@ impl Jev {
     pub fn new(model: Option<&str>) -> Result<Self, Error> {
         let environment = Environment::of_this_process();
         let model = model.map_or_else(|| jev::default_model(&environment), str::to_owned);
-        jev::Jev::new(model, &environment).map(Self).map_err(refused)
+        jev::Jev::connect(jev::JudgeServer::jev(&model, &environment), &environment)
+            .map(Self)
+            .map_err(refused)
     }
 }
 

@@ -69,7 +69,7 @@ impl Ballot {
     /// assert_eq!(ballot.questions["sound"].instructions(), "Is the plan sound?");
     /// ```
     pub fn new(state: Json) -> Self {
-        Self { state, questions: IndexMap::new(), may_shorten: false }
+        Self { state, questions: IndexMap::new(), may_shorten: false, server: None }
     }
 
     /// With one more question.

@@ -74,7 +74,7 @@ fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)
         reads_repo: *reads_repo,
         ..Member::default()
     };
-    let roster = Roster { agents: ('a'..).zip(readers).map(member).collect(), judge: None };
+    let roster = Roster { agents: ('a'..).zip(readers).map(member).collect(), judges: Default::default() };
     let settings = settings.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     let inputs =
         Inputs { roster: &roster, settings: &settings, task: Some(task(program)), max_calls: MAX_CALLS };
@@ -87,7 +87,7 @@ fn setup_with(program: &Arc<Program>, readers: &[bool], settings: &[(&str, &str)
         task: task(program).into(),
         max_calls: MAX_CALLS,
         params,
-        judging_agent: roster.judge.clone(),
+        judges: roster.judges.clone(),
         judge_label: None,
         roster,
         conversations: true,

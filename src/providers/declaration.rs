@@ -1,5 +1,6 @@
 //! Reading a providers file.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use serde_json::{Map, Value as Json};
 
 use super::chat::{self, Chat, WireKind};
 use super::dialect::Dialect;
+use super::jev::JudgeServer;
 use super::launch::{self, Cli, Line, Probe, Version};
 use super::{Provider, Transport, price};
 use crate::diagnostic::{Code, Problems, Source};
@@ -15,14 +17,14 @@ use crate::syntax::grammar::Accepts::{Any, Flag, OneOf, Text};
 use crate::syntax::grammar::{LEAF, Rule, Slot, may, must};
 use crate::syntax::{self, Literal, Node};
 use crate::template::Term;
-use crate::workflow::{Assertion, check_agent_name};
+use crate::workflow::{Assertion, JEV, check_agent_name};
 
 const ID: &[Slot] = &[must("id", Text)];
 const WORDS: &[Slot] = &[must("argument", Text)];
 const WHEN: &[Slot] = &[may("when", Text)];
 const LIST: Rule = Rule { args: WORDS, more_args: true, once: true, ..LEAF };
 
-static FILE: Rule = Rule { about: "a providers file", children: &[&[&CLI, &CHAT]], ..LEAF };
+static FILE: Rule = Rule { about: "a providers file", children: &[&[&CLI, &CHAT, &JUDGE]], ..LEAF };
 static CLI: Rule = Rule {
     name: "cli",
     args: ID,
@@ -85,42 +87,75 @@ static CHAT: Rule = Rule {
     ..LEAF
 };
 
-pub fn read(source: &Arc<Source>, folder: &Path) -> Result<Vec<Provider>, Problems> {
+static JUDGE: Rule = Rule {
+    name: "judge",
+    args: ID,
+    props: &[&[must("url", Text), must("model", Text), may("key-env", Text), may("label", Text)]],
+    children: &[&[&price::declaration::RULE]],
+    ..LEAF
+};
+
+#[derive(Default)]
+pub struct Declared {
+    pub providers: Vec<Provider>,
+    pub judges: Vec<JudgeServer>,
+}
+
+pub fn read(source: &Arc<Source>, folder: &Path) -> Result<Declared, Problems> {
     syntax::on_large_stack(|| {
         let nodes = syntax::parse(source)?;
         let mut problems = Problems::default();
         FILE.check_children(&nodes, &mut problems);
         let mut problems = problems.or(Problems::default())?;
-        let mut providers = Vec::<Provider>::new();
+        let mut declared = Declared::default();
+        let mut ids = HashSet::new();
         for node in &nodes {
             let id = node.arg_text(0).unwrap_or_default();
             let at = &node.args[0].span;
             if let Err(reason) = check_agent_name(id) {
                 problems.add(at, Code::BadName, reason, "pick another id");
-            } else if providers.iter().any(|earlier| earlier.id == id) {
+            } else if !ids.insert(id) {
                 problems.add(at, Code::Duplicate, format!("`{id}` is declared twice"), "keep one");
+            } else if node.name.as_str() == "judge" && id == JEV {
+                problems.add(at, Code::BadName, "`jev` is TypeSafe's judge", "pick another id");
             }
-            let transport = match node.name.as_str() {
-                "cli" => Transport::Cli(TermReader::new(node, &mut problems).cli(node, folder).into()),
-                _ => Transport::Chat(chat(node, &mut problems).into()),
-            };
-            providers.push(Provider {
-                id: id.into(),
-                label: node.text("label").unwrap_or(id).into(),
-                transport,
-                pricing: price::declaration::read(node, &mut problems).into(),
-            });
+            check_variable_names(node, &mut problems);
+            declared.add(node, folder, &mut problems);
         }
-        problems.or(providers)
+        problems.or(declared)
     })
+}
+
+impl Declared {
+    fn add(&mut self, node: &Node, folder: &Path, problems: &mut Problems) {
+        let text = |name| node.text(name).map(str::to_owned);
+        let id = node.args[0].word().to_owned();
+        let label = text("label").unwrap_or(id.clone());
+        let pricing = price::declaration::read(node, problems).into();
+        let transport = match node.name.as_str() {
+            "cli" => Transport::Cli(TermReader::new(node, problems).cli(node, folder).into()),
+            "chat" => Transport::Chat(chat(node, problems).into()),
+            _ => {
+                let [url, model] = ["url", "model"].map(|name| text(name).unwrap_or_default());
+                return self.judges.push(JudgeServer {
+                    name: id,
+                    label,
+                    url,
+                    key_env: text("key-env"),
+                    model,
+                    pricing,
+                });
+            }
+        };
+        self.providers.push(Provider { id, label, transport, pricing });
+    }
 }
 
 fn words(node: Option<&Node>) -> Vec<String> {
     node.iter().flat_map(|node| &node.args).map(|literal| literal.word().to_owned()).collect()
 }
 
-fn chat(node: &Node, problems: &mut Problems) -> Chat {
-    let text = |name| node.text(name).map(str::to_owned);
+fn check_variable_names(node: &Node, problems: &mut Problems) {
     for entry in ["key-env", "url-env"].into_iter().filter_map(|name| node.prop(name)) {
         if !entry
             .value
@@ -138,6 +173,10 @@ fn chat(node: &Node, problems: &mut Problems) -> Chat {
             );
         }
     }
+}
+
+fn chat(node: &Node, problems: &mut Problems) -> Chat {
+    let text = |name| node.text(name).map(str::to_owned);
     let wire: WireKind = serde_json::from_value(text("wire").into()).unwrap_or_default();
     Chat {
         wire,

@@ -5,23 +5,30 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::jev::JudgeServer;
 use super::{Provider, declaration, jev};
 use crate::diagnostic::refusal::{Refusal, cannot_read, read_source};
 use crate::diagnostic::{Problems, Source};
 use crate::platform::Environment;
 use crate::platform::secrets::Secrets;
 use crate::repository::Readable;
-use crate::text::suggest;
+use crate::text::{one_line, suggest};
+use crate::workflow::JEV;
 
 pub struct Registry {
     providers: IndexMap<String, Provider>,
+    judges: IndexMap<String, JudgeServer>,
     /// This has those of redefined providers too, since their keys may still be in the environment.
     key_variables: Vec<String>,
 }
 
 impl Registry {
     pub fn built_in() -> Self {
-        let mut registry = Self { providers: IndexMap::new(), key_variables: vec![jev::KEY_VARIABLE.into()] };
+        let mut registry = Self {
+            providers: IndexMap::new(),
+            judges: IndexMap::new(),
+            key_variables: vec![jev::KEY_VARIABLE.into()],
+        };
         let source = Source::new("builtin:providers.kdl", include_str!("../../providers.kdl"));
         registry.add(&source, Path::new("")).expect("the built-in providers are sound");
         registry
@@ -44,7 +51,12 @@ impl Registry {
 
     /// A relative `program` starts from `folder`.
     pub fn add(&mut self, source: &Arc<Source>, folder: &Path) -> Result<(), Problems> {
-        for provider in declaration::read(source, folder)? {
+        let declared = declaration::read(source, folder)?;
+        for judge in declared.judges {
+            self.key_variables.extend(judge.key_env.clone());
+            self.judges.insert(judge.name.clone(), judge);
+        }
+        for provider in declared.providers {
             self.key_variables.extend_from_slice(provider.key_variables());
             self.providers.insert(provider.id.clone(), provider);
         }
@@ -58,6 +70,25 @@ impl Registry {
     pub fn find(&self, id: &str) -> Result<&Provider, String> {
         let unknown = || format!("there is no provider `{id}`; {}", suggest(id, self.providers.keys()));
         self.providers.get(id).ok_or_else(unknown)
+    }
+
+    pub fn declared_judge(&self, name: &str) -> Option<&JudgeServer> {
+        self.judges.get(name)
+    }
+
+    /// Jev with this model, or a declared judge.
+    pub fn judge(
+        &self,
+        name: &str,
+        jev_model: &str,
+        environment: &Environment,
+    ) -> Result<JudgeServer, String> {
+        if name == JEV {
+            return Ok(JudgeServer::jev(jev_model, environment));
+        }
+        let unknown =
+            || format!("there is no judge `{}` (pass --providers as the run did)", one_line(name, 40));
+        self.declared_judge(name).cloned().ok_or_else(unknown)
     }
 
     pub fn secrets(&self, environment: &Environment) -> Secrets {

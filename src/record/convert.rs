@@ -53,9 +53,10 @@ impl From<&Request> for Sent {
                     prompt: Text::new(prompt.text.clone()),
                 }
             }
-            Request::Judge(Ballot { state, questions, may_shorten }) => Self::Judge {
+            Request::Judge(Ballot { state, questions, may_shorten, server }) => Self::Judge {
                 ballot: Text::new(json!({"state": state, "questions": questions}).to_string()),
                 may_shorten: *may_shorten,
+                server: server.clone(),
             },
             Request::Read(FileRequest::One(path)) => Self::Read { path: path.clone() },
             Request::Read(FileRequest::Matching(selection)) => Self::ReadMatching(selection.clone()),

@@ -143,6 +143,9 @@ pub enum Sent {
     Judge {
         ballot: Text,
         may_shorten: bool,
+        /// None for Jev.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        server: Option<String>,
     },
     Read {
         path: String,

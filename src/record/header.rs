@@ -93,15 +93,20 @@ impl Header {
     }
 
     /// The name of whoever judges in place of Jev.
-    pub fn judge_label(&self) -> Option<&str> {
-        match &self.roster.judge {
-            Some(agent) => Some(&agent.label),
-            None => self.options.own_judge.as_deref(),
-        }
+    pub fn judge_label(&self) -> Option<String> {
+        self.roster.judges.label().or(self.options.own_judge.clone())
     }
 
-    pub fn judge_name(&self) -> &str {
-        self.judge_label().unwrap_or("Jev")
+    pub fn judge_name(&self) -> String {
+        self.judge_label().unwrap_or("Jev".into())
+    }
+
+    /// The label of the server that a ballot goes to.
+    pub fn server_label(&self, server: Option<&str>) -> &str {
+        match self.roster.judges.all().iter().find(|juror| Some(juror.name()) == server) {
+            Some(juror) => juror.label(),
+            None => self.options.own_judge.as_deref().unwrap_or("Jev"),
+        }
     }
 
     pub fn inputs(&self) -> Inputs<'_> {

@@ -156,6 +156,19 @@ fn may_be_a_run(folder: &Path) -> bool {
     starts_with_a_stamp || folder.iter().any(|part| part == RUNS_FOLDER)
 }
 
+/// The runs of all evaluations. Each lies under its suite, its case and its draw.
+pub fn list_evaluations(repository: &Repository) -> Result<Vec<PathBuf>, String> {
+    let mut parents = vec![default_parent(repository)?.join("evals")];
+    for _ in 0..3 {
+        let entries = parents.iter().flat_map(fs::read_dir).flatten().flatten();
+        parents = entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            .map(|entry| entry.path())
+            .collect();
+    }
+    Ok(list(&parents))
+}
+
 /// The runs under these folders, oldest first.
 pub fn list(parents: &[PathBuf]) -> Vec<PathBuf> {
     let entries = parents.iter().flat_map(fs::read_dir).flatten().flatten();

@@ -184,7 +184,7 @@ impl RunRecord {
         self.reason = None;
         let who = match &started.sent {
             Sent::Ask { agent, .. } => self.header.roster.label(agent).into(),
-            Sent::Judge { .. } => self.header.judge_name().into(),
+            Sent::Judge { server, .. } => self.header.server_label(server.as_deref()).into(),
             Sent::Exec { program, .. } => program.clone(),
             Sent::Human { .. } => "You".into(),
             other => other.kind().name().into(),

@@ -70,6 +70,8 @@ impl Sum for Total {
 }
 
 impl Total {
+    pub const UNKNOWN: Self = Self { known: 0.0, is_partial: true, is_estimate: false };
+
     pub fn whole(self) -> Option<f64> {
         (!self.is_partial).then_some(self.known)
     }

@@ -9,7 +9,7 @@ use crate::record::entry::Answerer;
 use crate::record::header::Header;
 use crate::record::paths::PathMemo;
 use crate::workflow::forecast::Forecast;
-use crate::workflow::{Member, Program};
+use crate::workflow::{JEV, Member, Program};
 
 #[derive(Clone)]
 pub struct Job {
@@ -23,7 +23,8 @@ pub struct Job {
 pub struct Answerers {
     /// By the agent's name.
     pub agents: HashMap<String, Answerer>,
-    pub judge: Option<Answerer>,
+    /// By the server's name.
+    pub judges: HashMap<String, Answerer>,
 }
 
 impl Job {
@@ -37,8 +38,8 @@ impl Job {
             program,
             task,
             params,
-            judging_agent: roster.judge.clone(),
-            judge_label: header.judge_label().map(str::to_owned),
+            judges: roster.judges.clone(),
+            judge_label: header.judge_label(),
             roster,
             max_calls: header.options.max_calls,
             conversations,
@@ -68,10 +69,14 @@ impl Job {
 }
 
 impl Answerers {
+    pub fn judge(&self, server: Option<&str>) -> Option<&Answerer> {
+        self.judges.get(server.unwrap_or(JEV))
+    }
+
     pub fn of(&self, call: &Call) -> Option<&Answerer> {
         match &call.request {
             Request::Ask(prompt) => self.agents.get(&prompt.agent),
-            Request::Judge(_) => self.judge.as_ref(),
+            Request::Judge(ballot) => self.judge(ballot.server.as_deref()),
             _ => None,
         }
     }

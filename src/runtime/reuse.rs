@@ -84,7 +84,7 @@ impl Reuse {
             for (place, call) in run.calls.iter().enumerate() {
                 let now = match &call.started.sent {
                     Sent::Ask { agent, .. } => answerers.agents.get(agent),
-                    Sent::Judge { .. } => answerers.judge.as_ref(),
+                    Sent::Judge { server, .. } => answerers.judge(server.as_deref()),
                     _ => None,
                 };
                 let key = key(&call.started.sent, call.id());

@@ -13,6 +13,7 @@ use crate::platform::secrets::Secrets;
 use crate::providers::call::{Agent, CallContext, CallError, Judge};
 use crate::repository::Repository;
 use crate::text::{duration, quoted};
+use crate::workflow::JEV;
 use crate::workflow::forecast::Forecast;
 
 const SANDBOX_ADVICE: &str =
@@ -28,7 +29,8 @@ pub struct Services {
     pub agents: HashMap<String, Arc<dyn Agent>>,
     /// The names of the agents that work in the view.
     pub viewers: HashSet<String>,
-    pub judge: Option<Arc<dyn Judge>>,
+    /// By the server's name.
+    pub judges: HashMap<String, Arc<dyn Judge>>,
     pub answerers: Answerers,
     pub person: Option<Person>,
     pub allow_exec: bool,
@@ -143,8 +145,8 @@ impl Services {
                 Ok(Outcome::Answer(Reply { borrowed: false, ..reply }.into()))
             }
             Request::Judge(ballot) => self
-                .judge
-                .as_ref()
+                .judges
+                .get(ballot.server.as_deref().unwrap_or(JEV))
                 .ok_or_else(unconnected)?
                 .judge(ballot, context)
                 .await

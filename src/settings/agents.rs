@@ -1,12 +1,14 @@
 //! From `--agents`, `--model` and their kin to a roster.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
 use super::AgentChoices;
 use super::config::{AgentConfig, Config};
 use crate::providers::{Provider, Registry, Transport};
 use crate::text::{one_line, quoted};
-use crate::workflow::{Member, Roster, check_agent_name};
+use crate::workflow::{JEV, Judges, Juror, Member, Roster, check_agent_name};
 
 /// The provider of an agent that the library's user brings.
 pub const OWN_PROVIDER: &str = "(library)";
@@ -133,38 +135,58 @@ pub fn roster(choices: &AgentChoices, config: &Config, registry: &Registry) -> R
         agents.push(member(provider, name, config(name), registry)?);
     }
 
-    let is_agent = |name: &str| agents.iter().any(|member| member.name == name);
-    let judge = choices
-        .judge
-        .as_deref()
-        .or(configured_judge)
-        .map(|judge| judge.trim().to_lowercase())
-        .filter(|judge| judge != "jev" || is_agent("jev"));
     let players = agents.len();
-    // A provider can judge without drafting.
-    if let Some(judge) = judge.as_ref().filter(|judge| !is_agent(judge)) {
-        let names = quoted(agents.iter().map(|member| &member.name));
-        registry.find(judge).map_err(|_| {
-            format!("the judge `{judge}` is neither a provider nor one of the agents, {names}")
-        })?;
-        agents.push(member(judge, judge, config(judge), registry)?);
+    let judges = judge_names(choices.judge.as_deref().or(configured_judge))?;
+    let mut servers = HashMap::new();
+    for name in &judges {
+        if agents.iter().any(|member| member.name == *name) {
+            continue;
+        }
+        if name == JEV {
+            servers.insert(name, Juror::jev());
+        } else if let Some(server) = registry.declared_judge(name) {
+            servers.insert(name, Juror::Server { name: name.clone(), label: server.label.clone() });
+        } else if registry.find(name).is_ok() {
+            // A provider can judge without drafting.
+            agents.push(member(name, name, config(name), registry)?);
+        } else {
+            let names = quoted(agents[..players].iter().map(|member| &member.name));
+            return Err(format!("the judge `{name}` is neither a provider nor one of the agents, {names}"));
+        }
     }
     apply_overrides(choices, &mut agents)?;
     agents.iter().try_for_each(|member| check_member(member, registry.find(&member.provider)?))?;
-    let judge = agents.iter().find(|member| Some(&member.name) == judge.as_ref()).cloned();
+    let agent = |name: &String| agents.iter().find(|member| member.name == *name).cloned().map(Juror::Agent);
+    let judges =
+        Judges::new(judges.iter().filter_map(|name| servers.remove(name).or_else(|| agent(name))).collect());
     agents.truncate(players);
-    Ok(Roster { agents, judge })
+    Ok(Roster { agents, judges })
+}
+
+fn judge_names(list: Option<&str>) -> Result<Vec<String>, String> {
+    let mut names = Vec::new();
+    for name in list.into_iter().flat_map(|list| list.split(',')).map(|name| name.trim().to_lowercase()) {
+        if names.contains(&name) {
+            return Err(format!("the judge `{}` is listed twice", one_line(&name, 40)));
+        }
+        names.push(name);
+    }
+    Ok(names)
 }
 
 /// The ids of the providers that these flags name.
 pub fn typed_providers(choices: &AgentChoices) -> Vec<String> {
-    choices.agents.iter().chain(&choices.judge).map(|spec| provider_of(spec)).collect()
+    providers_of(&choices.agents, choices.judge.as_deref())
 }
 
 /// The ids of the providers that a run under this config would use.
 pub fn configured_providers(config: &Config) -> Vec<String> {
-    let specs = specs(&AgentChoices::default(), &config.agents);
-    specs.iter().chain(&config.judge).map(|spec| provider_of(spec)).collect()
+    providers_of(&specs(&AgentChoices::default(), &config.agents), config.judge.as_deref())
+}
+
+fn providers_of(agents: &[String], judges: Option<&str>) -> Vec<String> {
+    let judges = judges.into_iter().flat_map(|list| list.split(','));
+    agents.iter().map(String::as_str).chain(judges).map(provider_of).collect()
 }
 
 /// `codex:sol` names `codex`.

@@ -96,8 +96,8 @@ pub struct AgentChoices {
     /// Its effort for reviews and the merge; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=LEVEL"))]
     pub review_effort: Vec<String>,
-    /// Have an agent judge in place of Jev, so that no TypeSafe key is needed; `jev` undoes a config's choice
-    #[cfg_attr(feature = "cli", arg(long, value_name = "AGENT"))]
+    /// Who judges: `jev`, an agent or a declared judge; several are averaged [default: jev]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME,…"))]
     pub judge: Option<String>,
 }
 

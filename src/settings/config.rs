@@ -39,7 +39,7 @@ pub struct Config {
     /// Seconds to wait for slow agents; 0 waits for all.
     #[schemars(range(min = 0))]
     pub straggler_grace: Option<f64>,
-    /// The agent that judges in place of Jev.
+    /// Who judges: `jev`, an agent or a declared judge. Several, with commas between them, are averaged.
     pub judge: Option<String>,
     /// The TypeSafe model.
     pub judge_model: Option<String>,

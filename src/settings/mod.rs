@@ -3,6 +3,7 @@
 //! What was typed is only data. It is merged with the config here, and checked.
 
 mod agents;
+pub mod alternatives;
 mod attempt;
 mod change;
 mod choices;

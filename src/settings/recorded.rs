@@ -29,7 +29,7 @@ pub fn settings_of(header: &Header, folder: &Path, workspace: &Workspace) -> Lay
         .filter(|parent| is_in_runs_dir && repository.writable(&repository.standing(), parent).is_ok());
     let config = Config {
         agents: roster.everyone().map(agent).collect(),
-        judge: roster.judge.as_ref().map(|judge| judge.name.clone()),
+        judge: roster.judges.names(),
         workflow: Some(options.workflow_file.clone()),
         prompts: options.prompts.clone(),
         set: header.settings.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect(),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::alternatives::MaySuggest;
 use super::context::TaskContext;
 use super::header::plain_header;
 use super::selection::Selection;
@@ -73,8 +74,11 @@ impl RunRequest {
             ));
         }
 
-        let may_suggest_agents = pays_for_everything && !settings.has_own_agents;
-        let start = Start::New { destination, context, may_suggest_agents };
+        let may_suggest = MaySuggest {
+            agents: pays_for_everything && !settings.has_own_agents,
+            a_mode: selection.is_unchosen,
+        };
+        let start = Start::New { destination, context, may_suggest };
         let sources = [&selection.files[..], &self.task.files].concat();
         Ok(RunSpec { job, forecast, attempt, answers: self.answers, start, sources, warnings })
     }

@@ -29,6 +29,8 @@ pub struct Selection {
     pub warnings: Vec<String>,
     /// The config's `output` is meant for this workflow, so that a review does not replace a plan.
     pub takes_configured_output: bool,
+    /// No flag or config has picked the workflow, or set any of its params.
+    pub is_unchosen: bool,
 }
 
 impl Selection {
@@ -44,6 +46,7 @@ impl Selection {
             consulted: Vec::new(),
             warnings: Vec::new(),
             takes_configured_output: false,
+            is_unchosen: false,
         }
     }
 
@@ -86,10 +89,15 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
             .and_then(|name| workspace.sources(None).entry(name, &layer.base, &layer.standing).ok());
         configured.is_some_and(|configured| configured.name == entry.name)
     };
+    let settings = params::merge(choices, layer, &program)?;
+    let is_picked = choices.mode.or(picker.config.mode).is_some()
+        || choices.workflow.as_ref().or(picker.config.workflow.as_ref()).is_some()
+        || choices.named_elsewhere.is_some();
     Ok(Selection {
+        is_unchosen: !is_picked && settings.is_empty() && prompts.is_none(),
         takes_configured_output: layer.config.output.is_some()
             && (is_a_mode(&program) || is_the_configs_workflow()),
-        settings: params::merge(choices, layer, &program)?,
+        settings,
         entry_file: sources.real_path(&entry.name),
         files: sources.leads().into_iter().map(|lead| lead.to).collect(),
         consulted: sources.consulted(),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::AttemptSettings;
+use super::alternatives::MaySuggest;
 use super::context::TaskContext;
 use super::plan::PlanFile;
 use super::workspace::Workspace;
@@ -69,12 +70,7 @@ pub enum AnswerSource {
 
 /// Where the attempt begins.
 pub enum Start {
-    New {
-        destination: Destination,
-        context: TaskContext,
-        /// Nobody named the agents, so others may be proposed for those that are missing.
-        may_suggest_agents: bool,
-    },
+    New { destination: Destination, context: TaskContext, may_suggest: MaySuggest },
     Resumed(Box<Reopened>),
 }
 

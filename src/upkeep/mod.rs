@@ -3,3 +3,4 @@
 pub mod doctor;
 pub mod prune;
 pub mod runs;
+pub mod spending;

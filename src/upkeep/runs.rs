@@ -10,6 +10,7 @@ use crate::display::report;
 use crate::platform::paths::shown;
 use crate::record::result::{Cost, RunResult};
 use crate::record::saves::{SaveError, restore_saves};
+use crate::record::spending::Total;
 use crate::record::{RunRecord, journal, location};
 use crate::settings::Workspace;
 use crate::settings::locate::parents;
@@ -36,6 +37,8 @@ pub struct RunSummary {
     pub started: String,
     pub total_ms: u64,
     pub agent_calls: u64,
+    /// Over all its attempts, finished or not.
+    pub usd: Total,
     pub task: String,
     /// Both are none until it has finished.
     pub outcome: Option<String>,
@@ -70,6 +73,7 @@ pub(super) fn describe(path: &Path) -> ListedRun {
         cost,
         scripted: record.header.options.scripted,
         total_ms: record.now,
+        usd: record.dollars(),
         agent_calls: record.paid_agent_calls,
         task: record.header.title(500),
         workflow: record.header.workflow,

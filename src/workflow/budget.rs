@@ -10,7 +10,7 @@ pub const NAME: &str = "budget";
 pub const DEFAULT_MAX_CALLS: u64 = 100;
 
 pub fn value(max_calls: u64, roster: &Roster) -> Value {
-    Value::from_pairs([("calls", max_calls), ("per_verdict", roster.judge.is_some().into())])
+    Value::from_pairs([("calls", max_calls), ("per_verdict", roster.judges.agents().count() as u64)])
 }
 
 pub fn of_type() -> Type {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Judges;
 use crate::template::types::{Type, is_agent_name_part};
 use crate::template::{Value, value};
 use crate::text::one_line;
@@ -23,8 +24,8 @@ pub struct Member {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Roster {
     pub agents: Vec<Member>,
-    /// The agent that stands in for the judge. It need not be one of `agents`.
-    pub judge: Option<Member>,
+    #[serde(default, rename = "judge")]
+    pub judges: Judges,
 }
 
 impl Roster {
@@ -50,11 +51,11 @@ impl Roster {
             return Err("a called workflow needs at least one agent".into());
         }
         let agents = names.iter().collect::<indexmap::IndexSet<_>>().into_iter().map(member);
-        Ok(Self { agents: agents.collect::<Result<_, _>>()?, judge: self.judge.clone() })
+        Ok(Self { agents: agents.collect::<Result<_, _>>()?, judges: self.judges.clone() })
     }
 
     pub fn everyone(&self) -> impl Iterator<Item = &Member> {
-        self.agents.iter().chain(&self.judge)
+        self.agents.iter().chain(self.judges.agents())
     }
 
     /// An agent or the judge.

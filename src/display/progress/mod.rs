@@ -168,8 +168,7 @@ impl ProgressView {
 
     fn round_line(&self, title: &str, timing: &RoundTiming) -> String {
         let agents = timing.agents.iter().map(|(name, ms)| (self.roster.label(name), *ms));
-        let judge =
-            self.roster.judge.as_ref().map_or("Jev".into(), |judge| format!("{} as judge", judge.label));
+        let judge = self.roster.judges.label().map_or("Jev".into(), |judge| format!("{judge} as judge"));
         let parts: Vec<_> = agents
             .chain(timing.judge_ms.map(|ms| (&*judge, ms)))
             .map(|(who, ms)| format!("{who} {}", duration(ms)))

@@ -35,8 +35,8 @@ pub fn write(run_folder: &Path, record: &RunRecord) -> Result<(), String> {
 fn facts(record: &RunRecord, run_folder: &Path) -> Json {
     let header = &record.header;
     let ending = record.conclusion.as_ref();
-    let has_a_judge =
-        header.roster.judge.is_some() || record.calls.iter().any(|call| call.kind() == CallKind::Judge);
+    let has_a_judge = !header.roster.judges.is_jev_alone()
+        || record.calls.iter().any(|call| call.kind() == CallKind::Judge);
     let stale = (!record.stale_calls.is_empty())
         .then(|| json!({"answers": plural(record.stale_calls.len(), "answer"), "files": some_of(&record.stale_files)}));
     json!({
@@ -55,7 +55,7 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
         "facts": [
             ["Time", duration(record.now)],
             ["Agent calls", overview::agent_calls(record)],
-            ["Judged by", if has_a_judge { header.judge_name() } else { "nobody" }],
+            ["Judged by", if has_a_judge { header.judge_name() } else { "nobody".into() }],
             ["Tokens in", record.total(Charge::tokens_in).as_tokens()],
             ["Tokens out", record.total(Charge::tokens_out).as_tokens()],
             ["Cost", record.dollars().as_dollars()],

@@ -7,6 +7,9 @@ use super::{MOST_CALLS, clip};
 use crate::engine::{Comparison, Note};
 use crate::record::RunRecord;
 
+/// Judges differ once this share of the scale lies between them.
+const WIDE_GAP: f64 = 0.2;
+
 /// Each verdict, with the gates that were decided before the next one.
 pub fn of(record: &RunRecord) -> Vec<Json> {
     let mut found = Vec::<Judged>::new();
@@ -66,5 +69,26 @@ fn question(id: &str, asked: &Json, readings: &[&Comparison]) -> Json {
         None if answer["noul"].is_number() => vec![bar("yes".into(), &answer["noul"], true)],
         None => vec![bar(format!("0 to {top}"), &answer["score"], true)],
     };
-    json!({"id": id, "text": clip(question["instructions"].as_str().unwrap_or_default(), 4000), "bars": bars})
+    json!({"id": id, "text": clip(question["instructions"].as_str().unwrap_or_default(), 4000), "bars": bars,
+        "panel": asked["members"].as_array().map(|members| panel(members, top))})
+}
+
+/// Each member's own answer, and whether they differ.
+fn panel(members: &[Json], top: f64) -> Json {
+    let answers = || members.iter().map(|member| &member["answer"]);
+    let shares: Vec<_> = answers()
+        .filter_map(|answer| answer["noul"].as_f64().or(answer["score"].as_f64()))
+        .map(|number| number / top)
+        .collect();
+    let differs = shares.iter().any(|high| shares.iter().any(|low| high - low >= WIDE_GAP))
+        || answers().any(|answer| answer["choice"] != members[0]["answer"]["choice"]);
+    let said = |member: &Json| {
+        let answer = &member["answer"];
+        let own = match answer["choice"].as_str() {
+            Some(choice) => format!("{choice} ({})", answer["probabilities"][choice]),
+            None => answer.get("noul").unwrap_or(&answer["score"]).to_string(),
+        };
+        json!({"judge": member["judge"], "answer": own})
+    };
+    json!({"differs": differs, "members": members.iter().map(said).collect::<Json>()})
 }

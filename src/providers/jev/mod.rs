@@ -1,5 +1,6 @@
-//! TypeSafe's Jev, over the System One API.
+//! TypeSafe's Jev, and any other judge with the System One API.
 
+mod server;
 mod shorten;
 
 use std::time::Duration;
@@ -11,17 +12,15 @@ use serde_json::{Value as Json, json};
 use super::Health;
 use super::call::{CallContext, CallError, Judge, Pending};
 use super::meter::Meter;
-use super::price::{Pricing, Reading};
+use super::price::Reading;
 use super::retry::{AttemptError, Retries};
 use crate::engine::{Ballot, Judgment, Question, Usage, Verdict};
 use crate::platform::http::{self, Endpoint};
 use crate::platform::secrets::Secrets;
 use crate::platform::{Deadline, Environment};
-use crate::record::entry::Answerer;
 use crate::text::{MIB, one_line};
-
-pub const KEY_VARIABLE: &str = "TYPESAFE_API_KEY";
-pub const MISSING_KEY: &str = "TYPESAFE_API_KEY is not set; get a key at https://console.typesafe.ai/keys";
+use server::Words;
+pub use server::{JudgeServer, KEY_VARIABLE, default_model};
 
 const RETRIES: Retries =
     Retries { attempts: 3, first_wait: Duration::from_millis(500), longest_wait: Duration::from_secs(5) };
@@ -35,41 +34,27 @@ const OVERFLOWS: [&str; 2] = ["max_tokens_exceeded", "input is never truncated"]
 
 pub struct Jev {
     endpoint: Endpoint,
-    model: String,
-    pricing: Pricing,
-}
-
-pub fn default_model(environment: &Environment) -> String {
-    environment.variable("TYPESAFE_DEFAULT_MODEL").unwrap_or("jev-latest").into()
-}
-
-fn address(environment: &Environment) -> &str {
-    environment.variable("TYPESAFE_BASE_URL").unwrap_or("https://api.typesafe.ai").trim_end_matches('/')
-}
-
-pub fn answerer(model: &str, environment: &Environment) -> Answerer {
-    Answerer {
-        name: model.into(),
-        resolved: Some(super::digest(&address(environment).into())),
-        may_write: false,
-    }
+    server: JudgeServer,
 }
 
 impl Jev {
-    pub fn new(model: String, environment: &Environment) -> Result<Self, String> {
-        let key = environment.variable(KEY_VARIABLE).ok_or(MISSING_KEY)?;
-        let endpoint = Endpoint::new(address(environment), "TYPESAFE_BASE_URL", Some(key))
-            .map_err(|reason| format!("Jev cannot be used: {reason}"))?;
-        Ok(Self { endpoint, model, pricing: Pricing::listed("typesafe") })
+    pub fn connect(server: JudgeServer, environment: &Environment) -> Result<Self, String> {
+        let endpoint = Endpoint::new(&server.url, server.words().address, server.key(environment)?)
+            .map_err(|reason| format!("{} cannot be used: {reason}", server.label))?;
+        Ok(Self { endpoint, server })
     }
 
     /// Lists the models, which sends no tokens.
     pub async fn health(&self, secrets: &Secrets) -> Health {
         let request = self.endpoint.request(Method::GET, "/v1/models").timeout(Duration::from_secs(15));
-        let listed = async { read(request.send().await?, secrets).await };
+        let listed = async { read(request.send().await?, self.server.words(), secrets).await };
         match listed.await.map_err(CallError::from) {
             Err(CallError::Failed(reason) | CallError::Unreachable(reason)) => Err(reason),
-            _ => Ok(format!("{KEY_VARIABLE} is accepted")),
+            _ => Ok(self
+                .server
+                .key_env
+                .as_ref()
+                .map_or("its server answers".into(), |key| format!("{key} is accepted"))),
         }
     }
 
@@ -82,7 +67,7 @@ impl Jev {
     ) -> Result<Verdict, AttemptError> {
         let open: IndexMap<_, _> =
             ballot.questions.iter().filter(|(_, question)| settled(question).is_none()).collect();
-        let body = json!({"model": self.model, "state": state, "questions": open});
+        let body = json!({"model": self.server.model, "state": state, "questions": open});
         let attempt = || async {
             let mut request =
                 self.endpoint.request(Method::POST, "/v1/systemone").header("Accept", "application/json");
@@ -106,7 +91,7 @@ impl Jev {
         };
         Ok(Verdict {
             answers: ballot.questions.iter().map(answer).collect::<Result<_, _>>()?,
-            model: reply["model"].as_str().unwrap_or(&self.model).into(),
+            model: reply["model"].as_str().unwrap_or(&self.server.model).into(),
             usage,
         })
     }
@@ -116,7 +101,7 @@ impl Jev {
         request: RequestBuilder,
         context: &CallContext,
     ) -> Result<(Json, Usage), AttemptError> {
-        let mut meter = Meter::start(context, &self.pricing, &self.model);
+        let mut meter = Meter::start(context, &self.server.pricing, &self.server.model);
         let response = match request.send().await {
             Ok(response) => response,
             Err(error) => return Err(meter.failed_to_send(error).into()),
@@ -124,9 +109,9 @@ impl Jev {
         let secrets = &context.launcher.secrets;
         if response.status() != 200 {
             meter.cancel();
-            return read(response, secrets).await.map(|reply| (reply, Usage::default()));
+            return read(response, self.server.words(), secrets).await.map(|reply| (reply, Usage::default()));
         }
-        let reply = read(response, secrets).await?;
+        let reply = read(response, self.server.words(), secrets).await?;
         let usage = &reply["usage"];
         meter.model = reply["model"].as_str().unwrap_or_default().into();
         meter.reading = Reading {
@@ -140,6 +125,7 @@ impl Jev {
 
     /// Whole; then whole with the long context; then, if the stage allows it, shorter and shorter.
     async fn verdict(&self, ballot: &Ballot, context: &CallContext) -> Result<Verdict, CallError> {
+        let who = &self.server.label;
         for long_context in [false, true] {
             match self.ask(&ballot.state, ballot, long_context, context).await {
                 Err(AttemptError::TooLong(_)) => context.activity("The state is too large for this context"),
@@ -155,7 +141,7 @@ impl Jev {
                 Err(AttemptError::TooLong(_)) => room = room * 2 / 3,
                 settled => {
                     context.warn(&format!(
-                        "the state was too large for Jev, so its longest texts were \
+                        "the state was too large for {who}, so its longest texts were \
                      shortened to {longest} characters, for the judge alone"
                     ));
                     return Ok(settled?);
@@ -167,7 +153,7 @@ impl Jev {
         } else {
             "even with its long context; send less, or allow overflow=shorten"
         };
-        Err(format!("the state and questions are too large for Jev, {remedy}").into())
+        Err(format!("the state and questions are too large for {who}, {remedy}").into())
     }
 }
 
@@ -184,33 +170,34 @@ fn settled(question: &Question) -> Option<Judgment> {
     (criteria.len() == 1).then(|| Judgment::Choice { probabilities: probabilities.collect() })
 }
 
-async fn read(response: Response, secrets: &Secrets) -> Result<Json, AttemptError> {
+async fn read(response: Response, words: Words<'_>, secrets: &Secrets) -> Result<Json, AttemptError> {
     let status = response.status().as_u16();
     let wait = http::retry_after(response.headers());
     let mut raw = http::body(response, 32 * MIB).await?;
     secrets.scrub(&mut raw);
     let body = serde_json::from_str::<Json>(&raw).ok().filter(Json::is_object);
+    let Words { owner, address, key, model } = words;
     let cause = match (status, &body) {
         (200, Some(_)) => return Ok(body.unwrap_or_default()),
-        (200, None) => "the reply is not JSON; check TYPESAFE_BASE_URL and any proxy",
+        (200, None) => format!("the reply is not JSON; check {address} and any proxy"),
         (400 | 413, _) if status == 413 || OVERFLOWS.iter().any(|words| raw.contains(words)) => {
             return Err(AttemptError::TooLong(format!("HTTP {status}")));
         }
-        (403, None) => {
-            "a firewall in front of TypeSafe blocked the request, which text such as \
-             shell commands can set off; `rerun --judge AGENT` goes on without Jev"
-        }
-        (401 | 403, _) => "the key was refused; check TYPESAFE_API_KEY",
-        (400, _) => "the request was refused; check --judge-model",
-        (402, _) => "the TypeSafe account has no credit",
-        (404 | 300..=399, _) => "there is no System One API at this address; check TYPESAFE_BASE_URL",
-        (408, _) => "the request timed out",
-        (422, _) => "the questions were refused as malformed",
-        (429, _) => "the rate limit is reached",
-        (451, _) => "TypeSafe does not serve this region",
-        (529, _) => "TypeSafe is overloaded",
-        (500..=599, _) => "TypeSafe had a server error",
-        _ => "the request was refused",
+        (403, None) => format!(
+            "a firewall in front of {owner} blocked the request, which text such as \
+             shell commands can set off; `rerun --judge AGENT` goes on without it"
+        ),
+        (401 | 403, _) => format!("the key was refused; check {key}"),
+        (400, _) => format!("the request was refused; check {model}"),
+        (402, _) => format!("the {owner} account has no credit"),
+        (404 | 300..=399, _) => format!("there is no System One API at this address; check {address}"),
+        (408, _) => "the request timed out".into(),
+        (422, _) => "the questions were refused as malformed".into(),
+        (429, _) => "the rate limit is reached".into(),
+        (451, _) => format!("{owner} does not serve this region"),
+        (529, _) => format!("{owner} is overloaded"),
+        (500..=599, _) => format!("{owner} had a server error"),
+        _ => "the request was refused".into(),
     };
     let said = body.as_ref().and_then(detail).map(|said| format!(" ({})", one_line(&said, 300)));
     let reason = format!("HTTP {status}: {cause}{}", said.unwrap_or_default());

@@ -245,7 +245,12 @@ impl Driver<'_> {
     }
 
     async fn start(&mut self, call: Arc<Call>) -> Result<(), Halt> {
-        let who = call.agent().unwrap_or(self.session.job.header.judge_name()).to_owned();
+        let who = match &call.request {
+            Request::Judge(ballot) => {
+                self.session.job.header.server_label(ballot.server.as_deref()).to_owned()
+            }
+            _ => call.agent().unwrap_or(call.kind().name()).to_owned(),
+        };
         if self.limits.is_offline && call.kind().costs_money() {
             let who = self.session.job.setup.roster.label(&who);
             let stage = call.stage();

@@ -112,7 +112,7 @@ fn in_the_made_up_repository(setup: &Setup) -> Setup {
     let paths = PathMemo::default();
     paths.set_index(FileIndex::of_paths([invent::KNOWN_FILE.into()]));
     // Verdicts are made up as such, and not as an agent's words.
-    Setup { paths: Arc::new(paths), judging_agent: None, ..setup.clone() }
+    Setup { paths: Arc::new(paths), judges: Default::default(), ..setup.clone() }
 }
 
 impl<'a> Search<'a> {

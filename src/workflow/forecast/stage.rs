@@ -170,10 +170,9 @@ impl Forecaster<'_> {
             .map(|question| question.each.as_ref().map_or(ONE, |each| self.size(each, state)));
         let calls = questions.fold(Bounds::default(), Bounds::plus).map(|count| count.min(1));
         self.forecast.judges |= calls.max > 0;
-        let by_agent = self.roster.judge.as_ref().filter(|_| calls.max > 0).map(|agent| {
-            self.forecast.agents.insert(agent.name.clone());
-            asks(calls, calls, true)
-        });
-        CostRange { judge_calls: calls, ..by_agent.unwrap_or_default() }
+        let agents: Vec<_> = self.roster.judges.agents().filter(|_| calls.max > 0).collect();
+        self.forecast.agents.extend(agents.iter().map(|agent| agent.name.clone()));
+        let times = |factor: usize| calls.map(|count| count * factor as u64);
+        CostRange { judge_calls: calls, ..asks(times(agents.len()), times(agents.len().min(1)), true) }
     }
 }
