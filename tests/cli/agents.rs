@@ -139,7 +139,7 @@ fn only_what_the_workflow_uses_is_needed() {
     s.env.remove("TYPESAFE_API_KEY");
     s.flow("ask a agent=claude text=Go\nfinish f", "").exits(0);
     s.refused("TASK", "npm install -g @openai/codex")
-        .says("jev-planner 'Add rate limiting' --agents claude:one,claude:two --judge two");
+        .says("jev-planner 'Add rate limiting' --agents claude,openai --judge openai");
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn users_declare_providers_in_their_config_folder_or_with_a_flag() {
         "new 1 unset, old 0 unset, # Chat plan\n"
     );
     assert_eq!(s.server.requests("/acme")[0].body["reasoning_effort"], "low");
-    has(&s.ok("--help").stdout, "acme: chat API, ACME_KEY");
+    has(&s.ok("--help").stdout, "acme: API, ACME_KEY");
     s.write("p.kdl", "cli bad program=x { args \"{{ modle }}\" }");
     s.refused("--providers p.kdl TASK", "did you mean `model`");
 }

@@ -11,7 +11,8 @@ const ONE_CALL: &str = "ask a text=\"{{ task }}\" into=x\nfinish f output=\"{{ x
 #[test]
 fn the_snapshot_goes_once_and_the_history_with_it() {
     let s = Sandbox::new();
-    s.ok("--mode ultra --agents kimi,deepseek,openai,openrouter,ollama -m ollama=local TASK");
+    s.providers(r#"chat plain url="URL/plain" model=m tools=#false"#);
+    s.ok("--mode ultra --agents kimi,deepseek,plain,openrouter,ollama -m ollama=local TASK");
     let review = &s.server.requests("/moonshot")[1];
     let sent = review.body["messages"].to_string();
     assert_eq!(sent.matches("README TEXT").count(), 1);
@@ -26,9 +27,9 @@ fn the_snapshot_goes_once_and_the_history_with_it() {
         review.body.as_object().unwrap().keys().collect::<Vec<_>>(),
         ["model", "messages", "stream", "stream_options", "tools"]
     );
-    let openai = s.server.requests("/openai").remove(1).body;
-    assert!(openai.get("tools").is_none());
-    assert!(!openai.to_string().contains("THOUGHTS"));
+    let plain = s.server.requests("/plain").remove(1).body;
+    assert!(plain.get("tools").is_none());
+    assert!(!plain.to_string().contains("THOUGHTS"));
     assert_eq!(s.server.requests("/openrouter")[0].body["plugins"][0]["enabled"], false);
     lacks(&s.server.requests("/ollama")[0].headers, "authorization");
     s.refused("--agents codex,ollama TASK", "--model ollama=MODEL");

@@ -103,14 +103,14 @@ fn what_no_agent_can_open_is_refused() {
     let s = with_another_repository();
     s.write("../mock.png", "PIXELS\0");
     s.program("acme", "cat >/dev/null; echo '# Plan'");
-    s.write("../home/.config/jev-planner/providers.kdl", "cli acme program=acme folder=real");
+    s.providers("cli acme program=acme folder=real\nchat plain url=\"URL\" model=m tools=#false");
     for flags in
-        ["-a openai --context ../other", "-a deepseek --context ../mock.png", "-a acme --context ../other"]
+        ["-a plain --context ../other", "-a deepseek --context ../mock.png", "-a acme --context ../other"]
     {
         s.refused(&format!("--mode solo {flags} TASK"), "no agent of this run can open");
     }
-    s.refused("--mode solo -a deepseek,claude --context ../mock.png TASK", "only an agent CLI");
+    s.refused("--mode solo -a deepseek,claude --context ../mock.png TASK", "needs an agent CLI");
     s.ok("--mode solo -a deepseek --context ../other TASK");
     s.ok("--mode solo -a acme --context src TASK");
-    s.ok("rerun -a openai").says("no agent of this run can open");
+    s.ok("rerun -a plain").says("no agent of this run can open");
 }

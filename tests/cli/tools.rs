@@ -223,3 +223,103 @@ fn a_right_guess_at_a_secret_finds_the_same_as_a_wrong_one() {
     assert_eq!(results[0], "conf.txt:1: token = [MY_TOKEN]\n");
     assert_eq!(results[1], results[0]);
 }
+
+fn piece(index: Option<u8>, id: &str, name: &str, arguments: &str) -> Value {
+    json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]})
+}
+
+#[test]
+fn a_call_is_put_together_however_its_pieces_are_marked() {
+    let [start, end] = [r#"{"path":"#, r#""src/api.py"}"#];
+    let [whole, other] = [r#"{"path": "src/api.py"}"#, r#"{"path": "README.md"}"#];
+    let (first, read) = (Some(0), "read_file");
+    let cases = [
+        (vec![piece(first, "a", read, ""), piece(first, "b", "", start), piece(first, "c", "", end)], 1),
+        (vec![piece(first, "a", read, start), piece(first, "b", read, end), piece(first, "", read, "")], 1),
+        (vec![piece(first, "a", read, "{}"), piece(first, "", "", start), piece(first, "", "", end)], 1),
+        (vec![piece(first, "a", read, whole), piece(Some(1), "a", read, other)], 2),
+        (vec![piece(None, "a", read, whole), piece(None, "a", read, other)], 2),
+        (vec![piece(first, "", read, whole), piece(first, "", read, ""), piece(first, "", "", other)], 2),
+        (
+            vec![piece(first, "a", read, start), piece(Some(1), "b", read, other), piece(first, "", "", end)],
+            2,
+        ),
+        (vec![piece(None, "a", read, start), piece(None, "b", "search", "{}"), piece(None, "a", "", end)], 2),
+    ];
+    for (pieces, calls) in cases {
+        let s = Sandbox::new();
+        let shown = json!(pieces);
+        s.server.on("/moonshot", move |_| deltas(&pieces, "tool_calls")).on("/moonshot", |_| saying("Done"));
+        s.flow(ONE_CALL, "-a kimi").exits(0);
+        let request = s.server.requests("/moonshot").remove(1);
+        let found = results(&request);
+        assert_eq!((found.len(), found[0].as_str()), (calls, "1\tSOURCE = 1\n"), "{shown}");
+        let sent = &request.body["messages"][2]["tool_calls"];
+        assert_ne!(sent[0]["id"], sent[1]["id"]);
+    }
+}
+
+#[test]
+fn reasoning_goes_back_whole_and_under_its_own_name() {
+    let s = Sandbox::new();
+    let fragment = |text: &str, signature: Option<&str>| json!({"reasoning": text, "reasoning_details": [{"type": "reasoning.text", "index": 0, "text": text, "signature": signature}]});
+    let pieces = [
+        fragment("Let me ", None),
+        fragment("look.", None),
+        fragment("", Some("SIGNED")),
+        fragment("Next", None),
+        piece(None, "a", "list_files", ""),
+    ];
+    s.server.on("/openrouter", move |_| deltas(&pieces, "tool_calls")).on("/openrouter", |_| saying("Done"));
+    s.flow("ask a text=Go into=x\nfinish f", "-a openrouter").exits(0);
+    let body = s.server.requests("/openrouter").remove(1).body;
+    let message = &body["messages"][2];
+    assert_eq!(
+        message["reasoning_details"][0],
+        json!({"type": "reasoning.text", "index": 0, "text": "Let me look.", "signature": "SIGNED"})
+    );
+    assert_eq!(
+        [&message["reasoning_details"][1]["text"], &message["reasoning"]],
+        ["Next", "Let me look.Next"]
+    );
+    assert_eq!(body["cache_control"]["type"], "ephemeral");
+}
+
+#[test]
+fn an_answer_with_no_finish_reason_is_bought_once() {
+    for (usage, code) in [(json!({"completion_tokens": 1}), 0), (Value::Null, 1)] {
+        let s = Sandbox::new();
+        s.server.on("/moonshot", move |_| {
+            let open = events(&[json!({"choices": [{"delta": {"content": "Done"}}], "usage": usage})]);
+            Response { body: open.body + "data: [DONE]\n\n", ..open }
+        });
+        s.flow(ONE_CALL, "-a kimi").exits(code);
+        assert_eq!(s.spent().0, 1);
+    }
+}
+
+#[test]
+fn a_server_that_refuses_stream_options_is_asked_without_them() {
+    let s = Sandbox::new();
+    s.server.on("/moonshot", |request| match request.body.get("stream_options") {
+        Some(_) => status(
+            422,
+            json!({"detail": [{"loc": ["body", "stream_options"], "msg": "Extra inputs are not permitted"}]}),
+        ),
+        None => saying("Done"),
+    });
+    s.flow("ask a text=Go into=x\nask b text=On into=y\nfinish f", "-a kimi").exits(0);
+    assert_eq!(s.spent().0, 3);
+}
+
+#[test]
+fn a_path_that_looks_like_a_glob_and_the_end_of_a_windows_line_are_found() {
+    let s = Sandbox::new();
+    s.write("app/[locale]/page.tsx", "one;\r\ntwo;\nthree\r\n");
+    let globs = ["app/[locale]/page.tsx", "app/[locale]", "app/[locale]/*.tsx", "app/*/page.tsx", "page.tsx"];
+    let calls = globs.map(|glob| ("search", json!({"pattern": "^\\w+;$", "glob": glob})));
+    assert_eq!(
+        results_of(&s, calls.into()),
+        ["app/[locale]/page.tsx:1: one;\napp/[locale]/page.tsx:2: two;\n"; 5]
+    );
+}

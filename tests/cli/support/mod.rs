@@ -2,6 +2,7 @@
 
 pub mod editor;
 pub mod server;
+pub mod wires;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -149,6 +150,9 @@ impl Sandbox {
                 env.insert(format!("{prefix}_API_KEY"), format!("{prefix}-secret-0123456789"));
             }
         }
+        for (variable, path) in [("ANTHROPIC_BASE_URL", "anthropic"), ("GOOGLE_GEMINI_BASE_URL", "gemini")] {
+            env.insert(variable.into(), format!("{}/{path}", server.url));
+        }
         let sandbox = Self { _root: root, repo, home, server, env };
         sandbox.write("README.md", "# Shop\nREADME TEXT\n");
         sandbox.write("src/api.py", "SOURCE = 1\n");
@@ -175,6 +179,11 @@ impl Sandbox {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path
+    }
+
+    /// The user's own providers file. `URL` stands for the scripted server.
+    pub fn providers(&self, entries: &str) {
+        self.write("../home/.config/jev-planner/providers.kdl", entries.replace("URL", &self.server.url));
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> String {
@@ -255,7 +264,13 @@ impl Sandbox {
     /// Agent calls, and judge calls.
     pub fn spent(&self) -> (usize, usize) {
         let clis = fs::read_dir(self.home.join("calls")).unwrap().count();
-        (clis + self.server.count("/completions"), self.server.count(JEV))
+        (
+            clis + ["/completions", "/responses", "/messages", "alt=sse"]
+                .map(|end| self.server.count(end))
+                .iter()
+                .sum::<usize>(),
+            self.server.count(JEV),
+        )
     }
 
     pub fn command(&self, line: &str) -> Command {

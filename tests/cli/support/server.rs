@@ -157,6 +157,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
         Some(step) => step(&request),
         None if request.path == JEV => verdict(&request, &json!({})),
         None if request.path.ends_with("/chat/completions") => completion(&request, "# Chat plan", "stop"),
+        None if request.path.ends_with("/responses") => super::wires::saying("openai", "# Chat plan"),
         None => status(200, "{}"),
     };
     write!(
