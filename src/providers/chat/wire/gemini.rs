@@ -38,7 +38,8 @@ impl Wire for Gemini {
     }
 
     fn question(&self, text: &str, pictures: &[&Picture]) -> Json {
-        let part = |picture: &&Picture| json!({"inlineData": {"mimeType": picture.media_type, "data": picture.base64}});
+        // Google takes these names in camel case too, but LiteLLM would drop the picture.
+        let part = |picture: &&Picture| json!({"inline_data": {"mime_type": picture.media_type, "data": picture.base64}});
         json!({"role": "user", "parts": pictures.iter().map(part).chain([json!({"text": text})]).collect::<Json>()})
     }
 
