@@ -57,8 +57,10 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
         let summary = result
             .summary
             .unwrap_or(format!("{}: {}, {agents}, {judge}", record.header.workflow, result.outcome));
-        let cost = known_cost(record).map(|cost| format!("; {cost}")).unwrap_or_default();
-        note(&format!("{}{summary}{cost}", if result.scripted { "scripted: " } else { "" }));
+        if let Some(cost) = known_cost(record) {
+            note(&format!("cost: {cost}"));
+        }
+        note(&format!("{}{summary}", if result.scripted { "scripted: " } else { "" }));
     }
     Ok(if printed == 0 { result.exit } else { FAILED })
 }

@@ -27,7 +27,7 @@ fn the_limit_counts_across_resumes_and_the_way_on_raises_it() {
     stopped.says("so far it has cost about $1.00").says("the budget of $0.90 is used up").says("--max-usd 2");
     s.run("resume").exits(1);
     assert_eq!(s.spent().0, 2);
-    let ran = s.ok("resume --max-usd 2 --json").says("; about $1.50");
+    let ran = s.ok("resume --max-usd 2 --json").says("cost: about $1.50");
     assert_eq!(ran.json()["cost"]["usage"]["usd"], 1.5);
     has(&s.read(s.runs()[0].join("report.html")), "about $1.50");
 }
