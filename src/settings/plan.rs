@@ -136,7 +136,7 @@ impl Plan {
                 for run in PlanningRun::all(workspace)? {
                     let run = run?;
                     if is_of_branch(&run.record.header, branch.as_deref()) {
-                        return Self::of_run(run, workspace);
+                        return Self::of_latest_run(run, workspace);
                     }
                     elsewhere
                         .get_or_insert_with(|| on_another_branch("plan", &run.record.header, &run.folder));
@@ -162,6 +162,41 @@ impl Plan {
         }
         let stored = StoredOutput { path: repository.portable(real), json: in_json.is_some(), held };
         Ok(Self { text, file: Some(PlanFile { file, stored }), run: None, warning: None })
+    }
+
+    /// A rerun, or a revision to stdout, writes no file. That must not hide the file that people are editing.
+    fn of_latest_run(latest: PlanningRun, workspace: &Workspace) -> Result<Self, Refusal> {
+        if latest.output().is_some() {
+            return Self::of_run(latest, workspace);
+        }
+        let header = &latest.record.header;
+        let wrote_this_task = |run: &PlanningRun| {
+            run.output().is_some()
+                && run.record.header.task == header.task
+                && is_of_branch(&run.record.header, header.options.branch.as_deref())
+        };
+        let Some(earlier) = PlanningRun::all(workspace)?.flatten().find(wrote_this_task) else {
+            return Self::of_run(latest, workspace);
+        };
+        let written = earlier.plan.trim_end().to_owned();
+        if written == latest.plan.trim_end() {
+            return Self::of_run(earlier, workspace);
+        }
+        let Ok(Self { text, file: Some(PlanFile { file, .. }), .. }) = Self::of_run(earlier, workspace)
+        else {
+            return Self::of_run(latest, workspace);
+        };
+        let name = shown(file.path());
+        if text != written && text != latest.plan.trim_end() {
+            let run = location::name(&latest.folder);
+            return Err(format!(
+                "{name} has been edited, and the later run {run} has a plan that was written to no file; \
+                 name one of the two"
+            )
+            .into());
+        }
+        let warning = format!("the latest plan was not written to {name}, so that file is left aside");
+        Ok(Self { warning: Some(warning), ..Self::of_run(latest, workspace)? })
     }
 
     fn of_run(run: PlanningRun, workspace: &Workspace) -> Result<Self, Refusal> {

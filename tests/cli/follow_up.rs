@@ -289,3 +289,13 @@ fn a_loose_copy_is_applied_if_it_fits_one_place_and_otherwise_the_repair_shows_t
         "nearest passage is:\n\n````\n- Keep 100 keys in Redis for a day.\n````",
     );
 }
+
+#[test]
+fn a_later_run_that_wrote_no_file_does_not_hide_the_edited_one() {
+    let s = planned("-o PLAN.md");
+    s.ok("rerun");
+    s.write("PLAN.md", "# Plan\n- Use Redis\n- BY HAND");
+    edit(&s, "claude.2", "Redis", "memory");
+    has(&s.ok("revise -o - 'No Redis'").stdout, "BY HAND");
+    s.refused("revise 'Allow fewer'", "name one of the two");
+}
