@@ -65,6 +65,12 @@ fn plan_of(record: &RunRecord) -> Option<&str> {
     record.text_result("plan").or_else(|| is_only_a_plan().then_some(&conclusion.output))
 }
 
+/// The share of their lines that two texts have in common.
+fn likeness(a: &str, b: &str) -> f64 {
+    let [a, b] = [a, b].map(|text| text.lines().collect::<HashSet<_>>());
+    a.intersection(&b).count() as f64 / a.union(&b).count() as f64
+}
+
 impl PlanningRun {
     fn read(folder: &Path, workspace: &Workspace) -> Result<Self, Refusal> {
         let record = RunRecord::read(folder)?;
@@ -126,10 +132,13 @@ impl Plan {
             WhichPlan::File(path) => {
                 let real = workspace.typed_file(&path)?.path().to_owned();
                 let plan = Self::in_file(&real, workspace)?;
-                let wrote_it = |run: &PlanningRun| {
-                    is_of_branch(&run.record.header, branch.as_deref()) && run.wrote_to(&real)
-                };
-                Ok(Self { run: PlanningRun::all(workspace)?.flatten().find(wrote_it), ..plan })
+                // People plan on one branch and work on another, so the text decides if this one has no run.
+                let wrote_it: Vec<_> =
+                    PlanningRun::all(workspace)?.flatten().filter(|run| run.wrote_to(&real)).collect();
+                let own = wrote_it.iter().position(|run| is_of_branch(&run.record.header, branch.as_deref()));
+                let place =
+                    own.or_else(|| wrote_it.iter().position(|run| likeness(&run.plan, &plan.text) >= 0.5));
+                Ok(Self { run: place.and_then(|place| wrote_it.into_iter().nth(place)), ..plan })
             }
             WhichPlan::Latest => {
                 let mut elsewhere = None;
@@ -235,11 +244,7 @@ impl Plan {
         real: &Path,
         workspace: &Workspace,
     ) -> Result<bool, Refusal> {
-        let lines: HashSet<_> = self.text.lines().collect();
-        let likeness = |run: &PlanningRun| {
-            let theirs: HashSet<_> = run.plan.lines().collect();
-            lines.intersection(&theirs).count() as f64 / lines.union(&theirs).count() as f64
-        };
+        let likeness = |run: &PlanningRun| likeness(&self.text, &run.plan);
         if self.text == ours.plan.trim_end() {
             return Ok(false);
         }

@@ -299,3 +299,12 @@ fn a_later_run_that_wrote_no_file_does_not_hide_the_edited_one() {
     has(&s.ok("revise -o - 'No Redis'").stdout, "BY HAND");
     s.refused("revise 'Allow fewer'", "name one of the two");
 }
+
+#[test]
+fn a_named_file_keeps_its_task_and_agents_on_a_new_branch() {
+    let s = planned("-o PLAN.md");
+    s.git(&["checkout", "-qb", "feature"]);
+    edit(&s, "claude.2", "Redis", "memory");
+    s.ok("revise PLAN.md 'No Redis'");
+    has(&s.logged("claude.2", "prompt"), TASK);
+}
