@@ -49,11 +49,14 @@ impl Planned {
             file.probe()
                 .map_err(|why| format!("cannot rewrite {}: {why}; pass --output", shown(file.path())))?;
         }
-        let earlier = |key| {
-            self.plan.run.as_ref().and_then(|run| run.record.text_result(key)).unwrap_or_default().to_owned()
-        };
-        let author = earlier("finalizer");
-        let params = [("wish", wish.trim().to_owned()), ("earlier_wishes", earlier("wishes"))];
+        let author = self
+            .plan
+            .run
+            .as_ref()
+            .and_then(|run| run.record.text_result("finalizer"))
+            .unwrap_or_default()
+            .to_owned();
+        let params = [("wish", wish.trim().to_owned()), ("earlier_wishes", self.plan.wishes().to_owned())];
 
         let mut request = self.request("revise", &choices, settings, &params, &mut host)?;
         let selection = &mut request.selection;

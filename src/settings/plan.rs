@@ -255,6 +255,17 @@ impl Plan {
         }))
     }
 
+    /// The wishes that this text follows. The last one may have been undone, or never have reached the file.
+    pub fn wishes(&self) -> &str {
+        let Some(run) = &self.run else { return "" };
+        let given = |param| run.record.header.settings.get(param).map_or("", String::as_str);
+        if likeness(&self.text, given("plan")) > likeness(&self.text, &run.plan) {
+            given("earlier_wishes")
+        } else {
+            run.record.text_result("wishes").unwrap_or_default()
+        }
+    }
+
     /// Words that tell the user which plan was taken.
     pub fn described(&self) -> String {
         match (&self.file, &self.run) {

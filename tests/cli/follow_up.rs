@@ -308,3 +308,15 @@ fn a_named_file_keeps_its_task_and_agents_on_a_new_branch() {
     s.ok("revise PLAN.md 'No Redis'");
     has(&s.logged("claude.2", "prompt"), TASK);
 }
+
+#[test]
+fn a_wish_that_was_undone_no_longer_holds() {
+    let s = planned("-o PLAN.md");
+    let before = s.read("PLAN.md");
+    edit(&s, "claude.2", "Redis", "memory");
+    edit(&s, "claude.3", "100", "60");
+    s.ok("revise 'UNDONE WISH'");
+    s.write("PLAN.md", before + "- BY HAND\n");
+    s.ok("revise 'Allow fewer'");
+    lacks(&s.logged("claude.3", "prompt"), "UNDONE WISH");
+}
