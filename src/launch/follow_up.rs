@@ -1,8 +1,10 @@
 //! New runs on top of a plan: revising it, and holding a change against it.
 
+use std::fmt::Display;
+
 use super::{Attempted, Host, launch, review};
 use crate::diagnostic::refusal::Refusal;
-use crate::platform::paths::shown;
+use crate::platform::paths::{resolve, shown};
 use crate::platform::unblocked;
 use crate::repository::JOURNAL_NAME;
 use crate::settings::locate::Located;
@@ -46,8 +48,14 @@ impl Planned {
         host.remark(&format!("revising {}", self.plan.described()));
         settings.updates = self.plan.file.clone().filter(|_| settings.attempt.output.is_none());
         if let Some(PlanFile { file, .. }) = &settings.updates {
-            file.probe()
-                .map_err(|why| format!("cannot rewrite {}: {why}; pass --output", shown(file.path())))?;
+            let refuse =
+                |why: &dyn Display| format!("cannot rewrite {}: {why}; pass --output", shown(file.path()));
+            file.probe().map_err(|why| refuse(&why))?;
+            if self.workspace.secrets.redact(&self.plan.text) != self.plan.text {
+                return Err(
+                    refuse(&"it holds a secret of your environment, which would come back masked").into()
+                );
+            }
         }
         let author = self
             .plan
@@ -74,6 +82,16 @@ impl Planned {
         mut host: Host,
     ) -> Result<Attempted, Refusal> {
         diff::check(change).map_err(|why| format!("`verify` needs a diff, but {why}"))?;
+        let output = settings.attempt.output_file(&self.workspace.repository, || Ok(None))?;
+        if let Some((output, plan)) = output.zip(self.plan.file.as_ref())
+            && resolve(output.path()).is_ok_and(|real| real == plan.file.path())
+        {
+            return Err(format!(
+                "--output would replace {}, the plan that is to be verified",
+                shown(output.path())
+            )
+            .into());
+        }
         host.remark(&format!("verifying against {}", self.plan.described()));
         let request = self.request("verify", &choices, settings, &[("change", change.into())], &mut host)?;
         start(request, choices, host).await

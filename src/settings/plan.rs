@@ -164,6 +164,9 @@ impl Plan {
         let held = file.hash();
         let text = workspace.typed_file(real)?.text(LARGEST_TEXT).map_err(|why| cannot_read(real, why))?;
         let result = serde_json::from_str::<serde_json::Value>(&text).unwrap_or_default();
+        if result.is_object() && result["outcome"].is_null() {
+            return Err(format!("{} is JSON, but no run's result, so it is no plan", shown(real)).into());
+        }
         let in_json = result["plan"].as_str().or(result["output"].as_str());
         let text = in_json.unwrap_or(&text).trim_end().to_owned();
         if text.is_empty() {

@@ -320,3 +320,13 @@ fn a_wish_that_was_undone_no_longer_holds() {
     s.ok("revise 'Allow fewer'");
     lacks(&s.logged("claude.3", "prompt"), "UNDONE WISH");
 }
+
+#[test]
+fn nothing_in_the_plans_file_is_replaced_unasked() {
+    let s = planned("-o PLAN.md");
+    s.piped("verify -o ./PLAN.md", DIFF).exits(2).says("the plan that is to be verified");
+    s.write("own.json", json!({"plan": "# Plan", "owner": "me"}).to_string());
+    s.refused("revise own.json 'No Redis'", "no run's result");
+    s.write("PLAN.md", format!("# Plan\n- Use {}", s.env["OPENAI_API_KEY"]));
+    s.refused("revise 'No Redis'", "masked");
+}
