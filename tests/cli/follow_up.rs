@@ -330,3 +330,31 @@ fn nothing_in_the_plans_file_is_replaced_unasked() {
     s.write("PLAN.md", format!("# Plan\n- Use {}", s.env["OPENAI_API_KEY"]));
     s.refused("revise 'No Redis'", "masked");
 }
+
+#[test]
+fn a_rewrite_cannot_leave_parts_out_and_plain_words_about_the_work_can_stay() {
+    let plan =
+        "# Plan\n## Steps\n1. Use Redis\n2. The rest stays unchanged.\n## Tests\n- One\n## Risks\n- None\n";
+    let revised = |text: &str, code: i32| {
+        let s = Sandbox::new();
+        s.write("PLAN.md", plan);
+        for call in ["claude.1", "claude.2"] {
+            s.answer(call, &format!("{text}\n```json\n{}\n```", json!({"edits": [], "rewritten": true})));
+        }
+        s.run("revise PLAN.md -a claude 'No Redis'").exits(code);
+        assert_eq!(s.read("PLAN.md") == plan, code == 1, "{text}");
+    };
+    revised("# Plan\n## Steps\n1. Use memory\n2. Count", 1);
+    let stand_ins = [
+        "(Steps 2-4 unchanged)",
+        "Steps 2–4 remain as they are.",
+        "_No changes._",
+        "...",
+        "<!-- existing steps -->",
+        "The rest of the plan is unchanged.",
+    ];
+    for stand_in in stand_ins {
+        revised(&plan.replace("- One", stand_in), 1);
+    }
+    revised(&plan.replace("- One", "- Test the 429, and that everything else stays the same."), 0);
+}
