@@ -106,7 +106,9 @@ fn a_cut_stream_and_a_busy_server_are_tried_again() {
             },
             _ => status(429, json!({"error": {"message": "Busy", "details": [{"retryDelay": "0.01s"}]}})),
         };
-        let cut = |_: &Request| events(turn(vendor, Some("Half a"), None).split_last().unwrap().1);
+        let cut = |_: &Request| {
+            events(&turn(vendor, Some("Half a"), None)[..if vendor == "anthropic" { 6 } else { 1 }])
+        };
         s.server.on(path, cut).on(path, busy).on(path, |_| saying(vendor, "Whole"));
         let ran = s.flow(ONE_CALL, &format!("-a {vendor} --json")).exits(0);
         assert_eq!(ran.stderr.contains("Busy; trying again in 0.0"), vendor != "anthropic", "{}", ran.stderr);
@@ -227,4 +229,15 @@ fn an_entry_picks_a_wire_and_changes_its_headers_and_its_body() {
 
     s.server.on("/openai", |_| status(404, "Not found"));
     s.flow(ONE_CALL, "-a openai").exits(1).says("wire=chat");
+}
+
+#[test]
+fn nothing_is_waited_for_after_an_answers_last_event() {
+    for_each_vendor(|s, vendor, path| {
+        s.server.on(path, |_| {
+            let whole = saying(vendor, "Done");
+            Response { body: whole.body + "data: {\"error\": \"READ TOO FAR\"}\n\n", ..whole }
+        });
+        assert_eq!(s.flow(ONE_CALL, &format!("-a {vendor}")).exits(0).stdout, "Done\n");
+    });
 }

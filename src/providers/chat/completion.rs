@@ -143,6 +143,10 @@ impl Reception<'_> {
                 // Passing over an event would leave a hole in the answer.
                 Err(error) => return Err(AttemptError::transient(format!("the stream is garbled: {error}"))),
             }
+            // A proxy may hold the connection open long after.
+            if self.completion.is_closed {
+                break;
+            }
         }
         Ok(())
     }

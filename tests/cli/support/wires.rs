@@ -50,6 +50,7 @@ fn messages(text: Option<&str>, stop: Option<&str>) -> Vec<Value> {
     all.push(
         json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 90}}),
     );
+    all.push(json!({"type": "message_stop"}));
     all
 }
 

@@ -109,10 +109,11 @@ impl Reader for Chunks {
             meter.reading = Reading {
                 input: usage["promptTokenCount"].as_u64(),
                 cached: count(&usage["cachedContentTokenCount"]),
-                // Google leaves out a count of zero.
-                output: Some(written),
+                output: counted(written),
                 ..Reading::default()
             };
+            // No event marks the end, and a gateway may send the usage after the reason.
+            completion.is_closed |= self.has_ended();
         }
     }
 

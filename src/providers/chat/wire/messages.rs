@@ -154,6 +154,7 @@ impl Reader for Events {
             }
             "content_block_delta" => self.add_delta(count(&event["index"]), &event["delta"], completion),
             "message_delta" => self.add_facts(&event["delta"], &event["usage"], meter),
+            "message_stop" => completion.is_closed = true,
             _ => {}
         }
     }

@@ -133,6 +133,7 @@ impl Reader for Events {
             _ if event["object"] == "response" => self.end(event, meter),
             _ => {}
         }
+        completion.is_closed |= self.has_ended();
     }
 
     fn has_ended(&self) -> bool {
