@@ -94,6 +94,7 @@ impl CallContext {
             view: None,
             directory: directory.into(),
             news,
+            has_made_a_request: false.into(),
             pictures: Vec::new(),
             earlier_rounds: Vec::new(),
         }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::Value as Json;
 use tokio::sync::mpsc::UnboundedSender;
@@ -78,6 +79,7 @@ pub struct CallContext {
     pub(crate) news: UnboundedSender<News>,
     /// What was kept of each round of tools when this call was last made.
     pub(crate) earlier_rounds: Vec<Arc<Json>>,
+    pub(crate) has_made_a_request: AtomicBool,
 }
 
 /// What a call reports while it runs.
@@ -92,10 +94,13 @@ pub(crate) enum News {
         call: String,
         charge: Charge,
     },
-    /// The call waits until `permit` is dropped.
     Round {
         call: String,
         kept: Json,
+    },
+    /// It is about to send another request, and waits until `permit` is dropped.
+    NextRequest {
+        call: String,
         permit: oneshot::Sender<()>,
     },
 }
@@ -123,12 +128,19 @@ impl CallContext {
         self.send(News::Charge { call: self.call.clone(), charge });
     }
 
-    /// Keeps a round of tools for a resume. A run that is out of dollars stops the call here.
-    pub(crate) async fn end_round(&self, mut kept: Json) {
+    /// Keeps a round of tools for a resume.
+    pub(crate) fn end_round(&self, mut kept: Json) {
         self.launcher.secrets.scrub_json(&mut kept);
-        let (permit, permitted) = oneshot::channel();
-        self.send(News::Round { call: self.call.clone(), kept, permit });
-        let _ = permitted.await;
+        self.send(News::Round { call: self.call.clone(), kept });
+    }
+
+    /// A run that is out of dollars stops the call here. Its first request was admitted with the call itself.
+    pub(crate) async fn before_a_request(&self) {
+        if self.has_made_a_request.swap(true, Relaxed) {
+            let (permit, permitted) = oneshot::channel();
+            self.send(News::NextRequest { call: self.call.clone(), permit });
+            let _ = permitted.await;
+        }
     }
 
     /// Takes out secrets, and the view's path.

@@ -17,7 +17,9 @@ pub struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn start(context: &'a CallContext, pricing: &'a Pricing, model: &'a str) -> Self {
+    /// Waits for the run to allow the request.
+    pub async fn start(context: &'a CallContext, pricing: &'a Pricing, model: &'a str) -> Self {
+        context.before_a_request().await;
         Self {
             context,
             pricing,

@@ -151,3 +151,11 @@ fn runs_are_totalled_with_evaluations_and_explain_estimates_from_them() {
     assert_eq!(s.ok("runs --since 2999-01-01").stdout, "Total of 0 runs: $0.00\n");
     s.refused("runs --since yesterday", "a number of days");
 }
+
+#[test]
+fn the_limit_stops_retries_too() {
+    let s = with_a_dear_provider();
+    s.server.on("/dear", |_| answering(json!({"content": "Half"}), "error", json!({"completion_tokens": 5})));
+    s.flow(CHAIN, "-a dear --max-usd 0.1").exits(1).says("so far it has cost about $0.50");
+    assert_eq!(s.spent().0, 1);
+}

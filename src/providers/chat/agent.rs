@@ -127,9 +127,15 @@ impl ChatAgent {
             if let Some(fields) = body.as_object_mut().filter(|_| self.refuses_stream_options.load(Relaxed)) {
                 fields.shift_remove(STREAM_OPTIONS);
             }
-            let attempt = || {
-                let request = self.endpoint.request(Method::POST, &path).json(&body);
-                completion::fetch(request, &self.chat, Meter::start(context, &self.pricing, model), context)
+            let attempt = || async {
+                let meter = Meter::start(context, &self.pricing, model).await;
+                completion::fetch(
+                    self.endpoint.request(Method::POST, &path).json(&body),
+                    &self.chat,
+                    meter,
+                    context,
+                )
+                .await
             };
             match RETRIES.run(context, attempt).await {
                 Err(AttemptError::Rejected(why))
@@ -200,7 +206,7 @@ impl ChatAgent {
         if !results.is_empty() {
             round.steps.extend(self.chat.wire.wire().results(results));
         }
-        context.end_round(json!(round)).await;
+        context.end_round(json!(round));
         so_far.add(round);
         Ok(())
     }

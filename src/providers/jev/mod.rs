@@ -101,7 +101,7 @@ impl Jev {
         request: RequestBuilder,
         context: &CallContext,
     ) -> Result<(Json, Usage), AttemptError> {
-        let mut meter = Meter::start(context, &self.server.pricing, &self.server.model);
+        let mut meter = Meter::start(context, &self.server.pricing, &self.server.model).await;
         let response = match request.send().await {
             Ok(response) => response,
             Err(error) => return Err(meter.failed_to_send(error).into()),

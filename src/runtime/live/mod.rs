@@ -286,6 +286,7 @@ impl Driver<'_> {
             view,
             pictures: pictures.map(|picture| picture.known_as.clone()).collect(),
             news: self.news.clone(),
+            has_made_a_request: false.into(),
             earlier_rounds: self
                 .session
                 .record()

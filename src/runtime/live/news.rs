@@ -22,8 +22,8 @@ impl Driver<'_> {
                     (recorder.watcher)(now, Update::Activity { call: &call, agent: &agent, text: &text });
                 }
                 News::Charge { call, charge } => self.charge(call, charge),
-                News::Round { call, kept, permit } => {
-                    recorder.add(Entry::Round { call: call.clone(), kept: kept.into() });
+                News::Round { call, kept } => recorder.add(Entry::Round { call, kept: kept.into() }),
+                News::NextRequest { call, permit } => {
                     self.stop_if_out_of_dollars(&call);
                     drop(permit);
                 }
