@@ -16,6 +16,7 @@ use crate::platform::paths::file_behind;
 use crate::platform::signals::cancel_on_signals;
 use crate::record::Update;
 use crate::repository::Standing;
+use crate::runtime::budget::NO_LIMIT;
 use crate::runtime::live::PresetAnswer;
 use crate::runtime::recorder::Watcher;
 use crate::settings::{AttemptSettings, Workspace, switch};
@@ -54,8 +55,8 @@ pub struct AttemptFlags {
     /// Stop before the agent call that would exceed this, counted across resumes [default: 100]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_calls: Option<u64>,
-    /// Stop before the next call or round of tools once this much is spent, counted across resumes
-    #[arg(long, value_name = "DOLLARS", help_heading = "Limits", allow_negative_numbers = true)]
+    /// Send nothing more once this much is spent, counted across resumes; `none` lifts a limit
+    #[arg(long, value_name = "DOLLARS", value_parser = dollars, help_heading = "Limits", allow_negative_numbers = true)]
     max_usd: Option<f64>,
     /// Let `exec` stages run programs
     #[arg(long, help_heading = "Limits")]
@@ -168,4 +169,11 @@ impl AttemptFlags {
             }
         }))
     }
+}
+
+pub fn dollars(typed: &str) -> Result<f64, &'static str> {
+    if typed.eq_ignore_ascii_case(NO_LIMIT) {
+        return Ok(f64::INFINITY);
+    }
+    typed.trim_start_matches('$').parse().map_err(|_| "write an amount, such as 2.50, or `none`")
 }

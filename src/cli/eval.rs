@@ -53,7 +53,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_CALLS)]
     max_calls: u64,
     /// The most dollars to spend, over all runs
-    #[arg(long, value_name = "DOLLARS", allow_negative_numbers = true)]
+    #[arg(long, value_name = "DOLLARS", value_parser = attempt::dollars, allow_negative_numbers = true)]
     max_usd: Option<f64>,
     /// The time for each call [default: 600]
     #[arg(long, value_name = "SECONDS")]

@@ -19,9 +19,7 @@ use crate::settings::selection::Selection;
 impl Evaluator<'_> {
     fn stopped(&self) -> Refusal {
         match self.cancel.count() {
-            0 if !self.budget.has_dollars() => {
-                "the dollars are used up, or an answer came without its cost; --max-usd sets the limit".into()
-            }
+            0 if !self.budget.has_dollars() => "the dollars are used up; --max-usd raises the limit".into(),
             0 => format!(
                 "the budget of {} agent calls is used up; --max-calls raises it",
                 self.settings.max_calls

@@ -105,6 +105,14 @@ impl<'a> Runner<'a> {
         let record = self.make(variant, selection, script, &folder).await?;
         locked(&self.evaluator.dollars).push(record.dollars());
         let budget = &self.evaluator.budget;
+        if let Some(who) =
+            record.unpriced.as_ref().filter(|_| self.evaluator.settings.max_usd.is_some() && script.is_none())
+        {
+            budget.close();
+            return Err(
+                format!("{who} answered without saying what it used, so --max-usd cannot be kept").into()
+            );
+        }
         let is_cut_short = record.state == Some(State::Interrupted)
             || (record.state == Some(State::Stopped)
                 && (budget.calls_left() == 0 || !budget.has_dollars())
@@ -202,7 +210,7 @@ impl Evaluator<'_> {
         let attempt = AttemptSettings {
             timeout: self.settings.timeout,
             max_calls: Some(self.settings.max_calls.max(1)),
-            max_usd: self.settings.max_usd,
+            max_usd: self.settings.max_usd.or(Some(f64::INFINITY)),
             allow_exec: self.settings.allow_exec,
             chosen_providers,
             ..AttemptSettings::default()

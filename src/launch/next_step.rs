@@ -6,7 +6,7 @@ use crate::engine::{CallKind, Cause, FailureKind};
 use crate::platform::paths::shown;
 use crate::record::entry::State;
 use crate::record::header::Header;
-use crate::runtime::budget::Budget;
+use crate::runtime::budget::{Budget, NO_LIMIT};
 use crate::runtime::session::Session;
 use crate::settings::Attempt;
 use crate::text::shell_word;
@@ -42,8 +42,9 @@ fn resume_command(attempt: &Attempt, session: &Session, folder: &Path) -> String
     if max_calls != Budget::remembered_by(&header.options).max_calls {
         command.add("--max-calls", max_calls);
     }
-    let max_usd = attempt.budget.dollars_raised_for(record).or(attempt.settings.max_usd);
-    if let Some(max_usd) = max_usd.filter(|usd| Some(*usd) != header.options.max_usd) {
+    let typed =
+        attempt.settings.max_usd.map(|usd| if usd.is_finite() { usd.to_string() } else { NO_LIMIT.into() });
+    if let Some(max_usd) = attempt.budget.dollars_raised_for(record).or(typed) {
         command.add("--max-usd", max_usd);
     }
     let timeout = match session.failure().map(|failure| &failure.kind) {

@@ -32,6 +32,8 @@ pub struct RunRecord {
     pub paid_agent_calls: u64,
     pub paid_verdicts: u64,
     pub known_usd: f64,
+    /// Someone who gave a whole answer at a cost that is not known.
+    pub unpriced: Option<String>,
     pub paths: IndexMap<String, Option<Vec<String>>>,
     pub missing: IndexMap<String, Vec<String>>,
     pub own_paths: BTreeSet<String>,
@@ -74,6 +76,7 @@ impl RunRecord {
             paid_agent_calls: 0,
             paid_verdicts: 0,
             known_usd: 0.0,
+            unpriced: None,
             paths: IndexMap::new(),
             missing: IndexMap::new(),
             own_paths: BTreeSet::new(),
@@ -142,9 +145,9 @@ impl RunRecord {
             Entry::Output { path, json } => self.output_file = StoredOutput::at(path, json),
             Entry::Started(started) => self.start(started, tell),
             Entry::Charged { call, charge } => {
-                if let Some(place) = self.latest.get(&call) {
-                    self.known_usd += charge.dollars().known;
-                    self.calls[*place].charges.push(charge);
+                if let Some(place) = self.latest.get(&call).copied() {
+                    self.count(place, charge);
+                    self.calls[place].charges.push(charge);
                 }
             }
             Entry::Round { call, kept } => {
@@ -241,13 +244,26 @@ impl RunRecord {
         if matches!(call.outcome, Some(Received::Answer { .. })) {
             call.rounds.clear();
         }
-        if call.charges.is_empty() {
-            self.known_usd += call.total(Charge::dollars).known;
-        }
         self.paid_agent_calls -= u64::from(was_paid && !call.is_paid() && call.kind() == CallKind::Ask);
         self.is_view_behind |= call.may_change_files();
         if call.is_announced() {
             tell(self.now, Update::CallEnded(call));
+        }
+        // The agents of a library's user send no charges.
+        if let Some(usage) = call
+            .outcome
+            .as_ref()
+            .and_then(Received::usage)
+            .filter(|_| call.is_paid() && call.charges.is_empty())
+        {
+            self.count(place, Charge { usage, ..Charge::default() });
+        }
+    }
+
+    fn count(&mut self, place: usize, charge: Charge) {
+        self.known_usd += charge.dollars().known;
+        if charge.usage.usd.is_none() && !charge.is_partial {
+            self.unpriced = Some(self.calls[place].who.clone());
         }
     }
 

@@ -38,6 +38,11 @@ impl SharedBudget {
         *locked(&self.usd) > 0.0
     }
 
+    /// Nothing more is paid for.
+    pub fn close(&self) {
+        *locked(&self.usd) = 0.0;
+    }
+
     pub fn spend(&self, usd: f64) {
         *locked(&self.usd) -= usd;
     }
@@ -53,9 +58,13 @@ impl SharedBudget {
     }
 }
 
-pub fn check_dollars(usd: f64) -> Result<f64, String> {
-    if usd > 0.0 && usd.is_finite() {
-        Ok(usd)
+/// As `--max-usd` takes it. It is infinite for no limit.
+pub const NO_LIMIT: &str = "none";
+
+/// None for no limit.
+pub fn check_dollars(usd: f64) -> Result<Option<f64>, String> {
+    if usd > 0.0 {
+        Ok(usd.is_finite().then_some(usd))
     } else {
         Err(format!("the most dollars must be above 0, not {usd}"))
     }
@@ -69,17 +78,22 @@ impl Budget {
 
     /// Whether another request may be sent.
     pub(super) fn admit_dollars(self, record: &RunRecord) -> Result<(), Halt> {
-        let Some(limit) = self.reached_dollars(record) else { return Ok(()) };
-        Err(Halt::stopped(format!("the budget of {} is used up; --max-usd raises it", Dollars(limit))))
+        Err(Halt::stopped(match (self.max_usd, &record.unpriced) {
+            (Some(_), Some(who)) => {
+                format!("{who} answered without saying what it used, so --max-usd cannot be kept")
+            }
+            (Some(limit), _) if record.known_usd >= limit => {
+                format!("the budget of {} is used up; --max-usd raises it", Dollars(limit))
+            }
+            _ => return Ok(()),
+        }))
     }
 
-    fn reached_dollars(self, record: &RunRecord) -> Option<f64> {
-        self.max_usd.filter(|limit| record.known_usd >= *limit)
-    }
-
-    /// A limit with room to go on, if this one is reached.
-    pub fn dollars_raised_for(self, record: &RunRecord) -> Option<f64> {
-        self.reached_dollars(record).map(|_| (record.known_usd * 200.0).ceil() / 100.0)
+    /// The value of `--max-usd` with which a run that has stopped at this limit can go on.
+    pub fn dollars_raised_for(self, record: &RunRecord) -> Option<String> {
+        self.admit_dollars(record).err()?;
+        let cents = (record.known_usd * 100.0).ceil();
+        Some(if record.unpriced.is_some() { NO_LIMIT.into() } else { (2.0 * cents / 100.0).to_string() })
     }
 
     /// Jev's calls are cheap, but a stranger's workflow must not make them without end.

@@ -25,6 +25,7 @@ pub struct AttemptSettings {
     pub json: Option<bool>,
     pub timeout: Option<f64>,
     pub max_calls: Option<u64>,
+    /// Infinite for no limit, whatever a config says.
     pub max_usd: Option<f64>,
     pub allow_exec: bool,
     /// The ids of the providers that the user named for this attempt, beside those of their own configs.
@@ -67,7 +68,7 @@ impl AttemptSettings {
     /// What was typed, or else the lowest limit of any config or of the run itself.
     pub fn max_usd(&self, workspace: &Workspace, remembered: Option<f64>) -> Result<Option<f64>, String> {
         let limits = workspace.layer.all().filter_map(|layer| layer.config.max_usd).chain(remembered);
-        self.max_usd.or(limits.reduce(f64::min)).map(check_dollars).transpose()
+        self.max_usd.or(limits.reduce(f64::min)).map_or(Ok(None), check_dollars)
     }
 
     /// The file that was typed, or else `otherwise`'s. None if the result goes to the caller.

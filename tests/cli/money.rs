@@ -54,7 +54,7 @@ fn any_config_can_lower_the_limit_and_only_a_flag_can_raise_it() {
         s.flow(CHAIN, "-a dear").exits(1).says("$0.40");
         s.flow(CHAIN, "-a dear --max-usd 2").exits(0);
     }
-    for amount in ["0", "-1", "nan", "inf"] {
+    for amount in ["0", "-1", "nan"] {
         with_a_dear_provider().refused(&format!("--max-usd {amount} TASK"), "above 0");
     }
 }
@@ -65,8 +65,10 @@ fn an_unknown_price_or_usage_is_never_taken_for_nothing() {
     s.refused("--mode solo -a kimi -m kimi=made-up --max-usd 1 TASK", "lacks `made-up`");
     s.refused("--mode solo -a codex --max-usd 1 TASK", "--model");
     s.server.on("/dear", |_| answering(json!({"content": "Fine"}), "stop", Value::Null));
-    s.flow(CHAIN, "-a dear --max-usd 9").exits(1).says("cannot be kept");
+    s.flow(CHAIN, "-a dear --max-usd 9").exits(1).says("cannot be kept").says("--max-usd none");
+    s.run("resume").exits(1);
     assert_eq!(s.spent().0, 1);
+    s.ok("resume --max-usd none");
     has(&s.ok("runs").stdout, "unknown");
 
     s.providers("chat bare url=URL model=m\njudge ours url=URL model=m".replace("URL", "\"URL\"").as_str());

@@ -74,8 +74,6 @@ struct Driver<'a> {
     /// Questions that nobody was there to answer.
     unanswered: HashSet<String>,
     halt: Option<Halt>,
-    /// Who has answered without a cost, if there is a limit on dollars.
-    unpriced: Option<String>,
     news: UnboundedSender<News>,
 }
 
@@ -99,7 +97,6 @@ impl LiveRun {
             running: HashMap::new(),
             unanswered: HashSet::new(),
             halt: None,
-            unpriced: None,
             news,
         };
         while driver.dispatch().await {
@@ -141,7 +138,6 @@ impl Driver<'_> {
             self.unanswered.insert(id);
             return;
         };
-        self.check_has_a_cost(&call, &outcome);
         let was_going = !self.session.has_ended();
         self.deliver(&call, outcome).await;
         if let Some(failure) = self.session.failure().filter(|_| was_going) {

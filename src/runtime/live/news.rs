@@ -3,7 +3,6 @@
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Driver;
-use crate::engine::{Call, Outcome};
 use crate::providers::call::News;
 use crate::record::Update;
 use crate::record::entry::Entry;
@@ -35,39 +34,10 @@ impl Driver<'_> {
         if let Some(shared) = &self.limits.shared_budget {
             shared.spend(charge.dollars().known);
         }
-        if charge.usage.usd.is_none() && !charge.is_partial {
-            self.note_unpriced(&call);
-        }
         self.session.recorder.add(Entry::Charged { call, charge });
     }
 
-    /// For the agents and judges of a library's user, which send no charges.
-    pub(super) fn check_has_a_cost(&mut self, call: &Call, outcome: &Outcome) {
-        let usage = match outcome {
-            Outcome::Answer(reply) => reply.usage,
-            Outcome::Verdict(verdict) => verdict.usage,
-            _ => return,
-        };
-        if usage.usd.is_none() {
-            self.note_unpriced(call.id.as_str());
-        }
-    }
-
-    fn note_unpriced(&mut self, call: &str) {
-        if self.limits.budget.max_usd.is_some() {
-            self.unpriced = self.session.record().latest(call).map(|call| call.who.clone());
-            if let Some(shared) = &self.limits.shared_budget {
-                shared.spend(f64::MAX);
-            }
-        }
-    }
-
     pub(super) fn admit_dollars(&self) -> Result<(), Halt> {
-        if let Some(who) = &self.unpriced {
-            return Err(Halt::stopped(format!(
-                "{who} answered without saying what it used, so --max-usd cannot be kept"
-            )));
-        }
         if self.limits.shared_budget.as_ref().is_some_and(|shared| !shared.has_dollars()) {
             return Err(SharedBudget::used_up());
         }
