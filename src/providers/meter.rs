@@ -48,8 +48,15 @@ impl<'a> Meter<'a> {
         error
     }
 
-    /// No model was asked: the request was refused, or never arrived.
-    pub fn cancel(mut self) {
+    /// The model may have run behind a gateway that gave up waiting. Cloudflare says so with 524.
+    pub fn refused(self, status: reqwest::StatusCode) {
+        if !matches!(status.as_u16(), 504 | 524) {
+            self.cancel();
+        }
+    }
+
+    /// No model was asked, so the request is known to be free.
+    fn cancel(mut self) {
         self.reading = Reading { input: Some(0), output: Some(0), usd: Some(0.0), ..Reading::default() };
         self.is_final = true;
     }

@@ -161,3 +161,26 @@ fn the_limit_stops_retries_too() {
     s.flow(CHAIN, "-a dear --max-usd 0.1").exits(1).says("so far it has cost about $0.50");
     assert_eq!(s.spent().0, 1);
 }
+
+#[test]
+fn a_count_that_is_left_out_is_not_zero() {
+    let mut s = Sandbox::new();
+    s.env.extend(
+        ["ANTHROPIC_API_KEY", "GEMINI_API_KEY"].map(|name| (name.into(), format!("{name}-0123456789"))),
+    );
+    for (vendor, count) in [
+        ("anthropic", "\"output_tokens\":90"),
+        ("gemini", "\"candidatesTokenCount\":50,\"thoughtsTokenCount\":40"),
+    ] {
+        s.server.on(&format!("/{vendor}"), move |_| {
+            let whole = wires::saying(vendor, "Fine");
+            Response { body: whole.body.replace(count, "\"other\":1"), ..whole }
+        });
+    }
+    s.server.on("/openai", |_| status(504, "")).on("/openai", |_| wires::saying("openai", "Fine"));
+    for vendor in wires::VENDORS {
+        let result =
+            s.flow("ask a text=One into=x\nfinish f", &format!("-a {vendor} --json")).exits(0).json();
+        assert_eq!(result["cost"]["usage"]["usd"], Value::Null, "{vendor}");
+    }
+}

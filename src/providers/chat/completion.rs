@@ -58,7 +58,7 @@ pub async fn fetch(
     let response = match request.send().await {
         Ok(response) if response.status() == 200 => response,
         Ok(response) => {
-            meter.cancel();
+            meter.refused(response.status());
             return Err(errors::of_response(chat, response, context).await);
         }
         Err(error) => return Err(meter.failed_to_send(error).into()),

@@ -82,7 +82,14 @@ pub fn classify(chat: &Chat, status: u16, body: &Json, raw: &str, wait: Option<D
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     let is_final = codes.iter().any(|code| chat.final_errors.contains(code));
     match status {
-        _ if is_final || mentions(&["insufficient_quota", "insufficient balance", "credit balance"]) => {
+        _ if is_final
+            || mentions(&[
+                "insufficient_quota",
+                "insufficient balance",
+                "credit balance",
+                "api usage limit",
+            ]) =>
+        {
             AttemptError::fatal(reason)
         }
         403 if mentions(&["moderation", "flagged"]) => AttemptError::fatal(reason),

@@ -108,14 +108,15 @@ impl Jev {
         };
         let secrets = &context.launcher.secrets;
         if response.status() != 200 {
-            meter.cancel();
+            meter.refused(response.status());
             return read(response, self.server.words(), secrets).await.map(|reply| (reply, Usage::default()));
         }
         let reply = read(response, self.server.words(), secrets).await?;
         let usage = &reply["usage"];
         meter.model = reply["model"].as_str().unwrap_or_default().into();
         meter.reading = Reading {
-            input: usage["input_tokens"].as_u64(),
+            // A server that does not count sends a zero.
+            input: usage["input_tokens"].as_u64().filter(|tokens| *tokens > 0),
             output: usage["output_tokens"].as_u64(),
             usd: usage["cost"].as_f64(),
             ..Reading::default()

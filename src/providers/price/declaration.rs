@@ -39,6 +39,15 @@ pub fn read(entry: &Node, problems: &mut Problems) -> Pricing {
             Pricing::Own(Rates { above: 0, input, output, cached, cache_write })
         }
         ([None, None, None, None], Some(vendor), None) => Pricing::listed(vendor),
+        ([None, None, None, None], None, Some(true)) if entry.text("wire") == Some("gemini") => {
+            problems.add(
+                &price.span,
+                Code::BadValue,
+                "Gemini's API has no place for a cost",
+                "give `list=google`, or rates",
+            );
+            Pricing::Unknown
+        }
         ([None, None, None, None], None, Some(true)) => Pricing::Reported,
         _ => {
             problems.add(&price.span, Code::BadValue, "this gives no price, or more than one", HELP);

@@ -108,7 +108,10 @@ impl Events {
             self.stop = Some(reason.into());
             self.stop_details = facts["stop_details"].clone();
         }
-        let counts = usage.as_object().into_iter().flatten().filter(|(_, tokens)| count(tokens) > 0);
+        let counts =
+            usage.as_object().into_iter().flatten().filter(|(_, amount)| amount.as_f64() > Some(0.0));
+        // Before the answer's end, its count of output is a placeholder.
+        let counts = counts.filter(|(key, _)| *key != "output_tokens" || self.stop.is_some());
         self.usage.extend(counts.map(|(key, tokens)| (key.clone(), tokens.clone())));
         let tokens = |key: &str| self.usage.get(key).map_or(0, count);
         let cached = tokens("cache_read_input_tokens");
@@ -118,6 +121,7 @@ impl Events {
             cached,
             cache_write,
             output: counted(tokens("output_tokens")),
+            usd: self.usage.get("cost").and_then(Json::as_f64),
             ..Reading::default()
         };
     }
