@@ -39,7 +39,11 @@ fn check_member(member: &Member, provider: &Provider) -> Result<(), String> {
         Transport::Cli(cli) if model.is_some() && cli.model.is_none() => {
             Err(format!("`{name}` takes no model; the provider `{}` declares none", provider.id))
         }
-        _ => Ok(()),
+        Transport::Cli(_) => Ok(()),
+        Transport::Chat(chat) => effort.iter().chain(review_effort).try_for_each(|level| {
+            chat.check_effort(level)
+                .map_err(|why| format!("`{}` cannot be the effort of `{name}`: {why}", one_line(level, 60)))
+        }),
     }
 }
 

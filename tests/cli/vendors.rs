@@ -241,3 +241,10 @@ fn nothing_is_waited_for_after_an_answers_last_event() {
         assert_eq!(s.flow(ONE_CALL, &format!("-a {vendor}")).exits(0).stdout, "Done\n");
     });
 }
+
+#[test]
+fn an_effort_that_the_api_lacks_is_refused_before_any_call() {
+    for_each_vendor(|s, vendor, _| {
+        s.refused(&format!("-a codex,{vendor} --review-effort {vendor}=hihg TASK"), "`high`");
+    });
+}

@@ -17,6 +17,7 @@ use serde_json::{Map, Value as Json, json};
 use crate::platform::Environment;
 use crate::platform::http::Endpoint;
 use crate::template::{Term, Value};
+use crate::text::quoted;
 pub use agent::ChatAgent;
 use wire::Request;
 pub use wire::WireKind;
@@ -90,6 +91,15 @@ impl Chat {
             .as_ref()
             .map(|field| json!({field: level}))
             .or_else(|| self.wire.wire().effort(level))
+    }
+
+    /// A level that the API would refuse is otherwise found only when its stage is reached.
+    pub fn check_effort(&self, level: &str) -> Result<(), String> {
+        let known = self.wire.wire().efforts();
+        if known.is_empty() || self.effort_field.is_some() || known.contains(&&*level.to_lowercase()) {
+            return Ok(());
+        }
+        Err(format!("its API takes {}", quoted(known)))
     }
 
     fn body(&self, request: &Request, effort: Option<&str>) -> Json {

@@ -37,6 +37,10 @@ impl Wire for Gemini {
         Some(json!({"generationConfig": {"thinkingConfig": {"thinkingLevel": level.to_uppercase()}}}))
     }
 
+    fn efforts(&self) -> &[&'static str] {
+        &["minimal", "low", "medium", "high"]
+    }
+
     fn question(&self, text: &str, pictures: &[&Picture]) -> Json {
         // Google takes these names in camel case too, but LiteLLM would drop the picture.
         let part = |picture: &&Picture| json!({"inline_data": {"mime_type": picture.media_type, "data": picture.base64}});

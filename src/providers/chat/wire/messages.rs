@@ -38,7 +38,11 @@ impl Wire for Messages {
     }
 
     fn effort(&self, level: &str) -> Option<Json> {
-        Some(json!({"output_config": {"effort": level}}))
+        Some(json!({"output_config": {"effort": level.to_lowercase()}}))
+    }
+
+    fn efforts(&self) -> &[&'static str] {
+        &["low", "medium", "high", "xhigh", "max"]
     }
 
     fn question(&self, text: &str, pictures: &[&Picture]) -> Json {

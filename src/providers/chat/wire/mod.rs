@@ -54,6 +54,11 @@ pub trait Wire: Sync {
     /// The fields that set the effort. None if servers differ, so that an entry has to name the field.
     fn effort(&self, level: &str) -> Option<Json>;
 
+    /// The levels that the API knows. It is empty if servers differ.
+    fn efforts(&self) -> &[&'static str] {
+        &[]
+    }
+
     fn question(&self, text: &str, pictures: &[&Picture]) -> Json;
 
     /// An earlier answer, from its text and from what [`Wire::keep`] kept of it, which may be nothing.

@@ -31,7 +31,11 @@ impl Wire for Responses {
     }
 
     fn effort(&self, level: &str) -> Option<Json> {
-        Some(json!({"reasoning": {"effort": level}}))
+        Some(json!({"reasoning": {"effort": level.to_lowercase()}}))
+    }
+
+    fn efforts(&self) -> &[&'static str] {
+        &["none", "minimal", "low", "medium", "high", "xhigh", "max"]
     }
 
     fn question(&self, text: &str, pictures: &[&Picture]) -> Json {
