@@ -23,7 +23,7 @@ pub fn main(args: Args) -> Exit {
         text += &format!("\nAlso on this machine, and not checked:\n{}", console::table(rows, "  "));
     }
     if let Some(flags) = flags {
-        text += &format!("\nThis works with what you have:\n  jev-planner {flags} \"YOUR TASK\"\n");
+        text += &format!("\nAdd this to a run, and it works with what you have:\n  {flags}\n");
     }
     let printed = console::print(&text)?;
     Ok(if diagnoses.iter().any(|diagnosis| diagnosis.health.is_err()) { FAILED } else { printed })

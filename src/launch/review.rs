@@ -100,7 +100,15 @@ impl ReviewRequest {
         let config = &workspace.layer.config;
         let has_chosen_a_judge =
             agents.judge.is_some() || config.judge.is_some() || settings.judge_model.is_some();
-        if !bytes.is_empty()
+        // With no agent at all, the refusal proposes both agents and a judge.
+        let has_an_agent = selection.roster.agents.iter().any(|agent| {
+            workspace
+                .registry
+                .find(&agent.provider)
+                .is_ok_and(|provider| provider.lacks(&workspace.environment).is_none())
+        });
+        if has_an_agent
+            && !bytes.is_empty()
             && !has_chosen_a_judge
             && workspace.environment.variable(jev::KEY_VARIABLE).is_none()
         {

@@ -2,7 +2,7 @@
 
 use super::Workspace;
 use crate::providers::{Provider, Transport};
-use crate::workflow::Roster;
+use crate::workflow::{Member, Roster};
 
 /// What nobody has chosen, so that something else may be proposed for it.
 #[derive(Clone, Copy)]
@@ -35,7 +35,10 @@ impl Lacks {
         roster: &Roster,
         workspace: &Workspace,
     ) -> Option<String> {
-        if !roster.judges.is_jev_alone() {
+        // A judge that was picked stays, so it must not depend on the agents that are replaced.
+        let stands_alone = |judge: &Member| at_hand(workspace).any(|provider| provider.id == judge.name);
+        if !roster.judges.is_jev_alone() && (self.the_judge_key || !roster.judges.agents().all(stands_alone))
+        {
             return None;
         }
         let judged_by =
@@ -47,7 +50,9 @@ impl Lacks {
             at_hand(workspace).filter(|_| may_suggest.agents).map(|provider| &provider.id).collect();
         Some(match ids[..] {
             [] => return None,
-            [only] if may_suggest.a_mode => format!("--agents {only} --mode solo"),
+            [only] if may_suggest.a_mode && roster.judges.is_jev_alone() => {
+                format!("--agents {only} --mode solo")
+            }
             [only] => format!("--agents {only}:one,{only}:two{}", judged_by("two")),
             [first, second, ..] => format!("--agents {first},{second}{}", judged_by(second)),
         })

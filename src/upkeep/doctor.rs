@@ -37,7 +37,7 @@ pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result
     let priced = selection
         .as_ref()
         .and_then(|selection| explain_selection(selection, &RunSettings::default(), workspace).ok());
-    let asks_a_judge = priced.is_none_or(|priced| priced.forecast.judges);
+    let asks_a_judge = priced.as_ref().is_none_or(|priced| priced.forecast.judges);
 
     let agents = join_all(providers.iter().map(|provider| provider.health(&launcher)));
     let (agents, judges) = join(agents, examine_judges(&roster, asks_a_judge, workspace)).await;
@@ -58,7 +58,9 @@ pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result
     Ok(Examination {
         diagnoses: diagnoses.collect(),
         others: others.map(|provider| (provider.id.clone(), provider.summary())).collect(),
-        flags: lacks.flags_that_would_do(may_suggest, &roster, workspace).filter(|flags| !flags.is_empty()),
+        flags: lacks
+            .flags_that_would_do(may_suggest, &roster, workspace)
+            .filter(|flags| !flags.is_empty() && priced.is_some()),
     })
 }
 

@@ -21,18 +21,19 @@ fn machine(with: &[&str]) -> Sandbox {
 
 #[test]
 fn one_command_is_proposed_and_no_vendor_is_taken_unasked() {
-    let cases: [(&[&str], _, _); 6] = [
+    let cases: [(&[&str], _, _); 7] = [
         (&["ANTHROPIC_API_KEY"], "", "--agents anthropic --mode solo"),
         (&["claude"], "", "--agents claude --mode solo"),
         (&["GEMINI_API_KEY", "claude", "TYPESAFE_API_KEY"], "", "--agents claude,gemini"),
         (&["GEMINI_API_KEY", "OPENAI_API_KEY"], "", "--agents openai,gemini --judge gemini"),
         (&["GEMINI_API_KEY"], "--mode fast", "--agents gemini:one,gemini:two --judge two"),
+        (&["OPENAI_API_KEY"], "--judge openai", "--agents openai:one,openai:two"),
         (&["codex", "claude"], "", "--judge claude"),
     ];
     for (with, typed, flags) in cases {
         let s = machine(with);
         s.refused(&format!("{typed} TASK"), &format!("'{TASK}' {flags}\n"));
-        has(&s.run(&format!("doctor {typed}")).exits(1).stdout, &format!("jev-planner {flags} "));
+        has(&s.run(&format!("doctor {typed}")).exits(1).stdout, &format!("\n  {flags}\n"));
         s.ok(&format!("doctor {typed} {flags}"));
     }
     assert_eq!(machine(&["ANTHROPIC_API_KEY"]).ok("TASK --agents anthropic --mode solo").stdout, "# Plan\n");
@@ -45,4 +46,13 @@ fn doctor_lists_what_else_the_machine_has() {
     has(&report, "gemini  Gemini: API, GEMINI_API_KEY");
     lacks(&report, "openai");
     lacks(&report, "what you have");
+}
+
+#[test]
+fn a_review_with_only_a_key_is_told_what_would_work() {
+    let s = machine(&["OPENAI_API_KEY"]);
+    s.git(&["checkout", "-qb", "main"]);
+    s.commit(".");
+    s.write("src/api.py", "SOURCE = 2\n");
+    s.refused("review", "jev-planner review --agents openai:one,openai:two --judge two");
 }

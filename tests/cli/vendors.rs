@@ -106,7 +106,7 @@ fn a_cut_stream_and_a_busy_server_are_tried_again() {
             },
             _ => status(429, json!({"error": {"message": "Busy", "details": [{"retryDelay": "0.01s"}]}})),
         };
-        let cut = |_: &Request| {
+        let cut = move |_: &Request| {
             events(&turn(vendor, Some("Half a"), None)[..if vendor == "anthropic" { 6 } else { 1 }])
         };
         s.server.on(path, cut).on(path, busy).on(path, |_| saying(vendor, "Whole"));

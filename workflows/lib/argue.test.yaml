@@ -24,7 +24,7 @@ expect:
 ---
 name: with one reader, the checks are skipped
 workflow: argue.test.kdl
-agents: [codex, openai]
+agents: [codex]
 answers:
   critique: { "*": { json: { objections: [] } } }
 expect:

@@ -8,6 +8,7 @@ use super::page::{self, clip};
 use crate::record::evaluation::{
     CaseResult, Evaluation, Graded, Interval, Matchup, Score, Standing, Summary,
 };
+use crate::record::spending::Dollars;
 use crate::template::value;
 use crate::text::{one_line, plural};
 
@@ -39,7 +40,7 @@ fn meaning(score: Score) -> &'static str {
         Score::Words => "the output's length",
         Score::AgentCalls => "the calls that the variant would make by itself",
         Score::Tokens => "what those calls read and wrote",
-        Score::Usd => "what they cost, where the provider says",
+        Score::Usd => "what they cost, as reported or by a price list",
         Score::Seconds => "the time from the start to the result",
     }
 }
@@ -72,7 +73,7 @@ fn conclusion(evaluation: &Evaluation) -> String {
 fn number(score: Score, value: f64) -> String {
     match score {
         _ if score.is_a_share() => format!("{:.0}%", value * 100.0),
-        Score::Usd => format!("{value:.2}"),
+        Score::Usd => Dollars(value).to_string().replace('$', ""),
         Score::InventedPaths | Score::AgentCalls => format!("{value:.1}").trim_end_matches(".0").into(),
         _ => format!("{value:.0}"),
     }
