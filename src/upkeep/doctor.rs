@@ -48,7 +48,9 @@ pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result
 
     let lacks = Lacks {
         an_agent: providers.iter().any(|provider| provider.lacks(environment).is_some()),
-        the_judge_key: asks_a_judge && environment.variable(jev::KEY_VARIABLE).is_none(),
+        the_judge_key: asks_a_judge
+            && roster.judges.servers().any(|name| name == JEV)
+            && environment.variable(jev::KEY_VARIABLE).is_none(),
     };
     let may_suggest = MaySuggest {
         agents: choices.agents.agents.is_empty(),

@@ -74,6 +74,7 @@ fn the_run_folder_and_the_json_keep_the_originals_form() {
     let cost = json!({
         "mode": "balanced", "reviewMode": "standard", "reviewRounds": 1, "synthesized": true, "agentCalls": 5, "judgeCalls": 2,
         "dropped": [], "paidAgentCalls": 5, "reusedCalls": 0, "usage": {"inputTokens": 600, "outputTokens": 60, "usd": null},
+        "usdAtLeast": 3.0000042, "usdEstimated": true,
     });
     assert_eq!(result["cost"], cost);
 }

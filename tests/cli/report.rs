@@ -39,7 +39,7 @@ fn it_tells_the_whole_run_and_is_rebuilt_from_the_journal_alone() {
         "Disputes with their verdict",
         "The judge sided with\">author",
         "Find what is wrong with each of the other plans",
-        "$4.0000 in 4 of 10 calls",
+        "at least $4.00 (estimated)",
     ] {
         assert!(
             html.contains(part),
@@ -136,8 +136,8 @@ fn tokens_and_cost_are_summed_over_the_calls_that_report_them() {
     let usage = s.ok("--mode solo --agents claude --json TASK").json()["cost"]["usage"].clone();
     let html = first_report(&s);
     has(&html, &format!("Tokens in</span><b>{}</b>", usage["inputTokens"].as_u64().unwrap()));
-    has(&html, &format!("{} out, $1.0000", usage["outputTokens"].as_u64().unwrap()));
-    has(&html, "Cost</span><b>$1.0000</b>");
+    has(&html, &format!("{} out, about $1.00", usage["outputTokens"].as_u64().unwrap()));
+    has(&html, "Cost</span><b>about $1.00</b>");
 }
 
 #[test]

@@ -164,7 +164,7 @@ fn when_the_disk_fills_the_answer_is_shown_and_the_run_resumes() {
 /// The result, without what depends on time or on the calls that were interrupted.
 fn substance(mut result: Value) -> Value {
     result["timings"].take();
-    for key in &["paidAgentCalls", "usage"] {
+    for key in &["paidAgentCalls", "usage", "usdAtLeast"] {
         result["cost"][key] = Value::Null;
     }
     result

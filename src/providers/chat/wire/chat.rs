@@ -106,23 +106,23 @@ impl Chunks {
         for piece in list(&delta["tool_calls"]) {
             self.calls.add(piece);
         }
-        for fragment in list(&delta["reasoning_details"]).iter().filter_map(Json::as_object) {
+        for fragment in list(&delta["reasoning_details"]) {
             self.add_reasoning(fragment);
         }
         self.fields.extend(delta.get("extra_content").map(|extra| ("extra_content".into(), extra.clone())));
     }
 
     /// OpenRouter streams a block in fragments, with its signature last. It is valid only as a whole.
-    fn add_reasoning(&mut self, fragment: &Map<String, Json>) {
+    fn add_reasoning(&mut self, fragment: &Json) {
         let is_continued = |block: &&mut Json| {
             matches!(text(&block["type"]), "reasoning.text" | "reasoning.summary")
                 && ["type", "index"].iter().all(|key| block.get(key) == fragment.get(*key))
                 && text(&block["signature"]).is_empty()
         };
         let Some(block) = self.reasoning_details.last_mut().filter(is_continued) else {
-            return self.reasoning_details.push(fragment.clone().into());
+            return self.reasoning_details.push(fragment.clone());
         };
-        for (key, value) in fragment.iter().filter(|(_, value)| !value.is_null()) {
+        for (key, value) in fragment.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             match key.as_str() {
                 "text" | "summary" => append(&mut block[key], text(value)),
                 _ => block[key] = value.clone(),
