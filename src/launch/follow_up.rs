@@ -146,6 +146,8 @@ impl Planned {
     }
 }
 
+/// The plan's agents, context and timeout hold for a follow-up too. Its judge, prompts, params and budget were meant
+/// for another workflow.
 fn take_over_the_settings(run: &PlanningRun, workspace: &mut Workspace) {
     let header = &run.record.header;
     let mut layer = settings_of(header, &run.folder, workspace);
