@@ -89,7 +89,7 @@ def try_wire(binary: Path, wire: str, url: str, folder: Path) -> bool:
     flags = ["-w", "flow.kdl", "-a", "tried", "--providers", "../providers.kdl", "--context", "../mock.png", "--json", "-q"]
     environment = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "KEY": "sk-only-for-this-trial"}
     ran = subprocess.run([binary, *flags, "Read the API"], cwd=repository, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    result = json.loads(ran.stdout) if ran.returncode == 0 else {"output": ran.stderr, "cost": {"usage": None}}
+    result: Json = json.loads(ran.stdout) if ran.returncode == 0 else {"output": ran.stderr, "cost": {"usage": None}}
     print(f"{wire}: {result['output']}; {result['cost']['usage']}")
     return all(name in result["output"] for name in SIGNS)
 
