@@ -345,6 +345,7 @@ fn a_rewrite_cannot_leave_parts_out_and_plain_words_about_the_work_can_stay() {
         assert_eq!(s.read("PLAN.md") == plan, code == 1, "{text}");
     };
     revised("# Plan\n## Steps\n1. Use memory\n2. Count", 1);
+    revised("# Queue\n1. Add one", 0);
     let stand_ins = [
         "(Steps 2-4 unchanged)",
         "Steps 2–4 remain as they are.",
