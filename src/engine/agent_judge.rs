@@ -43,6 +43,8 @@ impl Machine {
             timeout: None,
             keep: false,
             is_verdict: true,
+            writes: false,
+            on: None,
             history: Vec::new(),
             prompt: &self.setup.program.system.judge,
             expected: Expected {

@@ -81,6 +81,8 @@ impl Machine {
             timeout: scope.timeout(ask.timeout.as_ref())?,
             keep: thread.is_some(),
             is_verdict: false,
+            writes: ask.writes,
+            on: scope.patch(ask.on.as_ref())?.or(ask.writes.then(Default::default)),
             history: thread.and_then(|thread| thread.conversations.remove(&member.name)).unwrap_or_default(),
             prompt: &ask.prompt,
             expected: Expected::declared(ask, &scope)?,

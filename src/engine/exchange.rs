@@ -16,6 +16,9 @@ pub struct Exchange<'a> {
     pub timeout: Option<f64>,
     pub keep: bool,
     pub is_verdict: bool,
+    pub writes: bool,
+    /// The patch that the next call's copy starts with, if it works in one.
+    pub on: Option<Arc<str>>,
     pub history: Vec<Turn>,
     pub prompt: &'a Term,
     pub expected: Expected<'a>,
@@ -80,6 +83,10 @@ impl Machine {
         let (mut id, first) = self
             .turn(&exchange, exchange.id.clone(), &mut history, &|history| exchange.render(history))
             .await?;
+        // A repair goes on from the changes so far.
+        if let Some(patch) = &first.patch {
+            exchange.on = Some((*patch.text).into());
+        }
         let expected = &exchange.expected;
         let value = match expected.read(&first, None)? {
             Ok(value) => value,
@@ -137,6 +144,8 @@ impl Machine {
                 keep: *keep,
                 model,
                 effort,
+                writes: exchange.writes,
+                on: exchange.on.clone(),
                 timeout: exchange.timeout,
                 shape: exchange.expected.block.as_ref().map(|block| block.shape.clone()),
             };
@@ -151,9 +160,11 @@ impl Machine {
                     );
                     let answer = Said {
                         text: (self.setup.rules.tidy)(&written).into(),
+                        patch: exchange.writes.then(|| reply.patch.clone().unwrap_or_default()),
                         is_stand_in: reply.is_stand_in,
                     };
-                    if answer.text.trim().is_empty() {
+                    let has_changes = answer.patch.as_ref().is_some_and(|patch| !patch.text.is_empty());
+                    if answer.text.trim().is_empty() && !has_changes {
                         let what = if written.trim().is_empty() { "is blank" } else { "is all thinking" };
                         return Err(self.unusable(
                             visit,
@@ -163,7 +174,8 @@ impl Machine {
                     }
                     let is_judging = exchange.is_verdict && self.setup.rules.books_verdicts_apart;
                     self.world().spend(visit, (!is_judging).then_some(&member.name), began);
-                    if *keep && !reply.session.is_null() {
+                    // Some APIs refuse a conversation that has a blank message.
+                    if *keep && !reply.session.is_null() && !written.is_empty() {
                         history.push(Turn { prompt: text, reply });
                     } else {
                         history.clear();

@@ -39,7 +39,7 @@ impl Machine {
         let always = Exec::FIELDS.map(Value::from).into_iter().zip(always);
         let record = Value::from_pairs(declared.iter().flat_map(value::pairs).chain(always));
         let checks = exec.returns.as_ref().map_or(&[][..], |returns| &returns.checks);
-        first_problem(checks, &record, scope)?
+        first_problem(checks.iter().chain(&exec.checks), &record, scope)?
             .map_or(Ok(record), |why| Err(unusable(format!("failed a check: {why}"))))
     }
 }
@@ -55,6 +55,7 @@ fn invocation(exec: &Exec, scope: &Scope) -> Result<Invocation, Failure> {
         args,
         stdin: exec.stdin.as_ref().map(|stdin| scope.text(stdin)).transpose()?.unwrap_or_default(),
         keys: exec.keys.clone(),
+        on: scope.patch(exec.on.as_ref())?,
         timeout: scope.timeout(exec.timeout.as_ref())?,
         shape: exec
             .returns

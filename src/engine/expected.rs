@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::frame::Scope;
 use super::shape::Shape;
-use super::{Failure, stray_keys};
+use super::{Failure, Patch, stray_keys};
 use crate::template::{Value, value};
+use crate::text::some_of;
 use crate::workflow::{Ask, Assertion};
 
 const AMBIGUOUS: &str =
@@ -30,6 +31,8 @@ pub type BlockCheck<'a> = Box<dyn Fn(&Value) -> Result<Option<String>, Failure> 
 
 pub struct Said {
     pub text: String,
+    /// None unless the agent was asked to write.
+    pub patch: Option<Patch>,
     /// It stands for an answer whose text passes the checks.
     pub is_stand_in: bool,
 }
@@ -41,7 +44,27 @@ pub struct Complaint {
     pub whole: bool,
 }
 
-pub fn first_problem(checks: &[Assertion], answer: &Value, scope: &Scope) -> Result<Option<String>, Failure> {
+impl Said {
+    /// The record of an answer: its declared fields, and those that it has in any case.
+    fn record(&self, fields: &[(Value, Value)], prose: &str, raw: &str) -> Value {
+        let texts = [("prose", prose), ("raw", raw)].into_iter();
+        let texts = texts.chain(self.patch.as_ref().map(|patch| ("patch", &*patch.text)));
+        Value::from_pairs(fields.iter().cloned().chain(texts.map(|(name, text)| (name.into(), text.into()))))
+    }
+
+    fn refusal(&self) -> Option<String> {
+        let refused = &self.patch.as_ref()?.refused;
+        (!refused.is_empty()).then(|| {
+            format!("some changes were taken back, since a patch cannot hold them: {}", some_of(refused))
+        })
+    }
+}
+
+pub fn first_problem<'c>(
+    checks: impl IntoIterator<Item = &'c Assertion>,
+    answer: &Value,
+    scope: &Scope,
+) -> Result<Option<String>, Failure> {
     for check in checks {
         let scope = scope.clone().with("answer", answer.clone());
         if !scope.holds(&check.condition)? {
@@ -69,11 +92,16 @@ impl<'a> Expected<'a> {
         said: &Said,
         earlier: Option<&Complaint>,
     ) -> Result<Result<Value, Complaint>, Failure> {
+        let complaint = |problem| Ok(Err(Complaint { problem, prose: String::new(), whole: true }));
+        if let Some(problem) = said.refusal() {
+            return complaint(problem);
+        }
         let Some(block) = &self.block else {
-            let complaint = |problem| Complaint { problem, prose: String::new(), whole: true };
-            return Ok(self
-                .text_problem(&said.text, said)?
-                .map_or(Ok(said.text.as_str().into()), |problem| Err(complaint(problem))));
+            return match self.text_problem(&said.text, said)? {
+                Some(problem) => complaint(problem),
+                None if said.patch.is_some() => Ok(Ok(said.record(&[], &said.text, &said.text))),
+                None => Ok(Ok(said.text.as_str().into())),
+            };
         };
         let raw = &said.text;
         let setup = &self.scope.machine.setup;
@@ -110,8 +138,7 @@ impl<'a> Expected<'a> {
         }
         let mut problem = None;
         for (prose, raw) in texts {
-            let texts = [("prose".into(), prose.into()), ("raw".into(), raw.into())];
-            let answer = Value::from_pairs(fields.iter().cloned().chain(texts));
+            let answer = said.record(&fields, prose, &raw);
             match (block.check)(&answer)?.or(self.text_problem(prose, said)?) {
                 Some(found) => problem.get_or_insert(found),
                 None => return Ok(Ok(answer)),

@@ -8,7 +8,7 @@ use minijinja::value::ValueKind;
 use super::machine::Machine;
 use super::world::Visit;
 use super::{Failure, Note, Turn, gate};
-use crate::template::{Fault, Names, Term, Value, value};
+use crate::template::{Fault, Names, Term, Value, diff, value};
 use crate::workflow::{Bindings, Each, Name, Stage, Workflow};
 
 /// One call of a workflow.
@@ -120,6 +120,12 @@ impl<'a> Scope<'a> {
 
     pub fn timeout(&self, term: Option<&Term>) -> Result<Option<f64>, Failure> {
         term.map(|term| self.seconds(term)).transpose()
+    }
+
+    /// The value of `on=`.
+    pub fn patch(&self, term: Option<&Term>) -> Result<Option<Arc<str>>, Failure> {
+        let as_patch = |value: &Value| value.to_str().filter(|text| diff::is_a_patch(text));
+        term.map(|term| self.get(term, "a patch, such as the `patch` of an answer", as_patch)).transpose()
     }
 
     /// One text, a list of them, or a map's keys.

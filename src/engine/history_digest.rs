@@ -27,6 +27,11 @@ impl HistoryDigest {
             _ => return,
         };
         self.see_text(&seen.to_string());
+        if let Outcome::Answer(reply) = outcome
+            && let Some(patch) = &reply.patch
+        {
+            self.see_text(&patch.text);
+        }
     }
 
     pub fn see_variables(&mut self, frame: &Frame) {

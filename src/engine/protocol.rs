@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{Ballot, CallId, Conclusion, Failure, FileRequest, Note, Verdict};
+use crate::text::Text;
 use crate::workflow::HumanOption;
 
 #[derive(Debug)]
@@ -50,6 +51,8 @@ pub struct Invocation {
     pub args: Vec<String>,
     pub stdin: String,
     pub keys: Vec<String>,
+    /// With a patch, it runs confined, in a copy that has the patch.
+    pub on: Option<Arc<str>>,
     /// What it must print as JSON.
     pub shape: Option<Arc<super::shape::Shape>>,
     pub timeout: Option<f64>,
@@ -83,6 +86,10 @@ pub struct Prompt {
     pub model: Option<String>,
     /// The reasoning effort that the user picked, if any.
     pub effort: Option<String>,
+    /// Whether the agent is to change the files of [`CallContext::directory`](crate::CallContext::directory).
+    pub writes: bool,
+    /// With a patch, the agent works in a copy of its own that has the patch.
+    pub(crate) on: Option<Arc<str>>,
     pub(crate) timeout: Option<f64>,
     /// What the answer must end with, if it is to be structured.
     pub(crate) shape: Option<Arc<super::shape::Shape>>,
@@ -112,12 +119,24 @@ pub struct Reply {
     /// All that the agent said in this turn, if that is more than the answer.
     #[serde(skip)]
     pub(crate) messages: Vec<String>,
+    /// What it changed, if it was asked to write.
+    #[serde(skip)]
+    pub(crate) patch: Option<Patch>,
     /// Taken from an earlier run, whose conversation is not ours to continue.
     #[serde(skip)]
     pub(crate) borrowed: bool,
     /// It is made up, and stands for an answer whose text passes the stage's checks.
     #[serde(skip)]
     pub(crate) is_stand_in: bool,
+}
+
+/// How a call's copy differs from the view.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Patch {
+    pub text: Text,
+    /// For each change that was left out of it, a sentence that says why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<String>,
 }
 
 impl Reply {
@@ -263,6 +282,14 @@ impl Call {
 
     pub fn agent(&self) -> Option<&str> {
         self.prompt().map(|prompt| prompt.agent.as_str())
+    }
+
+    /// The patch that its copy starts with, if it works in one.
+    pub fn starts_on(&self) -> Option<&str> {
+        match &self.request {
+            Request::Ask(Prompt { on, .. }) | Request::Exec(Invocation { on, .. }) => on.as_deref(),
+            _ => None,
+        }
     }
 
     /// In seconds, if the stage overrides `--timeout`.

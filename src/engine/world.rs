@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::history_digest::HistoryDigest;
 use super::*;
 use crate::template::{Value, value};
-use crate::text::Text;
+use crate::text::{Text, unterminated};
 
 #[derive(Default)]
 pub struct World {
@@ -96,7 +96,7 @@ impl World {
     pub fn save(&mut self, round: Option<usize>, name: &str, content: &Value) {
         let text = content.as_str().map_or_else(|| format!("{:#}", value::json(content)), str::to_owned);
         let path = round.map_or(name.into(), |round| format!("{}/{name}", self.rounds[round].folder));
-        self.tell(Note::Saved { path, text: Text::new(text.trim_end_matches('\n')) });
+        self.tell(Note::Saved { path, text: Text::new(unterminated(&text)) });
     }
 
     /// Adds a call's time to its round: an agent's, or else the judge's.

@@ -18,7 +18,7 @@ use crate::runtime::recorder::Recorder;
 use crate::runtime::session::Session;
 use crate::settings::Attempt;
 use crate::settings::plan::PlanFile;
-use crate::text::{Text, printable};
+use crate::text::{Text, printable, terminated};
 
 /// What an attempt came to.
 pub struct Attempted {
@@ -59,7 +59,7 @@ pub fn printed(result: &RunResult, json: bool) -> String {
         // The same JSON, in which a CI runner finds no command.
         true => format!("{:#}\n", serde_json::json!(result)).replace("##[", "##\\u005b"),
         false if result.output.is_empty() => String::new(),
-        false => format!("{}\n", result.output.trim_end_matches('\n')),
+        false => terminated(&result.output),
     }
 }
 

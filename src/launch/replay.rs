@@ -39,6 +39,7 @@ pub(super) async fn up_to_where_it_stopped(
 fn check_no_program_was_cut_short(run: &Reopened, replayed: &Replayed) -> Result<(), String> {
     for call in replayed.pending() {
         if let Request::Exec(invocation) = &call.request
+            && invocation.on.is_none()
             && run.record.latest(call.id.as_str()).is_some()
         {
             return Err(format!(

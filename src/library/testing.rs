@@ -44,6 +44,8 @@ impl Prompt {
             keep: true,
             model: None,
             effort: None,
+            writes: false,
+            on: None,
             timeout: None,
             shape: None,
         }

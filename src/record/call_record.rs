@@ -117,7 +117,8 @@ impl CallRecord {
     }
 
     pub(super) fn may_change_files(&self) -> bool {
-        matches!(self.kind(), CallKind::Exec | CallKind::Human)
+        self.started.sent.is_unconfined_exec()
+            || self.kind() == CallKind::Human
             || self.started.answerer.as_ref().is_some_and(|answerer| answerer.may_write)
     }
 }

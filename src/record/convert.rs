@@ -51,6 +51,8 @@ impl From<&Request> for Sent {
                     effort: prompt.effort.clone(),
                     continues: (!prompt.history.is_empty()).then(|| crate::text::sha256(earlier)),
                     prompt: Text::new(prompt.text.clone()),
+                    writes: prompt.writes,
+                    on: prompt.on.clone().map(Text::new),
                 }
             }
             Request::Judge(Ballot { state, questions, may_shorten, server }) => Self::Judge {
@@ -60,10 +62,11 @@ impl From<&Request> for Sent {
             },
             Request::Read(FileRequest::One(path)) => Self::Read { path: path.clone() },
             Request::Read(FileRequest::Matching(selection)) => Self::ReadMatching(selection.clone()),
-            Request::Exec(Invocation { program, args, stdin, .. }) => Self::Exec {
+            Request::Exec(Invocation { program, args, stdin, on, .. }) => Self::Exec {
                 program: program.clone(),
                 args: args.iter().map(|arg| Text::new(&**arg)).collect(),
                 stdin: Text::new(&**stdin),
+                on: on.clone().map(Text::new),
             },
             Request::Human(Inquiry { text, options, preceding }) => Self::Human {
                 text: Text::new(&**text),
@@ -87,6 +90,7 @@ impl Entry {
                 text: Text::new(&*reply.text),
                 messages: reply.messages.iter().map(|message| Text::new(&**message)).collect(),
                 session: reply.session.clone(),
+                patch: reply.patch.clone(),
                 usage: reply.usage,
             },
             Outcome::Verdict(Verdict { model, answers, usage }) => {
@@ -119,11 +123,19 @@ impl Received {
     /// `borrowed`: it was made for another run, whose conversation is not ours to continue.
     pub fn to_outcome(&self, borrowed: bool) -> Outcome {
         match self.clone() {
-            Self::Answer { text, messages, session, usage } => {
+            Self::Answer { text, messages, session, patch, usage } => {
                 let messages = messages.iter().map(|message| message.to_string()).collect();
                 Outcome::Answer(
-                    Reply { text: text.to_string(), messages, session, usage, borrowed, is_stand_in: false }
-                        .into(),
+                    Reply {
+                        text: text.to_string(),
+                        messages,
+                        session,
+                        patch,
+                        usage,
+                        borrowed,
+                        is_stand_in: false,
+                    }
+                    .into(),
                 )
             }
             Self::Verdict { model, answers, usage } => Outcome::Verdict(Verdict { model, answers, usage }),

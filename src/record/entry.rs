@@ -9,7 +9,7 @@ use serde_json::{Map, Value as Json};
 
 use super::graph::Graph;
 use super::spending::Charge;
-use crate::engine::{CallKind, Cause, FileSelection, Judgment, Note, Usage};
+use crate::engine::{CallKind, Cause, FileSelection, Judgment, Note, Patch, Usage};
 use crate::text::Text;
 
 /// `at` is in milliseconds on the run's clock, which stands still between attempts.
@@ -138,6 +138,11 @@ pub enum Sent {
         /// A hash of the prompts and answers of the conversation so far.
         continues: Option<String>,
         prompt: Text,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        writes: bool,
+        /// The patch that its copy starts with, if it works in one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        on: Option<Text>,
     },
     /// `ballot` is JSON, with `state` and `questions`.
     Judge {
@@ -155,6 +160,8 @@ pub enum Sent {
         program: String,
         args: Vec<Text>,
         stdin: Text,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        on: Option<Text>,
     },
     /// `preceding` is a hash of all that led up to the question.
     Human {
@@ -189,6 +196,8 @@ pub enum Received {
         messages: Vec<Text>,
         #[serde(default, skip_serializing_if = "Json::is_null")]
         session: Json,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        patch: Option<Patch>,
         #[serde(default)]
         usage: Usage,
     },
@@ -261,10 +270,9 @@ impl Entry {
 impl Sent {
     fn texts(&mut self) -> Vec<&mut Text> {
         match self {
-            Self::Ask { prompt: text, .. } | Self::Judge { ballot: text, .. } | Self::Human { text, .. } => {
-                vec![text]
-            }
-            Self::Exec { args, stdin, .. } => args.iter_mut().chain([stdin]).collect(),
+            Self::Ask { prompt, on, .. } => std::iter::once(prompt).chain(on).collect(),
+            Self::Judge { ballot: text, .. } | Self::Human { text, .. } => vec![text],
+            Self::Exec { args, stdin, on, .. } => args.iter_mut().chain([stdin]).chain(on).collect(),
             Self::Read { .. } | Self::ReadMatching(_) | Self::Timer { .. } => Vec::new(),
         }
     }
@@ -278,6 +286,19 @@ impl Sent {
             Self::Human { .. } => CallKind::Human,
             Self::Timer { .. } => CallKind::Timer,
         }
+    }
+
+    /// The patch that its copy starts with, if it works in one.
+    pub fn starts_on(&self) -> Option<&str> {
+        match self {
+            Self::Ask { on, .. } | Self::Exec { on, .. } => on.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Whether it runs a program in the real repository.
+    pub fn is_unconfined_exec(&self) -> bool {
+        matches!(self, Self::Exec { on: None, .. })
     }
 
     /// Equal for equal requests, in any run. It is short, since long texts stand in it by their hashes.
@@ -299,11 +320,22 @@ impl Sent {
 impl Received {
     fn texts(&mut self) -> Vec<&mut Text> {
         match self {
-            Self::Answer { text, messages, .. } => std::iter::once(text).chain(messages).collect(),
+            Self::Answer { text, messages, patch, .. } => std::iter::once(text)
+                .chain(messages)
+                .chain(patch.as_mut().map(|patch| &mut patch.text))
+                .collect(),
             Self::File(text) => vec![text],
             Self::Files(texts) => texts.values_mut().collect(),
             Self::Exit { stdout, stderr, .. } => vec![stdout, stderr],
             _ => Vec::new(),
+        }
+    }
+
+    /// What an agent changed, unless that is nothing.
+    pub fn patch(&self) -> Option<&Text> {
+        match self {
+            Self::Answer { patch: Some(patch), .. } if !patch.text.is_empty() => Some(&patch.text),
+            _ => None,
         }
     }
 

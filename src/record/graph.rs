@@ -118,7 +118,13 @@ fn summary(stage: &Stage) -> String {
             .map(|(_, code)| format!("exit {}", bare(code)))
             .unwrap_or_default(),
     };
-    one_line(&format!("{} {detail}", stage.kind().name()), 120)
+    let place = match &stage.action {
+        Action::Ask(ask) if ask.writes => ", writing in a copy",
+        Action::Ask(ask) if ask.on.is_some() => ", in a copy",
+        Action::Exec(exec) if exec.on.is_some() => ", confined",
+        _ => "",
+    };
+    one_line(&format!("{} {detail}{place}", stage.kind().name()), 120)
 }
 
 fn for_each(FanOut { each, limit, .. }: &FanOut) -> String {

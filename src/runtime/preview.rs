@@ -109,7 +109,7 @@ impl Reuse {
         match &call.request {
             _ if continues_a_borrowed_conversation(call) => Some(Outcome::Abandoned),
             // Fields cannot be made to differ from every real answer, as a text can.
-            Request::Ask(prompt) if prompt.shape.is_some() => None,
+            Request::Ask(prompt) if prompt.shape.is_some() || prompt.writes => None,
             Request::Ask(_) => {
                 let reply = Reply::new(uuid::Uuid::new_v4().to_string());
                 Some(Outcome::Answer(Reply { is_stand_in: true, ..reply }.into()))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::halt::Halt;
 use super::job::Job;
-use crate::engine::{CallKind, LARGEST_RUN, Note};
+use crate::engine::{LARGEST_RUN, Note};
 use crate::record::encoder::{Encoder, write_line};
 use crate::record::entry::{Entry, Received, Started};
 use crate::record::folder::{Batch, Urgency};
@@ -166,8 +166,9 @@ impl Recorder {
             }
             batch.lines.extend(line);
             batch.sync = batch.sync.max(urgency(&entry));
-            if let Entry::Outcome { call, outcome: Received::Answer { text, .. }, .. } = &entry {
-                self.unwritten_answers.push((call.clone(), text.clone()));
+            if let Entry::Outcome { call, outcome: answer @ Received::Answer { text, .. }, .. } = &entry {
+                let texts = std::iter::once(text).chain(answer.patch());
+                self.unwritten_answers.extend(texts.map(|text| (call.clone(), text.clone())));
             }
         }
         self.record.apply(entry, &mut self.watcher);
@@ -189,7 +190,7 @@ impl Recorder {
 /// What cost something must survive a power cut, and a program must never run twice unasked.
 fn urgency(entry: &Entry) -> Urgency {
     match entry {
-        Entry::Started(started) if started.sent.kind() == CallKind::Exec => Urgency::Now,
+        Entry::Started(started) if started.sent.is_unconfined_exec() => Urgency::Now,
         Entry::Outcome { outcome, .. } => match outcome {
             Received::Answer { .. } | Received::Verdict { .. } | Received::Decision { .. } => Urgency::Now,
             // It then shares one sync with the start of the next program.

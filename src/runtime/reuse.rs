@@ -56,7 +56,7 @@ fn is_same(then: &Answerer, now: &Answerer) -> bool {
 fn is_reusable(call: &CallRecord) -> bool {
     let may_have_written = call.started.answerer.as_ref().is_some_and(|answerer| answerer.may_write);
     let has_lasting_outcome = match &call.outcome {
-        Some(Received::Answer { text, .. }) => !text.trim().is_empty(),
+        Some(answer @ Received::Answer { text, .. }) => !text.trim().is_empty() || answer.patch().is_some(),
         Some(
             Received::Verdict { .. } | Received::Decision { .. } | Received::Elapsed | Received::Lost { .. },
         ) => true,

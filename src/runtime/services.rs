@@ -194,7 +194,8 @@ impl Services {
 fn clean(outcome: &mut Outcome, context: &CallContext) {
     match outcome {
         Outcome::Answer(reply) => {
-            let Reply { text, messages, session, usage: _, borrowed: _, is_stand_in: _ } =
+            // A patch has no secret in plain text, and would no longer apply if it were changed.
+            let Reply { text, messages, session, patch: _, usage: _, borrowed: _, is_stand_in: _ } =
                 Arc::make_mut(reply);
             for text in messages.iter_mut().chain([text]) {
                 context.clean(text);

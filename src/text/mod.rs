@@ -12,8 +12,29 @@ pub use decode::*;
 pub use stored::{Text, TextTable};
 pub use suggest::{Hint, nearest, suggest};
 
+/// Such a text is handed on to the byte, since `git apply` needs its line ends and a last blank line.
+pub fn is_git_patch(text: &str) -> bool {
+    text.starts_with("diff --git ")
+}
+
+/// The text as a file or a stream gets it: with one line break at its end.
+pub fn terminated(text: &str) -> String {
+    format!("{}\n", unterminated(text))
+}
+
+pub fn unterminated(text: &str) -> &str {
+    if is_git_patch(text) { text.strip_suffix('\n').unwrap_or(text) } else { text.trim_end_matches('\n') }
+}
+
 /// Replaces the characters that could drive a terminal or reorder what it shows.
 pub fn printable(text: &str) -> Cow<'_, str> {
+    if is_git_patch(text) && text.contains("\r\n") {
+        return text.split("\r\n").map(without_controls).collect::<Vec<_>>().join("\r\n").into();
+    }
+    without_controls(text)
+}
+
+fn without_controls(text: &str) -> Cow<'_, str> {
     let harmful = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

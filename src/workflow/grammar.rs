@@ -15,6 +15,7 @@ const EFFORT: Slot = Slot {
     hint: "`effort=review` picks an agent's review effort; set the levels with --effort and --review-effort",
     ..may("effort", OneOf(&["review"]))
 };
+const ON: Slot = may("on", Text);
 const WHEN: Slot = may("when", Text);
 const STAGE: &[Slot] = &[may("max-visits", Any), may("round", Text), may("round-id", Text), may("dir", Text)];
 const EACH: &[Slot] = &[may("each", Text), may("as", Text), may("where", Text)];
@@ -79,7 +80,7 @@ rules! {
         args: &[NAME],
         props: &[STAGE, PROMPT, EACH, FAN_OUT, &[
             INTO, may("agent", Text), may("agents", Text),
-            EFFORT, may("session", OneOf(&["fresh"])), may("timeout", Any),
+            EFFORT, may("session", OneOf(&["fresh"])), may("timeout", Any), may("writes", Flag), ON,
         ]],
         children: &[&[&QUORUM, &ACCEPT, &RETURNS, &CHECK], &EDGES, &EFFECTS]
     }
@@ -90,7 +91,7 @@ rules! {
         props: &[&[must("when", Text), must("then", Text), INTO]], children: &[&STAGES], once: true
     }
     RETURNS "returns" "The fields of a structured answer, or of a program's JSON." { children: &[&FIELDS, &[&CHECK]], once: true }
-    CHECK "check" "Tests the `answer`; the message goes into the repair request." { args: ASSERTION }
+    CHECK "check" "Tests the `answer`. The message asks an agent for a repair, or says why a program failed." { args: ASSERTION }
     TEXT_FIELD "text" "A text field." { args: &[NAME], props: &[FIELD] }
     NUMBER_FIELD "number" "A number field." { args: &[NAME], props: &[FIELD] }
     BOOL_FIELD "bool" "A boolean field." { args: &[NAME], props: &[FIELD] }
@@ -148,8 +149,8 @@ rules! {
     EXEC "exec" "Runs a program without a shell." {
         args: &[NAME, must("program", Text), may("argument", Any)],
         more_args: true,
-        props: &[STAGE, &[INTO, may("stdin", Text), may("timeout", Any), may("any-code", Flag)]],
-        children: &[&[&KEY, &RETURNS], &EDGES, &EFFECTS]
+        props: &[STAGE, &[INTO, may("stdin", Text), may("timeout", Any), may("any-code", Flag), ON]],
+        children: &[&[&KEY, &RETURNS, &CHECK], &EDGES, &EFFECTS]
     }
     KEY "key" "Gives the program a provider's key." { args: &[must("variable", Text)], more_args: true }
     HUMAN "human" "Shows a text and asks the person to pick an option." {
@@ -203,6 +204,8 @@ pub fn about_property(node: &str, property: &str) -> &'static str {
         (_, "effort") => "Uses the agent's review effort.",
         (_, "session") => "Asks in a throwaway conversation.",
         (_, "timeout") => "Seconds for the call, in place of --timeout.",
+        (_, "writes") => "The agent may edit files and run commands, in a copy. Its answer has `patch`.",
+        (_, "on") => "Starts in a confined copy with this patch applied; \"\" is a clean copy.",
         (_, "grace") => "Seconds that the rest get once half have answered; 0 waits for all.",
         (_, "keep") => "The fewest answers to go on with; 1 by default.",
         (_, "failures") => "Whether a failed agent fails the stage or is dropped.",

@@ -211,6 +211,9 @@ pub struct Ask {
     pub checks: Vec<Assertion>,
     pub review_effort: bool,
     pub fresh_session: bool,
+    pub writes: bool,
+    /// The patch that its copy starts with.
+    pub on: Option<Term>,
     pub timeout: Option<Term>,
 }
 
@@ -339,6 +342,9 @@ pub struct Exec {
     pub takes_any_code: bool,
     /// What its stdout holds as JSON.
     pub returns: Option<Returns>,
+    pub checks: Vec<Assertion>,
+    /// With a patch, it runs confined, in a copy that has the patch.
+    pub on: Option<Term>,
     pub timeout: Option<Term>,
 }
 
@@ -475,7 +481,16 @@ impl Stage {
 
 impl Ask {
     pub fn may_repair(&self) -> bool {
-        self.returns.is_some() || !self.checks.is_empty()
+        self.returns.is_some() || !self.checks.is_empty() || self.writes
+    }
+
+    pub fn works_in_a_copy(&self) -> bool {
+        self.writes || self.on.is_some()
+    }
+
+    /// The texts that an answer has, if it is a record.
+    pub fn own_fields(writes: bool) -> &'static [&'static str] {
+        if writes { &["prose", "raw", "patch"] } else { &["prose", "raw"] }
     }
 }
 

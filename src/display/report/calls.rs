@@ -83,7 +83,7 @@ fn sent_text(sent: &Sent) -> String {
         Sent::Judge { ballot, .. } => {
             format!("{:#}", serde_json::from_str::<Json>(ballot).unwrap_or_default())
         }
-        Sent::Exec { program, args, stdin } => {
+        Sent::Exec { program, args, stdin, .. } => {
             let words: Vec<&str> = std::iter::once(&**program).chain(args.iter().map(|arg| &**arg)).collect();
             format!("{}\n\n{}", json!(words), &**stdin)
         }

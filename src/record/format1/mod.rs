@@ -98,7 +98,7 @@ impl OldOutcome {
     fn received(self) -> Option<Received> {
         Some(match self {
             Self::Answer { text, session, usage } => {
-                Received::Answer { text: Text::new(text), messages: Vec::new(), session, usage }
+                Received::Answer { text: Text::new(text), messages: Vec::new(), session, patch: None, usage }
             }
             Self::Verdict { model, answers, usage } => Received::Verdict { model, answers, usage },
             Self::File(text) => Received::File(Text::new(text)),

@@ -26,6 +26,14 @@ const DIFFS: [(&str, &[&str]); 5] = [
     ("a diff that only renames a file", &[RENAME]),
     ("a diff of several files, after some words", &["Raise the limit\n\n", LOCKFILE, BINARY, RENAME, DIFF]),
 ];
+const TEST: &str = "diff --git a/tests/test_limits.py b/tests/test_limits.py\n--- a/tests/test_limits.py\n\
+    +++ b/tests/test_limits.py\n@@ -1 +1 @@\n-assert LIMIT == 1\n+assert LIMIT == 2\n";
+const PATCHES: [(&str, &[&str]); 4] = [
+    ("changes a file", &[DIFF, "\n"]),
+    ("changes nothing", &[]),
+    ("changes a file and its test", &[DIFF, "\n", TEST]),
+    ("changes only a binary file", &[BINARY]),
+];
 const FAILURE: &str = "a made-up failure";
 const SEVERAL: usize = 3;
 /// Past any usual grace, and within the default timeout.
@@ -167,6 +175,10 @@ impl<'a> Inventor<'a> {
                 self.text("text", "answers", &[PLAN, WORDS])
             });
             answer.json = prompt.shape.as_ref().map(|shape| self.value(shape, "", None));
+            if prompt.writes {
+                answer.patch =
+                    Some(self.one_of("patch", &PATCHES, |(story, _)| story.to_string()).1.concat());
+            }
         }
         answer
     }

@@ -7,6 +7,7 @@ use super::{Scenario, unnumbered};
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems};
 use crate::repository::Readable;
+use crate::template::diff;
 use crate::workflow::{Action, ActionKind, Program, Roster};
 
 const SEE_THE_MANUAL: &str = "docs/testing.md describes scenarios";
@@ -89,6 +90,23 @@ impl Scenario {
                 known("question", id, &questions);
             }
         }
+        self.check_patches(file, program, &mut problems);
         problems.or(()).map_err(|problems| odd_space(&file.source).map_or(problems, Problems::from))
+    }
+
+    fn check_patches(&self, file: &YamlFile, program: &Program, problems: &mut Problems) {
+        for (name, by_agent) in &self.answers {
+            let steps = by_agent.values().flat_map(|steps| &steps.0);
+            let patches: Vec<_> = steps.filter_map(|step| step.patch.as_deref()).collect();
+            let mut named = program.stages().filter(|stage| stage.name.text == *name);
+            let only_reads = named.all(|stage| matches!(&stage.action, Action::Ask(ask) if !ask.writes));
+            if only_reads && !patches.is_empty() {
+                let message = format!("`{name}` is given a `patch`, but no stage of that name writes");
+                problems.add(&file.find(name), Code::Scenario, message, "add writes=#true to the stage");
+            } else if !patches.into_iter().all(diff::is_a_patch) {
+                let message = format!("a `patch` of `{name}` is no diff");
+                problems.add(&file.find(name), Code::Scenario, message, "write what `git diff` prints");
+            }
+        }
     }
 }

@@ -44,6 +44,8 @@ pub struct Answer {
     pub text: Option<String>,
     /// Added to the text as a fenced block.
     pub json: Option<Json>,
+    /// In a stage that writes, the whole diff from the view. By default the patch that the call started on.
+    pub patch: Option<String>,
     /// Seconds on the virtual clock.
     pub after: f64,
     /// The call fails for this reason.

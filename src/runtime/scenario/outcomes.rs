@@ -4,10 +4,11 @@ use serde_json::Value as Json;
 
 use super::{Answer, Pick, ProgramRun, Ruling, Scenario, unnumbered};
 use crate::engine::{
-    Ballot, Call, Decision, FileRequest, Inquiry, Judgment, Outcome, ProgramExit, Prompt, Question, Reply,
-    Verdict,
+    Ballot, Call, Decision, FileRequest, Inquiry, Judgment, Outcome, Patch, ProgramExit, Prompt, Question,
+    Reply, Verdict,
 };
 use crate::runtime::agenda::Delayed;
+use crate::text::Text;
 
 fn offered<'o>(choice: &str, options: impl Iterator<Item = &'o String> + Clone) -> Result<(), String> {
     if options.clone().any(|option| option == choice) {
@@ -47,8 +48,10 @@ impl Answer {
             .clone()
             .unwrap_or_else(|| format!("Scripted answer of {} in {}.", prompt.agent, call.stage()));
         let block = self.json.as_ref().map(|json| format!("\n\n```json\n{json:#}\n```")).unwrap_or_default();
+        let patch = self.patch.as_deref().or(prompt.on.as_deref()).filter(|_| prompt.writes);
+        let patch = patch.map(|text| Patch { text: Text::new(text), refused: Vec::new() });
         let reply =
-            Reply { is_stand_in: !self.checked, ..Reply::new(text + &block).continuable(true.into()) };
+            Reply { is_stand_in: !self.checked, patch, ..Reply::new(text + &block).continuable(true.into()) };
         let outcome = if self.lost {
             Outcome::Lost { reason: None, paid: false }
         } else {

@@ -137,6 +137,11 @@ pub fn is_in(text: &str) -> bool {
     text.starts_with(NO_CHANGE) || !paths(text, false).is_empty()
 }
 
+/// Whether a copy can start on this text. A blank one changes nothing.
+pub fn is_a_patch(text: &str) -> bool {
+    text.trim().is_empty() || crate::text::is_git_patch(text) || !paths(text, false).is_empty()
+}
+
 /// What stands around the diff, such as a commit's message.
 pub fn prose(text: &str) -> Result<String, Error> {
     Ok(sections::split(&without_colour(text)).map_err(fault)?.prose.trim().into())

@@ -19,17 +19,27 @@ impl Builder<'_> {
             "parallel" => Action::Parallel(self.body(node)),
             "call" => Action::Call(self.call(node)),
             "read" => Action::Read(self.read(node).into()),
-            "exec" => Action::Exec(Box::new(Exec {
-                program: self.arg(node, 1),
-                args: node.args.iter().skip(2).map(|arg| self.term(arg)).collect(),
-                stdin: self.prop(node, "stdin"),
-                keys: node.all("key").flat_map(|key| &key.args).map(|name| name.word().to_owned()).collect(),
-                timeout: self.prop(node, "timeout"),
-                returns: node.child("returns").map(|returns| self.returns(returns, &Exec::FIELDS)),
-                takes_any_code: node.flag("any-code") == Some(true),
-            })),
+            "exec" => Action::Exec(self.exec(node).into()),
             "human" => Action::Human(self.human(node)),
             _ => Action::Finish(self.finish(node).into()),
+        }
+    }
+
+    fn exec(&mut self, node: &Node) -> Exec {
+        if let Some(key) = node.child("key").filter(|_| node.prop("on").is_some()) {
+            let help = "a confined program has no network and gets no key; remove one or the other";
+            self.found.problems.add(&key.span, Code::Misplaced, "`key` does not go with `on=`", help);
+        }
+        Exec {
+            program: self.arg(node, 1),
+            args: node.args.iter().skip(2).map(|arg| self.term(arg)).collect(),
+            stdin: self.prop(node, "stdin"),
+            keys: node.all("key").flat_map(|key| &key.args).map(|name| name.word().to_owned()).collect(),
+            timeout: self.prop(node, "timeout"),
+            returns: node.child("returns").map(|returns| self.returns(returns, &Exec::FIELDS)),
+            checks: node.all("check").map(|check| self.assertion(check)).collect(),
+            on: self.prop(node, "on"),
+            takes_any_code: node.flag("any-code") == Some(true),
         }
     }
 

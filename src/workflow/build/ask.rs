@@ -8,10 +8,13 @@ use crate::workflow::*;
 
 impl Builder<'_> {
     pub(super) fn ask(&mut self, node: &Node) -> Ask {
+        let writes = node.flag("writes") == Some(true);
         Ask {
+            writes,
+            on: self.prop(node, "on"),
             prompt: self.prompt_of(node),
             audience: self.audience(node),
-            returns: node.child("returns").map(|returns| self.returns(returns, &["prose", "raw"])),
+            returns: node.child("returns").map(|returns| self.returns(returns, Ask::own_fields(writes))),
             checks: node.all("check").map(|check| self.assertion(check)).collect(),
             review_effort: node.prop("effort").is_some(),
             fresh_session: node.prop("session").is_some(),

@@ -1,9 +1,10 @@
 //! The types of an `ask`: who is asked, and what comes back.
 
 use super::{At, Walk};
-use crate::template::Term;
+use crate::diagnostic::Code;
 use crate::template::infer::Variables;
 use crate::template::types::{Type, Words};
+use crate::template::{Term, Value, diff};
 use crate::workflow::{Accept, Ask, Audience, Field, FieldShape, Returns, Stage};
 
 impl Walk<'_, '_> {
@@ -60,12 +61,23 @@ impl Walk<'_, '_> {
         for check in &ask.checks {
             self.assertion(check, at.with(&with_text));
         }
-        let Some(returns) = &ask.returns else { return Type::text() };
-        self.returned(
-            returns,
-            ["prose", "raw"].map(|name| (name.to_owned(), Type::text())).into(),
-            at.with(&locals),
-        )
+        self.patch(ask.on.as_ref(), at.with(&locals));
+        let texts = Ask::own_fields(ask.writes).iter().map(|name| (name.to_string(), Type::text()));
+        match &ask.returns {
+            Some(returns) => self.returned(returns, texts.collect(), at.with(&locals)),
+            None if ask.writes => Type::record(texts),
+            None => Type::text(),
+        }
+    }
+
+    /// The value of `on=`.
+    pub(super) fn patch(&mut self, on: Option<&Term>, at: At) {
+        let Some(on) = on else { return };
+        self.wanted(on, &Type::text(), at);
+        if on.constant().and_then(Value::as_str).is_some_and(|text| !diff::is_a_patch(text)) {
+            let help = "write on=\"{{ answer.patch }}\" for an agent's patch, or on=\"\" for a clean copy";
+            self.problems.add(on.span(), Code::BadValue, "this is no patch", help);
+        }
     }
 
     /// The record of the declared fields and of those that the stage always gives.

@@ -187,9 +187,15 @@ impl Walk<'_, '_> {
             Type::text(),
             Type::Bool,
         ]);
-        match &exec.returns {
+        self.patch(exec.on.as_ref(), at);
+        let answer = match &exec.returns {
             Some(returns) => self.returned(returns, always.collect(), at),
             None => Type::record(always),
+        };
+        let locals = [&at.locals[..], &[("answer".into(), answer.clone())]].concat();
+        for check in &exec.checks {
+            self.assertion(check, at.with(&locals));
         }
+        answer
     }
 }

@@ -30,8 +30,14 @@ pub struct Forecast {
     pub widened: bool,
     /// The agents that may be asked.
     pub agents: BTreeSet<String>,
+    /// Those of them that may be asked in a copy, and those that may be asked to write there.
+    pub agents_in_copies: BTreeSet<String>,
+    pub writers: BTreeSet<String>,
+    /// Whether some stage may work in a copy, and the known programs that run there.
+    pub confines: bool,
+    pub confined_programs: BTreeSet<String>,
     pub judges: bool,
-    /// The `exec` stages that may run, and the programs among them that are known.
+    /// Whether an `exec` stage may run in the real repository, and the programs among them that are known.
     pub execs: bool,
     pub programs: BTreeSet<String>,
     /// Those of them that must be there from the start.

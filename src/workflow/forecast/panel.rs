@@ -20,7 +20,7 @@ impl Forecaster<'_> {
             None => self.find("agents", &state),
         };
         let (asked, least) = agents.names().unwrap_or((self.roster.names(), 0));
-        self.involve(&asked, panel.agents.as_ref().unwrap_or(&ask.prompt));
+        self.involve(ask, &asked, panel.agents.as_ref().unwrap_or(&ask.prompt));
         let calls = Bounds::new(least as u64, asked.len() as u64);
         let cost = asks(calls, calls.map(|count| count.min(1)), ask.may_repair());
 

@@ -44,11 +44,11 @@ impl Forecaster<'_> {
             Action::Ask(ask) => match &ask.audience {
                 Audience::Panel(panel) => return self.panel(stage, ask, panel, state, may_accept),
                 Audience::One(agent) => {
-                    self.asked(agent, &state);
+                    self.asked(ask, agent, &state);
                     cost = asks(ONE, ONE, ask.may_repair());
                 }
                 Audience::Each { agent, fan_out } => {
-                    self.asked(agent, &state.inside(&fan_out.each));
+                    self.asked(ask, agent, &state.inside(&fan_out.each));
                     cost = self.fanned_out(fan_out, asks(ONE, ONE, ask.may_repair()), &state);
                 }
             },
@@ -76,22 +76,29 @@ impl Forecaster<'_> {
                     self.forecast.reads.extend(self.estimate(path, &state).known().as_ref().map(value::text));
                 }
             }
-            Action::Exec(exec) => {
-                let program = self.estimate(&exec.program, &state).known().as_ref().map(value::text);
-                // Stages are met in order, and an earlier program may build this one.
-                let is_first = !std::mem::replace(&mut self.forecast.execs, true);
-                self.forecast
-                    .unbuilt
-                    .extend(program.clone().filter(|program| is_first || !program.contains('/')));
-                self.forecast.keys.extend(exec.keys.iter().cloned());
-                self.forecast.programs.extend(program);
-            }
+            Action::Exec(exec) => self.exec(exec, &state),
             Action::Human(_) | Action::Finish(_) => {}
         }
         if let Some(into) = &stage.into {
             self.write(&mut state, &into.text, Estimate::Unknown);
         }
         vec![WayOut { state, cost, accepted: false }]
+    }
+
+    fn exec(&mut self, exec: &Exec, state: &Knowledge) {
+        let program = self.estimate(&exec.program, state).known().as_ref().map(value::text);
+        let forecast = &mut self.forecast;
+        if exec.on.is_some() {
+            forecast.confines = true;
+            // A patch may add a program that is named by its path.
+            forecast.confined_programs.extend(program.filter(|program| !program.contains('/')));
+            return;
+        }
+        // Stages are met in order, and an earlier program may build this one.
+        let is_first = !std::mem::replace(&mut forecast.execs, true);
+        forecast.unbuilt.extend(program.clone().filter(|program| is_first || !program.contains('/')));
+        forecast.keys.extend(exec.keys.iter().cloned());
+        forecast.programs.extend(program);
     }
 
     /// A stage of a body: what holds however it ends.
@@ -146,13 +153,20 @@ impl Forecaster<'_> {
         Bounds::new(if each.filter.is_some() { 0 } else { least }, most)
     }
 
-    fn asked(&mut self, agent: &Term, state: &Knowledge) {
+    fn asked(&mut self, ask: &Ask, agent: &Term, state: &Knowledge) {
         let names =
             self.foresee(agent, state).known().map_or(self.roster.names(), |name| vec![value::text(&name)]);
-        self.involve(&names, agent);
+        self.involve(ask, &names, agent);
     }
 
-    pub(super) fn involve(&mut self, names: &[String], written: &Term) {
+    pub(super) fn involve(&mut self, ask: &Ask, names: &[String], written: &Term) {
+        if ask.works_in_a_copy() {
+            self.forecast.confines |= !names.is_empty();
+            self.forecast.agents_in_copies.extend(names.iter().cloned());
+        }
+        if ask.writes {
+            self.forecast.writers.extend(names.iter().cloned());
+        }
         for name in names {
             match self.roster.find(name) {
                 Ok(_) => {
