@@ -6,6 +6,7 @@ mod clock;
 pub mod echo;
 mod environment;
 pub mod http;
+pub mod output;
 pub mod paths;
 pub mod process;
 pub mod secrets;

@@ -13,6 +13,7 @@ use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 
 use super::clipped::Clipped;
+use super::output::Output;
 use super::secrets::Secrets;
 use super::{Deadline, Environment, unblocked};
 
@@ -22,6 +23,8 @@ const MARK: &str = "JEV_PLANNER_CALL";
 const TIME_TO_STOP: Duration = Duration::from_secs(2);
 /// How long a pipe may stay silent and open after its process has exited.
 const TIME_TO_CLOSE: Duration = Duration::from_millis(500);
+
+type OnBytes<'a, E> = &'a mut (dyn FnMut(&[u8]) -> Result<(), E> + Send);
 
 /// Starts the children of one run.
 pub struct Launcher {
@@ -57,14 +60,8 @@ impl Launcher {
         command
     }
 
-    /// Runs to the end, handing over stdout as it comes. Dropping the future stops the process tree, as
-    /// does an error from `on_output`.
-    pub async fn run<E: From<io::Error>>(
-        self: &Arc<Self>,
-        mut command: Command,
-        input: &str,
-        on_output: &mut (dyn FnMut(&[u8]) -> Result<(), E> + Send),
-    ) -> Result<ChildExit, E> {
+    /// Dropping the result stops the process tree.
+    pub fn spawn(self: &Arc<Self>, mut command: Command) -> io::Result<Running> {
         let mark = uuid::Uuid::new_v4().to_string();
         command
             .env(MARK, [&self.run_marks[..], std::slice::from_ref(&mark)].concat().join("/"))
@@ -72,58 +69,36 @@ impl Launcher {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut child = command.spawn()?;
-        let stdin = child.stdin.take();
-        let stdout = child.stdout.take();
-        let stderr = child.stderr.take();
+        let child = command.spawn()?;
         let id = child.id().and_then(|id| Pid::from_raw(id as i32));
-        let mut running =
-            Running { group: Some(Group { child, id, mark, sweep: true }), launcher: self.clone() };
-        let group = running.group.as_mut().expect("it was set on the line above");
-
-        let mut errors = Clipped::default();
-        let (exited, has_exited) = tokio::sync::watch::channel(false);
-        let feed = async {
-            if let Some(mut stdin) = stdin {
-                // A program is free not to read its input.
-                let _ = stdin.write_all(input.as_bytes()).await;
-            }
-            std::future::pending().await
-        };
-        let wait = async {
-            let status = tokio::select! { status = group.child.wait() => status?, never = feed => never };
-            group.signal(Signal::KILL);
-            exited.send_replace(true);
-            Ok::<_, E>(status)
-        };
-        let mut keep_errors = |bytes: &[u8]| {
-            errors.push(bytes);
-            Ok(())
-        };
-        let (status, stdout_closed, stderr_closed) = tokio::try_join!(
-            wait,
-            drain(stdout, &has_exited, on_output),
-            drain(stderr, &has_exited, &mut keep_errors)
-        )?;
-        group.sweep = !(stdout_closed && stderr_closed && status.success());
-        if let Some(group) = running.group.take().filter(|group| group.sweep) {
-            unblocked(move || drop(group)).await;
-        }
-        Ok(ChildExit { status, stderr: errors })
+        Ok(Running { group: Some(Group { child, id, mark, sweep: true }), launcher: self.clone() })
     }
 
-    /// Runs to the end and keeps stdout.
+    /// Runs to the end, handing over stdout as it comes. Dropping the future stops the process tree, as
+    /// does an error from `on_output`.
+    pub async fn run<E: From<io::Error>>(
+        self: &Arc<Self>,
+        command: Command,
+        input: &str,
+        on_output: OnBytes<'_, E>,
+    ) -> Result<ChildExit, E> {
+        let mut stderr = Clipped::default();
+        let mut keep_errors = |bytes: &[u8]| {
+            stderr.push(bytes);
+            Ok(())
+        };
+        let status = self.spawn(command)?.finish(input, on_output, &mut keep_errors).await?;
+        Ok(ChildExit { status, stderr })
+    }
+
+    /// Runs to the end and keeps the output.
     pub async fn capture(
         self: &Arc<Self>,
         command: Command,
         input: &str,
-    ) -> io::Result<(ChildExit, Clipped)> {
-        let mut stdout = Clipped::default();
-        let mut keep = |bytes: &[u8]| {
-            stdout.push(bytes);
-            Ok::<_, io::Error>(())
-        };
-        Ok((self.run(command, input, &mut keep).await?, stdout))
+    ) -> io::Result<(ExitStatus, Output)> {
+        let output = Output::default();
+        Ok((self.spawn(command)?.capture(input, &output).await?, output))
     }
 
     /// Waits for the processes that are being stopped. Dropping the future kills them at once.
@@ -143,7 +118,7 @@ impl Launcher {
 async fn drain<E: From<io::Error>>(
     pipe: Option<impl AsyncRead + Unpin>,
     has_exited: &tokio::sync::watch::Receiver<bool>,
-    on_bytes: &mut (dyn FnMut(&[u8]) -> Result<(), E> + Send),
+    on_bytes: OnBytes<'_, E>,
 ) -> Result<bool, E> {
     let Some(mut pipe) = pipe else { return Ok(true) };
     let mut buffer = Vec::with_capacity(32 * 1024);
@@ -187,9 +162,70 @@ impl Drop for Group {
 }
 
 /// Asks the group to stop when its call is dropped.
-struct Running {
+pub struct Running {
+    /// None once it has ended.
     group: Option<Group>,
     launcher: Arc<Launcher>,
+}
+
+impl Running {
+    pub fn id(&self) -> Option<u32> {
+        self.group.as_ref()?.child.id()
+    }
+
+    async fn finish<E: From<io::Error>>(
+        &mut self,
+        input: &str,
+        on_output: OnBytes<'_, E>,
+        on_errors: OnBytes<'_, E>,
+    ) -> Result<ExitStatus, E> {
+        let group = self.group.as_mut().ok_or_else(|| io::Error::other("it has ended already"))?;
+        let stdin = group.child.stdin.take();
+        let stdout = group.child.stdout.take();
+        let stderr = group.child.stderr.take();
+        let (exited, has_exited) = tokio::sync::watch::channel(false);
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // A program is free not to read its input.
+                let _ = stdin.write_all(input.as_bytes()).await;
+            }
+            std::future::pending().await
+        };
+        let wait = async {
+            let status = tokio::select! { status = group.child.wait() => status?, never = feed => never };
+            group.signal(Signal::KILL);
+            exited.send_replace(true);
+            Ok::<_, E>(status)
+        };
+        let (status, stdout_closed, stderr_closed) = tokio::try_join!(
+            wait,
+            drain(stdout, &has_exited, on_output),
+            drain(stderr, &has_exited, on_errors)
+        )?;
+        group.sweep = !(stdout_closed && stderr_closed && status.success());
+        if let Some(group) = self.group.take().filter(|group| group.sweep) {
+            unblocked(move || drop(group)).await;
+        }
+        Ok(status)
+    }
+
+    /// Runs to the end. `output` can be looked at meanwhile.
+    pub async fn capture(&mut self, input: &str, output: &Output) -> io::Result<ExitStatus> {
+        let keep = |stream: &Mutex<Clipped>, bytes: &[u8]| {
+            crate::locked(stream).push(bytes);
+            Ok(())
+        };
+        self.finish(input, &mut |bytes| keep(&output.stdout, bytes), &mut |bytes| keep(&output.stderr, bytes))
+            .await
+    }
+
+    /// Kills the process tree, and waits until it is gone.
+    pub async fn kill(mut self) {
+        let Some(mut group) = self.group.take() else { return };
+        group.signal(Signal::KILL);
+        drop(group.child.wait().await);
+        unblocked(move || drop(group)).await;
+    }
 }
 
 impl Drop for Running {

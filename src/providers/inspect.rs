@@ -124,11 +124,15 @@ impl Cli {
         command.args(args);
         let shown = format!("`{} {}`", self.program, args.first().map_or("", String::as_str));
         let ended = Deadline::after(TIME_TO_LOOK_UP).limit(launcher.capture(command, "")).await;
-        let (exit, stdout) = ended
+        let (status, output) = ended
             .ok_or_else(|| format!("{shown} does not end"))?
             .map_err(|error| format!("{shown} cannot be run: {error}"))?;
-        let [stdout, stderr] = [stdout, exit.stderr].map(|output| output.text(&launcher.secrets));
-        Ok(ProgramOutput { success: exit.status.success(), stdout, stderr })
+        let secrets = &launcher.secrets;
+        Ok(ProgramOutput {
+            success: status.success(),
+            stdout: output.stdout(secrets),
+            stderr: output.stderr(secrets),
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use super::job::Answerers;
 use crate::engine::{
     Call, CallFailure, Cause, Decision, Inquiry, Invocation, Outcome, ProgramExit, Reply, Request,
 };
+use crate::platform::output::Output;
 use crate::platform::secrets::Secrets;
 use crate::providers::call::{Agent, CallContext, CallError, Judge};
 use crate::repository::Repository;
@@ -165,18 +166,19 @@ impl Services {
         let Invocation { program, args, stdin, keys, .. } = invocation;
         let mut command = context.launcher.command(&self.program(program)?, &self.repository.directory, keys);
         command.args(args);
-        let (exit, stdout) = context.launcher.capture(command, stdin).await?;
-        let code = exit.status.code().ok_or_else(|| format!("it was killed ({})", exit.status))?;
-        let truncated = stdout.left_out + exit.stderr.left_out > 0;
-        if truncated {
+        let output = Output::default();
+        let mut running = context.launcher.spawn(command)?;
+        let status = output.follow(running.capture(stdin, &output), &|line| context.activity(line)).await?;
+        let code = status.code().ok_or_else(|| format!("it was killed ({status})"))?;
+        if output.is_cut() {
             context
                 .warn(&format!("`{program}` printed more than 1 MiB; only the start and the end are kept"));
         }
         Ok(ProgramExit {
             code,
-            stdout: stdout.text(&self.secrets),
-            stderr: exit.stderr.text(&self.secrets),
-            truncated,
+            stdout: output.stdout(&self.secrets),
+            stderr: output.stderr(&self.secrets),
+            truncated: output.is_cut(),
         })
     }
 

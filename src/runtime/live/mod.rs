@@ -245,6 +245,7 @@ impl Driver<'_> {
             Request::Judge(ballot) => {
                 self.session.job.header.server_label(ballot.server.as_deref()).to_owned()
             }
+            Request::Exec(invocation) => invocation.program.clone(),
             _ => call.agent().unwrap_or(call.kind().name()).to_owned(),
         };
         if self.limits.is_offline && call.kind().costs_money() {
