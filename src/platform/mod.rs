@@ -9,6 +9,7 @@ pub mod http;
 pub mod output;
 pub mod paths;
 pub mod process;
+pub mod sandbox;
 pub mod secrets;
 pub mod signals;
 

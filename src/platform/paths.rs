@@ -101,3 +101,17 @@ pub fn file_behind(stream: BorrowedFd) -> Option<PathBuf> {
         std::fs::read_link(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&stream))).ok()?;
     Some(path).filter(|path| path.is_absolute() && path.is_file())
 }
+
+/// Removes a folder, even if a command has taken the right to write from the folders in it.
+pub fn remove_tree(folder: &Path) -> io::Result<()> {
+    std::fs::remove_dir_all(folder).or_else(|_| {
+        let mut waiting = vec![folder.to_owned()];
+        while let Some(inner) = waiting.pop() {
+            std::fs::set_permissions(&inner, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+            let folders =
+                inner.read_dir()?.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            waiting.extend(folders.map(|entry| entry.path()));
+        }
+        std::fs::remove_dir_all(folder)
+    })
+}

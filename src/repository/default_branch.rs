@@ -1,9 +1,7 @@
 //! The default branch's ignore rules. A branch that drops a rule must not have the user's private files sent.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::ViewError;
@@ -123,12 +121,7 @@ impl DefaultBranch<'_> {
 
     fn ignored_under(&self, rules: &Path, paths: &[PathBuf]) -> Result<Vec<PathBuf>, GitError> {
         let mut command = git::command(self.environment, self.checkout)?;
-        command.arg("--work-tree").arg(rules).args(["check-ignore", "--no-index", "--stdin", "-z"]);
-        // With `./` before it, a name that starts with a colon is no pathspec magic.
-        let input: Vec<u8> =
-            paths.iter().flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
-        let ignored = git::matches(&mut command, &input)?;
-        let path = |field: &OsStr| Path::new(field).strip_prefix(".").ok().map(Path::to_owned);
-        Ok(git::fields(&ignored).filter_map(path).collect())
+        command.arg("--work-tree").arg(rules);
+        git::ignored(command, paths)
     }
 }

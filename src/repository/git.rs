@@ -220,6 +220,17 @@ pub fn matches(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, GitError>
     if output.status.code() == Some(1) { Ok(Vec::new()) } else { stdout_of(output) }
 }
 
+/// Those of these paths that the work tree's rules ignore, whether or not they are there.
+pub fn ignored(mut command: Command, paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, GitError> {
+    command.args(["check-ignore", "--no-index", "--stdin", "-z"]);
+    // With `./` before it, a name that starts with a colon is no pathspec magic.
+    let input: Vec<u8> =
+        paths.iter().flat_map(|path| [b"./", path.as_ref().as_os_str().as_bytes(), b"\0"].concat()).collect();
+    let ignored = matches(&mut command, &input)?;
+    let path = |field: &OsStr| Path::new(field).strip_prefix(".").ok().map(Path::to_owned);
+    Ok(fields(&ignored).filter_map(path).collect())
+}
+
 fn run_on(command: &mut Command, input: &[u8]) -> std::io::Result<Output> {
     let mut file = tempfile::tempfile()?;
     file.write_all(input)?;

@@ -1,9 +1,11 @@
 //! The repository being planned, which may be a stranger's, and the doors to its files.
 
+mod apply;
 mod attachment;
 mod base;
 mod branch_diff;
 mod change;
+mod copies;
 mod default_branch;
 mod door_in;
 mod door_out;
@@ -37,6 +39,7 @@ use crate::platform::paths::resolve;
 pub use attachment::{Attachment, CONTEXT_FOLDER};
 pub use base::{Base, BaseFiles};
 pub use branch_diff::BranchDiff;
+pub use copies::{Baseline, CopyChanges, WorkingCopy, Workshop};
 pub use door_in::{Folder, Readable};
 pub use door_out::{Kept, Writable};
 pub use export::Export;
@@ -50,7 +53,7 @@ pub use path_error::PathError;
 use standing::Findings;
 pub use standing::Standing;
 pub use tree::{Tree, TreeKind};
-pub use view::{CopyProgress, View, ViewMaker};
+pub use view::{CopyProgress, View, ViewMaker, make_paths_relative};
 pub use view_error::ViewError;
 pub use view_folder::{LeftView, ViewFolder};
 

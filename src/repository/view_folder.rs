@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use super::Repository;
 use crate::platform::Environment;
-use crate::platform::paths::private_folder;
+use crate::platform::paths::{private_folder, remove_tree};
 
 /// Beside a view, the path of the run that it is kept for.
 const OWNER_FILE: &str = ".run";
+const COPIES_FOLDER: &str = ".copies";
 
 /// The folder around a view. It is removed when this is dropped, unless it is kept.
 pub struct ViewFolder {
@@ -48,8 +49,7 @@ impl LeftView {
 
     pub fn remove(self) -> Result<(), String> {
         let Some(_locked) = seize(&self.path) else { return Ok(()) };
-        fs::remove_dir_all(&self.path)
-            .map_err(|error| format!("cannot remove {}: {error}", self.path.display()))
+        remove_tree(&self.path).map_err(|error| format!("cannot remove {}: {error}", self.path.display()))
     }
 }
 
@@ -65,7 +65,7 @@ fn id(token: &str, run_folder: &Path) -> String {
 
 impl ViewFolder {
     fn at(path: PathBuf, repository: &Repository, is_kept: bool) -> Self {
-        let name = repository.root().file_name().filter(|name| *name != OWNER_FILE);
+        let name = repository.root().file_name().filter(|name| *name != OWNER_FILE && *name != COPIES_FOLDER);
         let _lock = File::open(&path).ok().filter(|folder| folder.try_lock_shared().is_ok());
         Self { path, _lock, name: name.unwrap_or("repository".as_ref()).into(), is_kept }
     }
@@ -102,6 +102,11 @@ impl ViewFolder {
         self.path.join(&self.name)
     }
 
+    /// Where the calls' own copies go.
+    pub fn copies(&self) -> PathBuf {
+        self.path.join(COPIES_FOLDER)
+    }
+
     pub fn remove(mut self) {
         self.is_kept = false;
     }
@@ -111,7 +116,7 @@ impl Drop for ViewFolder {
     fn drop(&mut self) {
         if !self.is_kept {
             // What cannot be removed is only a cache.
-            let _ = fs::remove_dir_all(&self.path);
+            let _ = remove_tree(&self.path);
         }
     }
 }

@@ -2,6 +2,8 @@
 
 pub mod compare;
 mod decode;
+mod excerpt;
+mod patch;
 mod stored;
 mod suggest;
 
@@ -9,22 +11,10 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 pub use decode::*;
+pub use excerpt::{excerpt, without_what_varies};
+pub use patch::{git_patch_sections, is_git_patch, terminated, unterminated};
 pub use stored::{Text, TextTable};
 pub use suggest::{Hint, nearest, suggest};
-
-/// Such a text is handed on to the byte, since `git apply` needs its line ends and a last blank line.
-pub fn is_git_patch(text: &str) -> bool {
-    text.starts_with("diff --git ")
-}
-
-/// The text as a file or a stream gets it: with one line break at its end.
-pub fn terminated(text: &str) -> String {
-    format!("{}\n", unterminated(text))
-}
-
-pub fn unterminated(text: &str) -> &str {
-    if is_git_patch(text) { text.strip_suffix('\n').unwrap_or(text) } else { text.trim_end_matches('\n') }
-}
 
 /// Replaces the characters that could drive a terminal or reorder what it shows.
 pub fn printable(text: &str) -> Cow<'_, str> {

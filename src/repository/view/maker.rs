@@ -192,6 +192,7 @@ impl ViewMaker<'_> {
             root: earlier.root.clone(),
             prefix: self.repository.prefix().into(),
             dependencies,
+            real_root: None,
             files,
             gaps,
         })
@@ -256,7 +257,7 @@ fn first_file_under(folder: &Path, is_expected: &dyn Fn(&Path) -> bool) -> Optio
 }
 
 /// Each folder comes after the one that holds it.
-fn folders_of<'p>(files: impl Iterator<Item = &'p Path>) -> BTreeSet<PathBuf> {
+pub fn folders_of<'p>(files: impl Iterator<Item = &'p Path>) -> BTreeSet<PathBuf> {
     let parents: HashSet<_> = files.filter_map(Path::parent).collect();
     parents.into_iter().flat_map(Path::ancestors).map(Path::to_owned).collect()
 }
@@ -270,7 +271,7 @@ fn inner_target(root: &Path, link: &Path) -> Option<PathBuf> {
     Some(root.join(link).canonicalize().ok()?.strip_prefix(root).ok()?.into())
 }
 
-fn hash(content: &[u8]) -> u64 {
+pub fn hash(content: &[u8]) -> u64 {
     Sha256::digest(content).iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte))
 }
 

@@ -15,7 +15,7 @@ use super::gaps::{Gap, Gaps};
 use super::names::is_public;
 use super::{Fingerprint, Readable};
 pub use maker::{CopyProgress, ViewMaker};
-pub(super) use maker::{remove, too_large, write};
+pub(super) use maker::{folders_of, hash, remove, too_large, write};
 
 /// A file that was written this recently may change again, and keep its times.
 const SETTLING: Duration = Duration::from_secs(2);
@@ -27,6 +27,8 @@ pub struct View {
     pub prefix: PathBuf,
     /// The real folders of installed packages, to which the view has links.
     pub dependencies: Vec<PathBuf>,
+    /// For a call's copy, which has no such links, the root of the real repository.
+    real_root: Option<PathBuf>,
     files: BTreeMap<PathBuf, Copied>,
     gaps: Gaps,
 }
@@ -74,10 +76,49 @@ impl View {
 
     /// What an agent names, if agents may read that.
     pub fn resolve(&self, path: &Path) -> Option<Readable> {
-        let real = self.directory().join(path).canonicalize().ok()?;
+        let real = self.installed(path).or_else(|| self.directory().join(path).canonicalize().ok())?;
         let mut readable =
             std::iter::once(&self.root).chain(&self.dependencies).filter(|top| top.is_absolute());
         readable.any(|top| real.strip_prefix(top).is_ok_and(is_public)).then(|| Readable::in_a_view(real))
+    }
+
+    /// Where a path of a call's copy leads, if that is among the installed packages.
+    fn installed(&self, path: &Path) -> Option<PathBuf> {
+        let real = self.real_root.as_ref()?.join(&self.prefix).join(path).canonicalize().ok()?;
+        self.dependencies.iter().any(|packages| real.starts_with(packages)).then_some(real)
+    }
+
+    /// As agents see a copy of it, in which files have been added and removed.
+    pub(super) fn of_a_copy(
+        &self,
+        root: &Path,
+        real_root: &Path,
+        added: &[PathBuf],
+        removed: &[PathBuf],
+    ) -> Self {
+        let mut files = self.files.clone();
+        for path in removed {
+            files.remove(path);
+        }
+        let new_file = Copied { hash: 0, is_tracked: false, stamp: None, gap: None };
+        files.extend(added.iter().map(|path| (path.clone(), new_file.clone())));
+        Self {
+            root: root.into(),
+            prefix: self.prefix.clone(),
+            dependencies: self.dependencies.clone(),
+            real_root: Some(real_root.into()),
+            files,
+            gaps: Gaps::default(),
+        }
+    }
+
+    /// Whether it has the file at this path from the root. A line may stand in for its content.
+    pub(super) fn has(&self, path: &Path) -> bool {
+        self.files.contains_key(path)
+    }
+
+    pub(super) fn has_only_a_stand_in_for(&self, path: &Path) -> bool {
+        self.files.get(path).is_some_and(|file| file.gap.is_some())
     }
 
     /// Reads the start of one of [`View::files_near`] into `buffer`, to learn whether it is worth resolving. Resolving
@@ -85,8 +126,9 @@ impl View {
     pub fn skim(&self, path: &Path, limit: usize, buffer: &mut Vec<u8>) -> io::Result<()> {
         // An agent may have left a pipe in its place.
         let without_waiting = OFlags::NONBLOCK.bits() as i32;
-        let path = self.root.join(&self.prefix).join(path);
-        let file = OpenOptions::new().read(true).custom_flags(without_waiting).open(path)?;
+        let open = |path: PathBuf| OpenOptions::new().read(true).custom_flags(without_waiting).open(path);
+        let file = open(self.root.join(&self.prefix).join(path))
+            .or_else(|error| open(self.installed(path).ok_or(error)?))?;
         buffer.clear();
         if file.metadata()?.is_file() {
             file.take(limit as u64).read_to_end(buffer)?;
@@ -127,13 +169,17 @@ impl View {
 
     /// Makes the view's paths in a text relative to where agents start.
     pub fn remove_path_from(&self, text: &mut String) {
-        for folder in self.prefix.ancestors() {
-            let written =
-                self.root.join(folder).components().collect::<PathBuf>().to_string_lossy().into_owned();
-            if text.contains(&written) {
-                let depth = self.prefix.iter().count() - folder.iter().count();
-                *text = replace_folder(text, &written, &"../".repeat(depth));
-            }
+        make_paths_relative(text, &self.root, &self.prefix);
+    }
+}
+
+/// Makes the paths under `root` in a text relative to `prefix` under it.
+pub fn make_paths_relative(text: &mut String, root: &Path, prefix: &Path) {
+    for folder in prefix.ancestors() {
+        let written = root.join(folder).components().collect::<PathBuf>().to_string_lossy().into_owned();
+        if text.contains(&written) {
+            let depth = prefix.iter().count() - folder.iter().count();
+            *text = replace_folder(text, &written, &"../".repeat(depth));
         }
     }
 }
