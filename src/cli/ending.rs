@@ -11,7 +11,7 @@ use crate::record::spending::Total;
 use crate::text::{duration, plural, some_of};
 
 pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
-    let Some(Delivery { result, text, file, updated }) = attempted.delivery.take() else {
+    let Some(Delivery { result, text, file, updated, applied }) = attempted.delivery.take() else {
         return print_question(&attempted).map(|_| explain(&attempted));
     };
     let record = &attempted.record;
@@ -34,6 +34,19 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
         Some((path, Err(reason))) => {
             error(&format!("{} is not rewritten: {reason}; the new plan is on stdout", shown(&path)));
             printed = FAILED;
+        }
+        _ => {}
+    }
+    match applied {
+        Some(Ok(paths)) if is_talkative => {
+            note(&format!("applied the patch to {}", some_of(paths.iter().map(|path| path.display()))));
+        }
+        Some(Err(reason)) if result.exit == 0 => {
+            error(&format!("the patch is not applied: {reason}"));
+            printed = FAILED;
+        }
+        Some(Err(_)) => {
+            warn(&format!("the patch is not applied, since the run ends with exit code {}", result.exit))
         }
         _ => {}
     }

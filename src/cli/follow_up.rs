@@ -68,11 +68,7 @@ pub struct VerifyArgs {
 
 pub fn revise(ReviseArgs { mut words, plan, file, workflow, common }: ReviseArgs) -> Exit {
     let workspace = open(&common.workspace)?;
-    let which = match (plan, words.first()) {
-        (Some(path), _) => WhichPlan::File(path),
-        (None, Some(first)) if names_a_plan(first, &workspace) => named_by(&words.remove(0), &workspace)?,
-        (None, _) => WhichPlan::Latest,
-    };
+    let which = plan_named_by(plan, &mut words, &workspace)?.unwrap_or(WhichPlan::Latest);
     let choices = WorkflowChoices::from(workflow);
     let host = common.attempt.host(&workspace)?;
     let verbosity = common.attempt.verbosity(&workspace);
@@ -112,8 +108,21 @@ pub fn verify(VerifyArgs { named, plan, base, file, workflow, common }: VerifyAr
     attempt::drive(host, verbosity, |host| planned.verify(&change, choices, settings, host))
 }
 
+/// The plan of `--plan`, or else the one that the first word names. That word is then taken out.
+pub fn plan_named_by(
+    flag: Option<PathBuf>,
+    words: &mut Vec<String>,
+    workspace: &Workspace,
+) -> Result<Option<WhichPlan>, Refusal> {
+    Ok(match (flag, words.first()) {
+        (Some(path), _) => Some(WhichPlan::File(path)),
+        (None, Some(first)) if names_a_plan(first, workspace) => Some(named_by(&words.remove(0), workspace)?),
+        (None, _) => None,
+    })
+}
+
 /// The text that was typed, named or piped in.
-fn given(
+pub fn given(
     words: &[String],
     files: &[PathBuf],
     workspace: &Workspace,

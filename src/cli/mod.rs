@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand.
 
 mod attempt;
+mod build;
 mod check;
 mod console;
 mod doctor;
@@ -71,6 +72,8 @@ enum Command {
     /// Run a workflow on a task (the default)
     #[command(visible_alias = "plan")]
     Run(run::Args),
+    /// Have agents turn a plan into a tested patch, in a sandbox
+    Build(build::Args),
     /// Review this branch and its uncommitted work
     Review(review::Args),
     /// Go on with a run, making only the calls that have no recorded answer
@@ -134,6 +137,7 @@ fn documented_command() -> clap::Command {
 
 /// The whole program.
 pub fn main() -> ExitCode {
+    Environment::note_that_this_is_our_own_program();
     // Once for everything, so that no step has to start a thread of its own.
     crate::syntax::on_large_stack(parse_and_run)
 }
@@ -175,6 +179,7 @@ fn arguments() -> impl Iterator<Item = OsString> {
 fn dispatch(command: Command) -> Exit {
     match command {
         Command::Run(args) => run::main(args, insists()),
+        Command::Build(args) => build::main(args),
         Command::Review(args) => review::main(args),
         Command::Resume(args) => resume::main(args),
         Command::Rerun(args) => rerun::main(args),

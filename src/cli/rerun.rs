@@ -30,11 +30,14 @@ pub struct Args {
     /// Reuse answers even if files that they were made on have changed
     #[arg(long)]
     allow_stale: bool,
+    /// Apply a build's patch to the working tree, if it passed and its files are unchanged
+    #[arg(long)]
+    apply: bool,
     #[command(flatten)]
     flags: RunFlags,
 }
 
-pub fn main(Args { run, from, offline, allow_stale, flags }: Args) -> Exit {
+pub fn main(Args { run, from, offline, allow_stale, apply, flags }: Args) -> Exit {
     let mut located =
         locate::run(run.as_deref(), Latest::Paid, &flags.common.workspace, &Environment::of_this_process())?;
     let host = flags.common.attempt.host(&located.workspace)?;
@@ -60,6 +63,7 @@ pub fn main(Args { run, from, offline, allow_stale, flags }: Args) -> Exit {
         offline,
     };
     settings.run.attempt.allow_stale = allow_stale;
+    settings.run.attempt.apply = apply;
     attempt::drive(host, verbosity, |host| launch::rerun(located, settings, host))
 }
 

@@ -19,16 +19,19 @@ pub struct Args {
     /// Go on even if the run's copy of the repository is gone and the files have changed
     #[arg(long)]
     allow_stale: bool,
+    /// Apply a build's patch to the working tree, if it passed and its files are unchanged
+    #[arg(long)]
+    apply: bool,
     #[command(flatten)]
     attempt: AttemptFlags,
     #[command(flatten)]
     workspace: WorkspaceChoices,
 }
 
-pub fn main(Args { run, repeat_exec, allow_stale, attempt, workspace }: Args) -> Exit {
+pub fn main(Args { run, repeat_exec, allow_stale, apply, attempt, workspace }: Args) -> Exit {
     let located = locate::run(run.as_deref(), Latest::Real, &workspace, &Environment::of_this_process())?;
     let host = attempt.host(&located.workspace)?;
     let verbosity = attempt.verbosity(&located.workspace);
-    let settings = AttemptSettings { repeat_exec, allow_stale, ..attempt.settings()? };
+    let settings = AttemptSettings { repeat_exec, allow_stale, apply, ..attempt.settings()? };
     attempt::drive(host, verbosity, |host| launch::resume(located, settings, host))
 }

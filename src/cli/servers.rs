@@ -4,6 +4,12 @@ use super::{Exit, FAILED, block_on};
 
 #[derive(clap::Args)]
 pub struct McpArgs {
+    /// Let a client start builds, and other workflows that run commands in the sandbox
+    #[arg(long)]
+    allow_exec: bool,
+    /// Serve one agent call the tool `run`, as this file describes it
+    #[arg(long, hide = true, value_name = "FILE")]
+    run_tool: Option<std::path::PathBuf>,
     /// Be the process of one run
     #[arg(long, hide = true)]
     worker: bool,
@@ -17,10 +23,10 @@ pub struct LspArgs {
 }
 
 pub fn mcp(args: McpArgs) -> Exit {
-    if args.worker {
-        block_on(crate::mcp::work())?;
-    } else {
-        block_on(crate::mcp::serve())?;
+    match &args.run_tool {
+        Some(file) => block_on(crate::mcp::serve_run_tool(file))?,
+        None if args.worker => block_on(crate::mcp::work(args.allow_exec))?,
+        None => block_on(crate::mcp::serve(args.allow_exec))?,
     }
     Ok(0)
 }

@@ -11,14 +11,17 @@ use crate::platform::unblocked;
 use crate::record::entry::Entry;
 use crate::record::result::RunResult;
 use crate::record::{RunRecord, Update};
-use crate::repository::Kept;
+use crate::repository::{Kept, Repository};
 use crate::runtime::archive::Archive;
 use crate::runtime::live::LiveRun;
 use crate::runtime::recorder::Recorder;
 use crate::runtime::session::Session;
-use crate::settings::Attempt;
 use crate::settings::plan::PlanFile;
+use crate::settings::{Attempt, RunSpec};
 use crate::text::{Text, printable, terminated};
+
+/// The result that `--apply` takes.
+const PATCH: &str = "patch";
 
 /// What an attempt came to.
 pub struct Attempted {
@@ -52,6 +55,8 @@ pub struct Delivery {
     pub file: Option<(PathBuf, io::Result<()>)>,
     /// The file that a revision took its plan from, and whether it could be brought up to date.
     pub updated: Option<(PathBuf, io::Result<()>)>,
+    /// With `--apply`, the files that were changed, or why none was.
+    pub applied: Option<Result<Vec<PathBuf>, String>>,
 }
 
 pub fn printed(result: &RunResult, json: bool) -> String {
@@ -122,7 +127,7 @@ pub(super) fn of_record(attempt: &Attempt, mut recorder: Recorder, mut archive: 
 /// What goes wrong is recorded, for those who learn of the run from its journal.
 fn deliver(attempt: &Attempt, result: RunResult, folder: Option<&Path>, recorder: &mut Recorder) -> Delivery {
     let text = printed(&result, attempt.json);
-    let mut delivery = Delivery { result, text, file: None, updated: None };
+    let mut delivery = Delivery { result, text, file: None, updated: None, applied: None };
     if let Some(file) = &attempt.output {
         let written =
             file.replace(printable(&delivery.text).as_bytes(), folder).map(|kept| tell_of(kept, recorder));
@@ -144,5 +149,28 @@ fn deliver(attempt: &Attempt, result: RunResult, folder: Option<&Path>, recorder
         }
         delivery.updated = Some((file.path().into(), written));
     }
+    if attempt.settings.apply {
+        delivery.applied = Some(apply(&delivery.result, &recorder.record, &attempt.workspace.repository));
+    }
     delivery
+}
+
+/// Refuses `--apply` before a run that could give it nothing.
+pub(super) fn check_can_apply(spec: &RunSpec) -> Result<(), String> {
+    let workflow = &spec.job.setup.program.root;
+    if spec.attempt.settings.apply && !workflow.result_names.iter().any(|name| name == PATCH) {
+        return Err(format!(
+            "--apply takes the result `{PATCH}`, which the workflow `{}` may not give",
+            workflow.name.text
+        ));
+    }
+    Ok(())
+}
+
+fn apply(result: &RunResult, record: &RunRecord, repository: &Repository) -> Result<Vec<PathBuf>, String> {
+    if result.exit != 0 || result.scripted {
+        return Err("only a real run that exits with 0 has its patch applied".into());
+    }
+    let patch = record.text_result(PATCH).filter(|patch| !patch.is_empty()).ok_or("the run has no patch")?;
+    repository.apply(patch, &record.last_fingerprint().ok_or("the run recorded no hashes of the files")?)
 }

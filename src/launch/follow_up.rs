@@ -7,6 +7,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::paths::{resolve, shown};
 use crate::platform::unblocked;
 use crate::repository::JOURNAL_NAME;
+use crate::settings::config::Config;
 use crate::settings::locate::Located;
 use crate::settings::plan::{Plan, PlanFile, PlanningRun, WhichPlan};
 use crate::settings::recorded::settings_of;
@@ -14,6 +15,9 @@ use crate::settings::selection::select;
 use crate::settings::task::Task;
 use crate::settings::{AnswerSource, RunRequest, RunSettings, WorkflowChoices, Workspace, unused_flags};
 use crate::template::diff;
+
+/// The workflow of `build`.
+pub const BUILD: &str = "builtin:build";
 
 /// A plan, and the repository in which agents will look at it.
 pub struct Planned {
@@ -66,7 +70,7 @@ impl Planned {
             .to_owned();
         let params = [("wish", wish.trim().to_owned()), ("earlier_wishes", self.plan.wishes().to_owned())];
 
-        let mut request = self.request("revise", &choices, settings, &params, &mut host)?;
+        let mut request = self.request("builtin:lib/revise", &choices, settings, &params, &mut host)?;
         let selection = &mut request.selection;
         if selection.roster.find(&author).is_ok() && selection.program.root.param("author").is_some() {
             selection.settings.entry("author".into()).or_insert(author);
@@ -93,7 +97,23 @@ impl Planned {
             .into());
         }
         host.remark(&format!("verifying against {}", self.plan.described()));
-        let request = self.request("verify", &choices, settings, &[("change", change.into())], &mut host)?;
+        let request =
+            self.request("builtin:lib/verify", &choices, settings, &[("change", change.into())], &mut host)?;
+        start(request, choices, host).await
+    }
+
+    /// `remarks` are added to the plan's task.
+    pub async fn build(
+        self,
+        remarks: &str,
+        choices: WorkflowChoices,
+        settings: RunSettings,
+        mut host: Host,
+    ) -> Result<Attempted, Refusal> {
+        host.remark(&format!("building {}", self.plan.described()));
+        let mut request = self.request(BUILD, &choices, settings, &[], &mut host)?;
+        request.task.text = format!("{}\n\n{remarks}", request.task.text).trim().into();
+        request.give_time_to_build();
         start(request, choices, host).await
     }
 
@@ -112,9 +132,13 @@ impl Planned {
         }
         host.inputs.extend(file.map(|plan| plan.file.path().to_owned()));
         if let Some(run) = &run {
+            let todays = workspace.layer.config.clone();
             take_over_the_settings(run, &mut workspace);
+            if workflow == BUILD {
+                prefer_todays_builders(todays, run, &mut workspace.layer.config);
+            }
         }
-        let workflow = choices.workflow.clone().or(Some(format!("builtin:lib/{workflow}")));
+        let workflow = choices.workflow.clone().or((!choices.names_a_workflow()).then(|| workflow.into()));
         let mut selection = select(&WorkflowChoices { workflow, ..choices.clone() }, &workspace)?;
         for (name, value) in params.iter().cloned().chain([("plan", text)]) {
             if choices.sets(name) {
@@ -162,6 +186,19 @@ fn take_over_the_settings(run: &PlanningRun, workspace: &mut Workspace) {
     config.set.clear();
     layer.beneath = Some(workspace.layer.clone().into());
     workspace.layer = layer;
+}
+
+/// Builders need not be the planners, who are only the fall-back. They take their own time.
+fn prefer_todays_builders(todays: Config, run: &PlanningRun, config: &mut Config) {
+    let judges = &run.record.header.roster.judges;
+    let is_among_the_planners = judges.agents().all(|judge| config.agents.contains_key(&judge.name));
+    config.judge =
+        todays.judge.or(judges.names().filter(|_| todays.agents.is_empty() && is_among_the_planners));
+    if !todays.agents.is_empty() {
+        config.agents = todays.agents;
+    }
+    config.test = todays.test;
+    config.timeout = todays.timeout;
 }
 
 async fn start(request: RunRequest, choices: WorkflowChoices, host: Host) -> Result<Attempted, Refusal> {

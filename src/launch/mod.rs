@@ -3,6 +3,7 @@
 //! Nothing here prints, reads stdin or looks at the process's own folder and variables. Those come in through
 //! the spec's workspace and a [`Host`].
 
+mod confinement;
 mod delivery;
 mod earlier_answers;
 mod follow_up;
@@ -23,7 +24,7 @@ use crate::runtime::replay::Replayed;
 use crate::settings::{AnswerSource, RunRequest, RunSpec};
 use crate::workflow::forecast::Forecast;
 pub use delivery::{Attempted, Delivery, printed};
-pub use follow_up::Planned;
+pub use follow_up::{BUILD, Planned};
 pub use host::Host;
 pub use next_step::NextStep;
 pub use rerun::{RerunSettings, RerunWorkflow, rerun};
@@ -45,6 +46,7 @@ pub async fn launch(mut spec: RunSpec, mut host: Host) -> Result<Attempted, Refu
     for warning in std::mem::take(&mut spec.warnings) {
         host.warn(warning);
     }
+    delivery::check_can_apply(&spec)?;
     if let AnswerSource::Scenario(scenario) = &spec.answers {
         return session::play(&spec, scenario, host);
     }
@@ -58,10 +60,11 @@ pub async fn launch(mut spec: RunSpec, mut host: Host) -> Result<Attempted, Refu
     }
 
     let mut services = needs::find(&spec, &mut host).await?;
-    let has_viewers = !services.viewers.is_empty();
+    let has_viewers = !services.viewers.is_empty() || spec.forecast.confines;
     let cancel = host.cancel.clone();
     let view = view::prepare(&spec, has_viewers, &mut keeper, &mut host);
     let stale = needs::connect_beside(view, &spec, &mut services, &cancel).await?;
+    confinement::probe(&spec, &mut keeper, &mut host).await?;
     if !has_calls_left {
         view::adopt_the_kept_one(&spec, &mut keeper);
     }

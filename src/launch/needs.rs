@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::future::{join, try_join_all};
 use indexmap::IndexMap;
 
+use super::confinement;
 use super::host::Host;
 use crate::diagnostic::refusal::{Refusal, Workaround};
 use crate::platform::process::Launcher;
@@ -41,6 +42,7 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
         })?;
     }
     check_writers_were_chosen(spec, &services)?;
+    confinement::check(spec, &services)?;
     check_is_the_same_judge(spec, &services)?;
 
     let judges = unconnected_judges(spec, &services)?;

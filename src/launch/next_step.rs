@@ -22,7 +22,7 @@ impl NextStep {
     pub(super) fn after(attempt: &Attempt, session: &Session, folder: &Path) -> Self {
         let has_failed_by_itself = session.failure().is_some_and(|failure| failure.call().is_none());
         if has_failed_by_itself || session.is_full() {
-            Self::Rerun(rerun_command(attempt, &session.job.header, folder))
+            Self::Rerun(rerun_command(attempt, &session.job.header, folder, session.job.forecast().confines))
         } else {
             Self::Resume(resume_command(attempt, session, folder))
         }
@@ -57,19 +57,24 @@ fn resume_command(attempt: &Attempt, session: &Session, folder: &Path) -> String
     command.0
 }
 
-pub(super) fn rerun_command(attempt: &Attempt, header: &Header, folder: &Path) -> String {
+/// A journal cannot pick a workflow that `confines`.
+pub(super) fn rerun_command(attempt: &Attempt, header: &Header, folder: &Path, confines: bool) -> String {
     let options = &header.options;
     let repository = &attempt.workspace.repository;
     let mut command = CommandLine::new("rerun", attempt, header, folder, None);
-    let own_workflow = Some(&options.workflow_file).filter(|file| !file.starts_with(builtin::PREFIX));
-    for (flag, recorded) in [("--workflow", own_workflow), ("--prompts", options.prompts.as_ref())] {
-        let Some(recorded) = recorded else { continue };
-        let path = repository.directory.join(recorded);
-        let may_a_journal_name_it =
-            !path.is_dir() && repository.readable(&repository.standing(), &path).is_ok();
-        if !may_a_journal_name_it {
-            command.add(flag, shown(&path));
+    let may_a_journal_name =
+        |path: &Path| !path.is_dir() && repository.readable(&repository.standing(), path).is_ok();
+    let workflow = repository.directory.join(&options.workflow_file);
+    if options.workflow_file.starts_with(builtin::PREFIX) {
+        if confines {
+            command.add("--workflow", &options.workflow_file);
         }
+    } else if confines || !may_a_journal_name(&workflow) {
+        command.add("--workflow", shown(&workflow));
+    }
+    let prompts = options.prompts.as_ref().map(|recorded| repository.directory.join(recorded));
+    if let Some(folder) = prompts.filter(|folder| !may_a_journal_name(folder)) {
+        command.add("--prompts", shown(&folder));
     }
     command.0
 }
@@ -108,6 +113,9 @@ impl CommandLine {
         let is_unchosen = |agent: &Member| workspace.is_an_unchosen_writer(&agent.provider, &[]);
         if settings.allow_exec || header.roster.everyone().any(is_unchosen) {
             command.flag("--allow-exec");
+        }
+        if settings.apply {
+            command.flag("--apply");
         }
         if attempt.json != header.options.json {
             command.flag(if attempt.json { "--json" } else { "--no-json" });

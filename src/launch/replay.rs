@@ -54,7 +54,12 @@ fn check_no_program_was_cut_short(run: &Reopened, replayed: &Replayed) -> Result
 
 /// This release cannot go on with the run, but a rerun can take its answers.
 pub(super) fn cannot_go_on(run: &Reopened, attempt: &Attempt, why: &str) -> Refusal {
-    let command = rerun_command(attempt, &run.record.header, &run.folder.path);
+    let command = rerun_command(
+        attempt,
+        &run.record.header,
+        &run.folder.path,
+        run.record.calls.iter().any(|call| call.started.sent.starts_on().is_some()),
+    );
     let written_by = one_line(&run.record.header.version, 20);
     format!(
         "this run, begun by jev-planner {written_by}, cannot be continued: {why}\n  \

@@ -53,7 +53,7 @@ fn reopen(
     let (folder, journal) = RunFolder::reopen(&located.folder)?;
     let record = RunRecord::of(journal.header.clone(), journal.entries.iter().cloned());
     check_context_is_recorded(&settings, &record.header.options, &located.workspace.repository)?;
-    if !is_delivered(&record) {
+    if !is_delivered(&record) || settings.apply {
         located.check_home(&record.header)?;
     }
     let attempt = attempt_at(&record, located.workspace, settings, &mut host)?;
@@ -183,8 +183,10 @@ fn spec_of(run: Reopened, attempt: Attempt) -> Result<RunSpec, Refusal> {
         answers = AnswerSource::Rerun { options: options.clone(), earlier: lineage.runs, is_offline: false };
         warnings = lineage.warnings;
     }
+    // No repository can put a view in the user's cache, so this user has let the run begin.
+    let may_confine = view::kept_by(&run, &attempt.workspace.repository).is_some();
     let start = Start::Resumed(run.into());
-    Ok(RunSpec { job, forecast, attempt, answers, start, sources: Vec::new(), warnings })
+    Ok(RunSpec { job, forecast, attempt, answers, start, sources: Vec::new(), warnings, may_confine })
 }
 
 fn rebuild_job(record: &RunRecord) -> Result<Job, Refusal> {

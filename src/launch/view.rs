@@ -35,7 +35,7 @@ pub(super) async fn prepare(
         _ if !has_viewers => {}
         Start::New { context, .. } => {
             keeper.attachments = context.attachments.clone();
-            keeper.make_view(!spec.is_offline(), &mut host.watcher).await?;
+            keeper.make_view(!spec.is_offline() || spec.forecast.confines, &mut host.watcher).await?;
             if let Some(line) = keeper.view.as_ref().and_then(|view| view.lacks()) {
                 host.warn(line);
             }
@@ -64,7 +64,7 @@ pub(super) fn remove_the_kept_one(run: &Reopened, repository: &Repository) {
     }
 }
 
-fn kept_by(run: &Reopened, repository: &Repository) -> Option<ViewFolder> {
+pub(super) fn kept_by(run: &Reopened, repository: &Repository) -> Option<ViewFolder> {
     ViewFolder::find(repository, &run.record.header.token, &run.folder.path)
 }
 
@@ -73,6 +73,8 @@ async fn reopen(run: &Reopened, keeper: &mut ViewKeeper, host: &mut Host) -> Res
     let (Some(folder), Some(last)) = (kept_by(run, &keeper.repository), run.record.last_fingerprint()) else {
         return Ok(false);
     };
+    // A killed attempt leaves them.
+    folder.remove_copies();
     if !keeper.reopen(folder, Files::new(last.clone()), &mut host.watcher).await? {
         return Ok(false);
     }

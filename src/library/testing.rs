@@ -94,6 +94,7 @@ impl CallContext {
             deadline: Deadline::after(Duration::from_secs_f64(DEFAULT_TIMEOUT)),
             launcher: Launcher::standalone(environment, secrets.into()),
             view: None,
+            copy: None,
             directory: directory.into(),
             news,
             has_made_a_request: false.into(),

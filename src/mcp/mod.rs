@@ -2,6 +2,7 @@
 
 mod order;
 mod reply;
+mod run_server;
 mod tools;
 mod worker;
 
@@ -14,22 +15,35 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::diagnostic::refusal::Refusal;
 use crate::text::printable;
+pub use run_server::serve_run_tool;
 use tools::RunTools;
 pub use worker::work;
 
+/// With `allow_exec`, a client may pick a workflow that runs commands in the sandbox.
+pub async fn serve(allow_exec: bool) -> Result<(), Refusal> {
+    answer(RunTools::new(allow_exec)).await
+}
+
 /// Answers one client, until it hangs up.
-pub async fn serve() -> Result<(), Refusal> {
-    let serving = RunTools::default().serve(rmcp::transport::stdio()).await;
+async fn answer(server: impl ServerHandler) -> Result<(), Refusal> {
+    let serving = server.serve(rmcp::transport::stdio()).await;
     let serving = serving.map_err(|error| format!("no MCP client began a session: {error}"))?;
     serving.waiting().await.map_err(|error| error.to_string())?;
     Ok(())
 }
 
+fn server_with_tools() -> ServerConfig {
+    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+}
+
+fn cancelled() -> ErrorData {
+    ErrorData::internal_error("the call was cancelled", None)
+}
+
 impl ServerHandler for RunTools {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
-            .with_instructions(tools::INSTRUCTIONS)
+        server_with_tools().with_instructions(tools::INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -48,9 +62,7 @@ impl ServerHandler for RunTools {
     ) -> Result<CallToolResponse, ErrorData> {
         let call = self.call(&request.name, request.arguments.unwrap_or_default());
         // A call that the client gives up stops waiting, and leaves its run alone.
-        let Some(said) = context.ct.run_until_cancelled(call).await else {
-            return Err(ErrorData::internal_error("the call was cancelled", None));
-        };
+        let said = context.ct.run_until_cancelled(call).await.ok_or_else(cancelled)?;
         let content = |text: &str| vec![ContentBlock::text(printable(text))];
         let result = match said {
             Ok(text) => CallToolResult::success(content(&text)),

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::refusal::Refusal;
-use crate::launch::{Attempted, Host, Planned, start};
+use crate::launch::{Attempted, BUILD, Host, Planned, start};
 use crate::platform::{CancelHandle, Environment};
 use crate::record::folder::take_request_to_stop;
 use crate::record::{RunRecord, Update, location};
@@ -27,11 +27,18 @@ const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 #[serde(deny_unknown_fields)]
 pub struct Order {
     /// What to plan, in full: the agents do not see this conversation. With `revise`, what is to change.
+    /// With `build`, anything that the builders should know beside the plan.
+    #[serde(default)]
     task: String,
-    /// A mode (solo, fast, lean, balanced, ultra, debate) or a workflow file in the repository. By default the config's.
+    /// A mode (solo, fast, lean, balanced, ultra, debate), `build` to build the task with no plan, or a workflow file in
+    /// the repository. By default the config's.
     workflow: Option<String>,
     /// The run whose plan is to be revised.
     revise: Option<String>,
+    /// The run whose plan is to be built into a tested patch. No file of the repository is changed.
+    build: Option<String>,
+    /// For a build, the shell command that runs the tests. By default the config's.
+    test: Option<String>,
 }
 
 /// By name only, so that it is one of this repository's.
@@ -50,7 +57,8 @@ async fn stop_when_asked(folder: PathBuf, cancel: CancelHandle) {
 
 /// `announce` is given the run's folder, once there is one.
 pub async fn run(
-    Order { task, workflow, revise }: Order,
+    Order { task, workflow, revise, build, test }: Order,
+    allow_exec: bool,
     environment: &Arc<Environment>,
     cancel: CancelHandle,
     announce: fn(&Path),
@@ -68,28 +76,34 @@ pub async fn run(
         }
     };
     let host = Host { cancel, ..Host::new(Box::new(watcher)) };
-    let choices = WorkflowChoices::default();
-    let settings = RunSettings { rounds: Some(true), ..RunSettings::default() };
-    match (revise, workflow) {
-        (Some(_), Some(_)) => Err("give `workflow` or `revise`, and not both".into()),
-        (Some(name), None) => {
+    // The flag goes no further than the sandbox, since it holds for every repository that the server is started in.
+    let settings = RunSettings { rounds: Some(true), allow_confined: allow_exec, ..RunSettings::default() };
+    let repository = &workspace.repository;
+    let named = |name: String| NamedWorkflow {
+        name,
+        base: repository.directory.clone(),
+        named_by: repository.standing(),
+    };
+    let choices = WorkflowChoices { test, ..WorkflowChoices::default() };
+    match (revise, build, workflow) {
+        (Some(name), None, None) => {
             let which = WhichPlan::OfRun(find(&workspace, &name)?);
             Planned::open(which, workspace)?.revise(&task, choices, settings, host).await
         }
-        (None, workflow) => {
-            let repository = &workspace.repository;
-            let named_elsewhere = workflow.map(|name| NamedWorkflow {
-                name,
-                base: repository.directory.clone(),
-                named_by: repository.standing(),
-            });
-            let choices = WorkflowChoices { named_elsewhere, ..choices };
+        (None, Some(name), None) => {
+            let which = WhichPlan::OfRun(find(&workspace, &name)?);
+            let choices = WorkflowChoices { named_elsewhere: Some(named(BUILD.into())), ..choices };
+            Planned::open(which, workspace)?.build(&task, choices, settings, host).await
+        }
+        (None, None, workflow) => {
+            let choices = WorkflowChoices { named_elsewhere: workflow.map(named), ..choices };
             let selection = select(&choices, &workspace)?;
+            let task = Task::new(&task);
             start(
                 RunRequest {
                     workspace: workspace.into(),
                     selection,
-                    task: Task::new(&task),
+                    task,
                     settings,
                     answers: AnswerSource::Agents,
                 },
@@ -97,5 +111,6 @@ pub async fn run(
             )
             .await
         }
+        _ => Err("give only one of `workflow`, `revise` and `build`".into()),
     }
 }

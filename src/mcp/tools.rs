@@ -24,7 +24,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(45);
 const TIME_TO_STOP: Duration = Duration::from_secs(20);
 const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
-pub const INSTRUCTIONS: &str = "Several AI agents draft and review an implementation plan for this repository. \
+pub const INSTRUCTIONS: &str = "Several AI agents draft and review an implementation plan for this repository, \
+    or build one into a tested patch. \
     A run takes minutes and costs money, so start one only if the user asks. Call `start` once, and then `wait` \
     until it gives the result.";
 
@@ -35,8 +36,8 @@ struct WhichRun {
     run: Option<String>,
 }
 
-#[derive(Default)]
 pub struct RunTools {
+    allow_exec: bool,
     /// The latest is the last.
     started: Mutex<Vec<Worker>>,
 }
@@ -47,8 +48,11 @@ pub fn definitions() -> Vec<Tool> {
         Tool::new(name, description, JsonObject::new()).annotate(annotations)
     };
     vec![
-        tool("start", "Start planning a task, or revising a plan. It costs money, and returns at once.")
-            .with_input_schema::<Order>(),
+        tool(
+            "start",
+            "Start planning a task, or revising or building a plan. It costs money, and returns at once.",
+        )
+        .with_input_schema::<Order>(),
         tool("wait", "Get a run's result, or its progress after 45 seconds; then call it again.")
             .with_input_schema::<WhichRun>(),
         tool("cancel", "Stop a run. The answers so far are kept.").with_input_schema::<WhichRun>(),
@@ -62,6 +66,10 @@ fn read<T: serde::de::DeserializeOwned>(mut arguments: JsonObject) -> Result<T, 
 }
 
 impl RunTools {
+    pub fn new(allow_exec: bool) -> Self {
+        Self { allow_exec, started: Mutex::default() }
+    }
+
     fn worker(&self, folder: &Path) -> Option<Worker> {
         locked(&self.started).iter().find(|worker| worker.folder == folder).cloned()
     }
@@ -87,7 +95,8 @@ impl RunTools {
         match tool {
             "start" => {
                 let order = read(arguments)?;
-                let worker = unblocked(move || worker::start(&order)).await?;
+                let allow_exec = self.allow_exec;
+                let worker = unblocked(move || worker::start(&order, allow_exec)).await?;
                 let name = location::name(&worker.folder);
                 locked(&self.started).push(worker);
                 Ok(format!("The run {name} has started. Call `wait` for its result."))

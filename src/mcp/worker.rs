@@ -32,7 +32,7 @@ fn tell_the_server(message: &impl Serialize) {
 }
 
 /// Makes this process that of one run.
-pub async fn work() -> Result<(), Refusal> {
+pub async fn work(allow_exec: bool) -> Result<(), Refusal> {
     // A host that exits signals its whole process group.
     rustix::process::setsid().map_err(|error| format!("cannot leave the host's session: {error}"))?;
     let order = io::read_to_string(io::stdin()).and_then(|order| Ok(serde_json::from_str(&order)?));
@@ -41,7 +41,7 @@ pub async fn work() -> Result<(), Refusal> {
     let announce = |folder: &Path| tell_the_server(&Announcement::Ok(folder.into()));
     let cancel = CancelHandle::default();
     cancel_on_signals(&cancel).await;
-    let attempted = order::run(order, &environment, cancel, announce)
+    let attempted = order::run(order, allow_exec, &environment, cancel, announce)
         .await
         .inspect_err(|refusal| tell_the_server(&Announcement::Err(refusal.render(false))))?;
     if let Some(folder) = &attempted.folder
@@ -54,13 +54,15 @@ pub async fn work() -> Result<(), Refusal> {
     Ok(())
 }
 
-pub fn start(order: &Order) -> Result<Worker, String> {
-    hand_over(order).unwrap_or_else(|error| Err(format!("the run's process did not start: {error}")))
+pub fn start(order: &Order, allow_exec: bool) -> Result<Worker, String> {
+    hand_over(order, allow_exec)
+        .unwrap_or_else(|error| Err(format!("the run's process did not start: {error}")))
 }
 
-fn hand_over(order: &Order) -> io::Result<Result<Worker, String>> {
+fn hand_over(order: &Order, allow_exec: bool) -> io::Result<Result<Worker, String>> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["mcp", "--worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.args(["mcp", "--worker"]).args(allow_exec.then_some("--allow-exec"));
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut process = command.spawn()?;
     let (mut stdin, stdout) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
     // Or it would stay a zombie once its run has ended.

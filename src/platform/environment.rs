@@ -2,12 +2,15 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use etcetera::BaseStrategy;
 use indexmap::IndexMap;
 
 const OUR_FOLDER: &str = "jev-planner";
+
+/// It stays empty in a program that only uses the library.
+static OWN_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 pub struct Environment {
     /// What typed paths are relative to.
@@ -31,6 +34,20 @@ impl Environment {
             home: base.as_ref().and_then(|base| base.home_dir().canonicalize().ok()),
             config_folder: base.as_ref().and_then(|base| ours(base.config_dir())),
             cache_folder: base.as_ref().and_then(|base| ours(base.cache_dir())),
+        })
+    }
+
+    pub fn note_that_this_is_our_own_program() {
+        if let Ok(program) = std::env::current_exe() {
+            OWN_PROGRAM.get_or_init(|| program);
+        }
+    }
+
+    /// The `jev-planner` binary.
+    pub fn own_program(&self) -> Result<PathBuf, String> {
+        let found = OWN_PROGRAM.get().cloned().or_else(|| self.find_program(env!("CARGO_PKG_NAME")));
+        found.ok_or_else(|| {
+            "`jev-planner` is not on PATH, and a CLI gets its tool `run` from that program".into()
         })
     }
 

@@ -13,7 +13,10 @@ use crate::engine::{Ballot, Prompt, Reply, Verdict};
 use crate::platform::Deadline;
 use crate::platform::process::Launcher;
 use crate::record::spending::Charge;
-use crate::repository::View;
+use crate::repository::{View, WorkingCopy};
+
+/// The field of a kept round that has the call's changes up to its end.
+pub(crate) const PATCH_SO_FAR: &str = "patch";
 
 /// A call in flight. It is dropped when the run stops waiting for it, or its time is up.
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, CallError>> + Send + 'a>>;
@@ -73,6 +76,8 @@ pub struct CallContext {
     pub(crate) deadline: Deadline,
     pub(crate) launcher: Arc<Launcher>,
     pub(crate) view: Option<Arc<View>>,
+    /// The call's own copy of the view, if it works in one.
+    pub(crate) copy: Option<WorkingCopy>,
     /// The images and PDFs of the context, by their paths in the view.
     pub(crate) pictures: Vec<PathBuf>,
     pub(crate) directory: PathBuf,
@@ -106,7 +111,8 @@ pub(crate) enum News {
 }
 
 impl CallContext {
-    /// Where an agent that reads the repository should work: in the run's private copy of it.
+    /// Where an agent that reads the repository should work: in the run's private copy of it. With
+    /// [`Prompt::writes`] the copy is this call's own, and what the agent changes there becomes its patch.
     pub fn directory(&self) -> &Path {
         &self.directory
     }
@@ -134,6 +140,19 @@ impl CallContext {
         self.send(News::Round { call: self.call.clone(), kept });
     }
 
+    /// The files that an agent reads, as they are now.
+    pub(crate) async fn files(&self) -> Result<Arc<View>, String> {
+        match &self.copy {
+            Some(copy) => copy.view().await,
+            None => Ok(self.view.clone().unwrap_or_default()),
+        }
+    }
+
+    /// What the copy had when this call was last made, and did not get to its answer.
+    pub(crate) fn patch_so_far(&self) -> Option<&str> {
+        self.earlier_rounds.iter().rev().find_map(|kept| kept[PATCH_SO_FAR].as_str())
+    }
+
     /// A run that is out of dollars stops the call here. Its first request was admitted with the call itself.
     pub(crate) async fn before_a_request(&self) {
         if self.has_made_a_request.swap(true, Relaxed) {
@@ -148,6 +167,9 @@ impl CallContext {
         self.launcher.secrets.scrub(text);
         if let Some(view) = &self.view {
             view.remove_path_from(text);
+        }
+        if let Some(copy) = &self.copy {
+            copy.remove_path_from(text);
         }
     }
 

@@ -13,11 +13,17 @@ use super::dialect::Transcript;
 use super::inspect::Installed;
 use super::launch::{Cli, Facts};
 use super::price::Pricing;
+use super::run_tool::RunTool;
 use crate::engine::{Prompt, Reply, Usage};
 use crate::platform::process::Launcher;
 use crate::record::spending::Charge;
 use crate::template::{Term, Value};
 use crate::text::last_words;
+
+/// The name under which templates see the command that starts our MCP server with the tool `run`.
+const RUN_SERVER: &str = "run_server";
+/// A field of a session, which says where its last call worked.
+const IN_A_COPY: &str = "in_a_copy";
 
 pub struct CliAgent {
     cli: Arc<Cli>,
@@ -38,12 +44,16 @@ impl CliAgent {
     /// What templates see in this call. An entry's own names come first.
     fn facts(&self, prompt: &Prompt, session: &str, context: &CallContext) -> Facts {
         let text = |path: &Path| Value::from(path.to_string_lossy().as_ref());
-        let readable =
-            context.view.iter().flat_map(|view| std::iter::once(&view.root).chain(&view.dependencies));
+        let copy = context.copy.as_ref().map(|copy| &copy.place.copy);
+        let readable = context
+            .view
+            .iter()
+            .flat_map(|view| std::iter::once(copy.unwrap_or(&view.root)).chain(&view.dependencies));
         let mut facts = Facts::from([
             ("model".into(), prompt.model.clone().into()),
             ("effort".into(), prompt.effort.clone().into()),
             ("session".into(), session.into()),
+            (RUN_SERVER.into(), Vec::<Value>::new().into()),
             ("readable".into(), readable.map(|path| text(path)).collect::<Vec<_>>().into()),
         ]);
         facts.extend(self.installed.facts.clone());
@@ -53,15 +63,26 @@ impl CliAgent {
         facts
     }
 
-    /// They may hold the user's keys, so they are private, and go when they are dropped.
-    fn write_files(&self, facts: &mut Facts) -> Result<Vec<NamedTempFile>, CallError> {
+    fn write_files(
+        &self,
+        prompt: &Prompt,
+        facts: &mut Facts,
+        context: &CallContext,
+    ) -> Result<Vec<NamedTempFile>, CallError> {
         let mut files = Vec::new();
-        for (name, line) in &self.cli.files {
+        if let Some(copy) = context.copy.as_ref().filter(|_| prompt.writes) {
+            let tool = serde_json::to_string(&RunTool::in_a_copy(copy, context))
+                .map_err(|error| error.to_string())?;
+            let file = files.push_mut(private_file(&tool)?);
+            let program = context.launcher.environment.own_program()?;
+            let words = [&*program.to_string_lossy(), "mcp", "--run-tool", &file.path().to_string_lossy()]
+                .map(Value::from);
+            facts.insert(RUN_SERVER.into(), words.to_vec().into());
+        }
+        for (name, line) in self.cli.files.iter().filter(|(_, line)| line.is_for(prompt.writes)) {
             let content = line.render(&|name| facts.get(name).cloned()).map_err(String::from)?.concat();
-            let mut file = tempfile::Builder::new().prefix("jev-planner-").tempfile()?;
-            file.write_all(content.as_bytes())?;
+            let file = files.push_mut(private_file(&content)?);
             facts.insert(name.clone(), file.path().to_string_lossy().as_ref().into());
-            files.push(file);
         }
         Ok(files)
     }
@@ -80,27 +101,42 @@ impl CliAgent {
         ];
         let mut command =
             context.launcher.command(&self.installed.program, &context.directory, &self.installed.keys);
-        for line in cli.args.iter().chain(chosen.into_iter().flatten()).chain(conversation) {
+        if context.copy.is_some() {
+            // Git would run what a command has planted in the copy, and this is outside the sandbox.
+            command.env("GIT_DIR", "/dev/null");
+        }
+        for line in cli
+            .args
+            .iter()
+            .filter(|line| line.is_for(prompt.writes))
+            .chain(chosen.into_iter().flatten())
+            .chain(conversation)
+        {
             command.args(line.render(&names)?);
         }
-        for (name, line) in &cli.env {
+        for (name, line) in cli.env.iter().filter(|(_, line)| line.is_for(prompt.writes)) {
             command.envs(line.render(&names)?.into_iter().map(|value| (name, value)));
         }
         Ok(command)
     }
 
-    fn session(&self, prompt: &Prompt) -> Result<String, CallError> {
+    fn session(&self, prompt: &Prompt, context: &CallContext) -> Result<String, CallError> {
         let Some(earlier) = prompt.history.last() else { return Ok(uuid::Uuid::new_v4().to_string()) };
+        // Unless its arguments name a folder, as those for writing must, Codex goes on in the one that it was last in.
+        let changes_folder = context.copy.is_some() || earlier.reply.session[IN_A_COPY] == true;
+        if changes_folder && !prompt.writes {
+            return Err(CallError::ConversationLost);
+        }
         // The id comes from a journal, and goes on a command line.
         let id = earlier.reply.session["id"].as_str().filter(|id| uuid::Uuid::try_parse(id).is_ok());
         id.filter(|_| self.cli.resume.is_some()).map(str::to_owned).ok_or(CallError::ConversationLost)
     }
 
     async fn call(&self, prompt: &Prompt, context: &CallContext) -> Result<Reply, CallError> {
-        let session = self.session(prompt)?;
+        let session = self.session(prompt, context)?;
         let earlier = prompt.history.last().map(|turn| &turn.reply.session);
         let mut facts = self.facts(prompt, &session, context);
-        let _files = self.write_files(&mut facts)?;
+        let _files = self.write_files(prompt, &mut facts, context)?;
         let command = self.command(prompt, &facts, context)?;
         let mut transcript = Transcript::new(self.cli.dialect, session, earlier, context);
         let launcher = &context.launcher;
@@ -117,6 +153,8 @@ impl CliAgent {
         let mut reply = Reply { usage: charge.usage, ..transcript.end(trouble)? };
         if !prompt.keep || self.cli.resume.is_none() {
             reply.session.take();
+        } else if context.copy.is_some() {
+            reply.session[IN_A_COPY] = true.into();
         }
         Ok(reply)
     }
@@ -126,6 +164,13 @@ impl Agent for CliAgent {
     fn ask<'a>(&'a self, prompt: &'a Prompt, context: &'a CallContext) -> Pending<'a, Reply> {
         Box::pin(self.call(prompt, context))
     }
+}
+
+/// It may hold the user's keys, so it is private, and goes when it is dropped.
+fn private_file(content: &str) -> std::io::Result<NamedTempFile> {
+    let mut file = tempfile::Builder::new().prefix("jev-planner-").tempfile()?;
+    file.write_all(content.as_bytes())?;
+    Ok(file)
 }
 
 /// A CLI takes a prompt such as `/usage` for a command of its own, and reports success.

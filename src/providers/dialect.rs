@@ -106,6 +106,13 @@ impl<'a> Transcript<'a> {
                 self.said.close();
                 self.context.activity(&format!("$ {}", text(&item["command"])));
             }
+            ("item.started", "mcp_tool_call") => {
+                self.said.close();
+                self.context.activity(&format!("$ {}", text(&item["arguments"]["command"])));
+            }
+            ("item.completed", "file_change") => {
+                self.context.activity(&format!("Edit {}", text(&item["changes"][0]["path"])));
+            }
             ("item.completed", "agent_message") => {
                 self.said.close();
                 self.said.current = text(&item["text"]).into();
@@ -144,7 +151,16 @@ impl<'a> Transcript<'a> {
             self.claude_usage(event);
         }
         match (text(&event["type"]), text(&event["subtype"])) {
-            ("system", "init") => self.begin(&event["session_id"])?,
+            ("system", "init") => {
+                // It would go on without the server's tools, and exit with 0.
+                let mut servers = event["mcp_servers"].as_array().into_iter().flatten();
+                if let Some(server) =
+                    servers.find(|server| server["status"] == "failed" && self.context.copy.is_some())
+                {
+                    return Err(format!("its MCP server {} did not start", server["name"]).into());
+                }
+                self.begin(&event["session_id"])?;
+            }
             ("system", "api_retry") => {
                 self.context.activity(&format!("Retrying after {}", text(&event["error"])));
             }
@@ -188,6 +204,10 @@ impl<'a> Transcript<'a> {
             "text" => {
                 self.said.current += text(&block["text"]);
                 self.context.activity(text(&block["text"]));
+            }
+            "tool_use" if let Some(command) = block["input"]["command"].as_str() => {
+                self.said.close();
+                self.context.activity(&format!("$ {command}"));
             }
             "tool_use" => {
                 self.said.close();

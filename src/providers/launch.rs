@@ -14,7 +14,8 @@ use crate::text::MIB;
 use crate::workflow::Assertion;
 
 /// What an entry's templates see, beside its own loads, probes and files.
-pub const NAMES: [&str; 7] = ["env", "installation", "directory", "readable", "model", "effort", "session"];
+pub const NAMES: [&str; 8] =
+    ["env", "installation", "directory", "readable", "model", "effort", "session", "run_server"];
 
 pub struct Cli {
     pub program: String,
@@ -51,6 +52,8 @@ pub struct Cli {
 pub struct Line {
     pub words: Vec<Term>,
     pub when: Option<Term>,
+    /// If given, it is only for the calls that write, or only for the others.
+    pub writes: Option<bool>,
 }
 
 /// A run of the program before the first call, whose result the arguments can use.
@@ -74,6 +77,10 @@ impl Line {
         }
         let values = self.words.iter().map(|word| word.eval(names)).collect::<Result<Vec<_>, _>>()?;
         Ok(values.iter().flat_map(value::arguments).collect())
+    }
+
+    pub fn is_for(&self, writes: bool) -> bool {
+        self.writes.is_none_or(|own| own == writes)
     }
 
     fn written(&self) -> Json {
@@ -105,6 +112,10 @@ impl Cli {
         } else {
             self.program.clone().into()
         }
+    }
+
+    pub(super) fn can_write(&self) -> bool {
+        self.args.iter().any(|line| line.writes == Some(true))
     }
 
     pub(super) fn install_advice(&self, verb: &str) -> String {
@@ -139,12 +150,14 @@ impl Cli {
         let facts = self.load(environment).unwrap_or_default();
         let declared =
             self.identity.as_ref().and_then(|line| line.render(&|name| facts.get(name).cloned()).ok());
-        let named = self.env.iter().chain(&self.files).map(|(name, line)| json!([name, line.written()]));
+        // Letting an entry write must not have its earlier answers bought again.
+        let named = self.env.iter().chain(&self.files).filter(|(_, line)| line.is_for(false));
+        let named = named.map(|(name, line)| json!([name, line.written()]));
         let chosen = [&self.model, &self.effort, &self.start, &self.resume, &self.once];
         json!([
             self.path().to_string_lossy(),
             self.dialect as u8,
-            self.args.iter().map(Line::written).collect::<Json>(),
+            self.args.iter().filter(|line| line.is_for(false)).map(Line::written).collect::<Json>(),
             chosen.map(|line| line.as_ref().map(Line::written)),
             named.collect::<Json>(),
             declared,

@@ -14,6 +14,7 @@ mod meter;
 pub mod price;
 mod registry;
 mod retry;
+pub mod run_tool;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -69,6 +70,18 @@ impl Provider {
     /// Whether it works in the real folder, and not in the view.
     pub fn skips_the_view(&self) -> bool {
         matches!(&self.transport, Transport::Cli(cli) if cli.in_real_folder)
+    }
+
+    /// Why its agents cannot work in a call's own copy, if so.
+    pub fn unfit_for_a_copy(&self, writes: bool) -> Option<&'static str> {
+        match &self.transport {
+            Transport::Cli(cli) if cli.in_real_folder => Some("it has `folder=real`"),
+            Transport::Cli(cli) if writes && !cli.can_write() => {
+                Some("its entry has no `args … writes=#true`")
+            }
+            Transport::Chat(chat) if !chat.has_tools => Some("it has `tools=#false`"),
+            _ => None,
+        }
     }
 
     /// Whether its agents can look at this part of a task's context.

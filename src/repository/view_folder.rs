@@ -107,6 +107,11 @@ impl ViewFolder {
         self.path.join(COPIES_FOLDER)
     }
 
+    pub fn remove_copies(&self) {
+        // Most runs make none.
+        let _ = remove_tree(&self.copies());
+    }
+
     pub fn remove(mut self) {
         self.is_kept = false;
     }

@@ -15,6 +15,10 @@ impl Halt {
         Self { state: State::Stopped, reason }
     }
 
+    pub fn interrupted() -> Self {
+        Self { state: State::Interrupted, reason: "the run was interrupted".into() }
+    }
+
     pub fn failed(reason: String) -> Self {
         Self { state: State::Failed, reason }
     }

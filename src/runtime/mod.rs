@@ -7,6 +7,7 @@ pub mod driver;
 pub mod file_reader;
 mod grace;
 mod halt;
+mod in_a_copy;
 pub mod job;
 pub mod live;
 pub mod preview;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::file_reader::{FileReader, read_text};
+use super::in_a_copy;
 use super::job::Answerers;
 use crate::engine::{
     Call, CallFailure, Cause, Decision, Inquiry, Invocation, Outcome, ProgramExit, Reply, Request,
@@ -12,7 +13,7 @@ use crate::engine::{
 use crate::platform::output::Output;
 use crate::platform::secrets::Secrets;
 use crate::providers::call::{Agent, CallContext, CallError, Judge};
-use crate::repository::Repository;
+use crate::repository::{Baseline, Repository};
 use crate::text::{duration, quoted};
 use crate::workflow::JEV;
 use crate::workflow::forecast::Forecast;
@@ -84,7 +85,7 @@ impl Services {
     }
 
     pub fn uses_the_view(&self, call: &Call) -> bool {
-        call.agent().is_some_and(|agent| self.viewers.contains(agent))
+        call.starts_on().is_some() || call.agent().is_some_and(|agent| self.viewers.contains(agent))
     }
 
     fn program(&self, name: &str) -> Result<PathBuf, String> {
@@ -99,33 +100,45 @@ impl Services {
     }
 
     /// None if there is nobody to ask.
-    pub async fn perform(&self, call: &Call, context: &CallContext) -> Option<Outcome> {
-        let allowed = context.deadline.remaining().as_secs_f64();
+    pub async fn perform(
+        &self,
+        call: &Call,
+        baseline: Option<Arc<Baseline>>,
+        mut context: CallContext,
+    ) -> Option<Outcome> {
         let mut outcome = match &call.request {
             Request::Human(inquiry) => Outcome::Decision(self.consult(inquiry).await?),
             Request::Timer { .. } => {
                 context.deadline.passed().await;
                 Outcome::Elapsed
             }
-            _ => match context.deadline.limit(self.work(call, context)).await {
-                Some(Ok(outcome)) => outcome,
-                Some(Err(CallError::ConversationLost)) => Outcome::Lost { reason: None, paid: false },
-                Some(Err(CallError::ContinuationFailed { reason, paid })) => {
-                    Outcome::Lost { reason: Some(reason), paid }
+            _ => match in_a_copy::enter(call, baseline, &mut context).await {
+                Ok(()) => {
+                    in_a_copy::take_the_patch(call, self.work_in_time(call, &context).await, &context).await
                 }
-                Some(Err(CallError::Failed(reason))) => Outcome::failed(reason),
-                Some(Err(CallError::BadAnswer(reason))) => {
-                    Outcome::Failed(CallFailure { reason, cause: Cause::BadAnswer })
-                }
-                Some(Err(CallError::Unreachable(reason))) => self.unreachable(reason),
-                None if call.kind().costs_money() && self.is_sandboxed() => {
-                    self.unreachable(time_is_up(allowed))
-                }
-                None => Outcome::Failed(timed_out(call, allowed)),
+                Err(reason) => Outcome::failed(reason),
             },
         };
-        clean(&mut outcome, context);
+        clean(&mut outcome, &context);
         Some(outcome)
+    }
+
+    async fn work_in_time(&self, call: &Call, context: &CallContext) -> Outcome {
+        let allowed = context.deadline.remaining().as_secs_f64();
+        match context.deadline.limit(self.work(call, context)).await {
+            Some(Ok(outcome)) => outcome,
+            Some(Err(CallError::ConversationLost)) => Outcome::Lost { reason: None, paid: false },
+            Some(Err(CallError::ContinuationFailed { reason, paid })) => {
+                Outcome::Lost { reason: Some(reason), paid }
+            }
+            Some(Err(CallError::Failed(reason))) => Outcome::failed(reason),
+            Some(Err(CallError::BadAnswer(reason))) => {
+                Outcome::Failed(CallFailure { reason, cause: Cause::BadAnswer })
+            }
+            Some(Err(CallError::Unreachable(reason))) => self.unreachable(reason),
+            None if call.kind().costs_money() && self.is_sandboxed() => self.unreachable(time_is_up(allowed)),
+            None => Outcome::Failed(timed_out(call, allowed)),
+        }
     }
 
     fn is_sandboxed(&self) -> bool {
@@ -160,26 +173,40 @@ impl Services {
     }
 
     async fn exec(&self, invocation: &Invocation, context: &CallContext) -> Result<ProgramExit, CallError> {
+        let output = Output::default();
+        let code = match &context.copy {
+            Some(copy) => in_a_copy::exec(invocation, copy, &output, context).await?,
+            None => self.exec_in_the_repository(invocation, &output, context).await?,
+        };
+        if output.is_cut() {
+            let program = &invocation.program;
+            context
+                .warn(&format!("`{program}` printed more than 1 MiB; only the start and the end are kept"));
+        }
+        let mut stdout = output.stdout(&self.secrets);
+        let mut stderr = output.stderr(&self.secrets);
+        if let Some(copy) = &context.copy {
+            copy.remove_path_from(&mut stdout);
+            copy.remove_path_from(&mut stderr);
+        }
+        Ok(ProgramExit { code, stdout, stderr, truncated: output.is_cut() })
+    }
+
+    async fn exec_in_the_repository(
+        &self,
+        invocation: &Invocation,
+        output: &Output,
+        context: &CallContext,
+    ) -> Result<i32, CallError> {
         if !self.allow_exec {
             return Err("programs run only with --allow-exec".to_owned().into());
         }
         let Invocation { program, args, stdin, keys, .. } = invocation;
         let mut command = context.launcher.command(&self.program(program)?, &self.repository.directory, keys);
         command.args(args);
-        let output = Output::default();
         let mut running = context.launcher.spawn(command)?;
-        let status = output.follow(running.capture(stdin, &output), &|line| context.activity(line)).await?;
-        let code = status.code().ok_or_else(|| format!("it was killed ({status})"))?;
-        if output.is_cut() {
-            context
-                .warn(&format!("`{program}` printed more than 1 MiB; only the start and the end are kept"));
-        }
-        Ok(ProgramExit {
-            code,
-            stdout: output.stdout(&self.secrets),
-            stderr: output.stderr(&self.secrets),
-            truncated: output.is_cut(),
-        })
+        let status = output.follow(running.capture(stdin, output), &|line| context.activity(line)).await?;
+        Ok(status.code().ok_or_else(|| format!("it was killed ({status})"))?)
     }
 
     async fn consult(&self, inquiry: &Inquiry) -> Option<Decision> {

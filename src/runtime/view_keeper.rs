@@ -6,13 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::recorder::Recorder;
+use crate::platform::process::Launcher;
 use crate::platform::{CancelHandle, unblocked};
 use crate::record::Update;
 use crate::record::entry::Entry;
 use crate::record::paths::PathMemo;
 use crate::repository::{
-    Attachment, CONTEXT_FOLDER, CopyProgress, FileIndex, Fingerprint, Listing, Repository, View, ViewError,
-    ViewFolder, ViewMaker,
+    Attachment, Baseline, CONTEXT_FOLDER, CopyProgress, FileIndex, Fingerprint, Listing, Repository, View,
+    ViewError, ViewFolder, ViewMaker, Workshop,
 };
 
 const TIME_BETWEEN_REPORTS: Duration = Duration::from_millis(500);
@@ -45,6 +46,9 @@ pub struct ViewKeeper {
     pub view: Option<Arc<View>>,
     /// The view's, or what it would have if there is none.
     pub files: Option<Arc<Files>>,
+    /// Only in a run with stages that work in a copy.
+    pub workshop: Option<Workshop>,
+    pub baseline: Option<Arc<Baseline>>,
 }
 
 pub type Tell<'a> = &'a mut (dyn FnMut(u64, Update) + Send);
@@ -68,6 +72,8 @@ impl ViewKeeper {
             folder: None,
             view: None,
             files: None,
+            workshop: None,
+            baseline: None,
         }
     }
 
@@ -124,6 +130,18 @@ impl ViewKeeper {
         };
         self.view = Some(view.into());
         self.files = Some(files.into());
+        Ok(())
+    }
+
+    /// It is first taken before any call, so that a sandbox which cannot do the work costs nothing.
+    pub async fn update_baseline(&mut self, launcher: &Arc<Launcher>) -> Result<(), String> {
+        let (Some(workshop), Some(view), Some(folder)) = (&self.workshop, &self.view, &self.folder) else {
+            return Ok(());
+        };
+        if !self.baseline.as_ref().is_some_and(|baseline| baseline.is_of(view)) {
+            self.baseline =
+                Some(Baseline::take(workshop.clone(), view.clone(), folder.copies(), launcher).await?.into());
+        }
         Ok(())
     }
 
@@ -218,8 +236,14 @@ impl ViewKeeper {
 
     /// Removes the view, unless the run can be resumed in it.
     pub async fn leave(self, may_resume: bool) {
-        if let Some(folder) = self.folder.filter(|folder| !(may_resume && folder.is_kept)) {
-            unblocked(move || folder.remove()).await;
-        }
+        let Self { folder: Some(folder), baseline, .. } = self else { return };
+        unblocked(move || {
+            drop(baseline);
+            folder.remove_copies();
+            if !(may_resume && folder.is_kept) {
+                folder.remove();
+            }
+        })
+        .await;
     }
 }

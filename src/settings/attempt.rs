@@ -32,6 +32,8 @@ pub struct AttemptSettings {
     pub chosen_providers: Vec<String>,
     pub repeat_exec: bool,
     pub allow_stale: bool,
+    /// The result `patch` is applied to the working tree, if the run exits with 0.
+    pub apply: bool,
     pub answers: Vec<PresetAnswer>,
     pub context: Vec<PathBuf>,
 }
@@ -48,6 +50,8 @@ pub struct RunSettings {
     /// Relative to the repository.
     pub rounds_dir: Option<PathBuf>,
     pub rounds: Option<bool>,
+    /// Stages may run in the sandbox, whoever picked the workflow.
+    pub allow_confined: bool,
     /// The agents were named for this run, so others are not suggested.
     pub has_own_agents: bool,
     /// The commit at which the branch began, if the default branch is not to tell.

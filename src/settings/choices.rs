@@ -65,6 +65,9 @@ pub struct WorkflowChoices {
     /// Who merges: an agent, `auto`, or `none` to keep the stronger plan
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub finalizer: Option<String>,
+    /// The shell command that runs the tests, for a workflow that builds
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COMMAND"))]
+    pub test: Option<String>,
     /// How long a round waits for slow agents; 0 waits for all
     #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", allow_negative_numbers = true))]
     pub straggler_grace: Option<String>,

@@ -39,6 +39,10 @@ pub struct Config {
     /// Seconds to wait for slow agents; 0 waits for all.
     #[schemars(range(min = 0))]
     pub straggler_grace: Option<f64>,
+    /// The shell command that runs the tests, for `build`.
+    pub test: Option<String>,
+    /// What confined commands get beyond the usual. Only in your own config.
+    pub sandbox: Option<SandboxConfig>,
     /// Who judges: `jev`, an agent or a declared judge. Several, with commas between them, are averaged.
     pub judge: Option<String>,
     /// The TypeSafe model.
@@ -84,6 +88,19 @@ pub struct AgentConfig {
     pub effort: Option<String>,
     /// The effort for reviews and the merge.
     pub review_effort: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct SandboxConfig {
+    /// More files and folders to read. Each is absolute, starts with `~/`, or starts at the repository's root.
+    #[serde(default)]
+    pub read: Vec<String>,
+    /// More variables: `NAME` passes yours on, and `NAME=VALUE` sets one.
+    #[serde(default)]
+    pub env: Vec<String>,
+    /// The most memory for one command; by default half of the machine's.
+    pub memory_mib: Option<std::num::NonZeroU64>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -57,6 +57,7 @@ impl Config {
         self.claim_checks = self.claim_checks.or(defaults.claim_checks);
         self.finalizer = self.finalizer.take().or(defaults.finalizer);
         self.straggler_grace = self.straggler_grace.or(defaults.straggler_grace);
+        self.test = self.test.take().or(defaults.test);
         self.judge = self.judge.take().or(defaults.judge);
         self.judge_model = self.judge_model.take().or(defaults.judge_model);
         self.timeout = self.timeout.or(defaults.timeout);

@@ -71,10 +71,15 @@ impl Layer {
             .readable(&Standing::User, &path)
             .map_err(|reason| format!("cannot read {FILE_NAME}: {reason}; pass --config or --no-config"))?;
         let layer = Self::read(&file, &path, repository.standing(), registry)?;
-        match layer.config.cwd {
-            Some(_) => Err(layer.refuse("cwd", "is allowed only in a file passed with --config")),
-            None => Ok(layer),
+        if layer.config.cwd.is_some() {
+            return Err(layer.refuse("cwd", "is allowed only in a file passed with --config"));
         }
+        if layer.config.sandbox.is_some() {
+            return Err(
+                layer.refuse("sandbox", "is allowed only in your own config, or in one passed with --config")
+            );
+        }
+        Ok(layer)
     }
 
     /// `path` is where the file was found, which may be a link.

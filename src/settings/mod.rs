@@ -23,6 +23,7 @@ pub mod recorded;
 pub mod rehearsal;
 mod replacements;
 mod request;
+mod sandbox;
 pub mod selection;
 pub mod sources;
 mod spec;

@@ -22,6 +22,7 @@ pub fn merge(
             config.review_rounds.map(|rounds| rounds.to_string()),
             choices.review_rounds.clone(),
         ),
+        ("test", config.test.clone(), choices.test.clone()),
         ("review_mode", config.review_mode.map(word), choices.review_mode.map(word)),
         (
             "claim_checks",

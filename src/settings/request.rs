@@ -23,6 +23,9 @@ use crate::workflow::TaskKind;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::Forecast;
 
+/// In seconds.
+const TIME_TO_BUILD: f64 = 1800.0;
+
 /// What a front end asks for.
 pub struct RunRequest {
     pub workspace: Arc<Workspace>,
@@ -80,7 +83,14 @@ impl RunRequest {
         };
         let start = Start::New { destination, context, may_suggest };
         let sources = [&selection.files[..], &self.task.files].concat();
-        Ok(RunSpec { job, forecast, attempt, answers: self.answers, start, sources, warnings })
+        let may_confine = selection.is_the_users_pick || settings.allow_confined;
+        Ok(RunSpec { job, forecast, attempt, answers: self.answers, start, sources, warnings, may_confine })
+    }
+
+    /// Sets the longer timeout of `build`, unless somebody has chosen one.
+    pub fn give_time_to_build(&mut self) {
+        let timeout = &mut self.settings.attempt.timeout;
+        *timeout = timeout.or(self.workspace.layer.config.timeout).or(Some(TIME_TO_BUILD));
     }
 
     fn checked_task(&self) -> Result<String, Refusal> {

@@ -31,6 +31,8 @@ pub struct Selection {
     pub takes_configured_output: bool,
     /// No flag or config has picked the workflow, or set any of its params.
     pub is_unchosen: bool,
+    /// The user picked the workflow, and no discovered config, journal or MCP client did.
+    pub is_the_users_pick: bool,
 }
 
 impl Selection {
@@ -47,6 +49,7 @@ impl Selection {
             warnings: Vec::new(),
             takes_configured_output: false,
             is_unchosen: false,
+            is_the_users_pick: true,
         }
     }
 
@@ -93,7 +96,9 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
     let is_picked = choices.mode.or(picker.config.mode).is_some()
         || choices.workflow.as_ref().or(picker.config.workflow.as_ref()).is_some()
         || choices.named_elsewhere.is_some();
+    let picked_by = choices.named_elsewhere.as_ref().map_or(&picker.standing, |named| &named.named_by);
     Ok(Selection {
+        is_the_users_pick: choices.mode.is_some() || choices.workflow.is_some() || picked_by.is_the_users(),
         is_unchosen: !is_picked && settings.is_empty() && prompts.is_none(),
         takes_configured_output: layer.config.output.is_some()
             && (is_a_mode(&program) || is_the_configs_workflow()),

@@ -30,6 +30,8 @@ pub struct RunSpec {
     /// The files that its workflow and task were read from. A change to one makes no answer stale.
     pub sources: Vec<PathBuf>,
     pub warnings: Vec<String>,
+    /// Its stages may run in the sandbox without `--allow-exec`.
+    pub may_confine: bool,
 }
 
 /// What one process may spend on a run, and where it sends the result. A journal has no say in this that a

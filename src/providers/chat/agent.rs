@@ -17,22 +17,23 @@ use super::pictures::Picture;
 use super::so_far::{Round, SoFar};
 use super::tools::{self, Tools};
 use super::wire::Request;
-use super::{Chat, snapshot};
+use super::{Chat, snapshot, writing_tools};
 use crate::engine::{Prompt, Reply, tidy};
 use crate::locked;
 use crate::platform::http::Endpoint;
 use crate::platform::{Environment, unblocked};
-use crate::providers::call::{Agent, CallContext, CallError, Pending};
+use crate::providers::call::{Agent, CallContext, CallError, PATCH_SO_FAR, Pending};
 use crate::providers::meter::Meter;
 use crate::providers::price::Pricing;
 use crate::providers::retry::{AttemptError, Retries};
+use crate::providers::run_tool::WRITING_TOOLS;
 
 const RETRIES: Retries =
     Retries { attempts: 5, first_wait: Duration::from_secs(1), longest_wait: Duration::from_secs(20) };
 /// How often a model is told that it has read enough.
 const MOST_REMINDERS: usize = 2;
 const ENOUGH: &str =
-    "Error: nothing more can be read. Give your answer now, and say what you could not check.";
+    "Error: no more tools can be used. Give your answer now, and say what you could not do or check.";
 /// The field that asks a chat server for its usage.
 const STREAM_OPTIONS: &str = "stream_options";
 
@@ -67,19 +68,30 @@ impl ChatAgent {
 
     async fn call(&self, prompt: &Prompt, context: &CallContext) -> Result<Reply, CallError> {
         let model = prompt.model.as_deref().or(self.chat.model.as_deref()).unwrap_or_default();
-        let mut so_far = restored(context);
+        let mut so_far = SoFar { writes: prompt.writes, ..restored(context) };
         so_far.count = prompt.history.last().and_then(|turn| TurnMemory::of(turn).count);
         context.activity(&format!("Waiting for {model}"));
         loop {
-            let has_tools =
-                self.chat.has_tools && (so_far.rounds > 0 || !locked(&self.toolless).contains(model));
+            let has_tools = self.chat.has_tools
+                && (prompt.writes || so_far.rounds > 0 || !locked(&self.toolless).contains(model));
             match self.request(prompt, model, has_tools, &mut so_far, context).await {
                 Ok(completion) if completion.calls.is_empty() && !completion.is_paused => {
                     return Ok(self.reply(completion, has_tools, so_far));
                 }
+                // Its changes are worth more than the words that it will not give.
+                Ok(completion) if prompt.writes && so_far.reminders >= MOST_REMINDERS => {
+                    context.warn(&format!(
+                        "{} used up its rounds of tools, so its work may be unfinished",
+                        context.who
+                    ));
+                    return Ok(Reply {
+                        usage: so_far.usage.unwrap_or_default(),
+                        ..Reply::new(completion.text)
+                    });
+                }
                 Ok(completion) if has_tools => self.use_tools(completion, &mut so_far, context).await?,
                 Ok(_) => return Err(CallError::BadAnswer("it called a tool, and was offered none".into())),
-                Err(AttemptError::NoTools(reason)) if has_tools && so_far.rounds == 0 => {
+                Err(AttemptError::NoTools(reason)) if has_tools && so_far.rounds == 0 && !prompt.writes => {
                     so_far.count = None;
                     if locked(&self.toolless).insert(model.into()) {
                         context.warn(&format!(
@@ -104,7 +116,8 @@ impl ChatAgent {
         let pictures = self.pictures(context).await.map_err(AttemptError::fatal)?;
         let mut messages = conversation::opening(self.chat.wire, prompt, pictures, has_tools);
         messages.extend_from_slice(&so_far.steps);
-        let tools = if has_tools { &tools::DEFINITIONS[..] } else { &[] };
+        let reading = if has_tools { &tools::DEFINITIONS[..] } else { &[] };
+        let tools = &[reading, if prompt.writes { &WRITING_TOOLS } else { &[] }].concat();
         let body =
             self.chat.body(&Request { model, system, messages: &messages, tools }, prompt.effort.as_deref());
         let completion = self.send(body, model, context).await?;
@@ -198,15 +211,27 @@ impl ChatAgent {
             let result = if so_far.has_read_enough(round.bytes_read) {
                 ENOUGH.into()
             } else {
-                use_tool(&call, context).await
+                // A mistake is told to the model, which can try again.
+                use_tool(&call, so_far.writes, context)
+                    .await
+                    .unwrap_or_else(|reason| format!("Error: {reason}"))
             };
             round.bytes_read += result.len();
             results.push((call, result));
         }
+        let may_have_written = results.iter().any(|(call, _)| writing_tools::has(&call.name));
         if !results.is_empty() {
             round.steps.extend(self.chat.wire.wire().results(results));
         }
-        context.end_round(json!(round));
+        let mut kept = json!(round);
+        if let Some(copy) = context.copy.as_ref().filter(|_| so_far.writes && may_have_written) {
+            let patch = Some(copy.changes().await?.patch);
+            if patch != so_far.patch {
+                kept[PATCH_SO_FAR] = json!(patch);
+                so_far.patch = patch;
+            }
+        }
+        context.end_round(kept);
         so_far.add(round);
         Ok(())
     }
@@ -257,7 +282,7 @@ impl ChatAgent {
                     "{} cannot go on from what it had read, and starts afresh: {reason}",
                     context.who
                 ));
-                *so_far = SoFar::default();
+                *so_far = SoFar { writes: prompt.writes, ..SoFar::default() };
                 Ok(())
             }
             error => Err(error.into()),
@@ -268,7 +293,7 @@ impl ChatAgent {
 /// The rounds that an earlier attempt at this call finished.
 fn restored(context: &CallContext) -> SoFar {
     let mut so_far = SoFar::default();
-    for round in context.earlier_rounds.iter().map_while(|kept| Round::deserialize(&**kept).ok()) {
+    for round in context.earlier_rounds.iter().filter_map(|kept| Round::deserialize(&**kept).ok()) {
         if round.number == 1 {
             so_far = SoFar::default();
         }
@@ -277,9 +302,16 @@ fn restored(context: &CallContext) -> SoFar {
     so_far
 }
 
-async fn use_tool(ToolCall { name, arguments, .. }: &ToolCall, context: &CallContext) -> String {
+async fn use_tool(
+    ToolCall { name, arguments, .. }: &ToolCall,
+    writes: bool,
+    context: &CallContext,
+) -> Result<String, String> {
+    if let Some(copy) = context.copy.as_ref().filter(|_| writes && writing_tools::has(name)) {
+        return writing_tools::call(name, arguments, copy, context).await;
+    }
     context.activity(&format!("{name} {arguments}"));
-    let view = context.view.clone().unwrap_or_default();
+    let view = context.files().await?;
     let secrets = context.launcher.secrets.clone();
     let (name, arguments) = (name.clone(), arguments.clone());
     unblocked(move || Tools { view: &view, secrets: &secrets }.call(&name, &arguments)).await

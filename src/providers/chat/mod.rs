@@ -10,6 +10,7 @@ mod snapshot;
 mod so_far;
 mod tools;
 mod wire;
+mod writing_tools;
 
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use serde_json::{Map, Value as Json, json};

@@ -12,6 +12,8 @@ use crate::providers::messages::Messages;
 /// Each round sends the whole conversation again, so these bound what a call costs.
 const MOST_ROUNDS: usize = 30;
 const MOST_BYTES_READ: usize = 300_000;
+/// A call that writes gets this many times as much of each.
+const ROOM_TO_WRITE: usize = 4;
 const DROPPED: &str = "[This result was dropped to make room.]";
 
 /// One round, as the journal keeps it.
@@ -30,13 +32,16 @@ pub struct Round {
 pub struct SoFar {
     pub steps: Vec<Json>,
     /// Where the last round begins among them.
-    last_round: usize,
+    pub last_round: usize,
     pub said: Messages,
     /// None until a request of this call has been answered.
     pub usage: Option<Usage>,
     pub count: Option<Count>,
     pub rounds: usize,
-    bytes_read: usize,
+    pub bytes_read: usize,
+    pub writes: bool,
+    /// The changes that were last kept with a round.
+    pub patch: Option<String>,
     pub is_out_of_room: bool,
     /// How often it has been told that it has read enough.
     pub reminders: usize,
@@ -54,9 +59,10 @@ impl SoFar {
 
     /// `more` is what the round that is under way has read.
     pub fn has_read_enough(&self, more: usize) -> bool {
+        let room = if self.writes { ROOM_TO_WRITE } else { 1 };
         self.is_out_of_room
-            || self.rounds >= MOST_ROUNDS
-            || self.bytes_read.saturating_add(more) >= MOST_BYTES_READ
+            || self.rounds >= room * MOST_ROUNDS
+            || self.bytes_read.saturating_add(more) >= room * MOST_BYTES_READ
     }
 
     /// Its rounds are an earlier attempt's, and no server has taken them yet.

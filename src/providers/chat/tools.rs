@@ -74,16 +74,18 @@ fn searcher() -> Searcher {
     SearcherBuilder::new().line_terminator(LineTerminator::crlf()).build()
 }
 
-impl Tools<'_> {
-    /// A mistake is told to the model, which can try again.
-    pub fn call(&self, name: &str, arguments: &str) -> String {
-        self.try_call(name, arguments).unwrap_or_else(|reason| format!("Error: {reason}"))
-    }
+pub fn arguments_of(written: &str) -> Result<Json, String> {
+    let written = Some(written).filter(|written| !written.trim().is_empty()).unwrap_or("{}");
+    serde_json::from_str(written).map_err(|_| "the arguments are not JSON".into())
+}
 
-    fn try_call(&self, name: &str, arguments: &str) -> Result<String, String> {
-        let arguments = Some(arguments).filter(|arguments| !arguments.trim().is_empty()).unwrap_or("{}");
-        let arguments: Json = serde_json::from_str(arguments).map_err(|_| "the arguments are not JSON")?;
-        let needed = |key: &str| arguments[key].as_str().ok_or_else(|| format!("`{key}` is missing"));
+pub fn needed<'a>(arguments: &'a Json, key: &str) -> Result<&'a str, String> {
+    arguments[key].as_str().ok_or_else(|| format!("`{key}` is missing"))
+}
+
+impl Tools<'_> {
+    pub fn call(&self, name: &str, arguments: &str) -> Result<String, String> {
+        let arguments = arguments_of(arguments)?;
         let glob = arguments["glob"].as_str().unwrap_or_default();
         let offset = &arguments["offset"];
         let mut page = Page {
@@ -95,14 +97,19 @@ impl Tools<'_> {
             secrets: self.secrets,
         };
         match name {
-            "read_file" => self.read_file(needed("path")?, &mut page)?,
-            "search" => self.search(needed("pattern")?, glob, &mut page)?,
+            "read_file" => self.read_file(needed(&arguments, "path")?, &mut page)?,
+            "search" => self.search(needed(&arguments, "pattern")?, glob, &mut page)?,
             "list_files" => {
                 self.files(glob)?
                     .iter()
                     .all(|path| page.add(String::new, &path.to_string_lossy(), LONGEST_LINE));
             }
-            _ => return Err("the tools are `read_file`, `search` and `list_files`".into()),
+            _ => {
+                return Err(
+                    "there is no such tool; those that read are `read_file`, `search` and `list_files`"
+                        .into(),
+                );
+            }
         }
         Ok(page.finish())
     }

@@ -8,6 +8,7 @@ use crate::syntax::grammar::{LEAF, Rule, Slot, may, must};
 const ID: &[Slot] = &[must("id", Text)];
 const WORDS: &[Slot] = &[must("argument", Text)];
 const WHEN: &[Slot] = &[may("when", Text)];
+const WRITES: &[Slot] = &[may("writes", Flag)];
 const LIST: Rule = Rule { args: WORDS, more_args: true, once: true, ..LEAF };
 
 pub static FILE: Rule = Rule { about: "a providers file", children: &[&[&CLI, &CHAT, &JUDGE]], ..LEAF };
@@ -22,8 +23,13 @@ static CLI: Rule = Rule {
         may("folder", OneOf(&["view", "real"])),
     ]],
     children: &[&[
-        &Rule { name: "args", once: false, props: &[WHEN], ..LIST },
-        &Rule { name: "env", args: &[must("name", Text), must("value", Text)], props: &[WHEN], ..LEAF },
+        &Rule { name: "args", once: false, props: &[WHEN, WRITES], ..LIST },
+        &Rule {
+            name: "env",
+            args: &[must("name", Text), must("value", Text)],
+            props: &[WHEN, WRITES],
+            ..LEAF
+        },
         &Rule {
             name: "probe",
             args: &[must("name", Text), must("argument", Text)],
@@ -42,7 +48,7 @@ static CLI: Rule = Rule {
         &Rule { name: "identity", ..LIST },
         &Rule { name: "version", props: &[&[may("least", Text)]], ..LIST },
         &Rule { name: "load", args: &[must("name", Text), must("path", Text)], ..LEAF },
-        &Rule { name: "file", args: &[must("name", Text), must("content", Text)], ..LEAF },
+        &Rule { name: "file", args: &[must("name", Text), must("content", Text)], props: &[WRITES], ..LEAF },
         &price::declaration::RULE,
         &Rule { name: "require", args: &[must("condition", Text), must("message", Text)], ..LEAF },
     ]],

@@ -44,7 +44,7 @@ impl<'a> TermReader<'a> {
 
     fn line(&mut self, node: &Node, skip: usize) -> Line {
         let words = node.args.iter().skip(skip).map(|word| self.template(word)).collect();
-        Line { words, when: node.prop("when").map(|when| self.condition(when)) }
+        Line { words, when: node.prop("when").map(|when| self.condition(when)), writes: node.flag("writes") }
     }
 
     fn only_line(&mut self, parent: &Node, name: &str) -> Option<Line> {

@@ -47,7 +47,7 @@ fn claim(copies: &Path, name: &str) -> io::Result<OwnFolder> {
 impl Baseline {
     /// It and its copies go into the folder `copies`.
     pub async fn take(
-        workshop: Workshop,
+        mut workshop: Workshop,
         view: Arc<View>,
         copies: PathBuf,
         launcher: &Arc<Launcher>,

@@ -151,7 +151,8 @@ impl Driver<'_> {
         self.session.receive(call, now, &outcome);
         self.write().await;
         let may_write = self.services.answerers.of(call).is_some_and(|answerer| answerer.may_write);
-        if may_write || matches!(call.kind(), CallKind::Exec | CallKind::Human) {
+        let is_confined = call.starts_on().is_some();
+        if may_write || (matches!(call.kind(), CallKind::Exec | CallKind::Human) && !is_confined) {
             self.keeper.forget_listing();
         }
         if self.session.job.setup.program.cites_paths() {
@@ -222,7 +223,11 @@ impl Driver<'_> {
             updated.map_err(|error| Halt::failed(error.to_string()))?;
             self.keeper.record_view(&mut self.session.recorder);
         }
-        Ok(())
+        let cancel = self.keeper.cancel.clone();
+        tokio::select! {
+            taken = self.keeper.update_baseline(&self.launcher) => taken.map_err(Halt::failed),
+            () = cancel.used_after(0) => Err(Halt::interrupted()),
+        }
     }
 
     fn started(&self, call: &Call) -> Started {
@@ -281,6 +286,7 @@ impl Driver<'_> {
                 .as_ref()
                 .map_or(self.keeper.repository.directory.clone(), |view| view.directory()),
             view,
+            copy: None,
             pictures: pictures.map(|picture| picture.known_as.clone()).collect(),
             news: self.news.clone(),
             has_made_a_request: false.into(),
@@ -291,9 +297,11 @@ impl Driver<'_> {
                 .map(|made| made.rounds.clone())
                 .unwrap_or_default(),
         };
+        let baseline = self.keeper.baseline.clone();
         let id = call.id.to_string();
         let services = self.services.clone();
-        self.running.insert(id, self.tasks.spawn(async move { services.perform(&call, &context).await }));
+        self.running
+            .insert(id, self.tasks.spawn(async move { services.perform(&call, baseline, context).await }));
         Ok(())
     }
 
@@ -318,8 +326,7 @@ impl Driver<'_> {
                 self.relay(None, incoming);
                 self.join(joined).await;
             }
-            let interrupted = Halt { state: State::Interrupted, reason: "the run was interrupted".into() };
-            self.halt = Some(cancel.fault().map_or(interrupted, Halt::failed));
+            self.halt = Some(cancel.fault().map_or_else(Halt::interrupted, Halt::failed));
         }
         self.tasks.shutdown().await;
         self.relay(None, incoming);

@@ -142,6 +142,16 @@ pub fn is_a_patch(text: &str) -> bool {
     text.trim().is_empty() || crate::text::is_git_patch(text) || !paths(text, false).is_empty()
 }
 
+/// A git patch that leaves these files as they were.
+pub fn without(patch: &str, left_out: Vec<String>) -> Result<String, Error> {
+    if !patch.trim().is_empty() && !crate::text::is_git_patch(patch) {
+        return Err(fault("`diff_without` needs a patch as git writes it, with nothing before it".into()));
+    }
+    let left_out: HashSet<_> = left_out.into_iter().collect();
+    let sections = crate::text::git_patch_sections(patch.as_bytes()).map(String::from_utf8_lossy);
+    Ok(sections.filter(|section| !paths(section, false).iter().any(|path| left_out.contains(path))).collect())
+}
+
 /// What stands around the diff, such as a commit's message.
 pub fn prose(text: &str) -> Result<String, Error> {
     Ok(sections::split(&without_colour(text)).map_err(fault)?.prose.trim().into())

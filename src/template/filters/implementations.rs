@@ -85,6 +85,11 @@ pub fn fold(text: &str) -> String {
     lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// The same failure then gives the same prompt, so that a rerun can reuse its answer.
+pub fn excerpt(output: &str, limit: usize) -> String {
+    crate::text::excerpt(&crate::text::without_what_varies(&console::strip_ansi_codes(output)), limit)
+}
+
 pub fn plural(count: &Value, noun: &str, irregular: Option<&str>) -> String {
     match (value::text(count), irregular) {
         (count, Some(nouns)) if count != "1" => format!("{count} {nouns}"),

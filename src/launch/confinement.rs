@@ -1,0 +1,58 @@
+//! Before the first call of a run that works in copies: may it, can its agents, and does the sandbox start?
+
+use super::host::Host;
+use crate::diagnostic::refusal::Refusal;
+use crate::platform::process::Launcher;
+use crate::providers::Transport;
+use crate::repository::Workshop;
+use crate::runtime::services::Services;
+use crate::runtime::view_keeper::ViewKeeper;
+use crate::settings::{RunSpec, Workspace};
+
+/// It starts nothing.
+pub(super) fn check(spec: &RunSpec, services: &Services) -> Result<(), String> {
+    let RunSpec { forecast, attempt, job, .. } = spec;
+    if !forecast.confines {
+        return Ok(());
+    }
+    if !spec.may_confine && !attempt.settings.allow_exec {
+        return Err(format!(
+            "the workflow `{}` runs commands in a sandbox, and a config, a journal or an MCP client picked it; \
+             pass --allow-exec if you want that, or name it yourself with --workflow",
+            job.header.workflow
+        ));
+    }
+    let Workspace { registry, environment, .. } = &*attempt.workspace;
+    let in_copies =
+        job.setup.roster.everyone().filter(|member| forecast.agents_in_copies.contains(&member.name));
+    for member in in_copies.filter(|member| !services.agents.contains_key(&member.name)) {
+        let provider = registry.find(&member.provider)?;
+        let writes = forecast.writers.contains(&member.name);
+        if let Some(why) = provider.unfit_for_a_copy(writes) {
+            let work = if writes { "write" } else { "work" };
+            return Err(format!(
+                "{} cannot {work} in a copy, since {why}; pick other --agents",
+                member.label
+            ));
+        }
+        if writes && matches!(provider.transport, Transport::Cli(_)) {
+            environment.own_program()?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn probe(spec: &RunSpec, keeper: &mut ViewKeeper, host: &mut Host) -> Result<(), Refusal> {
+    let Some(view) = keeper.view.as_ref().filter(|_| spec.forecast.confines) else { return Ok(()) };
+    let workspace = &spec.attempt.workspace;
+    let launcher = Launcher::standalone(workspace.environment.clone(), workspace.secrets.clone());
+    let additions = workspace.sandbox_additions()?;
+    let programs = &spec.forecast.confined_programs;
+    let opened = Workshop::open(keeper.repository.clone(), view, &additions, programs, &launcher).await;
+    let workshop = opened.map_err(|reason| format!("this workflow needs a sandbox, but {reason}"))?;
+    if let Some(drawback) = workshop.drawback() {
+        host.warn(drawback.into());
+    }
+    keeper.workshop = Some(workshop);
+    Ok(())
+}
