@@ -13,8 +13,11 @@ pub struct Args {
 pub fn main(args: Args) -> Exit {
     let Examination { diagnoses, others, flags } =
         block_on(examine(&args.flags.workflow, &open(&args.flags.common.workspace)?))?;
-    let row = |Diagnosis { label, health }: &Diagnosis| match health {
+    let row = |Diagnosis { label, health, is_needed }: &Diagnosis| match health {
         Ok(found) => vec!["ok".into(), label.clone(), found.clone()],
+        Err(problem) if !is_needed => {
+            vec!["--".into(), label.clone(), format!("only building needs it: {problem}")]
+        }
         Err(problem) => vec!["FAIL".into(), label.clone(), problem.clone()],
     };
     let mut text = console::table(diagnoses.iter().map(row), "");
@@ -26,5 +29,9 @@ pub fn main(args: Args) -> Exit {
         text += &format!("\nAdd this to a run, and it works with what you have:\n  {flags}\n");
     }
     let printed = console::print(&text)?;
-    Ok(if diagnoses.iter().any(|diagnosis| diagnosis.health.is_err()) { FAILED } else { printed })
+    Ok(if diagnoses.iter().any(|diagnosis| diagnosis.is_needed && diagnosis.health.is_err()) {
+        FAILED
+    } else {
+        printed
+    })
 }

@@ -110,7 +110,7 @@ enum Command {
     Render(render::Args),
     /// Copy a built-in workflow, with all that it uses, for editing
     Eject(eject::Args),
-    /// Check the agents and the Jev key, at no cost
+    /// Check the agents, the Jev key and the sandbox, at no cost
     Doctor(doctor::Args),
     /// Print shell completions
     Completions(generate::CompletionsArgs),

@@ -1,4 +1,7 @@
-//! Checking the providers and the judges, at no cost.
+//! Checking the providers, the judges and the sandbox, at no cost.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use futures_util::future::{join, join_all};
 use indexmap::IndexSet;
@@ -8,6 +11,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::platform::process::Launcher;
 use crate::providers::Health;
 use crate::providers::jev::{self, Jev};
+use crate::repository::{Repository, View, Workshop};
 use crate::settings::alternatives::{Lacks, MaySuggest, at_hand};
 use crate::settings::selection::select;
 use crate::settings::{RunSettings, WorkflowChoices, Workspace, roster};
@@ -16,6 +20,8 @@ use crate::workflow::{JEV, Roster};
 pub struct Diagnosis {
     pub label: String,
     pub health: Health,
+    /// Whether the selected workflow would be refused for a fault here.
+    pub is_needed: bool,
 }
 
 pub struct Examination {
@@ -43,8 +49,16 @@ pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result
     let (agents, judges) = join(agents, examine_judges(&roster, asks_a_judge, workspace)).await;
     let redact = |text: String| secrets.redact(&text).into_owned();
     let labelled = providers.iter().map(|provider| provider.label.clone()).zip(agents).chain(judges);
-    let diagnoses =
-        labelled.map(|(label, health)| Diagnosis { label, health: health.map(redact).map_err(redact) });
+    let diagnosis = |(label, health): (String, Health)| Diagnosis {
+        label,
+        health: health.map(redact).map_err(redact),
+        is_needed: true,
+    };
+    let sandbox = Diagnosis {
+        is_needed: priced.as_ref().is_some_and(|priced| priced.forecast.confines),
+        ..diagnosis(("Sandbox".into(), examine_the_sandbox(workspace, &launcher).await))
+    };
+    let diagnoses = labelled.map(diagnosis).chain([sandbox]);
 
     let lacks = Lacks {
         an_agent: providers.iter().any(|provider| provider.lacks(environment).is_some()),
@@ -64,6 +78,16 @@ pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result
             .flags_that_would_do(may_suggest, &roster, workspace)
             .filter(|flags| !flags.is_empty() && priced.is_some()),
     })
+}
+
+async fn examine_the_sandbox(workspace: &Workspace, launcher: &Arc<Launcher>) -> Health {
+    // The current folder may be one that no run would work in, such as the home folder.
+    let folder = tempfile::tempdir().map_err(|error| format!("no temporary folder can be made: {error}"))?;
+    let repository = Repository::open(folder.path(), &workspace.environment)?;
+    let additions = workspace.sandbox_additions()?;
+    let workshop =
+        Workshop::open(repository.into(), &View::default(), &additions, &BTreeSet::new(), launcher).await?;
+    Ok(workshop.drawback().map_or("it starts".into(), |drawback| format!("it starts, but {drawback}")))
 }
 
 async fn examine_judges(roster: &Roster, is_asked: bool, workspace: &Workspace) -> Vec<(String, Health)> {
