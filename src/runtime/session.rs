@@ -10,6 +10,7 @@ use crate::record::RunRecord;
 use crate::record::entry::{Entry, State};
 use crate::record::transcriber::Transcriber;
 use crate::template::citations;
+use crate::text::is_git_patch;
 
 pub struct Session {
     pub job: Job,
@@ -65,7 +66,9 @@ impl Session {
         let is_interrupted = halt.as_ref().is_some_and(|halt| halt.state == State::Interrupted);
         let halt = match (&self.record().conclusion, self.failure()) {
             (Some(conclusion), _) => {
-                let missing = citations::missing(&conclusion.output, &*self.job.paths).into_iter();
+                // The paths in a patch are no citations.
+                let prose = if is_git_patch(&conclusion.output) { "" } else { &conclusion.output };
+                let missing = citations::missing(prose, &*self.job.paths).into_iter();
                 let paths = missing.map(|missing| (missing.path, missing.near)).collect();
                 self.recorder.add_paths(&self.job);
                 self.recorder.add(Entry::Missing { paths });

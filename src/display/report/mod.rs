@@ -5,6 +5,7 @@ mod changes;
 mod ending;
 mod marking;
 mod overview;
+mod patches;
 mod path;
 mod tables;
 mod verdicts;
@@ -18,7 +19,7 @@ use crate::engine::{CallKind, Note};
 use crate::record::RunRecord;
 use crate::record::spending::Charge;
 use crate::template::value;
-use crate::text::{duration, plural, some_of};
+use crate::text::{duration, is_git_patch, plural, some_of};
 
 pub use crate::record::folder::REPORT_NAME as FILE_NAME;
 /// The most characters shown of one prompt or answer. The journal has the rest.
@@ -62,6 +63,8 @@ fn facts(record: &RunRecord, run_folder: &Path) -> Json {
         ],
         "graphs": path::graphs(record),
         "verdicts": verdicts::of(record),
+        "patches": patches::of(record),
+        "output_is_a_patch": ending.is_some_and(|ending| is_git_patch(&ending.output)),
         "changes": changes::of(record),
         "structured": structured(record),
         "results": ending.map(|ending| tables::joined(&ending.results, &header.roster)).unwrap_or_default(),

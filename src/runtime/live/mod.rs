@@ -26,7 +26,7 @@ use crate::providers::call::{CallContext, News};
 use crate::record::Update;
 use crate::record::entry::{Started, State};
 use crate::template::citations;
-use crate::text::{plural, quoted};
+use crate::text::{is_git_patch, plural, quoted};
 
 /// What this attempt may spend.
 pub struct Limits {
@@ -331,7 +331,7 @@ impl Driver<'_> {
         self.tasks.shutdown().await;
         self.relay(None, incoming);
         let output = self.session.record().conclusion.as_ref().map(|conclusion| conclusion.output.clone());
-        if output.is_some_and(|output| citations::cites_any(&output)) {
+        if output.is_some_and(|output| !is_git_patch(&output) && citations::cites_any(&output)) {
             self.keeper.update_index(&self.session.job.paths).await;
         }
         let now = self.now();
