@@ -10,7 +10,7 @@ use crate::platform::paths::shown;
 use crate::record::result::RunResult;
 use crate::record::{RunRecord, journal, location};
 use crate::repository::rescue;
-use crate::text::{head, one_line, plural};
+use crate::text::{head, is_git_patch, one_line, plural};
 
 /// What `wait` is to say in place of what the journal tells.
 pub type LastWords = Result<String, String>;
@@ -116,6 +116,12 @@ fn finished(result: &RunResult, record: &RunRecord, folder: &Path) -> String {
     );
     if result.scripted {
         text += "It was scripted, so this is no real result.\n";
+    }
+    if is_git_patch(&result.output) {
+        text += &format!(
+            "{}. `jev-planner resume {name} --apply` applies a patch that passed.\n",
+            one_line(result.summary.as_deref().unwrap_or("Its output is a patch"), 500)
+        );
     }
     if let Some(file) = &record.output_file {
         text += &format!("Output file: {}\n", file.path);

@@ -11,7 +11,7 @@ const CONFIG: &str = "[core]\nrepositoryformatversion = 0\nfilemode = true\nbare
     trustctime = false\ncompression = 1\nfsync = none\n[gc]\nauto = 0\n[maintenance]\nauto = false\n\
     [user]\nname = jev-planner\nemail = jev-planner@localhost\n";
 /// These outrank every `.gitattributes`, so that a patch holds the very bytes on disk.
-const ATTRIBUTES: &str = "* -text !eol !filter -ident !working-tree-encoding !diff\n";
+const ATTRIBUTES: &str = "* -text !eol !filter -ident !working-tree-encoding diff=plain\n";
 /// Running the tests leaves these, also in a project that does not ignore them.
 const LEFTOVERS: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n";
 

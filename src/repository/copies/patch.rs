@@ -22,9 +22,9 @@ git read-tree HEAD </dev/null
 while IFS= read -r path && [ -n "$path" ]; do printf '%s\n' "$path"; done | git update-index --force-remove --stdin
 git update-index --add --replace --stdin
 "#;
-const DIFF: &str = "git diff-index --cached --patch --binary HEAD";
-/// Git takes a file above this size for a binary one.
-const BINARY_DIFF: &str = "git -c core.bigFileThreshold=0 diff-index --cached --patch --binary HEAD";
+const DIFF: &str = "git diff-index --cached --patch --binary HEAD --";
+/// Our git folder gives every file the driver `plain`.
+const BINARY_DIFF: &str = "git -c diff.plain.binary=true diff-index --cached --patch --binary HEAD --";
 
 /// How a copy differs from the view.
 #[derive(Default)]
