@@ -248,3 +248,27 @@ fn wait_gives_an_answer_that_a_full_disk_refused() {
         has(&s.read(rest.split(". ").next().unwrap()), "PAID FOR");
     }
 }
+
+#[test]
+fn a_build_needs_the_servers_flag_which_opens_only_the_sandbox() {
+    let Some(s) = Sandbox::confining() else { return };
+    s.write("jev-planner.json", json!({"mode": "solo", "agents": {"kimi": {}}}).to_string());
+    let mut client = Client::new(&s);
+    let plan = client.start(json!({"task": TASK}));
+    client.call("wait", json!({})).unwrap();
+    let build = json!({"build": plan, "test": "sh check.sh"});
+    for order in [&build, &json!({"workflow": "build", "task": TASK})] {
+        has(&client.call("start", order.clone()).unwrap_err(), "--allow-exec");
+    }
+
+    s.works(building::KIMI, vec![building::edits("src/api.py", "1", "2")]);
+    let mut client = Client::of(s.command("mcp --allow-exec"));
+    client.start(build);
+    let said = client.call("wait", json!({})).unwrap();
+    for part in ["with exit code 0", "kimi won", "+SOURCE = 2"] {
+        has(&said, part);
+    }
+    assert_eq!(s.read("src/api.py"), "SOURCE = 1\n");
+    s.write("own.kdl", "workflow own {\nexec e mkdir ran\nfinish f\n}");
+    has(&client.call("start", json!({"workflow": "own.kdl", "task": TASK})).unwrap_err(), "runs programs");
+}

@@ -1,6 +1,8 @@
 //! The real Codex CLI and Claude Code, at the versions pinned in `.ci/run`, against a scripted model server.
 //! `REAL_CLIS` names the folder that holds them.
 
+mod building;
+
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
@@ -11,7 +13,10 @@ const CODEX: &str = "/v1/responses";
 const CLAUDE: &str = "/v1/messages";
 
 fn sandbox() -> Sandbox {
-    let mut s = Sandbox::new();
+    with_the_real_clis(Sandbox::new())
+}
+
+fn with_the_real_clis(mut s: Sandbox) -> Sandbox {
     for stand_in in &["codex", "claude"] {
         s.uninstall(stand_in);
     }

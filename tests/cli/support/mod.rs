@@ -1,5 +1,7 @@
 //! A scratch git repository, a cleared environment and scripted services, for one test.
 
+pub mod building;
+pub mod chat;
 pub mod editor;
 pub mod server;
 pub mod wires;
