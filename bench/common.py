@@ -92,8 +92,8 @@ def build() -> None:
 
 
 @contextmanager
-def scratch() -> Iterator[Scratch]:
-    with tempfile.TemporaryDirectory(dir=PROJECT / "target") as home:
+def scratch(parent: Path = PROJECT / "target") -> Iterator[Scratch]:
+    with tempfile.TemporaryDirectory(dir=parent) as home:
         repo = Path(home) / "repo"
         repo.mkdir()
         env = {"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home}

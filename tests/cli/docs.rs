@@ -133,3 +133,16 @@ fn the_architecture_names_only_files_that_exist() {
         assert!(["", "src", "src/workflow"].into_iter().any(is_in), "there is no {path}");
     }
 }
+
+#[test]
+fn the_manual_names_all_that_the_sandbox_shares() {
+    let read = |path: &str| std::fs::read_to_string(std::path::Path::new(PROJECT).join(path)).unwrap();
+    let source = read("src/platform/sandbox/shared.rs");
+    let manual = read("docs/trust.md");
+    for list in ["SYSTEM", "SETTINGS", "TOOLCHAINS", "CACHES"] {
+        let paths = source.split(&format!("const {list}: ")).nth(1).unwrap().split('"').nth(1).unwrap();
+        for path in paths.split_whitespace().filter(|word| *word != "\\") {
+            has(&manual, &format!("`{path}`"));
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Both CLIs edit and test real projects in the sandbox. Setting those up takes PyPI and crates.io.
+//! Both CLIs edit and test real projects in the sandbox. Setting up the Python ones takes pip's index.
 
 use std::path::Path;
 
@@ -171,7 +171,7 @@ fn both_build_a_crate_with_a_dependency() {
         "tests/limit.rs",
         "#[test]\nfn limit() {\n    assert_eq!(itoa::Buffer::new().format(shop::LIMIT), \"2\");\n}\n",
     );
-    set_up(&s, "cargo fetch --quiet");
+    set_up(&s, "cargo fetch --quiet --offline");
     both_build(&s, "cargo test -q", "src/lib.rs", "pub const LIMIT: u8 = 1;");
 }
 
