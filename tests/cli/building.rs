@@ -158,3 +158,10 @@ fn a_config_or_a_strangers_journal_cannot_start_it() {
     s.write("jev-planner.json", json!({"workflow": "build"}).to_string());
     s.refused("-a kimi TASK", "--allow-exec");
 }
+
+#[test]
+fn one_builder_needs_no_judge() {
+    let Some(mut s) = Sandbox::confining() else { return };
+    s.env.remove("TYPESAFE_API_KEY");
+    s.works(KIMI, sets(2)).ok(&format!("{BUILD} -a kimi"));
+}
