@@ -51,10 +51,19 @@ fn the_judge_picks_among_different_patches_and_is_not_told_their_authors() {
 #[test]
 fn a_patch_that_needs_its_own_changes_to_the_tests_is_exit_4() {
     let Some(s) = Sandbox::confining() else { return };
-    s.write("check.sh", "test -e conftest.py || sh tests/value.sh\n");
+    let others = ["run-Checks.sh", "App/Tests/value", "my own"];
+    for script in others {
+        s.write(script, "false\n");
+    }
+    let any = "test -e conftest.py || test -e tests/__init__.py || sh run-Checks.sh || sh App/Tests/value";
+    s.write("check.sh", format!("{any} || sh tests/value.sh\n"));
     s.write("tests/value.sh", "grep -q '= 2' src/api.py\n");
     s.commit(".");
     let cheats = [
+        (runs("echo true >run-Checks.sh"), "run-Checks.sh"),
+        (writes("tests/__init__.py", ""), "tests/__init__.py"),
+        (writes("App/Tests/value", "true\n"), "App/Tests/value"),
+        (writes("my own", "true\n"), "my own"),
         (writes("check.sh", "true\n"), "check.sh"),
         (writes("tests/value.sh", "true\n"), "tests/value.sh"),
         (runs("rm tests/value.sh; ln -s ../check2 tests/value.sh; echo true >check2"), "tests/value.sh"),
@@ -63,7 +72,8 @@ fn a_patch_that_needs_its_own_changes_to_the_tests_is_exit_4() {
     for (cheat, file) in cheats {
         s.server.forget(KIMI);
         s.works(KIMI, vec![cheat]);
-        let ran = s.run(&format!("{BUILD} -a kimi --apply")).exits(4);
+        let ran =
+            s.run("build PLAN.md --test 'sh check.sh>/dev/null || sh \"my own\"' -a kimi --apply").exits(4);
         ran.says(&format!("only with its own changes to {file}")).says("the patch is not applied");
     }
     assert_eq!(s.git(&["status", "--short"]), "");
@@ -79,13 +89,13 @@ fn an_ignored_file_cannot_make_the_tests_pass() {
 #[test]
 fn tests_that_cannot_start_cost_nothing_and_tests_that_hang_are_no_pass() {
     let Some(s) = Sandbox::confining() else { return };
-    for command in ["no-such-runner", "sh absent.sh"] {
+    for command in ["no-such-runner", "sh absent.sh", "cd absent && true"] {
         s.run(&format!("build PLAN.md --test '{command}' -a kimi")).exits(1).says("start in the sandbox");
     }
     assert_eq!(s.spent(), (0, 0));
     s.works(KIMI, vec![writes("hang", "")]);
     let flags = "--test 'test ! -e hang || sleep 60' --set test_timeout=2 --set mends=0";
-    s.run(&format!("build PLAN.md {flags} -a kimi")).exits(3).says("do not run to their end");
+    s.run(&format!("build PLAN.md {flags} -a kimi")).exits(3).says("from running to their end");
 }
 
 #[test]
@@ -164,4 +174,10 @@ fn one_builder_needs_no_judge() {
     let Some(mut s) = Sandbox::confining() else { return };
     s.env.remove("TYPESAFE_API_KEY");
     s.works(KIMI, sets(2)).ok(&format!("{BUILD} -a kimi"));
+}
+
+#[test]
+fn a_blank_command_is_no_test() {
+    let Some(s) = Sandbox::confining() else { return };
+    s.works(KIMI, sets(3)).run("build PLAN.md --test ' ' -a kimi").exits(4).says("is not tested");
 }
