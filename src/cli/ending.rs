@@ -8,6 +8,7 @@ use crate::platform::paths::shown;
 use crate::record::RunRecord;
 use crate::record::entry::State;
 use crate::record::spending::Total;
+use crate::repository::Applied;
 use crate::text::{duration, plural, some_of};
 
 pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
@@ -38,8 +39,16 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
         _ => {}
     }
     match applied {
-        Some(Ok(paths)) if is_talkative => {
-            note(&format!("applied the patch to {}", some_of(paths.iter().map(|path| path.display()))));
+        Some(Ok(Applied { paths, changed_since })) => {
+            if is_talkative {
+                note(&format!("applied the patch to {}", some_of(paths.iter().map(|path| path.display()))));
+            }
+            if !changed_since.is_empty() {
+                warn(&format!(
+                    "run the tests again, since it was tested before these files changed: {}",
+                    some_of(changed_since)
+                ));
+            }
         }
         Some(Err(reason)) if result.exit == 0 => {
             error(&format!("the patch is not applied: {reason}"));
@@ -48,7 +57,7 @@ pub fn print(mut attempted: Attempted, verbosity: Verbosity) -> Exit {
         Some(Err(_)) => {
             warn(&format!("the patch is not applied, since the run ends with exit code {}", result.exit))
         }
-        _ => {}
+        None => {}
     }
     if !record.stale_calls.is_empty() {
         let answers = plural(record.stale_calls.len(), "stale answer");

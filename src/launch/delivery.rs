@@ -11,7 +11,7 @@ use crate::platform::unblocked;
 use crate::record::entry::Entry;
 use crate::record::result::RunResult;
 use crate::record::{RunRecord, Update};
-use crate::repository::{Kept, Repository};
+use crate::repository::{Applied, Kept, Repository};
 use crate::runtime::archive::Archive;
 use crate::runtime::live::LiveRun;
 use crate::runtime::recorder::Recorder;
@@ -56,7 +56,7 @@ pub struct Delivery {
     /// The file that a revision took its plan from, and whether it could be brought up to date.
     pub updated: Option<(PathBuf, io::Result<()>)>,
     /// With `--apply`, the files that were changed, or why none was.
-    pub applied: Option<Result<Vec<PathBuf>, String>>,
+    pub applied: Option<Result<Applied, String>>,
 }
 
 pub fn printed(result: &RunResult, json: bool) -> String {
@@ -167,7 +167,7 @@ pub(super) fn check_can_apply(spec: &RunSpec) -> Result<(), String> {
     Ok(())
 }
 
-fn apply(result: &RunResult, record: &RunRecord, repository: &Repository) -> Result<Vec<PathBuf>, String> {
+fn apply(result: &RunResult, record: &RunRecord, repository: &Repository) -> Result<Applied, String> {
     if result.exit != 0 || result.scripted {
         return Err("only a real run that exits with 0 has its patch applied".into());
     }

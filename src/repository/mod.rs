@@ -36,6 +36,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::platform::Environment;
 use crate::platform::paths::resolve;
+pub use apply::Applied;
 pub use attachment::{Attachment, CONTEXT_FOLDER};
 pub use base::{Base, BaseFiles};
 pub use branch_diff::BranchDiff;

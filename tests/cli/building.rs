@@ -132,7 +132,9 @@ fn apply_runs_no_filter_and_leaves_changed_files_alone() {
     assert!(!s.repo.join("new").exists());
 
     s.write("src/api.py", &long);
-    s.ok("resume --apply");
+    s.write("README.md", "Edited since");
+    s.ok("resume --apply").says("tested before these files changed: README.md");
+    s.run("resume --apply").exits(1).says("have its changes already");
     assert_eq!(s.read("new"), "x");
     assert!(!s.home.join("ran").exists());
 }
