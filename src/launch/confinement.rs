@@ -18,8 +18,9 @@ pub(super) fn check(spec: &RunSpec, services: &Services) -> Result<(), String> {
     if !spec.may_confine && !attempt.settings.allow_exec {
         return Err(format!(
             "the workflow `{}` runs commands in a sandbox, and a config, a journal or an MCP client picked it; \
-             pass --allow-exec if you want that, or name it yourself with --workflow",
-            job.header.workflow
+             pass --allow-exec if you want that{}",
+            job.header.workflow,
+            if spec.resumed().is_some() { "" } else { ", or name it yourself with --workflow" }
         ));
     }
     let Workspace { registry, environment, .. } = &*attempt.workspace;

@@ -189,6 +189,9 @@ fn call_line(call: &CallRecord) -> Option<(Verbosity, String)> {
             (Verbosity::Normal, format!("{who} cannot continue its conversation, and starts afresh{why}"))
         }
         CallEnd::Reused => (Verbosity::Verbose, format!("{who}'s earlier answer is reused")),
+        CallEnd::Answered if call.kind() == CallKind::Exec && call.started.item.is_some() => {
+            (Verbosity::Normal, format!("{who} ran for {took} in `{}`", call.stage()))
+        }
         CallEnd::Answered if call.kind() == CallKind::Ask || call.started.item.is_some() => (
             Verbosity::Normal,
             format!("{who} {} in {took}", if call.is_verdict { "judged" } else { "answered" }),
