@@ -49,7 +49,12 @@ impl Machine {
             prompt: &self.setup.program.system.judge,
             expected: Expected {
                 checks: &[],
-                block: Some(ExpectedBlock { shape: shape.into(), check, announce: false }),
+                block: Some(ExpectedBlock {
+                    shape: shape.into(),
+                    check,
+                    announce: false,
+                    is_optional: false,
+                }),
                 scope: scope.clone(),
             },
             scope: scope.clone(),

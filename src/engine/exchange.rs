@@ -148,6 +148,7 @@ impl Machine {
                 on: exchange.on.clone(),
                 timeout: exchange.timeout,
                 shape: exchange.expected.block.as_ref().map(|block| block.shape.clone()),
+                may_lack_the_block: exchange.expected.block.as_ref().is_some_and(|block| block.is_optional),
             };
             match self.call(&id, Request::Ask(prompt)).await {
                 Outcome::Lost { .. } | Outcome::Abandoned if !history.is_empty() => {

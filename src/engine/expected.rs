@@ -24,6 +24,8 @@ pub struct ExpectedBlock<'a> {
     pub check: BlockCheck<'a>,
     /// Whether the prompt still has to be told the shape.
     pub announce: bool,
+    /// An answer has either the block, or a text that passes the checks.
+    pub is_optional: bool,
 }
 
 /// Says what is wrong with an answer that has the right shape.
@@ -81,7 +83,7 @@ impl<'a> Expected<'a> {
             let shape = Shape::record(&returns.fields, scope)?.into();
             let scope = scope.clone();
             let check = Box::new(move |answer: &Value| first_problem(&returns.checks, answer, &scope));
-            block = Some(ExpectedBlock { shape, check, announce: true });
+            block = Some(ExpectedBlock { shape, check, announce: true, is_optional: returns.is_optional });
         }
         Ok(Self { checks: &ask.checks, block, scope: scope.clone() })
     }
@@ -106,6 +108,12 @@ impl<'a> Expected<'a> {
         let raw = &said.text;
         let setup = &self.scope.machine.setup;
         let found = (setup.rules.find_block)(raw, &block.shape.field_names());
+        if block.is_optional && found.start == raw.len() {
+            let absent: Vec<_> =
+                block.shape.field_names().into_iter().map(|name| (name.into(), ().into())).collect();
+            return self.text_problem(raw, said)?.map_or(Ok(Ok(said.record(&absent, raw, raw))), complaint);
+        }
+        let text_problem = |prose| if block.is_optional { Ok(None) } else { self.text_problem(prose, said) };
         let prose = &*(setup.rules.tidy)(found.prose);
         let read = |json| {
             let fields = block.shape.read(&json, &setup.roster)?;
@@ -123,7 +131,7 @@ impl<'a> Expected<'a> {
         let fields = match fields {
             Ok(fields) => fields,
             Err(problem) => {
-                let whole = self.text_problem(prose, said)?.is_some();
+                let whole = text_problem(prose)?.is_some();
                 return Ok(Err(Complaint { problem, prose: prose.into(), whole }));
             }
         };
@@ -139,7 +147,7 @@ impl<'a> Expected<'a> {
         let mut problem = None;
         for (prose, raw) in texts {
             let answer = said.record(&fields, prose, &raw);
-            match (block.check)(&answer)?.or(self.text_problem(prose, said)?) {
+            match (block.check)(&answer)?.or(text_problem(prose)?) {
                 Some(found) => problem.get_or_insert(found),
                 None => return Ok(Ok(answer)),
             };

@@ -93,6 +93,7 @@ pub struct Prompt {
     pub(crate) timeout: Option<f64>,
     /// What the answer must end with, if it is to be structured.
     pub(crate) shape: Option<Arc<super::shape::Shape>>,
+    pub(crate) may_lack_the_block: bool,
 }
 
 /// An earlier prompt of a conversation, and its reply.

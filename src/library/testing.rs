@@ -46,6 +46,7 @@ impl Prompt {
             effort: None,
             writes: false,
             on: None,
+            may_lack_the_block: false,
             timeout: None,
             shape: None,
         }

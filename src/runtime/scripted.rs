@@ -124,7 +124,7 @@ impl<'a> ScriptPlayer<'a> {
                 });
                 match step {
                     Some(step) => Ok(step.outcome(call, prompt)),
-                    None if prompt.shape.is_some() => {
+                    None if prompt.shape.is_some() && !prompt.may_lack_the_block => {
                         Err(unscripted("answers") + ", whose `returns` needs `json`")
                     }
                     None => Ok(Answer::default().outcome(call, prompt)),

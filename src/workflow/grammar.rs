@@ -90,7 +90,7 @@ rules! {
     ACCEPT "accept" "Tries each answer as it arrives; the first that passes ends the stage." {
         props: &[&[must("when", Text), must("then", Text), INTO]], children: &[&STAGES], once: true
     }
-    RETURNS "returns" "The fields of a structured answer, or of a program's JSON." { children: &[&FIELDS, &[&CHECK]], once: true }
+    RETURNS "returns" "The fields of a structured answer, or of a program's JSON." { props: &[&[may("optional", Flag)]], children: &[&FIELDS, &[&CHECK]], once: true }
     CHECK "check" "Tests the `answer`. The message asks an agent for a repair, or says why a program failed." { args: ASSERTION }
     TEXT_FIELD "text" "A text field." { args: &[NAME], props: &[FIELD] }
     NUMBER_FIELD "number" "A number field." { args: &[NAME], props: &[FIELD] }
@@ -209,6 +209,9 @@ pub fn about_property(node: &str, property: &str) -> &'static str {
         (_, "grace") => "Seconds that the rest get once half have answered; 0 waits for all.",
         (_, "keep") => "The fewest answers to go on with; 1 by default.",
         (_, "failures") => "Whether a failed agent fails the stage or is dropped.",
+        ("returns", "optional") => {
+            "The answer may have no block. The stage's own `check`s then apply in its place."
+        }
         (_, "optional") => "The field may be missing, and is then none.",
         (_, "of") => "The type of the list's plain values.",
         (_, "overflow") => "Whether a state too large for the judge fails the stage or is shortened.",

@@ -248,6 +248,8 @@ pub struct Accept {
 
 #[derive(Debug)]
 pub struct Returns {
+    /// An answer may do without the block.
+    pub is_optional: bool,
     pub fields: Vec<Field>,
     pub checks: Vec<Assertion>,
 }

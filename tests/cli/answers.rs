@@ -158,3 +158,25 @@ fn a_scripted_text_stands_for_a_plan_unless_it_is_checked() {
     s.write("a.test.yaml", [scenario("Why?", 3), scenario("{text: Why?, checked: true}", 4)].join("---\n"));
     s.ok("test");
 }
+
+#[test]
+fn an_optional_block_may_be_left_out_but_not_broken() {
+    let stages = r#"ask a agent=codex text=Go into=x {
+            check "answer is plan_shaped" "it is no plan"
+            returns optional=#true { number n optional=#true }
+        }
+        finish f output="{{ x.n | default('none') }} {{ x.prose }}""#;
+    for (first, expected, calls) in [
+        ("# Plan", "none # Plan\n", 1),
+        ("Words\n```json\n{\"n\": 1}\n```", "1 Words\n", 1),
+        ("# Plan\n```json\n{\"n\": \n```", "2 # Plan\n", 2),
+        ("Usage limit reached", "2 \n", 2),
+    ] {
+        let s = Sandbox::new();
+        s.answer("codex.1", first);
+        s.answer_with("codex.2", &serde_json::json!({"n": 2}));
+        assert_eq!(s.flow(stages, "").exits(0).stdout, expected);
+        assert_eq!(s.spent().0, calls);
+    }
+    Sandbox::new().flow(&stages.replace("n optional=#true", "n"), "").exits(2).says("would lack `n`");
+}

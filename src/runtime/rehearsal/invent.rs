@@ -174,7 +174,10 @@ impl<'a> Inventor<'a> {
             } else {
                 self.text("text", "answers", &[PLAN, WORDS])
             });
-            answer.json = prompt.shape.as_ref().map(|shape| self.value(shape, "", None));
+            let has_a_block = !prompt.may_lack_the_block
+                || self.one_of("block", &[true, false], |_| "gives no block".into());
+            answer.json =
+                prompt.shape.as_ref().filter(|_| has_a_block).map(|shape| self.value(shape, "", None));
             if prompt.writes {
                 answer.patch =
                     Some(self.one_of("patch", &PATCHES, |(story, _)| story.to_string()).1.concat());

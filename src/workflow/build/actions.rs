@@ -30,6 +30,15 @@ impl Builder<'_> {
             let help = "a confined program has no network and gets no key; remove one or the other";
             self.found.problems.add(&key.span, Code::Misplaced, "`key` does not go with `on=`", help);
         }
+        if let Some(optional) = node.child("returns").and_then(|returns| returns.prop("optional")) {
+            let help = "a program that prints nothing has not found nothing; remove it";
+            self.found.problems.add(
+                &optional.span,
+                Code::Misplaced,
+                "`optional=` is for an agent's answer",
+                help,
+            );
+        }
         Exec {
             program: self.arg(node, 1),
             args: node.args.iter().skip(2).map(|arg| self.term(arg)).collect(),

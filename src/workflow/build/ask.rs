@@ -73,8 +73,15 @@ impl Builder<'_> {
             let help = format!("this stage gives {} already; pick another name", crate::text::quoted(taken));
             self.found.problems.add(&field.args[0].span, Code::BadName, "this field name is taken", help);
         }
+        let fields = self.fields(node);
+        let is_optional = node.flag("optional") == Some(true);
+        if let Some(field) = fields.iter().find(|field| is_optional && !field.optional) {
+            let message = format!("an answer with no block would lack `{}`", field.name);
+            self.found.problems.add(&node.span, Code::Missing, message, "add optional=#true to every field");
+        }
         Returns {
-            fields: self.fields(node),
+            fields,
+            is_optional,
             checks: node.all("check").map(|check| self.assertion(check)).collect(),
         }
     }
