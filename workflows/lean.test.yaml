@@ -25,3 +25,21 @@ expect:
   prompts:
     - { stage: amend, call: 2, has: [more than once] }
   output: The merged plan
+---
+name: a review returns edits, and an agent that is left behind keeps its plan
+task: Add caching
+agents: [codex, claude, glm]
+answers:
+  draft: { "*": "# Plan\n- Cache for 60 s" }
+  review:
+    codex: { text: I took the shorter time., json: { edits: [{ find: 60 s, replace: 10 s }] } }
+    claude: { text: "# Plan\n- Cache for ever", json: { edits: [] } }
+    glm: { after: 500, json: { edits: [{ find: 60 s, replace: 1 s }] } }
+  amend: { codex: { json: { edits: [] } } }
+verdicts:
+  assess: [{ needs_another_pass: 0.9 }, { stronger_plan: codex }]
+expect:
+  output: "# Plan\n- Cache for 10 s"
+  prompts:
+    - { stage: review, has: [Give your revision as edits] }
+    - { stage: amend, has: [Cache for ever], lacks: [Cache for 1 s] }
