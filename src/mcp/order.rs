@@ -30,7 +30,7 @@ pub struct Order {
     /// With `build`, anything that the builders should know beside the plan.
     #[serde(default)]
     task: String,
-    /// A mode (solo, fast, lean, balanced, ultra, debate), `build` to build the task with no plan, or a workflow file in
+    /// A mode (solo, fast, lean, tried, balanced, ultra, debate), `build` to build the task with no plan, or a workflow file in
     /// the repository. By default the config's.
     workflow: Option<String>,
     /// The run whose plan is to be revised.

@@ -118,6 +118,7 @@ pub enum Mode {
     Solo,
     Fast,
     Lean,
+    Tried,
     Balanced,
     Ultra,
     Debate,

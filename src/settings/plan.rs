@@ -269,6 +269,12 @@ impl Plan {
         }
     }
 
+    /// What the plan's trial changed, if it had one.
+    pub fn trial_patch(&self) -> Option<&str> {
+        let trial = self.run.as_ref()?.record.conclusion.as_ref()?.results.get("trial")?;
+        trial["patch"].as_str().filter(|patch| !patch.is_empty())
+    }
+
     /// Words that tell the user which plan was taken.
     pub fn described(&self) -> String {
         match (&self.file, &self.run) {

@@ -183,3 +183,34 @@ fn a_blank_command_is_no_test() {
     let Some(s) = Sandbox::confining() else { return };
     s.works(KIMI, sets(3)).run("build PLAN.md --test ' ' -a kimi").exits(4).says("is not tested");
 }
+
+#[test]
+fn a_tried_plan_reports_our_own_test_run_and_its_patch_can_be_built_on() {
+    let Some(s) = Sandbox::confining() else { return };
+    let block =
+        |edits: serde_json::Value| format!("It all passes.\n```json\n{}\n```", json!({"edits": edits}));
+    let taught = block(json!([{"find": "A step", "replace": "A step that was tried"}]));
+    s.server.on(KIMI, |_| saying("# Plan\n- A step")).on(KIMI, move |_| saying(&block(json!([]))));
+    s.server.on(KIMI, |_| calling(&[writes("begun", "one\r\n")])).on(KIMI, move |_| saying(&taught));
+    s.ok("--mode tried -a kimi,glm --test 'sh check.sh' -o PLAN.md TASK");
+    for part in
+        ["- A step that was tried", "sh check.sh", "The patch fails the tests. Before it, they failed."]
+    {
+        has(&s.read("PLAN.md"), part);
+    }
+    lacks(&s.read("PLAN.md"), "It all passes");
+
+    let saved = s.runs()[0].join("final/trial.patch");
+    s.write("../windows.patch", "\u{feff}diff --git a/begun b/begun\r\nnew file mode 100644\r\n--- /dev/null\r\n+++ b/begun\r\n@@ -0,0 +1 @@\r\n+one\r\n");
+    for (on, line) in
+        [("trial", "+one\r\n"), (saved.to_str().unwrap(), "+one\r\n"), ("../windows.patch", "+one\n")]
+    {
+        s.server.forget(KIMI);
+        let patch =
+            s.works(KIMI, sets(2)).ok(&format!("build --on {on} --test 'sh check.sh' -a kimi")).stdout;
+        has(&patch, line);
+        has(&patch, "+SOURCE = 2");
+    }
+    s.refused("build --on README.md -a kimi", "is no patch");
+    s.refused("build --on trial -a kimi Do something else", "--mode tried");
+}

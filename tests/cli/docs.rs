@@ -90,7 +90,7 @@ fn the_generated_files_are_current() {
     let s = Sandbox::new();
     let schemas = ["config", "scenario", "evaluation", "result"]
         .map(|name| (format!("schema/{name}.schema.json"), format!("schema {name}")));
-    let pictures = ["fast", "lean", "balanced", "ultra", "debate", "lib/argue"].map(|name| {
+    let pictures = ["fast", "lean", "tried", "balanced", "ultra", "debate", "lib/argue"].map(|name| {
         (format!("docs/images/{}.svg", name.replace("lib/", "")), format!("graph {name} --format svg"))
     });
     for (file, command) in schemas
