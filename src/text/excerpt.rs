@@ -14,7 +14,7 @@ pub fn excerpt(output: &str, limit: usize) -> String {
     }
     let start = &plain[..plain.floor_char_boundary(limit / 4)];
     let end = &plain[plain.ceil_char_boundary(plain.len() - limit / 4 * 3)..];
-    format!("{start}\n[… a part is left out …]\n{end}")
+    format!("{start}\n[… {} bytes left out …]\n{end}", plain.len() - start.len() - end.len())
 }
 
 /// Blanks the timings and addresses, which differ between two runs that fail in the same way.
