@@ -1,10 +1,12 @@
 //! Before the first call of a run that works in copies: may it, can its agents, and does the sandbox start?
 
+use std::collections::BTreeSet;
+
 use super::host::Host;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::process::Launcher;
-use crate::providers::Transport;
-use crate::repository::Workshop;
+use crate::providers::{Health, Transport};
+use crate::repository::{Repository, View, Workshop};
 use crate::runtime::services::Services;
 use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::{RunSpec, Workspace};
@@ -56,4 +58,16 @@ pub(super) async fn probe(spec: &RunSpec, keeper: &mut ViewKeeper, host: &mut Ho
     }
     keeper.workshop = Some(workshop);
     Ok(())
+}
+
+/// Apart from any run.
+pub async fn try_the_sandbox(workspace: &Workspace) -> Health {
+    let launcher = &Launcher::standalone(workspace.environment.clone(), workspace.secrets.clone());
+    // The current folder may be one that no run would work in, such as the home folder.
+    let folder = tempfile::tempdir().map_err(|error| format!("no temporary folder can be made: {error}"))?;
+    let repository = Repository::open(folder.path(), &workspace.environment)?;
+    let additions = workspace.sandbox_additions()?;
+    let workshop =
+        Workshop::open(repository.into(), &View::default(), &additions, &BTreeSet::new(), launcher).await?;
+    Ok(workshop.drawback().map_or("it starts".into(), |drawback| format!("it starts, but {drawback}")))
 }

@@ -23,6 +23,7 @@ use crate::runtime::live::{KnownAnswers, Limits};
 use crate::runtime::replay::Replayed;
 use crate::settings::{AnswerSource, RunRequest, RunSpec};
 use crate::workflow::forecast::Forecast;
+pub use confinement::try_the_sandbox;
 pub use delivery::{Attempted, Delivery, printed};
 pub use follow_up::{BUILD, Planned};
 pub use host::Host;

@@ -70,7 +70,10 @@ impl Repository {
         fs::create_dir_all(&directory).map_err(ViewError::Write)?;
         self.write_blobs(&those_not_in(&blobs, &earlier_blobs), &root)?;
 
-        let repository = Self::new(directory, Tree { root, kind: TreeKind::Export }, &self.environment);
+        let repository = Self {
+            origin: Some(self.root().into()),
+            ..Self::new(directory, Tree { root, kind: TreeKind::Export }, &self.environment)
+        };
         Ok(Export { repository: repository.into(), folder, blobs })
     }
 

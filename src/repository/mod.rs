@@ -65,6 +65,8 @@ pub struct Repository {
     pub tree: Tree,
     pub environment: Arc<Environment>,
     base_files: Option<Arc<BaseFiles>>,
+    /// For an export, the root of the checkout that it came from.
+    origin: Option<PathBuf>,
     findings: Mutex<Findings>,
 }
 
@@ -96,6 +98,7 @@ impl Repository {
             tree,
             environment: environment.clone(),
             base_files: None,
+            origin: None,
             findings: Mutex::default(),
         }
     }
@@ -104,12 +107,18 @@ impl Repository {
     pub fn at_its_root(&self) -> Self {
         Self {
             base_files: self.base_files.clone(),
+            origin: self.origin.clone(),
             ..Self::new(self.tree.root.clone(), self.tree.clone(), &self.environment)
         }
     }
 
     pub fn root(&self) -> &Path {
         &self.tree.root
+    }
+
+    /// The root at which its packages were installed. An export has none of its own.
+    pub fn installed_root(&self) -> &Path {
+        self.origin.as_deref().unwrap_or(self.root())
     }
 
     /// Whether it is the home folder or one above it, of which no view is made.

@@ -24,7 +24,7 @@ impl Workspace {
 
     /// None if it is not there, since one config serves many repositories.
     fn readable_path(&self, written: &str) -> Result<Option<PathBuf>, String> {
-        let root = self.repository.root();
+        let root = self.repository.installed_root();
         let path = match (written.strip_prefix("~/"), &self.environment.home) {
             (Some(rest), Some(home)) => home.join(rest),
             _ => root.join(written),

@@ -1,17 +1,14 @@
 //! Checking the providers, the judges and the sandbox, at no cost.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 use futures_util::future::{join, join_all};
 use indexmap::IndexSet;
 
 use crate::authoring::explain::explain_selection;
 use crate::diagnostic::refusal::Refusal;
+use crate::launch::try_the_sandbox;
 use crate::platform::process::Launcher;
 use crate::providers::Health;
 use crate::providers::jev::{self, Jev};
-use crate::repository::{Repository, View, Workshop};
 use crate::settings::alternatives::{Lacks, MaySuggest, at_hand};
 use crate::settings::selection::select;
 use crate::settings::{RunSettings, WorkflowChoices, Workspace, roster};
@@ -56,7 +53,7 @@ pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result
     };
     let sandbox = Diagnosis {
         is_needed: priced.as_ref().is_some_and(|priced| priced.forecast.confines),
-        ..diagnosis(("Sandbox".into(), examine_the_sandbox(workspace, &launcher).await))
+        ..diagnosis(("Sandbox".into(), try_the_sandbox(workspace).await))
     };
     let diagnoses = labelled.map(diagnosis).chain([sandbox]);
 
@@ -78,16 +75,6 @@ pub async fn examine(choices: &WorkflowChoices, workspace: &Workspace) -> Result
             .flags_that_would_do(may_suggest, &roster, workspace)
             .filter(|flags| !flags.is_empty() && priced.is_some()),
     })
-}
-
-async fn examine_the_sandbox(workspace: &Workspace, launcher: &Arc<Launcher>) -> Health {
-    // The current folder may be one that no run would work in, such as the home folder.
-    let folder = tempfile::tempdir().map_err(|error| format!("no temporary folder can be made: {error}"))?;
-    let repository = Repository::open(folder.path(), &workspace.environment)?;
-    let additions = workspace.sandbox_additions()?;
-    let workshop =
-        Workshop::open(repository.into(), &View::default(), &additions, &BTreeSet::new(), launcher).await?;
-    Ok(workshop.drawback().map_or("it starts".into(), |drawback| format!("it starts, but {drawback}")))
 }
 
 async fn examine_judges(roster: &Roster, is_asked: bool, workspace: &Workspace) -> Vec<(String, Health)> {

@@ -52,7 +52,7 @@ impl Baseline {
         copies: PathBuf,
         launcher: &Arc<Launcher>,
     ) -> Result<Self, String> {
-        workshop.share_the_packages_of(&view);
+        workshop.share(&view.dependencies);
         let copy_the_view = move || {
             let folder = claim(&copies, "baseline")?;
             let place = workshop.place(folder.0.join("files"), folder.0.join("git"));

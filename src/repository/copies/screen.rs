@@ -68,6 +68,10 @@ pub fn screen(listed: &[&OsStr], place: &Place, baseline: &Baseline) -> Result<S
 }
 
 impl Screen<'_> {
+    fn real(&self, path: &Path) -> PathBuf {
+        self.baseline.workshop.repository.root().join(path)
+    }
+
     fn is_shared(&self, path: &Path) -> bool {
         self.place.shared_inside().any(|(shared, _)| path.starts_with(shared))
     }
@@ -85,7 +89,7 @@ impl Screen<'_> {
     }
 
     fn is_behind_a_real_link(&self, path: &Path) -> bool {
-        path.ancestors().skip(1).any(|folder| self.place.repository.join(folder).is_symlink())
+        path.ancestors().skip(1).any(|folder| self.real(folder).is_symlink())
     }
 
     /// None if it is gone, or a folder or a link has taken the place of it or of a folder above it.
@@ -98,8 +102,7 @@ impl Screen<'_> {
 
     fn fault_of_the_path(&self, path: &Path) -> Option<&'static str> {
         let view = &self.baseline.view;
-        let is_a_real_file =
-            || self.place.repository.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
+        let is_a_real_file = || self.real(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
         if path.to_str().is_none_or(|name| name.contains(char::is_control)) {
             Some("has a name that is not plain text")
         } else if !is_public(path) {
@@ -136,10 +139,7 @@ impl Screen<'_> {
 
     /// A file that only the copy has may be ignored, and have a private one of the same name in the repository.
     fn is_in_the_patched_view(&self, target: &Path) -> bool {
-        let is_new = || {
-            self.place.repository.join(target).symlink_metadata().is_err()
-                && !self.is_behind_a_real_link(target)
-        };
+        let is_new = || self.real(target).symlink_metadata().is_err() && !self.is_behind_a_real_link(target);
         is_public(target) && (self.baseline.view.paths().any(|path| path.starts_with(target)) || is_new())
     }
 }

@@ -10,6 +10,7 @@ use super::git_folder;
 use crate::platform::output::Output;
 use crate::platform::process::Launcher;
 use crate::platform::sandbox::{Additions, Confined, Place, Sandbox, SandboxError, Shared};
+use crate::platform::unblocked;
 use crate::repository::{GitError, Repository, View};
 use crate::text::last_words;
 
@@ -42,12 +43,25 @@ impl Workshop {
         let git = git.ok_or(GitError::NotInstalled.to_string())?.to_string_lossy().into_owned();
         // What the repository itself has on PATH is not in the empty copy that is tried.
         let is_its_own = |name: &&String| {
-            environment.find_program(name).is_some_and(|path| path.starts_with(repository.root()))
+            environment.find_program(name).is_some_and(|path| path.starts_with(repository.installed_root()))
         };
         let programs: Vec<_> = programs.iter().filter(|name| !is_its_own(name)).map(String::as_str).collect();
 
         let mut workshop = Self { repository: repository.clone(), sandbox, git };
-        workshop.share_the_packages_of(view);
+        workshop.share(&view.dependencies);
+        if let Some(root) = repository.origin.clone() {
+            let origin = Repository::around(root, environment);
+            let installed = unblocked(move || {
+                origin.listing().map(|listing| {
+                    listing
+                        .dependencies(origin.root())
+                        .iter()
+                        .map(|path| origin.root().join(path))
+                        .collect::<Vec<_>>()
+                })
+            });
+            workshop.share(&installed.await.map_err(|error| error.to_string())?);
+        }
         let mut missing = workshop.first_missing(&programs, launcher).await;
         if missing.is_err() && workshop.sandbox.has_overlays {
             workshop.sandbox.has_overlays = false;
@@ -94,7 +108,7 @@ impl Workshop {
         Place {
             sandbox: self.sandbox.clone(),
             copy,
-            repository: self.repository.root().into(),
+            repository: self.repository.installed_root().into(),
             prefix: self.repository.prefix().into(),
             git,
             may_write_git: false,
@@ -112,7 +126,7 @@ impl Workshop {
         /// Far above the size of any patch that is taken.
         const LARGEST_OUTPUT: usize = 128 * crate::text::MIB;
         let mut place = Place { prefix: PathBuf::new(), ..place.clone() };
-        let root = self.repository.root();
+        let root = self.repository.installed_root();
         place.sandbox.shared.retain(|shared| {
             !shared.is_overlaid && !shared.path.starts_with(root)
                 || Path::new(&self.git).starts_with(&shared.path)
@@ -129,16 +143,16 @@ impl Workshop {
     }
 
     /// A virtualenv is shared whole, since its programs lie beside its packages.
-    pub(super) fn share_the_packages_of(&mut self, view: &View) {
+    pub(super) fn share(&mut self, dependencies: &[PathBuf]) {
         let all = &mut self.sandbox.shared;
-        for packages in &view.dependencies {
+        for packages in dependencies {
             let whole = packages.ancestors().nth(if packages.ends_with("site-packages") { 3 } else { 0 });
             let path = whole.unwrap_or(packages).to_owned();
             all.retain(|shared| !shared.path.starts_with(&path));
             all.push(Shared { path, is_overlaid: true });
         }
         // That would put the real repository back over the copy.
-        all.retain(|shared| shared.path != self.repository.root());
+        all.retain(|shared| shared.path != self.repository.installed_root());
     }
 }
 
