@@ -15,7 +15,7 @@ use crate::platform::CancelHandle;
 use crate::platform::echo::SilentControlKeys;
 use crate::platform::paths::shown;
 use crate::platform::signals::cancel_on_signals;
-use crate::record::evaluation::{Graded, Standing};
+use crate::record::evaluation::{Graded, LeftOut, Standing};
 use crate::settings::{AttemptSettings, Workspace, WorkspaceChoices};
 use crate::text::plural;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
@@ -58,11 +58,14 @@ pub struct Args {
     /// The time for each call [default: 600]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<f64>,
+    /// The agents of the variants that name none [default: your own config's, or codex,claude]
+    #[arg(short, long, value_name = "PROVIDER[:NAME],…", value_delimiter = ',')]
+    agents: Vec<String>,
     /// Who judges in place of Jev, in the variants too; several are averaged
     #[arg(long, value_name = "AGENT")]
     judge: Option<String>,
     /// Leave out the scores that need a judge
-    #[arg(long, conflicts_with = "fail_if_worse")]
+    #[arg(long)]
     no_judge: bool,
     /// Try the runs again that failed before
     #[arg(long)]
@@ -83,13 +86,22 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Print an evaluation file with cases from the git history
-    Init {
-        /// How many commits to make cases of
-        #[arg(long, value_name = "N", default_value_t = 20, value_parser = count())]
-        from_git: usize,
-        #[command(flatten)]
-        place: RepositoryFlags,
-    },
+    Init(InitArgs),
+}
+
+#[derive(clap::Args)]
+struct InitArgs {
+    /// How many commits to make cases of
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = count())]
+    from_git: usize,
+    /// Take only commits for which this command fails before and passes after; it runs in the sandbox
+    #[arg(long, value_name = "COMMAND")]
+    test: Option<String>,
+    /// Make cases for reviews, of the commits that a later one fixed
+    #[arg(long, conflicts_with = "test")]
+    reviews: bool,
+    #[command(flatten)]
+    place: RepositoryFlags,
 }
 
 #[derive(clap::Args)]
@@ -109,13 +121,31 @@ impl RepositoryFlags {
     }
 }
 
+fn say_left_out(LeftOut { name, reason }: &LeftOut) {
+    warn(&format!("the case `{name}` is left out, since {reason}"));
+}
+
+fn print_a_file(InitArgs { from_git, test, reviews, place }: InitArgs) -> Exit {
+    let workspace = place.open()?;
+    let written = match &test {
+        Some(test) => block_on(async {
+            let cancel = CancelHandle::new();
+            cancel_on_signals(&cancel).await;
+            note("running the tests of each commit that could make a case");
+            init::tested(test, from_git, &workspace, &cancel, &say_left_out).await
+        })?,
+        None if reviews => init::reviews(&workspace.repository, from_git)?,
+        None => init::plans(&workspace.repository, from_git)?,
+    };
+    if written.cases < from_git {
+        note(&format!("the history has only {}", plural(written.cases, "suitable commit")));
+    }
+    console::print(&written.text)
+}
+
 pub fn main(args: Args) -> Exit {
-    if let Some(Command::Init { from_git, place }) = args.command {
-        let (file, found) = init::from_git(&place.open()?.repository, from_git)?;
-        if found < from_git {
-            note(&format!("the history has only {}", plural(found, "suitable commit")));
-        }
-        return console::print(&file);
+    if let Some(Command::Init(args)) = args.command {
+        return print_a_file(args);
     }
     let workspace = args.place.open()?;
     let typed = AttemptSettings { max_usd: args.max_usd, ..AttemptSettings::default() };
@@ -127,6 +157,7 @@ pub fn main(args: Args) -> Exit {
         max_calls: args.max_calls,
         max_usd: typed.max_usd(&workspace, None)?,
         timeout: args.timeout,
+        agents: args.agents,
         judge: args.judge.map(|judge| judge.to_lowercase()),
         skips_the_judge: args.no_judge,
         retries_failures: args.retry_failed,
@@ -134,9 +165,12 @@ pub fn main(args: Args) -> Exit {
         streams: attempt::redirected_files(),
     };
     let cancel = CancelHandle::new();
-    let evaluator = Evaluator::new(&settings, &workspace, cancel.clone())?;
+    let mut evaluator = Evaluator::new(&settings, &workspace, cancel.clone())?;
     if args.fail_if_worse && !evaluator.has_rivals() {
         return Err("--fail-if-worse needs a second variant to compare with the baseline".into());
+    }
+    for remark in evaluator.remarks() {
+        note(remark);
     }
     for warning in &evaluator.warnings {
         warn(warning);
@@ -158,6 +192,11 @@ pub fn main(args: Args) -> Exit {
     let _silent = SilentControlKeys::new();
     let evaluated = block_on(async {
         cancel_on_signals(&cancel).await;
+        if evaluator.has_tests() {
+            bar.suspend(|| note("checking that each case's tests fail before its change, and pass after it"));
+        }
+        evaluator.prepare(&|case| bar.suspend(|| say_left_out(case))).await?;
+        bar.set_length(evaluator.runs() as u64);
         evaluator.run(&watch).await
     });
     bar.finish_and_clear();
@@ -201,21 +240,26 @@ fn print_result(
     let code = if json {
         console::print(&format!("{:#}\n", serde_json::json!(evaluation)))?
     } else {
-        console::print(&console::table(table(&evaluation), ""))?
+        let advice = evaluation.recommendation.as_ref().map(|advice| format!("\n{}\n", advice.sentence));
+        console::print(&(console::table(table(&evaluation), "") + &advice.unwrap_or_default()))?
     };
     let cost = if dollars.known > 0.0 { format!(", {}", dollars.as_dollars()) } else { String::new() };
     note(&format!("paid for {}{cost}; page: {}", plural(paid_calls, "agent call"), shown(&page)));
     if evaluation.variants.values().any(|summary| summary.failed > 0) {
         note("failed runs count against their variant; --retry-failed tries them again");
     }
-    let mut comparisons = evaluation.variants.values().flat_map(|summary| &summary.against_baseline);
+    let verdicts: Vec<_> = evaluation.variants.values().flat_map(|summary| &summary.overall).collect();
     let Some(trouble) = trouble else {
-        let is_worse = comparisons.any(|comparison| comparison.verdict == Standing::Worse);
+        let is_worse = verdicts.iter().any(|overall| overall.matchup.verdict == Standing::Worse);
         return Ok(match evaluation.variant_without_results() {
             _ if !fails_if_worse => code,
             _ if is_worse => WORSE,
             Some(name) => {
                 error(&format!("every run of `{name}` failed, so nothing was compared"));
+                FAILED
+            }
+            None if verdicts.len() + 1 < evaluation.variants.len() => {
+                error("some variant has no score that the baseline has too, so nothing was compared");
                 FAILED
             }
             None => code,

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::record::evaluation::Score;
-use crate::template::citations;
+use crate::template::{citations, diff};
+use crate::text::is_git_patch;
 
 const LOCKFILES: &str =
     "go.sum package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json bun.lockb";
@@ -58,7 +59,18 @@ impl CaseFiles {
         }
     }
 
-    pub fn score(&self, plan: &str) -> Vec<(Score, f64)> {
+    /// A patch names the files that it changes.
+    pub fn score(&self, output: &str) -> Vec<(Score, f64)> {
+        if !is_git_patch(output) {
+            return self.score_of_a_plan(output);
+        }
+        let names: String = diff::paths(output, false).iter().map(|path| format!("`{path}`\n")).collect();
+        let mut scores = self.score_of_a_plan(&names);
+        scores.retain(|(score, _)| *score != Score::InventedPaths);
+        scores
+    }
+
+    fn score_of_a_plan(&self, plan: &str) -> Vec<(Score, f64)> {
         let cited = citations::cited(plan, &|folder| self.folders.contains(folder));
         let mut named = HashSet::new();
         let mut invented = 0;

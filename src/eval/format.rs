@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::runtime::scenario::{Expect, Scenario};
 use crate::settings::config::Config;
@@ -16,6 +16,10 @@ pub struct EvaluationFile {
     pub cases: Vec<WrittenCase>,
     /// The workflow that does the judge's part. `jev-planner eject lib/grade` gives the built-in one.
     pub grader: Option<String>,
+    /// The shell command that runs the tests, for every case that has a `reference` and no `test` of its own.
+    pub test: Option<String>,
+    /// Who builds the variants' plans, in the form of a variant. By default `build` with the first agent.
+    pub builder: Option<Config>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,6 +37,13 @@ pub struct WrittenCase {
     /// In place of `reference`: the files that the task has to change.
     #[serde(default)]
     pub files: Vec<String>,
+    /// The shell command that runs the tests. They must fail on `at` and pass on `reference`.
+    pub test: Option<String>,
+    /// For a review: a commit, or `BASE...HEAD`. Its diff is added to the task, and agents see its last commit.
+    pub change: Option<String>,
+    /// What a review should report, and what it should not.
+    #[serde(default)]
+    pub findings: Vec<KnownFinding>,
     /// As in a scenario.
     pub expect: Option<Expect>,
     /// A reminder that the task names a changed file. It changes nothing.
@@ -41,6 +52,23 @@ pub struct WrittenCase {
     /// By variant, answers and verdicts. If any case has this, nobody is called.
     #[serde(default)]
     pub script: IndexMap<String, Script>,
+    /// In a scripted evaluation, how the tests go on `at` and on `reference`.
+    pub check_script: Option<Scenario>,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KnownFinding {
+    /// From the repository's root.
+    pub file: String,
+    pub description: String,
+    /// False for a remark that is wrong, or not worth making.
+    #[serde(default = "yes")]
+    pub real: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -48,4 +76,8 @@ pub struct WrittenCase {
 pub struct Script {
     pub run: Scenario,
     pub grade: Scenario,
+    pub build: Scenario,
+    pub test: Scenario,
+    #[serde(rename = "match")]
+    pub matching: Scenario,
 }

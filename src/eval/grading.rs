@@ -1,13 +1,13 @@
-//! From a case's runs to its scores, and from those to each variant's.
+//! From a case's runs to their scores.
 
 use indexmap::IndexMap;
 
 use super::files::CaseFiles;
 use super::runner::Ran;
-use super::statistics;
 use super::suite::{Case, Variant};
 use crate::authoring::test::expect;
-use crate::record::evaluation::{CaseResult, Graded, Score, Summary};
+use crate::record::RunRecord;
+use crate::record::evaluation::{Graded, Score};
 
 const NAMELESS: &str = "[an agent]";
 
@@ -17,20 +17,49 @@ pub fn measure(Ran { folder, record }: &Ran, case: &Case, files: &CaseFiles) -> 
     let failure = output.is_none().then(|| record.reason.clone().unwrap_or_default());
     let output = output.unwrap_or_default();
     let mut scores: IndexMap<_, _> = files.score(&output).into_iter().collect();
-    let tokens = record.total_alone(|spent| Some(spent.input_tokens? as f64 + spent.output_tokens? as f64));
     let optional = [
         (
             Score::Expected,
             case.expect.as_ref().map(|expected| expect::of_run(expected, record).is_empty().into()),
         ),
         (Score::Words, failure.is_none().then(|| output.split_whitespace().count() as f64)),
+    ];
+    scores
+        .extend(optional.into_iter().chain(costs(record)).filter_map(|(score, value)| Some((score, value?))));
+    Graded {
+        folder: folder.clone(),
+        built: None,
+        tested: None,
+        failure,
+        output,
+        scores,
+        against_baseline: None,
+    }
+}
+
+fn costs(record: &RunRecord) -> [(Score, Option<f64>); 4] {
+    [
         (Score::AgentCalls, Some(record.agent_calls_alone().count() as f64)),
-        (Score::Tokens, tokens),
+        (
+            Score::Tokens,
+            record.total_alone(|spent| Some(spent.input_tokens? as f64 + spent.output_tokens? as f64)),
+        ),
         (Score::Usd, record.total_alone(|spent| spent.usd)),
         (Score::Seconds, Some(record.time_alone() as f64 / 1000.0)),
-    ];
-    scores.extend(optional.into_iter().filter_map(|(score, value)| Some((score, value?))));
-    Graded { folder: folder.clone(), failure, output, scores, against_baseline: None }
+    ]
+}
+
+/// A plan costs what it takes to build it too, or it could not be compared with building alone.
+pub fn add_the_build(graded: &mut Graded, Ran { folder, record }: &Ran) {
+    for (score, cost) in costs(record) {
+        let both = graded.scores.shift_remove(&score).zip(cost);
+        graded.scores.extend(both.map(|(planning, building)| (score, planning + building)));
+    }
+    if record.conclusion.is_none() {
+        graded.failure =
+            Some(format!("its builder failed: {}", record.reason.as_deref().unwrap_or_default()));
+    }
+    graded.built = Some(folder.clone());
 }
 
 /// A merged plan may say whose proposal it left out. A name that the task has is part of the subject, and stays.
@@ -58,27 +87,4 @@ fn without_word(text: &str, word: &str) -> String {
         }
     }
     masked + &text[copied..]
-}
-
-/// A case counts once, with the mean of its repeats, since those are not independent.
-pub fn summarise(variant: &str, cases: &[CaseResult], rivals: usize) -> Summary {
-    let runs = || cases.iter().map(|case| &case.runs[variant]);
-    let interval = |score: Score| {
-        let mean = |repeats: &Vec<Graded>| {
-            let values: Vec<_> = repeats.iter().filter_map(|run| run.scores.get(&score)).collect();
-            (!values.is_empty()).then(|| values.iter().copied().sum::<f64>() / values.len() as f64)
-        };
-        let means: Vec<_> = runs().filter_map(mean).collect();
-        (score, statistics::interval(&means, if score.is_a_share() { 1.0 } else { f64::INFINITY }))
-    };
-    let result = |repeats: &Vec<Graded>| {
-        repeats.iter().map(|run| run.against_baseline.map(i64::from)).sum::<Option<i64>>()
-    };
-    let results: Vec<_> = runs().filter_map(result).collect();
-    Summary {
-        cases: cases.len(),
-        failed: runs().flatten().filter(|run| run.failure.is_some()).count(),
-        scores: Score::ALL.map(interval).into(),
-        against_baseline: (!results.is_empty()).then(|| statistics::compare(&results, rivals)),
-    }
 }

@@ -2,37 +2,46 @@
 
 mod case;
 mod files;
+mod findings;
 mod format;
 mod grading;
 pub mod init;
+mod junit;
 mod outage;
+mod recommendation;
 mod runner;
 pub(crate) mod statistics;
 mod suite;
+pub(crate) mod summary;
+mod testing;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
 use indexmap::IndexSet;
+use tokio::sync::Semaphore;
 
 use crate::diagnostic::refusal::Refusal;
 use crate::display::evaluation as display;
-use crate::launch::needs;
+use crate::launch::{needs, try_the_sandbox};
 use crate::locked;
 use crate::platform::CancelHandle;
-use crate::record::evaluation::{Evaluation, Graded};
+use crate::record::evaluation::{Evaluation, Graded, LeftOut};
 use crate::record::location;
 use crate::record::spending::Total;
 use crate::repository::Export;
 use crate::runtime::budget::SharedBudget;
 use crate::runtime::view_keeper::ViewKeeper;
+use crate::settings::selection::Selection;
 use crate::settings::{AnswerSource, RunSpec, Workspace, rehearsal};
 use crate::workflow::forecast::Bounds;
-use case::grader_for;
+use case::{grader_for, selection_for};
 pub use format::EvaluationFile;
-use suite::{Suite, Variant};
+use suite::{Case, Suite, Variant};
 
+#[derive(Default)]
 pub struct EvalSettings {
     pub file: PathBuf,
     /// Each `NAME=A,B,…`.
@@ -43,6 +52,8 @@ pub struct EvalSettings {
     pub max_calls: u64,
     pub max_usd: Option<f64>,
     pub timeout: Option<f64>,
+    /// For the variants that name none.
+    pub agents: Vec<String>,
     pub judge: Option<String>,
     pub skips_the_judge: bool,
     pub retries_failures: bool,
@@ -85,8 +96,24 @@ pub struct Evaluator<'a> {
     warnings_of_runs: Arc<Mutex<IndexSet<String>>>,
     /// Those of finished cases, for later ones to take over.
     spare_exports: Mutex<Vec<Export>>,
+    /// A permit for each run that may be under way.
+    jobs: Semaphore,
+    /// By the case's name, where its tests write JUnit's XML.
+    expectations: HashMap<String, junit::Expectations>,
+    left_out: Vec<LeftOut>,
+    is_scripted: bool,
     pub prices: Vec<Price>,
     pub warnings: Vec<String>,
+}
+
+/// One of the workflows that may cost something, as a typical run of it.
+struct Sample<'a> {
+    variant: &'a Variant,
+    selection: Selection,
+    case: &'a Case,
+    /// How many such runs one repeat makes.
+    runs: usize,
+    is_the_judges: bool,
 }
 
 impl<'a> Evaluator<'a> {
@@ -96,53 +123,95 @@ impl<'a> Evaluator<'a> {
         workspace: &'a Workspace,
         cancel: CancelHandle,
     ) -> Result<Self, Refusal> {
-        let suite = Suite::read(settings, workspace)?;
-        let budget = SharedBudget::new(settings.max_calls, settings.max_usd).into();
-        let (working_tree, warnings_of_runs, prices, warnings) = Default::default();
-        let mut evaluator = Self {
-            settings,
-            workspace,
-            suite,
-            cancel,
-            budget,
-            dollars: Mutex::default(),
-            working_tree,
-            warnings_of_runs,
-            spare_exports: Mutex::default(),
-            prices,
-            warnings,
-        };
+        let mut evaluator = Self::of(Suite::read(settings, workspace)?, settings, workspace, cancel);
         let mut prices = Vec::new();
-        let mut warnings = Vec::new();
-        for (variant, is_grader) in evaluator.all_variants() {
-            let spec = evaluator.spec_of(variant, is_grader)?;
+        let mut warnings = IndexSet::new();
+        for sample in evaluator.samples() {
+            let spec = evaluator.spec_of(&sample)?;
             warnings.extend(rehearsal::before_a_run(&spec.job, &spec.forecast)?);
             let cost = spec.forecast.cost;
-            let graded = if is_grader { evaluator.suite.variants.len() } else { 1 };
-            let times =
-                |calls: Bounds| calls.map(|count| count.saturating_mul((evaluator.draws() * graded) as u64));
+            let times = |calls: Bounds| {
+                calls.map(|count| count.saturating_mul((sample.runs * settings.repeats) as u64))
+            };
             prices.push(Price {
-                name: variant.name.clone(),
+                name: sample.variant.name.clone(),
                 agent_calls: times(cost.agent_calls),
                 judge_calls: times(cost.judge_calls),
             });
         }
         evaluator.prices = prices;
-        evaluator.warnings = warnings;
+        evaluator.warnings = warnings.into_iter().collect();
         Ok(evaluator)
     }
 
-    fn all_variants(&self) -> impl Iterator<Item = (&Variant, bool)> {
-        let Suite { variants, grader, .. } = &self.suite;
-        variants.iter().map(|variant| (variant, false)).chain(grader.iter().map(|grader| (grader, true)))
+    fn of(suite: Suite, settings: &'a EvalSettings, workspace: &'a Workspace, cancel: CancelHandle) -> Self {
+        Self {
+            settings,
+            workspace,
+            is_scripted: suite.is_scripted(),
+            suite,
+            cancel,
+            budget: SharedBudget::new(settings.max_calls, settings.max_usd).into(),
+            dollars: Mutex::default(),
+            working_tree: String::new(),
+            warnings_of_runs: Arc::default(),
+            spare_exports: Mutex::default(),
+            jobs: Semaphore::new(settings.jobs),
+            expectations: HashMap::new(),
+            left_out: Vec::new(),
+            prices: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
-    fn draws(&self) -> usize {
-        self.suite.cases.len() * self.settings.repeats
+    fn samples(&self) -> Vec<Sample<'_>> {
+        let Suite { variants, grader, matcher, test_parts, cases, .. } = &self.suite;
+        let tested: Vec<_> = cases.iter().filter(|case| case.tests.is_some()).collect();
+        let case = tested.first().copied().unwrap_or(&cases[0]);
+        let sample = |variant, runs| Sample {
+            variant,
+            selection: selection_for(variant, case),
+            case,
+            runs,
+            is_the_judges: false,
+        };
+        let mut samples: Vec<_> = variants.iter().map(|variant| sample(variant, cases.len())).collect();
+        let planners = variants.iter().filter(|variant| !variant.gives_a_patch()).count();
+        if let Some(parts) = test_parts.as_ref().filter(|_| planners > 0) {
+            samples.push(sample(&parts.builder, tested.len() * planners));
+        }
+        if let Some(grader) = grader {
+            let selection = grader_for(grader, ["a plan", "a diff", "another plan"]);
+            samples.push(Sample {
+                selection,
+                is_the_judges: true,
+                ..sample(grader, cases.len() * variants.len())
+            });
+        }
+        if let Some(matcher) = matcher {
+            let reviews = cases.iter().filter(|case| !case.findings.is_empty()).count();
+            let one = r#"[{"file": "a", "text": "A remark"}]"#;
+            let selection = matcher.with([("known", one), ("comments", one)]);
+            samples.push(Sample {
+                selection,
+                is_the_judges: true,
+                ..sample(matcher, reviews * variants.len())
+            });
+        }
+        samples
     }
 
     pub fn runs(&self) -> usize {
-        self.draws() * self.suite.variants.len()
+        self.suite.cases.len() * self.settings.repeats * self.suite.variants.len()
+    }
+
+    /// What was decided for the user.
+    pub fn remarks(&self) -> &[String] {
+        &self.suite.remarks
+    }
+
+    pub fn has_tests(&self) -> bool {
+        self.suite.test_parts.is_some()
     }
 
     pub fn has_rivals(&self) -> bool {
@@ -150,33 +219,35 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn is_scripted(&self) -> bool {
-        self.suite.is_scripted()
+        self.is_scripted
     }
 
-    fn spec_of(&self, variant: &Variant, is_grader: bool) -> Result<RunSpec, Refusal> {
-        let selection = if is_grader {
-            grader_for(variant, ["a plan", "a diff", "another plan"])
-        } else {
-            variant.selection.clone()
+    fn spec_of(&self, Sample { variant, selection, case, .. }: &Sample) -> Result<RunSpec, Refusal> {
+        let answers = AnswerSource::Evaluation {
+            earlier: Vec::new(),
+            beside: Arc::default(),
+            budget: self.budget.clone(),
         };
-        let answers = AnswerSource::Evaluation { earlier: Vec::new(), budget: self.budget.clone() };
-        self.request(variant, selection, &self.suite.cases[0].task, &self.workspace.repository, answers)
+        self.request(variant, selection.clone(), &case.task, &self.workspace.repository, answers)
             .resolve()
             .map_err(|refusal| refusal.about(&format!("the variant `{}`", variant.name)))
     }
 
     /// Every variant's programs and keys are looked for before the first is paid for.
     async fn check_needs(&self) -> Result<(), Refusal> {
-        for (variant, is_grader) in self.all_variants().filter(|_| !self.is_scripted()) {
-            let mut spec = self.spec_of(variant, is_grader)?;
+        for sample in self.samples().iter().filter(|_| !self.is_scripted()) {
+            let mut spec = self.spec_of(sample)?;
             // Each case has files of its own.
             spec.forecast.forget_files();
-            let subject = if is_grader {
+            let subject = if sample.is_the_judges {
                 "the judge's part, which --judge AGENT hands to an agent and --no-judge leaves out".into()
             } else {
-                format!("the variant `{}`", variant.name)
+                format!("the variant `{}`", sample.variant.name)
             };
             let connected = async {
+                if spec.forecast.confines {
+                    try_the_sandbox(&spec.attempt.workspace).await?;
+                }
                 let mut services = needs::find(&spec, &mut self.host()).await?;
                 needs::connect_beside(async { Ok(()) }, &spec, &mut services, &self.cancel).await
             };
@@ -185,8 +256,17 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    pub async fn run(mut self, watch: Watch<'_>) -> Result<Evaluated, Refusal> {
+    /// All that comes before the first paid call.
+    pub async fn prepare(&mut self, on_left_out: &dyn Fn(&LeftOut)) -> Result<(), Refusal> {
         self.check_needs().await?;
+        self.check_the_tests(on_left_out).await?;
+        if self.suite.cases.is_empty() {
+            return Err("every case is left out, so nothing can be measured".into());
+        }
+        Ok(())
+    }
+
+    pub async fn run(mut self, watch: Watch<'_>) -> Result<Evaluated, Refusal> {
         let repository = &self.workspace.repository;
         if self.suite.cases.iter().any(|case| case.at.is_none()) && !self.is_scripted() {
             let mut host = self.host();
@@ -209,12 +289,17 @@ impl<'a> Evaluator<'a> {
                 Err(why) => trouble = trouble.or(Some(why)),
             }
         }
-        let rivals = self.suite.variants.len() - 1;
-        let summary =
-            |Variant { name, .. }: &Variant| (name.clone(), grading::summarise(name, &cases, rivals));
-        let variants = self.suite.variants.iter().map(summary).collect();
-        let unfinished = self.suite.cases.len() - cases.len();
-        let evaluation = Evaluation { scripted: self.is_scripted(), variants, cases, unfinished };
+        let names: Vec<_> = self.suite.variants.iter().map(|variant| variant.name.as_str()).collect();
+        let mut evaluation = Evaluation {
+            scripted: self.is_scripted(),
+            variants: summary::of_variants(&names, &cases),
+            unfinished: self.suite.cases.len() - cases.len(),
+            cases,
+            left_out: std::mem::take(&mut self.left_out),
+            recommendation: None,
+        };
+        // The cases that finished first are no fair sample.
+        evaluation.recommendation = recommendation::of(&evaluation).filter(|_| evaluation.unfinished == 0);
         let page = display::write_page(&folder, &self.suite.name, &evaluation)?;
         let paid_calls = self.settings.max_calls - self.budget.calls_left();
         let dollars = locked(&self.dollars).drain(..).sum();

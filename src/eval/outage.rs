@@ -1,6 +1,6 @@
 //! Telling a provider's or the machine's failure, which says nothing of a variant, from a bad answer.
 
-use crate::engine::{Cause, Note};
+use crate::engine::{CallKind, Cause, Note};
 use crate::record::entry::{Received, State};
 use crate::record::{CallRecord, RunRecord};
 
@@ -18,6 +18,12 @@ pub fn of(record: &RunRecord) -> Option<String> {
 }
 
 fn of_call(call: &CallRecord) -> Option<&str> {
+    // A workflow catches what a patch does to the tests. What it does not catch is the machine's doing.
+    let stopped_the_tests =
+        call.is_fatal && call.kind() == CallKind::Exec && call.started.sent.starts_on().is_some();
+    if stopped_the_tests {
+        return Some(call.outcome.as_ref()?.reason().unwrap_or("the test command did not start"));
+    }
     match call.outcome.as_ref().filter(|_| call.kind().costs_money())? {
         // A stage's own time limit is a part of the variant.
         Received::Failed { cause: Cause::BadAnswer | Cause::StageTimeout, .. } => None,

@@ -1,7 +1,10 @@
 //! The runs of one case. Each draws on those before it, so that equal requests are paid for once.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::OnceCell;
 
 use super::suite::{Case, Variant};
 use super::{Evaluator, outage};
@@ -15,10 +18,12 @@ use crate::record::entry::State;
 use crate::record::{RunRecord, Update, journal, location};
 use crate::repository::{Export, Repository};
 use crate::runtime::scenario::Scenario;
+use crate::runtime::shared_calls::SharedCalls;
 use crate::settings::selection::Selection;
 use crate::settings::task::Task;
 use crate::settings::{
-    AnswerSource, AttemptSettings, RunRequest, RunSettings, configured_providers, provider_of,
+    AgentChoices, AnswerSource, AttemptSettings, RunRequest, RunSettings, configured_providers,
+    typed_providers,
 };
 use crate::text::sha256;
 use crate::workflow::Action;
@@ -29,11 +34,32 @@ pub struct Ran {
     pub record: RunRecord,
 }
 
+/// When a run that was made before is made again.
+#[derive(Clone, Copy)]
+pub enum Again {
+    Never,
+    IfItFailed,
+    UnlessItPassed,
+}
+
+impl Ran {
+    /// One of the results of a part, whose failure leaves the case unfinished.
+    pub fn result(&self, key: &str) -> Result<&serde_json::Value, Refusal> {
+        let conclusion =
+            self.record.conclusion.as_ref().ok_or_else(|| self.record.reason.clone().unwrap_or_default())?;
+        Ok(conclusion.results.get(key).unwrap_or(&serde_json::Value::Null))
+    }
+}
+
 pub struct Runner<'a> {
     evaluator: &'a Evaluator<'a>,
-    case: &'a Case,
+    pub case: &'a Case,
     folder: PathBuf,
-    export: Option<Export>,
+    /// For the runs that cannot write to it.
+    export: OnceCell<Export>,
+    calls: Arc<SharedCalls>,
+    /// By a run's key, so that two variants which come to the same run make it once.
+    turns: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
 }
 
 /// A name that any file system takes.
@@ -47,7 +73,14 @@ impl<'a> Runner<'a> {
         let inside =
             format!("{}/{}-{}/{draw}", folder_name(&evaluator.suite.name), folder_name(&case.name), &id[..8]);
         let folder = location::evaluation_folder(&evaluator.workspace.repository, inside.as_ref())?;
-        Ok(Self { evaluator, case, folder, export: None })
+        Ok(Self {
+            evaluator,
+            case,
+            folder,
+            export: OnceCell::new(),
+            calls: Arc::default(),
+            turns: Mutex::default(),
+        })
     }
 
     /// All that decides a run, short of its answers.
@@ -73,17 +106,19 @@ impl<'a> Runner<'a> {
         sha256(program.files.texts.values().chain([&facts.to_string()]))[..12].into()
     }
 
-    /// The run of this workflow, which is made unless it was before. None if it was stopped first.
+    /// The run of this workflow, which is made unless it was before.
     ///
     /// A provider's failure is an error, and the next evaluation makes that call again.
     pub async fn run(
-        &mut self,
+        &self,
         variant: &Variant,
         selection: Selection,
         script: Option<&Scenario>,
-        retries_failure: bool,
-    ) -> Result<Option<Ran>, Refusal> {
+        again: Again,
+    ) -> Result<Ran, Refusal> {
         let key = self.key(variant, &selection, script);
+        let turn = locked(&self.turns).entry(key.clone()).or_default().clone();
+        let _turn = turn.lock().await;
         let attempts = (1..).map(|number| self.folder.join(format!("{key}-{number}")));
         let made: Vec<_> = attempts.clone().take_while(|folder| folder.exists()).collect();
         if let Some((folder, record)) =
@@ -93,13 +128,20 @@ impl<'a> Runner<'a> {
                 return Err("this evaluation is running already".into());
             }
             let has_failed = matches!(record.state, Some(State::Failed | State::Waiting));
-            let is_settled = record.conclusion.is_some() || (has_failed && !retries_failure);
+            let is_settled = match again {
+                Again::Never => record.conclusion.is_some() || has_failed,
+                Again::IfItFailed => record.conclusion.is_some(),
+                Again::UnlessItPassed => {
+                    record.conclusion.as_ref().is_some_and(|conclusion| conclusion.exit == 0)
+                }
+            };
             if is_settled && outage::of(&record).is_none() {
-                return Ok(Some(Ran { folder: folder.clone(), record }));
+                return Ok(Ran { folder: folder.clone(), record });
             }
         }
+        let _job = self.evaluator.jobs.acquire().await;
         if self.evaluator.cancel.count() > 0 {
-            return Ok(None);
+            return Err(Refusal::Interrupted);
         }
         let folder = self.folder.join(format!("{key}-{}", made.len() + 1));
         let record = self.make(variant, selection, script, &folder).await?;
@@ -118,16 +160,16 @@ impl<'a> Runner<'a> {
                 && (budget.calls_left() == 0 || !budget.has_dollars())
                 && script.is_none());
         if is_cut_short {
-            return Ok(None);
+            return Err(self.evaluator.stopped());
         }
         match outage::of(&record) {
             Some(reason) => Err(reason.into()),
-            None => Ok(Some(Ran { folder, record })),
+            None => Ok(Ran { folder, record }),
         }
     }
 
     async fn make(
-        &mut self,
+        &self,
         variant: &Variant,
         mut selection: Selection,
         script: Option<&Scenario>,
@@ -143,18 +185,25 @@ impl<'a> Runner<'a> {
             request.settings.rounds_dir = Some(folder.into());
             return Ok(launch::start(request, evaluator.host()).await?.record);
         }
-        let may_write = selection.program.stages().any(|stage| matches!(stage.action, Action::Exec(_)))
+        let may_write = selection
+            .program
+            .stages()
+            .any(|stage| matches!(&stage.action, Action::Exec(exec) if exec.on.is_none()))
             || selection
                 .roster
                 .everyone()
                 .flat_map(|member| evaluator.workspace.registry.find(&member.provider))
                 .any(|provider| provider.skips_the_view());
-        let repository = self.repository().await?;
-        // No later run must find what this one leaves, however it ends.
-        let _spent_export = self.export.take_if(|_| may_write);
+        // No other run must find what this one leaves, however it ends.
+        let own_export = OnceCell::new();
+        let repository = self.repository(if may_write { &own_export } else { &self.export }).await?;
         let parent = self.folder.clone();
         let earlier = unblocked(move || real_runs_in(parent)).await;
-        let answers = AnswerSource::Evaluation { earlier, budget: evaluator.budget.clone() };
+        let answers = AnswerSource::Evaluation {
+            earlier,
+            beside: self.calls.clone(),
+            budget: evaluator.budget.clone(),
+        };
         let mut request = evaluator.request(variant, selection, task, &repository, answers);
         request.settings.rounds_dir = Some(folder.into());
         let attempted = launch::start(request, evaluator.host()).await?;
@@ -164,17 +213,14 @@ impl<'a> Runner<'a> {
         }
     }
 
-    async fn repository(&mut self) -> Result<Arc<Repository>, Refusal> {
+    async fn repository(&self, export: &OnceCell<Export>) -> Result<Arc<Repository>, Refusal> {
         let real = self.evaluator.workspace.repository.clone();
         let Some(commit) = self.case.at.clone() else { return Ok(real) };
-        let export = match self.export.take() {
-            Some(export) => export,
-            None => {
-                let spare = locked(&self.evaluator.spare_exports).pop();
-                unblocked(move || real.export(&commit, spare)).await?
-            }
+        let make = || {
+            let spare = locked(&self.evaluator.spare_exports).pop();
+            unblocked(move || real.export(&commit, spare))
         };
-        Ok(self.export.insert(export).repository.clone())
+        Ok(export.get_or_try_init(make).await?.repository.clone())
     }
 }
 
@@ -202,11 +248,16 @@ impl Evaluator<'_> {
         repository: &Arc<Repository>,
         answers: AnswerSource,
     ) -> RunRequest {
-        let mut chosen_providers: Vec<_> =
-            self.settings.judge.iter().flat_map(|names| names.split(',')).map(provider_of).collect();
-        if variant.layer.standing.is_the_users() {
-            chosen_providers.extend(configured_providers(&variant.layer.config));
-        }
+        let typed = AgentChoices {
+            agents: self.settings.agents.clone(),
+            judge: self.settings.judge.clone(),
+            ..AgentChoices::default()
+        };
+        let users_own = variant.layer.all().filter(|layer| layer.standing.is_the_users());
+        let chosen_providers = users_own
+            .flat_map(|layer| configured_providers(&layer.config))
+            .chain(typed_providers(&typed))
+            .collect();
         let attempt = AttemptSettings {
             timeout: self.settings.timeout,
             max_calls: Some(self.settings.max_calls.max(1)),
@@ -220,15 +271,33 @@ impl Evaluator<'_> {
             // Or only the variant that paid for a draft would remember making it.
             conversations: Some(false),
             rounds: Some(false),
+            // The user has named the file that names the workflows.
+            allow_confined: true,
             ..RunSettings::default()
         };
         let workspace = self.workspace.with(variant.layer.clone(), repository).into();
-        RunRequest { workspace, selection, task: Task::new(task), settings, answers }
+        let mut request = RunRequest { workspace, selection, task: Task::new(task), settings, answers };
+        if variant.gives_a_patch() {
+            request.give_time_to_build();
+        }
+        request
+    }
+
+    fn stopped(&self) -> Refusal {
+        match self.cancel.count() {
+            0 if !self.budget.has_dollars() => "the dollars are used up; --max-usd raises the limit".into(),
+            0 => format!(
+                "the budget of {} agent calls is used up; --max-calls raises it",
+                self.settings.max_calls
+            )
+            .into(),
+            _ => Refusal::Interrupted,
+        }
     }
 
     /// Its runs are watched as a whole, and not one by one.
     pub(super) fn host(&self) -> Host {
-        let variants = self.suite.variants.iter().chain(&self.suite.grader);
+        let variants = self.suite.variants.iter().chain(self.suite.parts());
         let warnings = self.warnings_of_runs.clone();
         let watcher = move |_, update: Update| {
             if let Update::Note(Note::Warning { text }) = update {

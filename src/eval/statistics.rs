@@ -1,11 +1,15 @@
 //! Intervals and the sign test.
 
+use std::iter::successors;
+
 use fastrand::Rng;
 
 use crate::record::evaluation::{Interval, Matchup, Standing};
 
 const RESAMPLES: usize = 2000;
 const FALSE_WINNERS: f64 = 0.05;
+/// A smaller lead does not: ten points of a share, or a tenth of a cost.
+const MATTERS: f64 = 0.1;
 const MOST_CASES_SUGGESTED: usize = 1000;
 const Z: f64 = 1.96;
 
@@ -15,8 +19,9 @@ fn t(freedom: usize) -> f64 {
     [12.706, 4.303, 3.182].get(freedom - 1).copied().unwrap_or_else(|| series(freedom as f64))
 }
 
+/// Adding zero turns the -0 of an empty sum into 0.
 fn rounded(number: f64) -> f64 {
-    (number * 1e4).round() / 1e4
+    (number * 1e4).round() / 1e4 + 0.0
 }
 
 /// A seeded bootstrap. Its percentiles are too narrow for few cases, so they are widened as t is beside z.
@@ -48,21 +53,53 @@ fn sign_test(wins: usize, losses: usize) -> f64 {
     (2.0 * tail).min(1.0)
 }
 
-/// `results` has a number for each case, above 0 for a win. `rivals` variants share the chance of a false winner.
-pub fn compare(results: &[i64], rivals: usize) -> Matchup {
-    let [wins, ties, losses] =
-        [1, 0, -1].map(|sign| results.iter().filter(|result| result.signum() == sign).count());
-    let is_settled = |wins, losses| sign_test(wins, losses) <= FALSE_WINNERS / rivals as f64;
-    let verdict = match is_settled(wins, losses) {
-        true if wins > losses => Standing::Better,
-        true => Standing::Worse,
-        false => Standing::Undecided,
-    };
-    let scaled =
-        |count: usize, cases: usize| (count as f64 * cases as f64 / results.len() as f64).round() as usize;
-    let more =
-        (results.len()..=MOST_CASES_SUGGESTED).filter(|_| verdict == Standing::Undecided && wins != losses);
-    let cases_needed =
-        more.into_iter().find(|cases| is_settled(scaled(wins, *cases), scaled(losses, *cases)));
-    Matchup { wins, ties, losses, verdict, cases_needed }
+/// -1, 0 or 1.
+pub fn sign(number: f64) -> f64 {
+    if number == 0.0 { 0.0 } else { number.signum() }
+}
+
+/// How a variant did against the baseline, case by case.
+pub struct Paired<'a> {
+    /// Each is above 0 for a win.
+    pub leads: &'a [f64],
+    /// The size of a large lead: 1 for a share, or else the baseline's mean.
+    pub scale: f64,
+}
+
+impl Paired<'_> {
+    /// Whether the 95% interval of the mean lead rules out one that matters.
+    ///
+    /// Such a lead may come from rare, large wins, so the variance is taken to be at least theirs. Otherwise a few ties
+    /// would pass for proof that there are none.
+    pub fn is_level(&self) -> bool {
+        if self.leads.len() < 2 {
+            return false;
+        }
+        let leads = || self.leads.iter().map(|lead| lead / self.scale);
+        let count = self.leads.len() as f64;
+        let mean = leads().sum::<f64>() / count;
+        let variance = leads().map(|lead| (lead - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        let error = (variance.max(MATTERS * (1.0 - MATTERS)) / count).sqrt();
+        mean.abs() + t(self.leads.len() - 1) * error < MATTERS
+    }
+
+    /// `rivals` variants share the chance of a false winner. None if there is no case.
+    pub fn compare(&self, rivals: usize) -> Option<Matchup> {
+        let count = self.leads.len();
+        let [wins, ties, losses] =
+            [1.0, 0.0, -1.0].map(|kind| self.leads.iter().filter(|lead| sign(**lead) == kind).count());
+        let is_settled = |wins, losses| sign_test(wins, losses) <= FALSE_WINNERS / rivals as f64;
+        let verdict = match is_settled(wins, losses) {
+            true if wins > losses => Standing::Better,
+            true => Standing::Worse,
+            false if self.is_level() => Standing::Level,
+            false => Standing::Undecided,
+        };
+        let scaled = |part: usize, cases: usize| (part as f64 * cases as f64 / count as f64).round() as usize;
+        let may_settle = verdict == Standing::Undecided && wins != losses;
+        let mut more = successors(may_settle.then_some(count), |cases| Some(cases + 1 + cases / 10))
+            .take_while(|cases| *cases <= MOST_CASES_SUGGESTED);
+        let cases_needed = more.find(|cases| is_settled(scaled(wins, *cases), scaled(losses, *cases)));
+        (count > 0).then_some(Matchup { wins, ties, losses, verdict, cases_needed })
+    }
 }

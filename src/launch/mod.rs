@@ -71,6 +71,11 @@ pub async fn launch(mut spec: RunSpec, mut host: Host) -> Result<Attempted, Refu
     }
     let known = KnownAnswers {
         earlier: earlier_answers::gather(&mut spec, &services, &keeper, &mut host).await?,
+        beside: if let AnswerSource::Evaluation { beside, .. } = &spec.answers {
+            Some(beside.clone())
+        } else {
+            None
+        },
         preset: spec.attempt.settings.answers.clone(),
     };
 

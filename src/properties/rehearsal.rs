@@ -13,7 +13,7 @@ use crate::engine::FailureKind;
 use crate::runtime::rehearsal::rehearse;
 use crate::workflow::builtin;
 
-const SETTINGS: [&[(&str, &str)]; 7] = [
+const SETTINGS: [&[(&str, &str)]; 8] = [
     &[],
     &[("posted", r#"[{"file": "", "text": "Said before."}]"#)],
     &[("review_rounds", "0")],
@@ -21,6 +21,7 @@ const SETTINGS: [&[(&str, &str)]; 7] = [
     &[("review_mode", "debate")],
     &[("claim_checks", "true")],
     &[("revisions", "0")],
+    &[("test", "pytest")],
 ];
 
 #[test]

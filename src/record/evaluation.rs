@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Evaluation {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub scripted: bool,
@@ -15,9 +16,24 @@ pub struct Evaluation {
     pub cases: Vec<CaseResult>,
     /// How many others there are.
     pub unfinished: usize,
+    pub left_out: Vec<LeftOut>,
+    pub recommendation: Option<Recommendation>,
+}
+
+/// A case whose tests cannot tell a right patch from none.
+#[derive(Serialize)]
+pub struct LeftOut {
+    pub name: String,
+    pub reason: String,
 }
 
 #[derive(Serialize)]
+pub struct Recommendation {
+    pub variant: String,
+    pub sentence: String,
+}
+
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub cases: usize,
@@ -25,12 +41,52 @@ pub struct Summary {
     pub failed: usize,
     #[serde(flatten)]
     pub scores: IndexMap<Score, Option<Interval>>,
+    /// Each score against the baseline's, case by case. Of one that is no share, less wins.
+    pub comparisons: IndexMap<Score, Matchup>,
+    /// Which output the judge preferred.
     pub against_baseline: Option<Matchup>,
+    pub overall: Option<Verdict>,
+}
+
+/// How a variant stands against the baseline, by the best evidence there is.
+#[derive(Serialize)]
+pub struct Verdict {
+    pub by: Evidence,
+    #[serde(flatten)]
+    pub matchup: Matchup,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Evidence {
+    Tests,
+    Findings,
+    Judge,
+    /// With no judge: `expect`, and the files that an output names.
+    Outputs,
+}
+
+impl Evidence {
+    /// They follow "by".
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Tests => "the tests",
+            Self::Findings => "the findings",
+            Self::Judge => "the judge and the files named",
+            Self::Outputs => "the outputs alone",
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Score {
+    Resolved,
+    TestsFixed,
+    TestsBroken,
+    FindingRecall,
+    FindingPrecision,
+    Comments,
     FileRecall,
     FilePrecision,
     InventedPaths,
@@ -67,6 +123,8 @@ pub struct Matchup {
 pub enum Standing {
     Better,
     Worse,
+    /// The cases rule out a difference that matters.
+    Level,
     Undecided,
 }
 
@@ -79,10 +137,15 @@ pub struct CaseResult {
     pub runs: IndexMap<String, Vec<Graded>>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Graded {
     pub folder: PathBuf,
+    /// The folders of the runs that built its plan, and that ran the reference's tests on the patch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub built: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tested: Option<PathBuf>,
     pub failure: Option<String>,
     #[serde(skip)]
     pub output: String,
@@ -95,15 +158,22 @@ pub struct Graded {
 impl Evaluation {
     /// The first whose runs all failed.
     pub fn variant_without_results(&self) -> Option<&String> {
-        let has_a_result = |name: &String| {
-            self.cases.iter().flat_map(|case| &case.runs[name]).any(|run| run.failure.is_none())
-        };
-        self.variants.keys().find(|name| !has_a_result(name))
+        self.variants.keys().find(|name| !self.has_a_result(name))
+    }
+
+    pub fn has_a_result(&self, variant: &str) -> bool {
+        self.cases.iter().flat_map(|case| &case.runs[variant]).any(|run| run.failure.is_none())
     }
 }
 
 impl Score {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 16] = [
+        Self::Resolved,
+        Self::TestsFixed,
+        Self::TestsBroken,
+        Self::FindingRecall,
+        Self::FindingPrecision,
+        Self::Comments,
         Self::FileRecall,
         Self::FilePrecision,
         Self::InventedPaths,
@@ -117,6 +187,16 @@ impl Score {
     ];
 
     pub fn is_a_share(self) -> bool {
-        matches!(self, Self::FileRecall | Self::FilePrecision | Self::Coverage | Self::Expected)
+        matches!(
+            self,
+            Self::Resolved
+                | Self::TestsFixed
+                | Self::FindingRecall
+                | Self::FindingPrecision
+                | Self::FileRecall
+                | Self::FilePrecision
+                | Self::Coverage
+                | Self::Expected
+        )
     }
 }

@@ -11,8 +11,6 @@ use crate::platform::Environment;
 /// For a repository in which no remote says which branch it is.
 pub(super) const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
 const MOST_COMMITS: usize = 10;
-/// So that no command line is too long.
-const PATHS_AT_ONCE: usize = 500;
 
 pub struct DefaultBranch<'a> {
     pub checkout: &'a Path,
@@ -51,7 +49,7 @@ impl DefaultBranch<'_> {
         for commit in self.commits()? {
             // Git does the matching itself, in a work tree that has nothing but that commit's rules.
             let rules = tempfile::tempdir().map_err(ViewError::Write)?;
-            for some in rule_files.chunks(PATHS_AT_ONCE) {
+            for some in rule_files.chunks(git::PATHS_AT_ONCE) {
                 self.copy_rules(&commit, some, rules.path())?;
             }
             ignored.extend(self.ignored_under(rules.path(), paths)?);

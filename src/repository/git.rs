@@ -13,6 +13,9 @@ use crate::platform::Environment;
 /// What a repository's own config could otherwise have git start.
 const NO_PROGRAMS: [&str; 3] = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "protocol.allow=never"];
 
+/// So that no command line is too long.
+pub const PATHS_AT_ONCE: usize = 500;
+
 /// How the id of an empty file starts, with SHA-1 and with SHA-256.
 const EMPTY_BLOBS: [&[u8]; 2] = [b"e69de29bb2d1d643", b"473a0f4c3be8a936"];
 

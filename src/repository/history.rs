@@ -8,8 +8,15 @@ use super::names::is_public;
 use super::{GitError, Repository, git};
 
 /// Or git would run what the repository's config names.
-const PLAIN_DIFF: [&str; 6] =
-    ["diff-tree", "-r", "--no-commit-id", "--no-renames", "--no-ext-diff", "--no-textconv"];
+const PLAIN_DIFF: [&str; 7] = [
+    "diff-tree",
+    "-r",
+    "--ignore-submodules",
+    "--no-commit-id",
+    "--no-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+];
 
 pub struct Commit {
     pub id: String,
@@ -66,20 +73,72 @@ impl Repository {
         Ok(log.split(|byte| *byte == 0).skip(1).step_by(2).filter_map(commit).collect())
     }
 
-    /// Against its first parent.
-    pub fn changed_files(&self, commit: &str) -> Result<Vec<String>, GitError> {
-        let names =
-            self.git(&[&PLAIN_DIFF[..], &["--name-only", "-z", &format!("{commit}^"), commit]].concat())?;
+    pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
+        self.git(&["merge-base", one, other]).ok().map(|id| text(id.trim_ascii()))
+    }
+
+    /// Less the private ones.
+    pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>, GitError> {
+        let names = self.git(&[&PLAIN_DIFF[..], &["--name-only", "-z", from, to, "--"]].concat())?;
         Ok(git::fields(&names)
             .filter(|path| is_public(path.as_ref()))
             .map(|path| text(path.as_bytes()))
             .collect())
     }
 
-    pub fn diff(&self, commit: &str, files: &[String]) -> Result<String, GitError> {
+    /// `flags` say which form it has, such as `--patch` or `--binary`.
+    pub fn diff(&self, from: &str, to: &str, files: &[String], flags: &[&str]) -> Result<String, GitError> {
+        let mut diff = String::new();
+        for some in files.chunks(git::PATHS_AT_ONCE) {
+            let mut command = git::command(&self.environment, self.root())?;
+            command.arg("--literal-pathspecs").args(PLAIN_DIFF).args(flags).args([from, to, "--"]);
+            diff += &text(&git::output(command.args(some))?);
+        }
+        Ok(diff)
+    }
+
+    /// For each line of the file that `commit` changed or removed, the commit that wrote it, and the file's path then.
+    pub fn origins_of_changed_lines(
+        &self,
+        commit: &str,
+        file: &str,
+    ) -> Result<Vec<(String, String)>, GitError> {
+        let parent = format!("{commit}^");
+        let diff = self.diff(&parent, commit, &[file.into()], &["--patch", "--unified=0"])?;
+        let old_lines = |line: &str| {
+            let range = line.strip_prefix("@@ -")?.split(' ').next()?;
+            let (start, count) = range.split_once(',').unwrap_or((range, "1"));
+            (count != "0").then(|| format!("-L{start},+{count}"))
+        };
+        let ranges: Vec<_> = diff.lines().filter_map(old_lines).collect();
+        if ranges.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut command = git::command(&self.environment, self.root())?;
-        command.arg("--literal-pathspecs").args(PLAIN_DIFF).args(["-p", &format!("{commit}^"), commit, "--"]);
-        git::output(command.args(files)).map(|diff| text(&diff))
+        command.args([
+            "-c",
+            "core.quotePath=false",
+            "blame",
+            "--no-textconv",
+            "--ignore-revs-file=",
+            "--line-porcelain",
+            "-w",
+        ]);
+        let blamed = text(&git::output(command.args(ranges).args([&parent, "--", file]))?);
+        // Each line's record starts with its commit, and ends with its text after a tab.
+        let mut origins = Vec::new();
+        let mut record = Vec::new();
+        for line in blamed.split('\n') {
+            if !line.starts_with('\t') {
+                record.push(line);
+                continue;
+            }
+            let id = record.first().and_then(|first| first.split(' ').next());
+            let path = record.iter().find_map(|line| line.strip_prefix("filename "));
+            origins.extend(id.zip(path).map(|(id, path)| (id.into(), path.into())));
+            record.clear();
+        }
+        Ok(origins)
     }
 
     pub fn files_at(&self, commit: &str) -> Result<Vec<String>, GitError> {

@@ -19,4 +19,5 @@ pub mod scenario;
 pub mod scripted;
 pub mod services;
 pub mod session;
+pub mod shared_calls;
 pub mod view_keeper;

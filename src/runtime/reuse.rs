@@ -53,7 +53,7 @@ fn is_same(then: &Answerer, now: &Answerer) -> bool {
 }
 
 /// Programs and files are looked at again, and failures tried again.
-fn is_reusable(call: &CallRecord) -> bool {
+pub(super) fn is_reusable(call: &CallRecord) -> bool {
     let may_have_written = call.started.answerer.as_ref().is_some_and(|answerer| answerer.may_write);
     let has_lasting_outcome = match &call.outcome {
         Some(answer @ Received::Answer { text, .. }) => !text.trim().is_empty() || answer.patch().is_some(),

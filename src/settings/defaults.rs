@@ -11,9 +11,16 @@ use crate::repository::{Readable, Standing};
 const FILE_NAME: &str = "config.json";
 
 impl Layer {
-    pub fn over_defaults(mut self, environment: &Environment, registry: &Registry) -> Result<Self, Refusal> {
+    pub fn over_defaults(self, environment: &Environment, registry: &Registry) -> Result<Self, Refusal> {
+        Ok(match Self::defaults(environment, registry)? {
+            Some(defaults) => self.over(defaults),
+            None => self,
+        })
+    }
+
+    pub fn defaults(environment: &Environment, registry: &Registry) -> Result<Option<Self>, Refusal> {
         let path = environment.config_folder.as_ref().map(|folder| folder.join(FILE_NAME));
-        let Some(path) = path.filter(|path| path.exists()) else { return Ok(self) };
+        let Some(path) = path.filter(|path| path.exists()) else { return Ok(None) };
         let defaults =
             Self::read(&Readable::among_the_users_settings(&path), &path, Standing::User, registry)?;
         let Config { task, task_file, output, runs_dir, cwd, .. } = &defaults.config;
@@ -27,9 +34,13 @@ impl Layer {
         if let Some((key, _)) = local.iter().find(|(_, value)| value.is_some()) {
             return Err(defaults.refuse(key, "belongs to one repository, and cannot be a default for all"));
         }
+        Ok(Some(defaults))
+    }
+
+    pub fn over(mut self, defaults: Self) -> Self {
         self.config.fill_in(defaults.config.clone());
         self.beneath = Some(defaults.into());
-        Ok(self)
+        self
     }
 
     /// This one and those beneath it, the uppermost first.

@@ -18,6 +18,7 @@ use crate::runtime::budget::{Budget, SharedBudget};
 use crate::runtime::file_reader::FileReader;
 use crate::runtime::job::Job;
 use crate::runtime::scenario::Scenario;
+use crate::runtime::shared_calls::SharedCalls;
 use crate::workflow::forecast::Forecast;
 
 /// A run that has passed every check of its settings. Its agents and keys have not been looked for yet.
@@ -67,7 +68,7 @@ pub enum AnswerSource {
         is_offline: bool,
     },
     /// The answers of the case's other runs are taken. Its workflow has been rehearsed, and it is never resumed.
-    Evaluation { earlier: Vec<RunRecord>, budget: Arc<SharedBudget> },
+    Evaluation { earlier: Vec<RunRecord>, beside: Arc<SharedCalls>, budget: Arc<SharedBudget> },
 }
 
 /// Where the attempt begins.

@@ -10,13 +10,19 @@ use crate::record::evaluation::{
 };
 use crate::record::spending::Dollars;
 use crate::template::value;
-use crate::text::{one_line, plural};
+use crate::text::{is_git_patch, one_line, plural};
 
 const FILE_NAME: &str = "eval.html";
 const LONGEST_OUTPUT: usize = 50_000;
 
 fn title(score: Score) -> &'static str {
     match score {
+        Score::Resolved => "resolved",
+        Score::TestsFixed => "tests fixed",
+        Score::TestsBroken => "tests broken",
+        Score::FindingRecall => "finding recall",
+        Score::FindingPrecision => "finding precision",
+        Score::Comments => "comments",
         Score::FileRecall => "file recall",
         Score::FilePrecision => "file precision",
         Score::InventedPaths => "invented paths",
@@ -32,27 +38,42 @@ fn title(score: Score) -> &'static str {
 
 fn meaning(score: Score) -> &'static str {
     match score {
+        Score::Resolved => "the share of cases in which its patch passes the real commit's tests",
+        Score::TestsFixed => "of the tests that the real change turned green, the share that its patch does",
+        Score::TestsBroken => "tests that pass before and after the real change, and not with its patch",
+        Score::FindingRecall => "of the real findings, the share that its comments report",
+        Score::FindingPrecision => "of the listed findings that its comments report, the share that are real",
+        Score::Comments => "how many a reader is shown",
         Score::FileRecall => "of the files that the real change touched, the share that the output names",
         Score::FilePrecision => "of the files that the output names, the share that the real change touched",
         Score::InventedPaths => "paths that it names and that exist neither before nor after the real change",
         Score::Coverage => "how much of the real change the output calls for, in the judge's view",
         Score::Expected => "the share of cases that ended as their `expect` says",
         Score::Words => "the output's length",
-        Score::AgentCalls => "the calls that the variant would make by itself",
+        Score::AgentCalls => "the calls that the variant would make by itself, with its builder's",
         Score::Tokens => "what those calls read and wrote",
         Score::Usd => "what they cost, as reported or by a price list",
         Score::Seconds => "the time from the start to the result",
     }
 }
 
+fn evidence(evaluation: &Evaluation) -> &'static str {
+    evaluation
+        .variants
+        .values()
+        .find_map(|summary| summary.overall.as_ref())
+        .map_or("", |overall| overall.by.words())
+}
+
 /// A sentence on how each variant stands against the first.
 fn conclusion(evaluation: &Evaluation) -> String {
     let Some(baseline) = evaluation.variants.keys().next() else { return String::new() };
     let clause = |(name, summary): (&String, &Summary)| {
-        let Matchup { wins, ties, losses, verdict, cases_needed } = summary.against_baseline.as_ref()?;
+        let Matchup { wins, ties, losses, verdict, cases_needed } = &summary.overall.as_ref()?.matchup;
         let standing = match verdict {
             Standing::Better => "is better than",
             Standing::Worse => "is worse than",
+            Standing::Level => "is level with",
             Standing::Undecided => "cannot be told from",
         };
         let more = cases_needed
@@ -63,18 +84,18 @@ fn conclusion(evaluation: &Evaluation) -> String {
     let clauses: Vec<_> = evaluation.variants.iter().filter_map(clause).collect();
     let cases = plural(evaluation.cases.len(), "case");
     if clauses.is_empty() {
-        return format!(
-            "On {cases}, no two variants were judged against each other, so there are only scores."
-        );
+        return format!("On {cases}, no two variants were compared, so there are only scores.");
     }
-    format!("On {cases}, {}.", clauses.join("; "))
+    format!("On {cases}, by {}, {}.", evidence(evaluation), clauses.join("; "))
 }
 
 fn number(score: Score, value: f64) -> String {
     match score {
         _ if score.is_a_share() => format!("{:.0}%", value * 100.0),
         Score::Usd => Dollars(value).to_string().replace('$', ""),
-        Score::InventedPaths | Score::AgentCalls => format!("{value:.1}").trim_end_matches(".0").into(),
+        Score::InventedPaths | Score::AgentCalls | Score::TestsBroken | Score::Comments => {
+            format!("{value:.1}").trim_end_matches(".0").into()
+        }
         _ => format!("{value:.0}"),
     }
 }
@@ -92,9 +113,23 @@ fn standing(comparison: &Matchup) -> String {
     match (comparison.verdict, comparison.cases_needed) {
         (Standing::Better, _) => "better".into(),
         (Standing::Worse, _) => "worse".into(),
+        (Standing::Level, _) => "level".into(),
         (_, Some(cases)) => format!("undecided; needs about {cases} cases"),
         (_, None) => "undecided".into(),
     }
+}
+
+/// With how it stands against the baseline's, once that is known.
+fn cell(score: Score, summary: &Summary) -> Option<String> {
+    let against = match summary.comparisons.get(&score).map(|matchup| matchup.verdict) {
+        Some(Standing::Better) if score.is_a_share() => ", better",
+        Some(Standing::Worse) if score.is_a_share() => ", worse",
+        Some(Standing::Better) => ", lower",
+        Some(Standing::Worse) => ", higher",
+        Some(Standing::Level) => ", level",
+        Some(Standing::Undecided) | None => "",
+    };
+    Some(with_interval(score, summary.scores[&score]?) + against)
 }
 
 /// A column for each variant, and a row for each score that any of them has.
@@ -108,13 +143,16 @@ pub fn table(evaluation: &Evaluation) -> Vec<Vec<String>> {
         [plural(evaluation.cases.len(), "case")].into_iter().chain(evaluation.variants.keys().cloned());
     let mut rows =
         vec![Some(head.collect()), row("failed runs", &|summary| Some(summary.failed.to_string()))];
-    rows.extend(
-        Score::ALL
-            .map(|score| row(title(score), &|summary| Some(with_interval(score, summary.scores[&score]?)))),
-    );
+    rows.extend(Score::ALL.map(|score| row(title(score), &|summary| cell(score, summary))));
     let tally = |Matchup { wins, ties, losses, .. }: &Matchup| format!("{wins} / {ties} / {losses}");
-    rows.push(row("wins / ties / losses", &|summary| summary.against_baseline.as_ref().map(tally)));
-    rows.push(row("against the baseline", &|summary| summary.against_baseline.as_ref().map(standing)));
+    rows.push(row("the judge's wins / ties / losses", &|summary| {
+        summary.against_baseline.as_ref().map(tally)
+    }));
+    let by = format!("by {}", evidence(evaluation));
+    rows.push(row(&by, &|summary| summary.overall.as_ref().map(|overall| tally(&overall.matchup))));
+    rows.push(row("against the baseline", &|summary| {
+        summary.overall.as_ref().map(|overall| standing(&overall.matchup))
+    }));
     rows.into_iter().flatten().collect()
 }
 
@@ -123,12 +161,23 @@ pub fn brief(run: &Graded) -> String {
     if let Some(reason) = &run.failure {
         return format!("failed: {}", one_line(reason, 200));
     }
-    let main = [Score::FileRecall, Score::Coverage, Score::Expected, Score::Words, Score::AgentCalls];
+    let main = [
+        Score::Resolved,
+        Score::TestsFixed,
+        Score::FindingRecall,
+        Score::Comments,
+        Score::FileRecall,
+        Score::Coverage,
+        Score::Expected,
+        Score::Words,
+        Score::AgentCalls,
+    ];
     let scores = main
         .iter()
         .filter_map(|score| Some(format!("{} {}", title(*score), number(*score, *run.scores.get(score)?))));
-    let result =
-        run.against_baseline.map(|result| ["loses", "ties", "wins"][(result + 1) as usize].to_owned());
+    let result = run.against_baseline.map(|result| {
+        format!("judged {} the baseline", ["worse than", "equal to", "better than"][(result + 1) as usize])
+    });
     scores.chain(result).collect::<Vec<_>>().join(", ")
 }
 
@@ -136,7 +185,10 @@ pub fn brief(run: &Graded) -> String {
 fn plot(evaluation: &Evaluation) -> Option<Json> {
     let summaries = || evaluation.variants.values();
     let is_common = |score: &Score| summaries().all(|summary| summary.scores[score].is_some());
-    let quality = [Score::Coverage, Score::FileRecall, Score::Expected].into_iter().find(is_common)?;
+    let quality =
+        [Score::Resolved, Score::FindingRecall, Score::Coverage, Score::FileRecall, Score::Expected]
+            .into_iter()
+            .find(is_common)?;
     let cost = [Score::Usd, Score::Tokens, Score::AgentCalls].into_iter().find(is_common)?;
     let dearest = summaries()
         .filter_map(|summary| summary.scores[&cost])
@@ -161,10 +213,13 @@ fn plot(evaluation: &Evaluation) -> Option<Json> {
 
 fn case(CaseResult { name, task, runs }: &CaseResult, folder: &Path) -> Json {
     let run = |name: &String, run: &Graded| {
-        let inside = run.folder.strip_prefix(folder).ok();
+        let report =
+            |run: &Path| run.strip_prefix(folder).ok().map(|path| path.join(super::report::FILE_NAME));
         json!({
             "variant": name, "brief": brief(run), "output": clip(&run.output, LONGEST_OUTPUT),
-            "report": inside.map(|path| path.join(super::report::FILE_NAME)), "result": run.against_baseline,
+            "report": report(&run.folder), "result": run.against_baseline, "is_a_patch": is_git_patch(&run.output),
+            "built": run.built.as_deref().and_then(report), "tested": run.tested.as_deref().and_then(report),
+            "resolved": run.scores.get(&Score::Resolved).map(|share| *share == 1.0),
         })
     };
     let repeats = runs.values().map(Vec::len).max().unwrap_or(0);
@@ -179,7 +234,7 @@ pub fn write_page(folder: &Path, name: &str, evaluation: &Evaluation) -> Result<
     let values = json!({
         "name": name, "scripted": evaluation.scripted, "unfinished": evaluation.unfinished,
         "conclusion": conclusion(evaluation), "table": table(evaluation), "meanings": meanings.collect::<Vec<_>>(),
-        "plot": plot(evaluation),
+        "plot": plot(evaluation), "recommendation": evaluation.recommendation, "left_out": evaluation.left_out,
         "cases": evaluation.cases.iter().map(|result| case(result, folder)).collect::<Json>(),
     });
     page::write(folder, FILE_NAME, include_str!("eval.html"), value::from(values))?;

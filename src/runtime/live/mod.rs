@@ -1,6 +1,7 @@
 //! The tokio driver: it alone owns the run's state, and every call is a task that reports to it.
 
 mod news;
+mod sharing;
 mod unpaid;
 
 use std::collections::{HashMap, HashSet};
@@ -18,6 +19,7 @@ use super::halt::Halt;
 use super::reuse::Reuse;
 use super::services::Services;
 use super::session::Session;
+use super::shared_calls::SharedCalls;
 use super::view_keeper::ViewKeeper;
 use crate::engine::{Call, CallKind, Decision, Note, Outcome, Request};
 use crate::platform::Deadline;
@@ -40,6 +42,8 @@ pub struct Limits {
 /// The answers that take no call.
 pub struct KnownAnswers {
     pub earlier: Reuse,
+    /// The calls of the runs that go on beside this one.
+    pub beside: Option<Arc<SharedCalls>>,
     /// Each is used once.
     pub preset: Vec<PresetAnswer>,
 }
@@ -73,6 +77,7 @@ struct Driver<'a> {
     running: HashMap<String, AbortHandle>,
     /// Questions that nobody was there to answer.
     unanswered: HashSet<String>,
+    sharing: sharing::Sharing,
     halt: Option<Halt>,
     news: UnboundedSender<News>,
 }
@@ -96,6 +101,7 @@ impl LiveRun {
             tasks: JoinSet::new(),
             running: HashMap::new(),
             unanswered: HashSet::new(),
+            sharing: Default::default(),
             halt: None,
             news,
         };
@@ -135,11 +141,14 @@ impl Driver<'_> {
         let Some((id, _)) = self.running.extract_if(|_, handle| handle.id() == task).next() else { return };
         let Some(call) = self.session.pending_call(&id).cloned() else { return };
         let Some(outcome) = outcome else {
-            self.unanswered.insert(id);
+            if !self.take_the_shared_answer(&call).await {
+                self.unanswered.insert(id);
+            }
             return;
         };
         let was_going = !self.session.has_ended();
         self.deliver(&call, outcome).await;
+        self.hand_on_the_answer(&id);
         if let Some(failure) = self.session.failure().filter(|_| was_going) {
             self.announce_wind_down(&failure.reason.clone());
         }
@@ -183,6 +192,7 @@ impl Driver<'_> {
         {
             task.abort();
         }
+        self.sharing.parts.retain(|id, _| self.running.contains_key(id));
     }
 
     /// Starts what the engine waits for. False once nothing is left to wait for.
@@ -203,12 +213,15 @@ impl Driver<'_> {
             };
             let waiting: Vec<_> = self.session.pending().filter(is_new).cloned().collect();
             self.update_view_for(&waiting).await?;
+            self.count_requests(&waiting);
             // What costs nothing comes first, since it may make a paid call needless.
             if self.archive.trouble.is_none() && self.answer_for_free(&waiting).await? {
                 continue;
             }
             for call in waiting {
-                self.start(call).await?;
+                if !self.follow(&call) {
+                    self.start(call).await?;
+                }
             }
             break;
         }

@@ -1,5 +1,9 @@
 //! `eval` and `eval init`.
 
+mod by_findings;
+mod by_tests;
+mod verdict;
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -82,6 +86,52 @@ fn a_new_merge_prompt_buys_only_merges() {
 }
 
 #[test]
+fn variants_start_together_and_share_a_call_in_flight() {
+    let other = json!({"workflow": "solo", "agents": {"claude": {}}});
+    let s = with_history(json!({"solo": solo(), "other": other, "balanced": {}}));
+    // Neither draft ends before the other has begun.
+    for (call, awaited) in [("codex.1", "claude.1"), ("claude.1", "codex.1")] {
+        s.step(call, &format!("until [ -e $HOME/calls/{awaited} ]; do sleep 0.02; done; sleep 0.2"));
+    }
+    s.write("alone.kdl", "workflow w { ask a text=Look agent=codex into=x; finish f output=\"{{ x }}\" }");
+    s.ok("eval evals.yaml --timeout 20 --no-judge");
+    assert_eq!(s.spent().0, 3);
+
+    let alone = |name: &str| {
+        s.write(
+            &format!("{name}.kdl"),
+            s.read("alone.kdl").replace("finish f", &format!("finish end_{name}")),
+        );
+        json!({"workflow": format!("{name}.kdl")})
+    };
+    let cases = [json!({"name": "one", "task": TASK, "at": "HEAD"})];
+    s.write(
+        "evals.yaml",
+        json!({"variants": {"a": alone("a"), "b": alone("b")}, "cases": cases}).to_string(),
+    );
+    s.step("codex.3", "sleep 0.5");
+    let variants = &s.ok("eval evals.yaml --json --no-judge").json()["variants"];
+    assert_eq!(s.spent().0, 4);
+    assert_eq!([&variants["a"]["agentCalls"]["mean"], &variants["b"]["agentCalls"]["mean"]], [1.0; 2]);
+}
+
+#[test]
+fn the_file_of_init_runs_with_one_account() {
+    let mut s = with_history(json!({}));
+    commit(&s, "Test", "Cache the lookups of prices", &["src/a.py", "src/b.py"]);
+    s.write("evals.yaml", s.ok("eval init").stdout);
+    s.env.retain(|name, _| !name.ends_with("_KEY"));
+    s.uninstall("codex");
+    s.refused("eval evals.yaml", "codex");
+    s.run("eval evals.yaml --agents claude --dry-run").exits(0).says("claude judges").says("has yours twice");
+
+    s.users_config(&json!({"mode": "ultra", "agents": {"claude": {}}, "judge": "ours"}));
+    s.providers(&format!("judge ours url=\"{}\" model=small", s.server.url));
+    let variants = &s.ok("eval evals.yaml --json").json()["variants"];
+    assert_eq!(["solo", "balanced"].map(|name| variants[name]["agentCalls"]["mean"].clone()), [1.0, 3.0]);
+}
+
+#[test]
 fn after_the_budget_stops_it_nothing_is_paid_for_twice() {
     let s = with_history(json!({"solo": solo(), "ultra": {"mode": "ultra"}}));
     s.ok("eval evals.yaml --dry-run");
@@ -153,6 +203,8 @@ fn mistakes_in_the_file_are_found_before_any_call() {
     let s = with_history(json!({}));
     for (variant, case, naming) in [
         (json!({"mode": "ultr"}), json!({"task": TASK}), "ultra"),
+        (json!({"workflow": null}), json!({"task": TASK}), "the `workflow` of `b` is empty"),
+        (json!({"workflow": " "}), json!({"task": TASK}), "the `workflow` of `b` is empty"),
         (json!({"output": "x.md"}), json!({"task": TASK}), "cannot set `output`"),
         (json!({}), json!({"task": TASK, "reference": "f00dfeed"}), "no commit"),
         (json!({}), json!({"task": TASK, "reference": "HEAD", "at": "HEAD"}), "its own solution"),
