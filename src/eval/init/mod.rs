@@ -105,10 +105,10 @@ fn task_of(Commit { author, message, .. }: &Commit) -> Option<String> {
     let (subject, body) = message.trim().split_once('\n').unwrap_or((message.trim(), ""));
     let body: Vec<_> = body.lines().filter(|line| !is_trailer(line)).collect();
     let task = format!("{subject}\n{}", body.join("\n")).trim().to_owned();
-    let first = subject.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default().to_lowercase();
-    let is_chore = CHORES.split(' ').any(|chore| chore == first)
-        || first.is_empty() && !subject.starts_with('[')
-        || first == "v";
+    let first = subject.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+    let first = first.unwrap_or_default().to_lowercase();
+    let is_a_version = first == "v" || subject.starts_with(|c: char| c.is_ascii_digit());
+    let is_chore = is_a_version || CHORES.split(' ').any(|chore| chore == first);
     let is_bot = ["[bot]", "dependabot", "renovate", "github-actions"]
         .iter()
         .any(|mark| author.to_lowercase().contains(mark));

@@ -225,23 +225,25 @@ fn init_takes_the_commits_that_make_good_tasks() {
     s.commit(".");
     let two = ["src/a.py", "src/b.py"];
     let good = commit(&s, "Test", "Cache: \"lookups\" in a.py #1\n\nSigned-off-by: Test", &two);
+    let quoted = commit(&s, "Test", "`expire()` returns the expired pairs", &two);
     let bad = [
+        commit(&s, "Test", "1.2.1 with all of its notes", &two),
         commit(&s, "dependabot[bot]", "Move to a newer parser", &two),
         commit(&s, "Test", "Revert the change to the parser", &two),
         commit(&s, "Test", "Release 1.2.0 with its notes", &two),
         commit(&s, "Test", "Oops", &two),
         commit(&s, "Test", "Change only one real file", &["src/a.py", "Cargo.lock"]),
     ];
-    let file = s.ok("eval init --from-git 5").says("only 1 suitable commit").stdout;
-    for part in &[&good, "namesFiles: true"] {
+    let file = s.ok("eval init --from-git 5").says("only 2 suitable commits").stdout;
+    for part in &[&good, &quoted, "namesFiles: true"] {
         has(&file, part);
     }
     for part in bad.iter().map(String::as_str).chain(["Signed-off-by"]) {
         lacks(&file, part);
     }
     s.write("evals.yaml", file);
-    s.ok("eval evals.yaml");
-    has(&s.logged("codex.1", "prompt"), "Cache: \"lookups\" in a.py #1");
+    s.ok("eval evals.yaml --jobs 1");
+    has(&s.logged("codex.3", "prompt"), "Cache: \"lookups\" in a.py #1");
 }
 
 #[test]
