@@ -148,7 +148,7 @@ pub fn table(evaluation: &Evaluation) -> Vec<Vec<String>> {
     rows.push(row("the judge's wins / ties / losses", &|summary| {
         summary.against_baseline.as_ref().map(tally)
     }));
-    let by = format!("by {}", evidence(evaluation));
+    let by = format!("wins / ties / losses by {}", evidence(evaluation));
     rows.push(row(&by, &|summary| summary.overall.as_ref().map(|overall| tally(&overall.matchup))));
     rows.push(row("against the baseline", &|summary| {
         summary.overall.as_ref().map(|overall| standing(&overall.matchup))
