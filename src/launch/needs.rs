@@ -61,6 +61,7 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
     if spec.is_offline() {
         return Ok(services);
     }
+    check_programs(spec, &services, host)?;
     check_presence(spec, &services, &judges)?;
     check_prices(spec, &services, &judges)?;
     for server in judges {
@@ -69,6 +70,23 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
         services.judges.insert(name, Arc::new(unblocked(move || Jev::connect(server, &environment)).await?));
     }
     Ok(services)
+}
+
+/// One that only some branch runs must not keep a run from the others.
+fn check_programs(spec: &RunSpec, services: &Services, host: &mut Host) -> Result<(), String> {
+    let lack = |program: &String| Some((program.clone(), services.lack_of(program)?));
+    let (missing, reasons): (Vec<_>, Vec<_>) = spec.forecast.unbuilt.iter().filter_map(lack).unzip();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let Job { header, setup, .. } = &spec.job;
+    if !setup.program.can_finish_without(&missing, header.inputs(), &setup.params) {
+        return Err(reasons.join("; "));
+    }
+    for reason in reasons {
+        host.warn(format!("{reason}, so a stage that runs it will fail"));
+    }
+    Ok(())
 }
 
 /// The servers that the run may ask for a verdict, and that the front end has not brought.

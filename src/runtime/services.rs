@@ -51,7 +51,7 @@ fn time_is_up(seconds: f64) -> String {
 }
 
 impl Services {
-    /// Checks the programs, keys and files that the run is known to need.
+    /// Checks the permission, keys and files that the run is known to need.
     pub fn check(&self, forecast: &Forecast) -> Result<(), String> {
         if forecast.execs && !self.allow_exec {
             let listed = |intro: &str, names: &std::collections::BTreeSet<String>, end: &str| {
@@ -68,11 +68,6 @@ impl Services {
         {
             return Err(format!("an `exec` stage needs the key in {key}, which is not set"));
         }
-        for program in &forecast.unbuilt {
-            if self.repository.environment.find_program(self.program(program)?).is_none() {
-                return Err(format!("the program `{program}` is not there, or is not executable"));
-            }
-        }
         for path in &forecast.reads {
             match read_text(&self.repository, path) {
                 // A program may yet write it.
@@ -82,6 +77,15 @@ impl Services {
             }
         }
         Ok(())
+    }
+
+    /// Why this program cannot be started, if it cannot.
+    pub fn lack_of(&self, program: &str) -> Option<String> {
+        match self.program(program) {
+            Ok(path) if self.repository.environment.find_program(&path).is_some() => None,
+            Ok(_) => Some(format!("the program `{program}` is not there, or is not executable")),
+            Err(reason) => Some(reason),
+        }
     }
 
     pub fn uses_the_view(&self, call: &Call) -> bool {

@@ -33,6 +33,7 @@ mod panel;
 mod patches;
 mod person;
 mod pr_review;
+mod programs;
 mod prompts;
 mod prune;
 mod real_clis;

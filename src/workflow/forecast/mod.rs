@@ -84,11 +84,25 @@ struct Forecaster<'a> {
     called: HashMap<(String, Known), Endings>,
     /// The variables that some `ask` adds answers to.
     answer_maps: HashSet<&'a str>,
+    /// No way goes on from a stage that runs one of these.
+    missing_programs: &'a [String],
 }
 
 impl Program {
     /// Params missing from `params` take their defaults, or are unknown.
-    pub fn forecast(&self, Inputs { roster, task, max_calls, .. }: Inputs, params: &Values) -> Forecast {
+    pub fn forecast(&self, inputs: Inputs, params: &Values) -> Forecast {
+        let (endings, mut forecast) = self.follow(inputs, params, &[]);
+        forecast.refusals = forecast.refusals.sorted();
+        Forecast { cost: endings.into_values().reduce(CostRange::or).unwrap_or_default(), ..forecast }
+    }
+
+    /// Whether some way leads to a `finish` and runs none of these programs.
+    pub fn can_finish_without(&self, programs: &[String], inputs: Inputs, params: &Values) -> bool {
+        !self.follow(inputs, params, programs).0.is_empty()
+    }
+
+    fn follow(&self, inputs: Inputs, params: &Values, missing_programs: &[String]) -> (Endings, Forecast) {
+        let Inputs { roster, task, max_calls, .. } = inputs;
         let mut forecaster = Forecaster {
             roster,
             task: task.map_or(Estimate::Unknown, |task| Estimate::of(&task.into())),
@@ -97,6 +111,7 @@ impl Program {
             forecast: Forecast::default(),
             steps_left: STEP_BUDGET + 8 * self.stages().count(),
             called: HashMap::new(),
+            missing_programs,
             answer_maps: self
                 .stages()
                 .filter_map(|stage| Some(stage.panel().and(stage.into.as_ref())?.text.as_str()))
@@ -104,12 +119,7 @@ impl Program {
         };
         let arguments = params.iter().map(|(name, value)| (name.clone(), Estimate::of(value))).collect();
         let endings = forecaster.workflow(&self.root, arguments, &self.root.name.span);
-        let Forecast { refusals, .. } = &mut forecaster.forecast;
-        *refusals = std::mem::take(refusals).sorted();
-        Forecast {
-            cost: endings.into_values().reduce(CostRange::or).unwrap_or_default(),
-            ..forecaster.forecast
-        }
+        (endings, forecaster.forecast)
     }
 }
 

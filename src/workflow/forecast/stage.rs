@@ -76,7 +76,15 @@ impl Forecaster<'_> {
                     self.forecast.reads.extend(self.estimate(path, &state).known().as_ref().map(value::text));
                 }
             }
-            Action::Exec(exec) => self.exec(exec, &state),
+            Action::Exec(exec) => {
+                let program = self.estimate(&exec.program, &state).known().as_ref().map(value::text);
+                if exec.on.is_none()
+                    && self.missing_programs.iter().any(|missing| Some(missing) == program.as_ref())
+                {
+                    return Vec::new();
+                }
+                self.exec(exec, program);
+            }
             Action::Human(_) | Action::Finish(_) => {}
         }
         if let Some(into) = &stage.into {
@@ -85,8 +93,7 @@ impl Forecaster<'_> {
         vec![WayOut { state, cost, accepted: false }]
     }
 
-    fn exec(&mut self, exec: &Exec, state: &Knowledge) {
-        let program = self.estimate(&exec.program, state).known().as_ref().map(value::text);
+    fn exec(&mut self, exec: &Exec, program: Option<String>) {
         let forecast = &mut self.forecast;
         if exec.on.is_some() {
             forecast.confines = true;

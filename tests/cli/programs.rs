@@ -1,0 +1,20 @@
+//! Where an `exec` stage runs, what it needs, and when it runs again.
+
+use crate::support::*;
+
+const ASK: &str = "ask a agent=codex text=Go into=x { returns { bool ok } }";
+
+fn answering(is_ok: bool) -> Sandbox {
+    let s = Sandbox::new();
+    s.answer_with("codex.1", &serde_json::json!({"ok": is_ok}));
+    s
+}
+
+#[test]
+fn a_program_that_only_one_branch_needs_is_not_demanded_of_the_others() {
+    let s = answering(true);
+    let lint = "exec lint \"absent\"\nfinish f";
+    s.flow(&format!("{ASK}\n{lint}"), "--allow-exec").exits(2).says("`absent` is not on PATH");
+    let branching = format!("{ASK}\nset g {{ then f when=\"x.ok\"; then lint }}\n{lint}");
+    s.flow(&branching, "--allow-exec").exits(0).says("a stage that runs it will fail");
+}
