@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::engine::{CallKind, Cause, FailureKind};
+use crate::engine::{Call, CallKind, Cause, FailureKind, Request};
 use crate::platform::paths::shown;
+use crate::record::RunRecord;
 use crate::record::entry::State;
 use crate::record::header::Header;
 use crate::runtime::budget::{Budget, NO_LIMIT};
@@ -29,6 +30,12 @@ impl NextStep {
     }
 }
 
+/// For a call that is yet to be answered: its program, if that was started before in the real repository.
+pub(super) fn program_cut_short<'c>(call: &'c Call, record: &RunRecord) -> Option<&'c str> {
+    let Request::Exec(invocation) = &call.request else { return None };
+    (invocation.on.is_none() && record.latest(call.id.as_str()).is_some()).then_some(&invocation.program)
+}
+
 fn resume_command(attempt: &Attempt, session: &Session, folder: &Path) -> String {
     let record = session.record();
     let header = &session.job.header;
@@ -37,6 +44,11 @@ fn resume_command(attempt: &Attempt, session: &Session, folder: &Path) -> String
         && let Some(question) = session.pending().find(|call| call.kind() == CallKind::Human)
     {
         command.add("--answer", format!("{}=OPTION", question.stage()));
+    }
+    let failed = session.failure().and_then(|failure| record.latest(failure.call()?.as_str()));
+    let has_failed_in_a_program = failed.is_some_and(|call| call.started.sent.is_unconfined_exec());
+    if has_failed_in_a_program || session.pending().any(|call| program_cut_short(call, record).is_some()) {
+        command.flag("--repeat-exec");
     }
     let max_calls = attempt.budget.raised_for(record).unwrap_or(attempt.budget.max_calls);
     if max_calls != Budget::remembered_by(&header.options).max_calls {

@@ -1,8 +1,7 @@
 //! Bringing a resumed run's engine to where it stopped, and refusing what cannot go on from there.
 
-use super::next_step::rerun_command;
+use super::next_step::{program_cut_short, rerun_command};
 use crate::diagnostic::refusal::Refusal;
-use crate::engine::Request;
 use crate::platform::unblocked;
 use crate::runtime::replay::Replayed;
 use crate::runtime::view_keeper::ViewKeeper;
@@ -37,19 +36,14 @@ pub(super) async fn up_to_where_it_stopped(
 }
 
 fn check_no_program_was_cut_short(run: &Reopened, replayed: &Replayed) -> Result<(), String> {
-    for call in replayed.pending() {
-        if let Request::Exec(invocation) = &call.request
-            && invocation.on.is_none()
-            && run.record.latest(call.id.as_str()).is_some()
-        {
-            return Err(format!(
-                "`{}` (stage `{}`) did not finish, and may have done part of its work; pass --repeat-exec to run it again",
-                invocation.program,
-                call.stage()
-            ));
-        }
+    let mut pending = replayed.pending();
+    match pending.find_map(|call| Some((call, program_cut_short(call, &run.record)?))) {
+        Some((call, program)) => Err(format!(
+            "`{program}` (stage `{}`) did not finish, and may have done part of its work; pass --repeat-exec to run it again",
+            call.stage()
+        )),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// This release cannot go on with the run, but a rerun can take its answers.

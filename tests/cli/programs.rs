@@ -18,3 +18,12 @@ fn a_program_that_only_one_branch_needs_is_not_demanded_of_the_others() {
     let branching = format!("{ASK}\nset g {{ then f when=\"x.ok\"; then lint }}\n{lint}");
     s.flow(&branching, "--allow-exec").exits(0).says("a stage that runs it will fail");
 }
+
+#[test]
+fn the_printed_command_goes_on_after_a_program_that_failed() {
+    let s = Sandbox::new();
+    s.program("flaky", "[ -e $HOME/tried ] || ! mkdir $HOME/tried");
+    let said = s.flow("exec t \"flaky\"\nfinish f", "--allow-exec").exits(1).stderr;
+    let command = said.split("jev-planner resume").nth(1).unwrap().lines().next().unwrap();
+    s.ok(&format!("resume {command}"));
+}
