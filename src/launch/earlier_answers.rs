@@ -20,14 +20,15 @@ pub(super) async fn gather(
 ) -> Result<Reuse, Refusal> {
     let answerers = &services.answerers;
     let aside = &keeper.own.aside;
+    let is_offline = spec.is_offline();
     let (options, earlier) = match &mut spec.answers {
         AnswerSource::Agents | AnswerSource::Scenario(_) => return Ok(Reuse::default()),
         AnswerSource::Evaluation { earlier, .. } => {
-            return Ok(Reuse::new(std::mem::take(earlier), answerers, Vec::new(), aside));
+            return Ok(Reuse::new(std::mem::take(earlier), answerers, Vec::new(), aside, false));
         }
         AnswerSource::Rerun { options, earlier, .. } => (options, std::mem::take(earlier)),
     };
-    let mut reuse = Reuse::new(earlier, answerers, options.from.clone(), aside);
+    let mut reuse = Reuse::new(earlier, answerers, options.from.clone(), aside, is_offline);
     reuse.allow_stale = options.allow_stale || spec.attempt.settings.allow_stale;
     if let Some(run) = spec.resumed() {
         reuse.use_up(&run.record);

@@ -50,7 +50,11 @@ pub async fn find(spec: &RunSpec, host: &mut Host) -> Result<Services, Refusal> 
         services.answerers.judges.insert(server.name.clone(), server.answerer());
     }
     let job = spec.job.clone();
-    let forecast = spec.forecast.clone();
+    let mut forecast = spec.forecast.clone();
+    if spec.is_offline() {
+        forecast.execs = false;
+        forecast.keys.clear();
+    }
     let shared_workspace = workspace.clone();
     let mut services = unblocked(move || {
         services.check(&forecast)?;

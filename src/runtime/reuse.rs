@@ -65,17 +65,23 @@ pub(super) fn is_reusable(call: &CallRecord) -> bool {
     has_lasting_outcome && !call.is_fatal && !may_have_written
 }
 
+fn is_a_finished_program(call: &CallRecord) -> bool {
+    call.started.sent.is_unconfined_exec() && matches!(call.outcome, Some(Received::Exit { .. }))
+}
+
 fn key(sent: &Sent, call: &str) -> String {
     if sent.kind() == CallKind::Timer { format!("{call} {}", sent.key()) } else { sent.key() }
 }
 
 impl Reuse {
-    /// Of `runs`, the first that made a request answers it.
+    /// Of `runs`, the first that made a request answers it. With `replays_programs`, that holds for the programs
+    /// that ran in the real repository too.
     pub fn new(
         runs: Vec<RunRecord>,
         answerers: &Answerers,
         repeat: Vec<String>,
         aside: &BTreeSet<String>,
+        replays_programs: bool,
     ) -> Self {
         let aside = runs.iter().flat_map(|run| &run.own_paths).chain(aside).cloned().collect();
         let mut reuse = Self { repeat, aside, ..Self::default() };
@@ -94,7 +100,7 @@ impl Reuse {
                     }
                     Some((_, now)) if now.may_write => {}
                     _ if call.outcome.is_none() => drop(reuse.unanswered.insert(key)),
-                    _ if is_reusable(call) => {
+                    _ if is_reusable(call) || (replays_programs && is_a_finished_program(call)) => {
                         answers.entry(key).or_default().push(Earlier { run: generation, call: place });
                     }
                     _ => {}

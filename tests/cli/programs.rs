@@ -27,3 +27,21 @@ fn the_printed_command_goes_on_after_a_program_that_failed() {
     let command = said.split("jev-planner resume").nth(1).unwrap().lines().next().unwrap();
     s.ok(&format!("resume {command}"));
 }
+
+#[test]
+fn an_offline_rerun_replays_programs_or_stops() {
+    let s = Sandbox::new();
+    s.program("post", "echo $1 >>$HOME/posted; echo Posted");
+    let stages =
+        "param word one\nexec t \"post\" \"{{ word }}\" into=ran\nfinish f output=\"{{ ran.stdout }}\"";
+    s.flow(stages, "--allow-exec").exits(0);
+    has(&s.ok("rerun --offline").stdout, "Posted");
+    let said =
+        s.run("rerun --offline --allow-exec --set word=two").exits(1).says("`post` would have to be run");
+    assert_eq!(s.read("../home/posted"), "one\n");
+    s.ok(&format!(
+        "resume {}",
+        said.stderr.split("jev-planner resume").nth(1).unwrap().lines().next().unwrap()
+    ));
+    assert_eq!(s.read("../home/posted"), "one\ntwo\n");
+}

@@ -273,6 +273,12 @@ impl Driver<'_> {
                 "offline: the next call would be paid for ({who}, in the stage `{stage}`)"
             )));
         }
+        if self.limits.is_offline && call.kind() == CallKind::Exec && call.starts_on().is_none() {
+            let stage = call.stage();
+            return Err(Halt::stopped(format!(
+                "offline: `{who}` would have to be run (in the stage `{stage}`)"
+            )));
+        }
         self.limits.budget.admit(&call, self.session.record())?;
         if call.kind().costs_money() {
             self.admit_dollars()?;
