@@ -50,9 +50,15 @@ fn invocation(exec: &Exec, scope: &Scope) -> Result<Invocation, Failure> {
     for term in &exec.args {
         args.extend(value::arguments(&scope.eval(term)?));
     }
+    let mut env = Vec::new();
+    for (name, term) in &exec.env {
+        env.push((name.text.clone(), scope.text(term)?));
+    }
     Ok(Invocation {
         program,
         args,
+        cwd: exec.cwd.as_ref().map(|cwd| scope.text(cwd)).transpose()?,
+        env,
         stdin: exec.stdin.as_ref().map(|stdin| scope.text(stdin)).transpose()?.unwrap_or_default(),
         keys: exec.keys.clone(),
         on: scope.patch(exec.on.as_ref())?,

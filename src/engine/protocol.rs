@@ -49,6 +49,9 @@ pub enum CallKind {
 pub struct Invocation {
     pub program: String,
     pub args: Vec<String>,
+    /// From where it would start otherwise.
+    pub cwd: Option<String>,
+    pub env: Vec<(String, String)>,
     pub stdin: String,
     pub keys: Vec<String>,
     /// With a patch, it runs confined, in a copy that has the patch.

@@ -62,7 +62,9 @@ impl From<&Request> for Sent {
             },
             Request::Read(FileRequest::One(path)) => Self::Read { path: path.clone() },
             Request::Read(FileRequest::Matching(selection)) => Self::ReadMatching(selection.clone()),
-            Request::Exec(Invocation { program, args, stdin, on, .. }) => Self::Exec {
+            Request::Exec(Invocation { program, args, cwd, env, stdin, on, .. }) => Self::Exec {
+                cwd: cwd.as_deref().map(Text::new),
+                env: env.iter().map(|(name, value)| (name.clone(), Text::new(&**value))).collect(),
                 program: program.clone(),
                 args: args.iter().map(|arg| Text::new(&**arg)).collect(),
                 stdin: Text::new(&**stdin),

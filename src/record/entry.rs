@@ -159,6 +159,10 @@ pub enum Sent {
     Exec {
         program: String,
         args: Vec<Text>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cwd: Option<Text>,
+        #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+        env: IndexMap<String, Text>,
         stdin: Text,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         on: Option<Text>,
@@ -272,7 +276,9 @@ impl Sent {
         match self {
             Self::Ask { prompt, on, .. } => std::iter::once(prompt).chain(on).collect(),
             Self::Judge { ballot: text, .. } | Self::Human { text, .. } => vec![text],
-            Self::Exec { args, stdin, on, .. } => args.iter_mut().chain([stdin]).chain(on).collect(),
+            Self::Exec { args, cwd, env, stdin, on, .. } => {
+                args.iter_mut().chain(cwd).chain(env.values_mut()).chain([stdin]).chain(on).collect()
+            }
             Self::Read { .. } | Self::ReadMatching(_) | Self::Timer { .. } => Vec::new(),
         }
     }

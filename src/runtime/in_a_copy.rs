@@ -15,6 +15,9 @@ use crate::text::{Text, last_words};
 
 /// A shell exits with these if it cannot run a program, or cannot find it.
 const NOT_STARTED: [i32; 2] = [126, 127];
+/// Takes a folder, variables, `--` and a command. Both are set inside the sandbox, so neither can affect its making.
+const SET_UP: &str =
+    r#"cd "$1" || exit 126; shift; until [ "$1" = -- ]; do export "$1"; shift; done; shift; exec "$@""#;
 
 /// Gives the call its copy, if it is to have one.
 pub async fn enter(
@@ -73,7 +76,12 @@ pub async fn exec(
     output: &Output,
     context: &CallContext,
 ) -> Result<i32, String> {
-    let words = std::iter::once(&invocation.program).chain(&invocation.args).map(String::as_str);
+    let Invocation { program, args, cwd, env, .. } = invocation;
+    let folder = format!("./{}", cwd.as_deref().unwrap_or_default());
+    let variables: Vec<_> = env.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    let words =
+        ["/bin/sh", "-c", SET_UP, "sh", &folder].into_iter().chain(variables.iter().map(String::as_str));
+    let words = words.chain(["--", program]).chain(args.iter().map(String::as_str));
     let confined =
         Confined { on_line: &|line| context.activity(line), ..Confined::new(words, &invocation.stdin) };
     let code = copy.run(confined, output).await.map_err(|error| error.to_string())?;

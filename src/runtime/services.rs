@@ -1,7 +1,7 @@
 //! Making one call in the real world.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file_reader::{FileReader, read_text};
@@ -81,7 +81,7 @@ impl Services {
 
     /// Why this program cannot be started, if it cannot.
     pub fn lack_of(&self, program: &str) -> Option<String> {
-        match self.program(program) {
+        match self.program(program, &self.repository.directory) {
             Ok(path) if self.repository.environment.find_program(&path).is_some() => None,
             Ok(_) => Some(format!("the program `{program}` is not there, or is not executable")),
             Err(reason) => Some(reason),
@@ -92,9 +92,9 @@ impl Services {
         call.starts_on().is_some() || call.agent().is_some_and(|agent| self.viewers.contains(agent))
     }
 
-    fn program(&self, name: &str) -> Result<PathBuf, String> {
+    fn program(&self, name: &str, directory: &Path) -> Result<PathBuf, String> {
         if name.contains('/') {
-            Ok(self.repository.directory.join(name))
+            Ok(directory.join(name))
         } else {
             self.repository
                 .environment
@@ -205,12 +205,21 @@ impl Services {
         if !self.allow_exec {
             return Err("programs run only with --allow-exec".to_owned().into());
         }
-        let Invocation { program, args, stdin, keys, .. } = invocation;
-        let mut command = context.launcher.command(&self.program(program)?, &self.repository.directory, keys);
-        command.args(args);
+        let Invocation { program, args, cwd, env, stdin, keys, .. } = invocation;
+        let directory = cwd.as_ref().map_or(Ok(self.repository.directory.clone()), |cwd| self.folder(cwd))?;
+        let mut command = context.launcher.command(&self.program(program, &directory)?, &directory, keys);
+        command.args(args).envs(env.iter().cloned());
         let mut running = context.launcher.spawn(command)?;
         let status = output.follow(running.capture(stdin, output), &|line| context.activity(line)).await?;
         Ok(status.code().ok_or_else(|| format!("it was killed ({status})"))?)
+    }
+
+    fn folder(&self, cwd: &str) -> Result<PathBuf, String> {
+        match self.repository.folder(&self.repository.standing(), cwd.as_ref()) {
+            Ok(folder) if folder.path().is_dir() => Ok(folder.path().into()),
+            Ok(_) => Err(format!("there is no folder `{cwd}` to start it in")),
+            Err(why) => Err(format!("it cannot start in `{cwd}`: {why}")),
+        }
     }
 
     async fn consult(&self, inquiry: &Inquiry) -> Option<Decision> {

@@ -149,9 +149,10 @@ rules! {
     EXEC "exec" "Runs a program without a shell." {
         args: &[NAME, must("program", Text), may("argument", Any)],
         more_args: true,
-        props: &[STAGE, &[INTO, may("stdin", Text), may("timeout", Any), may("any-code", Flag), ON]],
-        children: &[&[&KEY, &RETURNS, &CHECK], &EDGES, &EFFECTS]
+        props: &[STAGE, &[INTO, may("cwd", Text), may("stdin", Text), may("timeout", Any), may("any-code", Flag), ON]],
+        children: &[&[&ENV, &KEY, &RETURNS, &CHECK], &EDGES, &EFFECTS]
     }
+    ENV "env" "Sets variables for the program, each as NAME=VALUE." { any_props: true }
     KEY "key" "Gives the program a provider's key." { args: &[must("variable", Text)], more_args: true }
     HUMAN "human" "Shows a text and asks the person to pick an option." {
         args: &[NAME], props: &[STAGE, PROMPT, &[INTO]], children: &[&[&HUMAN_OPTION], &EDGES, &EFFECTS]

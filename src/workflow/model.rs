@@ -338,6 +338,8 @@ pub enum Read {
 pub struct Exec {
     pub program: Term,
     pub args: Vec<Term>,
+    pub cwd: Option<Term>,
+    pub env: Bindings,
     pub stdin: Option<Term>,
     /// The variables of the providers' keys that it is given.
     pub keys: Vec<String>,

@@ -45,3 +45,26 @@ fn an_offline_rerun_replays_programs_or_stops() {
     ));
     assert_eq!(s.read("../home/posted"), "one\ntwo\n");
 }
+
+const PLACED: &str = r#"
+    param place src
+    exec t "sh" "-c" "cat api.py; echo \"$GREETING\"" cwd="{{ place }}" ON into=ran { env GREETING="$(id) {{ task }}" }
+    finish f output="{{ ran.stdout }}""#;
+
+#[test]
+fn a_program_starts_in_its_folder_with_its_variables() {
+    let s = Sandbox::new();
+    let stages = PLACED.replace("ON", "");
+    assert_eq!(s.flow(&stages, "--allow-exec").exits(0).stdout, format!("SOURCE = 1\n$(id) {TASK}\n"));
+    s.flow(&stages, "--allow-exec --set place=..").exits(1).says("cannot start in `..`");
+    s.flow(&stages, "--allow-exec --set place=lost").exits(1).says("`lost`");
+    s.flow(&stages.replace("GREETING=", "A-B="), "--allow-exec").exits(2).says("cannot name a variable");
+}
+
+#[test]
+fn so_does_one_in_the_sandbox() {
+    let Some(s) = Sandbox::confining() else { return };
+    let stages = PLACED.replace("ON", "on=\"\"");
+    assert_eq!(s.flow(&stages, "").exits(0).stdout, format!("SOURCE = 1\n$(id) {TASK}\n"));
+    s.flow(&stages, "--set place=lost").exits(1).says("lost");
+}

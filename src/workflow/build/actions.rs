@@ -39,7 +39,18 @@ impl Builder<'_> {
                 help,
             );
         }
+        let env = self.bindings(node, "env");
+        let is_a_name = |name: &str| {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        for (name, _) in env.iter().filter(|(name, _)| !is_a_name(&name.text)) {
+            let message = format!("`{}` cannot name a variable", name.text);
+            self.found.problems.add(&name.span, Code::BadName, message, "use letters, digits and `_`");
+        }
         Exec {
+            env,
+            cwd: self.prop(node, "cwd"),
             program: self.arg(node, 1),
             args: node.args.iter().skip(2).map(|arg| self.term(arg)).collect(),
             stdin: self.prop(node, "stdin"),

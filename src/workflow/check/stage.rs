@@ -175,6 +175,10 @@ impl Walk<'_, '_> {
                 self.mismatch(arg, "text, a number or a list of them", &of);
             }
         }
+        if let Some(cwd) = &exec.cwd {
+            self.wanted(cwd, &Type::text(), at);
+        }
+        self.record(&exec.env, at);
         if let Some(stdin) = &exec.stdin {
             self.term(stdin, at);
         }

@@ -103,7 +103,8 @@ impl Forecaster<'_> {
         }
         // Stages are met in order, and an earlier program may build this one.
         let is_first = !std::mem::replace(&mut forecast.execs, true);
-        forecast.unbuilt.extend(program.clone().filter(|program| is_first || !program.contains('/')));
+        let is_placed = is_first && exec.cwd.is_none();
+        forecast.unbuilt.extend(program.clone().filter(|program| is_placed || !program.contains('/')));
         forecast.keys.extend(exec.keys.iter().cloned());
         forecast.programs.extend(program);
     }
