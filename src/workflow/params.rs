@@ -60,6 +60,12 @@ impl Param {
             Some(ValueKind::Number) if default.is_some_and(Value::is_integer) => {
                 ("a whole number", word.parse::<i64>().ok().map(Value::from))
             }
+            kind if bounded
+                && kind != Some(ValueKind::Number)
+                && let Ok(whole) = word.parse::<i64>() =>
+            {
+                ("", Some(whole.into()))
+            }
             kind if kind == Some(ValueKind::Number) || bounded => {
                 ("a number", word.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from))
             }

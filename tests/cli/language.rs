@@ -435,3 +435,13 @@ fn a_cap_that_overrules_the_judge_is_named() {
     has(&s.read(s.runs()[0].join("report.html")), line);
     s.ok("--review-rounds 0 TASK").says("but review is allowed no visit → conclude");
 }
+
+#[test]
+fn a_bounded_param_with_no_default_keeps_a_whole_number_whole() {
+    let s = Sandbox::new();
+    for number in ["3790", "2.5"] {
+        let ran =
+            s.flow("param issue min=1\nfinish f output=\"#{{ issue }}\"", &format!("--set issue={number}"));
+        assert_eq!(ran.exits(0).stdout.trim(), format!("#{number}"));
+    }
+}
