@@ -184,9 +184,16 @@ impl Lower<'_> {
                     let start = var.span().start_offset as usize;
                     (start..own.end, Kind::Call(self.apply(var.id, start, &call.args)))
                 }
+                mj::Expr::GetAttr(get)
+                    if call.args.is_empty() && ["items", "keys", "values"].contains(&get.name) =>
+                {
+                    let map = self.expr(&get.expr);
+                    let start = (get.span().end_offset as usize).saturating_sub(get.name.len());
+                    (from(&map), Kind::Filter(map.into(), self.apply(get.name, start, &[])))
+                }
                 _ => {
-                    let help = "use a filter or a test: `plans | items`, `name is startingwith('a')`";
-                    return self.refuse(own, "values have no methods", help);
+                    let help = "use a filter or a test: `name | upper`, `name is startingwith('a')`";
+                    return self.refuse(own, "the only methods are `items()`, `keys()` and `values()`", help);
                 }
             },
             mj::Expr::List(list) => {

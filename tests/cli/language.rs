@@ -445,3 +445,12 @@ fn a_bounded_param_with_no_default_keeps_a_whole_number_whole() {
         assert_eq!(ran.exits(0).stdout.trim(), format!("#{number}"));
     }
 }
+
+#[test]
+fn a_map_has_the_methods_that_jinja_users_type() {
+    let s = Sandbox::new();
+    let text = "{% for k, v in m.items() %}{{ k }}{{ v }}{% endfor %} {{ m.keys() | join }} {{ m.values() | sum }} {{ m | values | max }}";
+    let ran = s.flow(&format!("var m \"{{{{ {{'a': 1, 'b': 2}} }}}}\"\nfinish f output=\"{text}\""), "");
+    assert_eq!(ran.exits(0).stdout.trim(), "a1b2 ab 3 2");
+    s.flow("finish f output=\"{{ task.values() }}\"", "").exits(2).says("type-mismatch");
+}

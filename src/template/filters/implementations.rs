@@ -52,6 +52,21 @@ pub fn merge(first: &Value, others: Rest<Value>) -> Result<Value, Error> {
     }
 }
 
+fn entries(map: &Value, filter: &str) -> Result<(Vec<Value>, Vec<Value>), Error> {
+    if map.kind() != ValueKind::Map {
+        return Err(fault(format!("`{filter}` needs a record or a map, not {}", value::brief(map))));
+    }
+    Ok(value::pairs(map).into_iter().unzip())
+}
+
+pub fn keys(map: &Value) -> Result<Vec<Value>, Error> {
+    Ok(entries(map, "keys")?.0)
+}
+
+pub fn values(map: &Value) -> Result<Vec<Value>, Error> {
+    Ok(entries(map, "values")?.1)
+}
+
 pub fn flatten(lists: &Value) -> Result<Vec<Value>, Error> {
     let lists =
         list(lists, "flatten")?.iter().map(|inner| list(inner, "flatten")).collect::<Result<Vec<_>, _>>()?;

@@ -155,6 +155,8 @@ static FILTERS: &[Filter] = &[
     Filter { names: "batch slice", args: 1..=2, gives: gives::lists_of_items, ..LIST },
 
     Filter { names: "items", ..MAP },
+    Filter { names: "keys", gives: gives::keys, install: by!(ours::keys), ..MAP },
+    Filter { names: "values", gives: gives::values, install: by!(ours::values), ..MAP },
     Filter { names: "dictsort", keywords: "by reverse case_sensitive", ..MAP },
     Filter { names: "merge", args: 1..=MANY, gives: gives::all_fields, install: by!(ours::merge), ..MAP },
 ];

@@ -119,7 +119,7 @@ impl Infer<'_> {
             let message = format!("`{word}` is not one of the options");
             self.unknown(at, Code::UnknownOption, message, word, options.listed.iter());
         } else if options.agents && !word.chars().all(is_agent_name_part) {
-            let help = "a map of answers holds agents' names; `| items | map('last')` gives the answers";
+            let help = "a map of answers holds agents' names; `| values` gives the answers";
             self.report(at, Code::UnknownAgent, format!("`{word}` cannot be an agent's name"), help);
         } else if options.agents && (as_key || options.declared) {
             self.agent_name(word, at);

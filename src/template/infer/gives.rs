@@ -115,6 +115,14 @@ pub fn entries(_: &mut Infer, used: &Applied) -> Type {
     used.of.entry().map_or(Type::Any, |entry| Type::Pair(entry.into())).list()
 }
 
+pub fn keys(_: &mut Infer, used: &Applied) -> Type {
+    used.of.entry().map_or(Type::Any, |[key, _]| key).list()
+}
+
+pub fn values(_: &mut Infer, used: &Applied) -> Type {
+    used.of.entry().map_or(Type::Any, |[_, value]| value).list()
+}
+
 pub fn sum(infer: &mut Infer, used: &Applied) -> Type {
     match used.key() {
         Type::Never => Type::WHOLE,
