@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::diagnostic::Code;
 use crate::diagnostic::refusal::Refusal;
 use crate::platform::Environment;
 use crate::record::paths::PathMemo;
@@ -12,6 +13,7 @@ use crate::runtime::scenario::{Scenario, ScenarioFile};
 use crate::settings::header::plain_header;
 use crate::settings::selection::{Selection, select};
 use crate::settings::{NamedWorkflow, WorkflowChoices, Workspace, WorkspaceChoices};
+use crate::text::LARGEST_TEXT;
 
 pub const TEST_SUFFIXES: [&str; 2] = [".test.yaml", ".test.yml"];
 
@@ -32,7 +34,24 @@ pub(super) fn workflow_of(path: &Path, scenario: &Scenario) -> (PathBuf, Option<
 /// A scenario file that the user named, and for whom it speaks.
 pub(super) fn read(path: &Path, workspace: &Workspace) -> Result<(ScenarioFile, Standing), Refusal> {
     let file = workspace.typed_file(path)?;
-    Ok((ScenarioFile::read(&file)?, workspace.standing_of(&file)?))
+    let standing = workspace.standing_of(&file)?;
+    let ScenarioFile { yaml, mut scenarios } = ScenarioFile::read(&file)?;
+    for scenario in &mut scenarios {
+        let Some(written) = scenario.task_file.take() else { continue };
+        let refused = |message: String, help| yaml.find(&written).problem(Code::Scenario, message, help);
+        if scenario.task.is_some() {
+            return Err(refused("this scenario has both `task` and `taskFile`".into(), "keep one").into());
+        }
+        let task = workspace.repository.readable(&standing, &path.with_file_name("").join(&written));
+        let task = task.and_then(|task| Ok(task.text(LARGEST_TEXT)?)).map_err(|why| {
+            refused(
+                format!("cannot read `{written}`: {why}"),
+                "a path is relative to this file, and stays in its repository",
+            )
+        });
+        scenario.task = Some(task?);
+    }
+    Ok((ScenarioFile { yaml, scenarios }, standing))
 }
 
 /// A workflow that only lies beside the file was named by the user, through the file's own name.

@@ -68,3 +68,20 @@ fn so_does_one_in_the_sandbox() {
     assert_eq!(s.flow(&stages, "").exits(0).stdout, format!("SOURCE = 1\n$(id) {TASK}\n"));
     s.flow(&stages, "--set place=lost").exits(1).says("lost");
 }
+
+#[test]
+fn a_scenario_takes_its_task_from_a_file_and_holds_a_programs_arguments() {
+    let s = Sandbox::new();
+    s.write("flows/label.kdl", "workflow w { exec label \"gh\" \"edit\" \"{{ task }}\"; finish f }");
+    s.write("flows/task.md", "From a file\n");
+    let expecting = |task_file: &str, word: &str| {
+        let scenario = format!(
+            "taskFile: {task_file}\nprograms: {{ label: ok }}\nexpect: {{ commands: {{ label: [[gh, {word}, From a file]] }} }}"
+        );
+        s.write("flows/label.test.yaml", scenario);
+        s.run("test flows")
+    };
+    expecting("task.md", "edit").exits(0);
+    has(&expecting("task.md", "close").exits(1).stdout, r#"ran [["gh", "edit", "From a file"]]"#);
+    expecting("../.env", "edit").exits(2).says("cannot read `../.env`");
+}

@@ -35,6 +35,7 @@ pub fn of_run(expect: &Expect, record: &RunRecord) -> Vec<String> {
         );
     }
     faults.extend(expect.prompts.iter().flat_map(|expected| prompts(expected, record)));
+    faults.extend(expect.commands.iter().filter_map(|(stage, expected)| commands(stage, expected, record)));
 
     let output = result.as_ref().map_or("", |result| result.output.trim());
     if let Some(expected) = expect.output.as_ref().filter(|expected| expected.trim() != output) {
@@ -141,6 +142,18 @@ fn prompts(expected: &ExpectedPrompt, record: &RunRecord) -> Vec<String> {
         );
     }
     faults
+}
+
+fn commands(stage: &str, expected: &[Vec<String>], record: &RunRecord) -> Option<String> {
+    let words = |sent: &Sent| match sent {
+        Sent::Exec { program, args, .. } => {
+            Some([program.clone()].into_iter().chain(args.iter().map(|arg| arg.to_string())).collect())
+        }
+        _ => None,
+    };
+    let calls = record.calls.iter().filter(|call| call.is_within(stage));
+    let run: Vec<Vec<_>> = calls.filter_map(|call| words(&call.started.sent)).collect();
+    (run != expected).then(|| format!("the commands of `{stage}`: expected {expected:?}, ran {run:?}"))
 }
 
 /// The first place where `actual` does not hold `expected`. Objects may have more keys; null means absent.

@@ -65,7 +65,7 @@ impl Scenario {
         for stage in self.verdicts.keys() {
             known("`judge` stage", stage, &stages(ActionKind::Judge));
         }
-        for stage in self.programs.keys() {
+        for stage in self.programs.keys().chain(self.expect.commands.keys()) {
             known("`exec` stage", stage, &stages(ActionKind::Exec));
         }
         for stage in self.decisions.keys() {

@@ -23,6 +23,9 @@ pub struct Scenario {
     /// A file, relative to this one, or a built-in workflow. By default `NAME.kdl` beside `NAME.test.yaml`.
     pub workflow: Option<String>,
     pub task: Option<String>,
+    /// The file that holds the task, relative to this one.
+    #[serde(rename = "taskFile")]
+    pub task_file: Option<String>,
     /// As for `--agents`. By default `codex` and `claude`.
     pub agents: Vec<String>,
     /// Params, as for `--set`.
@@ -94,6 +97,8 @@ pub struct Expect {
     pub agent_calls: Option<u64>,
     pub judge_calls: Option<u64>,
     pub prompts: Vec<ExpectedPrompt>,
+    /// By stage, each program that it runs, with its arguments.
+    pub commands: IndexMap<String, Vec<Vec<String>>>,
     /// The whole output.
     pub output: Option<String>,
     pub output_has: Vec<String>,
