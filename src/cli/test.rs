@@ -44,8 +44,12 @@ pub fn main(args: Args) -> Exit {
     tested.refusals.iter().for_each(console::refuse);
     let passed = tested.scenarios.iter().filter(|scenario| scenario.faults.is_empty()).count();
     let failed = tested.scenarios.len() - passed + tested.unreadable_files;
-    console::print(&format!("\n{}{passed} passed, {failed} failed\n", tested.coverage.report()))?;
-    let too_low = args.min_coverage.filter(|least| tested.coverage.percent() < *least);
+    // What could not be read has no edges to count.
+    let coverage = Some(&tested.coverage).filter(|_| tested.refusals.is_empty());
+    let report = coverage.map(|coverage| coverage.report()).unwrap_or_default();
+    console::print(&format!("\n{report}{passed} passed, {failed} failed\n"))?;
+    let too_low =
+        args.min_coverage.filter(|least| coverage.is_some_and(|coverage| coverage.percent() < *least));
     if let Some(least) = too_low {
         error(&format!("the coverage is below {least}%"));
     }

@@ -238,3 +238,10 @@ fn render_takes_no_other_agents_repair_for_an_answers_own() {
     s.write("flow.kdl", format!("workflow flow {{\n{}\n}}", flow("'claude' in answer")));
     assert_eq!(s.ok("render merge --run").stdout, "Merge\n");
 }
+
+#[test]
+fn a_scenario_that_does_not_parse_gives_no_coverage() {
+    let s = Sandbox::new();
+    s.write("flow.test.yaml", "answers: [");
+    lacks(&s.run("test flow.test.yaml").exits(2).stdout, "coverage");
+}
