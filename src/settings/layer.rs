@@ -89,7 +89,7 @@ impl Layer {
         standing: Standing,
         registry: &Registry,
     ) -> Result<Self, Refusal> {
-        let source = read_source(file)?;
+        let source = without_comments(&*read_source(file)?);
         let json: Json = serde_json::from_str(&source.text).map_err(|error| {
             let message = format!(
                 "{}:{}:{}: this is not valid JSON: {}",
@@ -102,7 +102,7 @@ impl Layer {
             if source.span_at(error.line(), error.column()).text().starts_with(text::is_odd_space) {
                 format!("{message}; {}", text::ODD_SPACE)
             } else {
-                format!("{message}; JSON has no comments and no trailing commas")
+                message
             }
         })?;
         refuse_secrets(&json, &source.name, registry)?;
@@ -158,4 +158,12 @@ impl Layer {
             self.refuse(key, &format!("cannot be {written}: {reason}{remedy}"))
         })
     }
+}
+
+/// Comments and trailing commas become spaces, so every key keeps its place.
+fn without_comments(source: &Source) -> Arc<Source> {
+    let mut text = source.text.clone();
+    // What it cannot make sense of is left for the parser to point at.
+    let _ = json_strip_comments::strip(&mut text);
+    Source::new(&source.name, text)
 }

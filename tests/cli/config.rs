@@ -110,3 +110,16 @@ fn a_scripted_run_heeds_a_configured_budget_that_equals_the_default() {
     s.run("--scenario script.yaml --no-rounds").exits(0);
     s.run("--scenario script.yaml --no-rounds --config budget.json").exits(1).says("100 agent calls");
 }
+
+#[test]
+fn a_config_may_have_comments_and_trailing_commas() {
+    let s = Sandbox::new();
+    s.write(
+        "jev-planner.json",
+        "{\n  // Günstig\n  \"mode\": \"solo\", /* one */\n  \"task\": \"Add http://a/*b*/, now\",\n}",
+    );
+    s.ok("run");
+    has(&s.logged("codex.1", "prompt"), "Add http://a/*b*/, now");
+    s.write("jev-planner.json", "{\n  // Günstig\n  \"mdoe\": \"solo\",\n}");
+    s.refused("TASK", "jev-planner.json:3:3");
+}
