@@ -14,6 +14,7 @@ cases:
           <testcase name="old"
           <testcase name="reads"
           <testcase name="writes"
+        again: *all-pass
         before:
           code: 1
           stdout: |
@@ -62,4 +63,4 @@ cases:
 
   - name: tests-that-prove-nothing
     task: Rename a private helper
-    checkScript: { programs: { after: *all-pass, before: *all-pass } }
+    checkScript: { programs: { after: *all-pass, again: *all-pass, before: *all-pass } }

@@ -54,6 +54,12 @@ impl Results {
         Some(Self(results))
     }
 
+    /// Those that came out the same in both.
+    pub fn shared_with(mut self, other: &Self) -> Self {
+        self.0.retain(|test, ending| other.of(test) == Some(*ending));
+        self
+    }
+
     fn of(&self, test: &str) -> Option<Ending> {
         self.0.get(test).copied()
     }

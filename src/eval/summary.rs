@@ -76,7 +76,8 @@ impl Evidence {
     fn measures(self) -> &'static [Measure] {
         use Measure::{Preference, Score as By};
         match self {
-            Self::Tests => &[By(Score::Resolved), By(Score::TestsBroken), By(Score::TestsFixed)],
+            // Code that does not even load runs no test, and so may break none.
+            Self::Tests => &[By(Score::Resolved), By(Score::TestsFixed), By(Score::TestsBroken)],
             Self::Findings => &[By(Score::FindingRecall), By(Score::FindingPrecision)],
             Self::Judge | Self::Outputs => &[By(Score::Expected), Preference, By(Score::FileRecall)],
         }

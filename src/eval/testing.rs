@@ -58,7 +58,8 @@ impl Evaluator<'_> {
             return Ok(Checked::Unsound(reason.into()));
         }
         let results = |key| Results::read(ran.record.text_result(key).unwrap_or_default());
-        Ok(Checked::Sound(Expectations::of(results("clean"), results("before"), results("after"))))
+        let steady = results("after").zip(results("again")).map(|(after, again)| after.shared_with(&again));
+        Ok(Checked::Sound(Expectations::of(results("clean"), results("before"), steady)))
     }
 
     /// Has the builder build a variant's plan, and runs the reference's tests on the patch.

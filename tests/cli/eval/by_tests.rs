@@ -180,3 +180,31 @@ fn mistakes_about_tests_are_found_before_any_call() {
     s.uninstall("bwrap");
     s.refused("eval evals.yaml", "bubblewrap");
 }
+
+#[test]
+fn a_patch_that_runs_no_test_does_not_beat_a_nearly_right_one() {
+    let s = Sandbox::new();
+    let tested = |stdout: &str| json!({"code": 1, "stdout": stdout});
+    let built = json!({"answers": {"build": {"codex": {"patch": "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+2\n"}}}, "programs": {"clean": "", "tests": ""}});
+    let script = |stdout: &str| json!({"run": built, "test": {"programs": {"overlaid": tested(stdout)}}});
+    let both = "<testcase name='new'\n<testcase name='old'";
+    let check = json!({"after": both, "again": both, "before": tested(""), "clean": "<testcase name='old'"});
+    let scripts = json!({"near": script(&format!("{both}\n<failure")), "wreck": script("")});
+    let cases = [json!({"name": "one", "task": TASK, "checkScript": {"programs": check}, "script": scripts})];
+    let variants = json!({"near": {"workflow": "build"}, "wreck": {"workflow": "build"}});
+    s.write("evals.yaml", json!({"variants": variants, "test": TEST, "cases": cases}).to_string());
+    assert_eq!(s.ok("eval evals.yaml --json").json()["variants"]["wreck"]["overall"]["losses"], 1);
+}
+
+#[test]
+fn neither_a_test_whose_name_varies_nor_a_fixture_keeps_right_code_from_passing() {
+    let Some((s, _)) = with_tests() else { return };
+    let runner =
+        format!("echo \"<testcase name='$(cat /proc/sys/kernel/random/uuid)'/>\" >more.xml\n{RUNNER}");
+    commit(&s, "Add a name that varies", &[("tests/run.sh", &runner)]);
+    let change = [("src/b.py", "B"), ("fixtures/b", "B"), ("tests/test_b.sh", "cmp src/b.py fixtures/b")];
+    let reference = commit(&s, "Add b with its fixture", &change);
+    evaluation(&s, json!({"bare": {"workflow": "build"}}), &[("one", &reference)]);
+    builds(&s, |_| vec![writes("src/b.py", "B")]);
+    assert_eq!(s.ok("eval evals.yaml --json").json()["variants"]["bare"]["resolved"]["mean"], 1.0);
+}
