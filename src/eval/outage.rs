@@ -25,6 +25,8 @@ fn of_call(call: &CallRecord) -> Option<&str> {
         return Some(call.outcome.as_ref()?.reason().unwrap_or("the test command did not start"));
     }
     match call.outcome.as_ref().filter(|_| call.kind().costs_money())? {
+        Received::Answer { .. } if call.is_verdict && call.is_fatal => Some("it gave no usable verdict"),
+        Received::Failed { reason, .. } if call.is_verdict => Some(reason),
         // A stage's own time limit is a part of the variant.
         Received::Failed { cause: Cause::BadAnswer | Cause::StageTimeout, .. } => None,
         Received::Failed { reason, .. } => Some(reason),

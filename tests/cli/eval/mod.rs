@@ -162,6 +162,13 @@ fn a_judge_that_fails_scores_nothing() {
 }
 
 #[test]
+fn an_agent_that_fails_as_a_variants_judge_is_not_the_variants_loss() {
+    let s = with_history(json!({"solo": solo(), "balanced": {}}));
+    let ran = s.run("eval evals.yaml --json --no-judge --judge deepseek").exits(1).says("no usable verdict");
+    assert_eq!(ran.json()["variants"]["balanced"]["cases"], 0);
+}
+
+#[test]
 fn a_sweep_shows_what_each_threshold_costs() {
     let s = with_history(json!({"balanced": {}}));
     s.server.rules(json!({"needs_another_pass": 0.6}));
