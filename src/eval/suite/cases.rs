@@ -149,7 +149,7 @@ impl Reader<'_> {
             case.at = Some(parent.clone());
             self.check_the_commit(case)?;
         }
-        if case.at.as_ref() == Some(&commit) {
+        if case.at.as_ref().and_then(|at| repository.merge_base(at, &commit)).as_ref() == Some(&commit) {
             return Err(self.fault_of(
                 case,
                 "shows the agents its own solution",

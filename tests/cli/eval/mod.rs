@@ -208,6 +208,7 @@ fn the_example_runs_with_no_account() {
 #[test]
 fn mistakes_in_the_file_are_found_before_any_call() {
     let s = with_history(json!({}));
+    commit(&s, "Test", "Later", &["src/later.py"]);
     for (variant, case, naming) in [
         (json!({"mode": "ultr"}), json!({"task": TASK}), "ultra"),
         (json!({"workflow": null}), json!({"task": TASK}), "the `workflow` of `b` is empty"),
@@ -215,6 +216,7 @@ fn mistakes_in_the_file_are_found_before_any_call() {
         (json!({"output": "x.md"}), json!({"task": TASK}), "cannot set `output`"),
         (json!({}), json!({"task": TASK, "reference": "f00dfeed"}), "no commit"),
         (json!({}), json!({"task": TASK, "reference": "HEAD", "at": "HEAD"}), "its own solution"),
+        (json!({}), json!({"task": TASK, "reference": "HEAD~", "at": "HEAD"}), "its own solution"),
         (json!({}), json!({"taskFile": "lost.md"}), "lost.md"),
         (json!({}), json!({"task": TASK, "refrence": "HEAD"}), "reference"),
     ] {
