@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use tokio::sync::Semaphore;
 
 use crate::diagnostic::refusal::Refusal;
@@ -36,6 +36,7 @@ use crate::runtime::budget::SharedBudget;
 use crate::runtime::view_keeper::ViewKeeper;
 use crate::settings::selection::Selection;
 use crate::settings::{AnswerSource, RunSpec, Workspace, rehearsal};
+use crate::workflow::TaskKind;
 use crate::workflow::forecast::Bounds;
 use case::{grader_for, selection_for};
 pub use format::EvaluationFile;
@@ -63,6 +64,7 @@ pub struct EvalSettings {
 }
 
 /// What a variant can cost over all the cases, before anything is shared.
+#[derive(Default)]
 pub struct Price {
     pub name: String,
     pub agent_calls: Bounds,
@@ -124,22 +126,25 @@ impl<'a> Evaluator<'a> {
         cancel: CancelHandle,
     ) -> Result<Self, Refusal> {
         let mut evaluator = Self::of(Suite::read(settings, workspace)?, settings, workspace, cancel);
-        let mut prices = Vec::new();
+        let mut prices = IndexMap::new();
         let mut warnings = IndexSet::new();
         for sample in evaluator.samples() {
             let spec = evaluator.spec_of(&sample)?;
-            warnings.extend(rehearsal::before_a_run(&spec.job, &spec.forecast)?);
+            let name = &sample.variant.name;
+            if !prices.contains_key(name) {
+                warnings.extend(rehearsal::before_a_run(&spec.job, &spec.forecast)?);
+            }
             let cost = spec.forecast.cost;
             let times = |calls: Bounds| {
                 calls.map(|count| count.saturating_mul((sample.runs * settings.repeats) as u64))
             };
-            prices.push(Price {
-                name: sample.variant.name.clone(),
-                agent_calls: times(cost.agent_calls),
-                judge_calls: times(cost.judge_calls),
-            });
+            let price = prices
+                .entry(name.clone())
+                .or_insert_with(|| Price { name: name.clone(), ..Price::default() });
+            price.agent_calls = price.agent_calls.plus(times(cost.agent_calls));
+            price.judge_calls = price.judge_calls.plus(times(cost.judge_calls));
         }
-        evaluator.prices = prices;
+        evaluator.prices = prices.into_values().collect();
         evaluator.warnings = warnings.into_iter().collect();
         Ok(evaluator)
     }
@@ -175,18 +180,24 @@ impl<'a> Evaluator<'a> {
             runs,
             is_the_judges: false,
         };
-        let mut samples: Vec<_> = variants.iter().map(|variant| sample(variant, cases.len())).collect();
+        let mut samples = Vec::new();
+        for variant in variants {
+            // What a review costs, and whether it can run at all, goes by its diff.
+            if variant.selection.program.root.task == TaskKind::Diff {
+                samples.extend(cases.iter().map(|case| Sample { case, ..sample(variant, 1) }));
+            } else {
+                samples.push(sample(variant, cases.len()));
+            }
+        }
         let planners = variants.iter().filter(|variant| !variant.gives_a_patch()).count();
         if let Some(parts) = test_parts.as_ref().filter(|_| planners > 0) {
             samples.push(sample(&parts.builder, tested.len() * planners));
         }
         if let Some(grader) = grader {
             let selection = grader_for(grader, ["a plan", "a diff", "another plan"]);
-            samples.push(Sample {
-                selection,
-                is_the_judges: true,
-                ..sample(grader, cases.len() * variants.len())
-            });
+            // With no reference, the baseline has nothing to be held against.
+            let runs = cases.iter().map(|case| variants.len() - usize::from(case.diff.is_empty())).sum();
+            samples.push(Sample { selection, is_the_judges: true, ..sample(grader, runs) });
         }
         if let Some(matcher) = matcher {
             let reviews = cases.iter().filter(|case| !case.findings.is_empty()).count();
@@ -230,12 +241,14 @@ impl<'a> Evaluator<'a> {
         };
         self.request(variant, selection.clone(), &case.task, &self.workspace.repository, answers)
             .resolve()
-            .map_err(|refusal| refusal.about(&format!("the variant `{}`", variant.name)))
+            .map_err(|refusal| refusal.about(&format!("the variant `{}` on `{}`", variant.name, case.name)))
     }
 
     /// Every variant's programs and keys are looked for before the first is paid for.
     async fn check_needs(&self) -> Result<(), Refusal> {
-        for sample in self.samples().iter().filter(|_| !self.is_scripted()) {
+        let mut samples = self.samples();
+        samples.dedup_by(|one, other| std::ptr::eq(one.variant, other.variant));
+        for sample in samples.iter().filter(|sample| sample.runs > 0 && !self.is_scripted()) {
             let mut spec = self.spec_of(sample)?;
             // Each case has files of its own.
             spec.forecast.forget_files();

@@ -63,7 +63,8 @@ pub async fn tested(
     }
     if cases.is_empty() {
         return Err(
-            "no commit makes a good case: one must change a test, which fails before it and passes on it"
+            "no commit makes a good case: the command must run in the sandbox, and a commit must change a test, \
+             which fails before it and passes on it"
                 .into(),
         );
     }

@@ -129,3 +129,15 @@ fn the_converter_makes_cases_of_golden_files() {
     assert_eq!(real, [true, false]);
     assert_eq!(s.run_in("../cases", "eval evals.yaml --dry-run --json").exits(0).json()["runs"], 1);
 }
+
+#[test]
+fn a_later_change_that_the_budget_cannot_review_is_refused_before_any_call() {
+    let s = Sandbox::new();
+    s.commit(".");
+    let small = commit(&s, "Test", "Small", &["src/a.py"]);
+    s.write("src/large.py", "A_LONG_LINE_OF_CODE = 1\n".repeat(10_000));
+    let large = commit(&s, "Test", "Large", &[]);
+    let cases = [json!({"name": "small", "change": small}), json!({"name": "large", "change": large})];
+    s.write("evals.yaml", json!({"variants": {"a": {"workflow": "pr-review"}}, "cases": cases}).to_string());
+    s.refused("eval evals.yaml --max-calls 6", "on `large`");
+}
