@@ -66,6 +66,17 @@ impl Machine {
 
     /// The variables that the called workflow starts with.
     fn params(&self, call: &WorkflowCall, given: &Values, scope: &Scope) -> Result<Values, Failure> {
+        for (name, term) in &call.with {
+            if let Some(Err(reason)) =
+                call.workflow.param(&name.text).map(|param| param.admit(&given[&name.text]))
+            {
+                return Err(self.failure(
+                    scope.visit,
+                    FailureKind::Unmet(term.fault(&reason).into()),
+                    reason,
+                ));
+            }
+        }
         let handed_down = self.hand_down(call, given, scope)?;
         let built_in = |name: &str| handed_down.get(name).or(self.constants.get(name)).cloned();
         let params = call.workflow.bind(given, &built_in);

@@ -35,6 +35,8 @@ pub enum Scale {
     UpTo(f64),
     /// A literal, or a param's value.
     Given(f64),
+    /// An exit code, with a bit for each that a workflow can give.
+    Exits(u128),
 }
 
 /// What is known of a text.
@@ -192,7 +194,12 @@ impl Type {
             (Never, known) | (known, Never) => known.clone(),
             (Optional(_), _) | (_, Optional(_)) => self.present().join(other.present())?.optional(),
             (Number { whole: a, scale: x }, Number { whole: b, scale: y }) => {
-                Number { whole: *a && *b, scale: if x == y { *x } else { Scale::Free } }
+                let scale = match (x, y) {
+                    (Scale::Exits(ours), Scale::Exits(theirs)) => Scale::Exits(ours | theirs),
+                    _ if x == y => *x,
+                    _ => Scale::Free,
+                };
+                Number { whole: *a && *b, scale }
             }
             (Text(a), Text(b)) => Text(a.join(b)),
             (List(a), List(b)) => a.join(b)?.list(),

@@ -26,6 +26,7 @@ mod library;
 mod lsp;
 mod mcp;
 mod mishaps;
+mod mistakes;
 mod modes;
 mod money;
 mod outputs;

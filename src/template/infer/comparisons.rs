@@ -98,6 +98,17 @@ impl Infer<'_> {
                     help,
                 );
             }
+            (
+                Type::Number { scale: Scale::Exits(bits), .. },
+                Type::Number { scale: Scale::Given(code), .. },
+            ) if !matches!(op, Op::Order(_)) && *code != 0.0 => {
+                let codes: Vec<_> = (0..u128::BITS).filter(|code| bits >> code & 1 == 1).collect();
+                if !codes.iter().any(|known| f64::from(*known) == *code) {
+                    let message = format!("the called workflow never exits with {code}");
+                    let help = format!("it gives only {codes:?}; a failure is for `catch`");
+                    self.report(at, Code::Foregone, message, help);
+                }
+            }
             (Type::Text(options), Type::Text(given))
                 if !matches!(op, Op::Order(_)) && !given.declared && !given.agents =>
             {

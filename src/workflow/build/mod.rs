@@ -4,6 +4,7 @@
 mod actions;
 mod ask;
 mod constants;
+mod doubts;
 mod exit_codes;
 mod judge;
 mod parts;
@@ -144,6 +145,7 @@ impl<'a> Builder<'a> {
                 None => broken(&source.span(0..0)),
             };
         (self.mentioned, self.literals) = outer;
+        self.doubt(&workflow);
         self.found.workflows.push(workflow.clone());
         workflow
     }

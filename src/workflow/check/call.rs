@@ -108,7 +108,8 @@ impl Walk<'_, '_> {
 
     /// The record that a caller gets.
     pub(super) fn finish(&mut self, name: &Name, finish: &Finish, at: At) -> Type {
-        let own = [("output", Type::text()), ("exit", Type::WHOLE), ("summary", Type::text().optional())];
+        let own =
+            [("output", Type::text()), ("exit", exit_code(Some(0.0))), ("summary", Type::text().optional())];
         let mut fields: indexmap::IndexMap<String, Type> = own.map(|(name, of)| (name.into(), of)).into();
         let mut is_known = true;
         if let Some(from) = &finish.from {
@@ -122,7 +123,10 @@ impl Walk<'_, '_> {
         }
         for (key, term) in &finish.fields {
             let of = match key.text.as_str() {
-                "exit" => self.wanted(term, &Type::WHOLE, at),
+                "exit" => {
+                    self.wanted(term, &Type::WHOLE, at);
+                    exit_code(term.constant().and_then(value::number))
+                }
                 _ => self.term(term, at),
             };
             if key.text == "cost" && of.entry().is_none() {
@@ -137,4 +141,9 @@ impl Walk<'_, '_> {
         );
         if is_known { Type::record(fields) } else { Type::Any }
     }
+}
+
+fn exit_code(known: Option<f64>) -> Type {
+    let scale = known.filter(|code| Finish::allows_exit(*code)).map(|code| Scale::Exits(1 << code as u32));
+    Type::Number { whole: true, scale: scale.unwrap_or(Scale::Free) }
 }

@@ -1,0 +1,60 @@
+//! Mistakes that lie between stages, files or params.
+
+use crate::support::*;
+
+const CALLED: &str = r#"workflow called {
+    param depth 1 min=1 max=3
+    ask a agent="{{ agents[0] }}" text="{{ task }} {{ depth }}" into=x { returns { bool ok } }
+    set g { then good when="x.ok"; then bad }
+    finish good
+    finish bad exit=3
+}"#;
+
+fn checked(head: &str, stages: &str, flags: &str) -> Ran {
+    let s = Sandbox::new();
+    s.write("called.kdl", CALLED);
+    s.write("sample.md", "An outage in the shop");
+    s.write("flow.kdl", format!("workflow w {head} {{\n{stages}\n}}"));
+    s.run(&format!("check flow.kdl --deny-warnings {flags}"))
+}
+
+#[track_caller]
+fn assert_found(stages: &str, words: &str) {
+    has(&checked("", stages, "").exits(2).stdout, words);
+}
+
+#[track_caller]
+fn assert_sound(stages: &str) {
+    assert_eq!(checked("", stages, "").exits(0).stderr.lines().count(), 1);
+}
+
+#[test]
+fn a_call_is_held_to_what_it_calls() {
+    let each = |over: &str, with: &str| {
+        format!(
+            "call k workflow=\"called.kdl\" each=\"{{{{ {over} }}}}\" as=t limit=3 {{ {with} }}\nfinish f"
+        )
+    };
+    assert_found(&each("[1, 2, 5]", "with depth=\"{{ t }}\""), "from 1 to 3, not 5");
+    assert_found(&each("[1, 2]", "with depth=2"), "every item gets the same work");
+    assert_sound(&each("[1, 3]", "with depth=\"{{ t }}\""));
+    assert_sound(&each("range(2)", ""));
+
+    let gate = "call k workflow=\"called.kdl\" into=k { then no when=\"k.exit == 3\"; then yes }\nfinish yes\nfinish no exit=3";
+    assert_sound(gate);
+    assert_found(&gate.replace("== 3", "!= 1"), "never exits with 1");
+}
+
+#[test]
+fn a_variable_that_nothing_reads_beside_one_like_it_is_a_slip() {
+    let stages = "ask a agent=codex text=Go into=plan\nask b agent=codex text=\"{{ plan }}\" into=NAME\nfinish f output=\"{{ plan }}\"";
+    assert_found(&stages.replace("NAME", "paln"), "nothing reads `paln`");
+    assert_sound(&stages.replace("NAME", "remarks"));
+}
+
+#[test]
+fn a_question_names_only_what_the_judge_is_shown() {
+    let stages = "ask a text=Go into=plans\njudge j into=v { state task; noul ready \"Can `plans` do `task`?\" }\nfinish f output=\"{{ v }}{{ plans }}\"";
+    assert_found(stages, "asks about `plans`");
+    assert_sound(&stages.replace("state task", "state task plans"));
+}
