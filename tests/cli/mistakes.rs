@@ -58,3 +58,14 @@ fn a_question_names_only_what_the_judge_is_shown() {
     assert_found(stages, "asks about `plans`");
     assert_sound(&stages.replace("state task", "state task plans"));
 }
+
+#[test]
+fn a_program_may_be_taken_to_print_a_number_and_an_agent_may_not() {
+    assert_sound(
+        "exec n \"git\" \"rev-list\" \"--count\" \"HEAD\" into=n\nfinish f output=\"{{ n.stdout | int + 1 }}\"",
+    );
+    assert_found(
+        "exec n \"git\"\nask a agent=codex text=Count into=n\nfinish f output=\"{{ n | int }}\"",
+        "not a number",
+    );
+}

@@ -31,6 +31,8 @@ pub struct Chooser {
     /// Each departure, in words.
     pub story: Vec<String>,
     pub had_a_choice: bool,
+    /// Every program prints a number, whatever is picked.
+    pub prints_numbers: bool,
 }
 
 impl Chooser {
@@ -41,7 +43,17 @@ impl Chooser {
     pub fn varying(given: Picks, rate: f64, seed: u64, decks: Decks) -> Self {
         let mut rng = Rng::with_seed(seed);
         let alike = (rng.usize(..3) == 0).then(HashMap::new);
-        Self { decks, given, rng, rate, alike, picks: Picks::new(), story: Vec::new(), had_a_choice: false }
+        Self {
+            decks,
+            given,
+            rng,
+            rate,
+            alike,
+            picks: Picks::new(),
+            story: Vec::new(),
+            had_a_choice: false,
+            prints_numbers: false,
+        }
     }
 
     pub fn among(&mut self, place: ChoicePoint, count: usize) -> usize {

@@ -277,6 +277,7 @@ impl<'a> Inventor<'a> {
         let fail = self.failure();
         let stdout = match shape {
             Some(shape) => self.value(shape, "", None).to_string(),
+            None if self.chooser.prints_numbers => "3".into(),
             None => self.text("stdout", "prints", &[WORDS, "", DIFF]),
         };
         let mut codes = vec![0, 1, 2];

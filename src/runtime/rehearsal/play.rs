@@ -126,6 +126,19 @@ impl End {
 
 impl Player<'_> {
     pub fn play(&self, chooser: Chooser) -> Try {
+        let played = self.play_once(chooser);
+        let wants_a_number = matches!(&played.end, End::Fault(fault) if fault.kind == FaultKind::NotANumber);
+        if !wants_a_number || played.scenario.programs.is_empty() {
+            return played;
+        }
+        // Unlike an agent, a program can be relied on to print one.
+        let mut chooser = Chooser::repeating(played.chooser.picks);
+        chooser.decks = played.chooser.decks;
+        chooser.prints_numbers = true;
+        self.play_once(chooser)
+    }
+
+    fn play_once(&self, chooser: Chooser) -> Try {
         let mut played = Try {
             end: End::TooLong,
             chooser,
