@@ -69,3 +69,11 @@ fn a_program_may_be_taken_to_print_a_number_and_an_agent_may_not() {
         "not a number",
     );
 }
+
+#[test]
+fn a_stage_that_can_never_work_refuses_the_run_though_a_gate_stands_before_it() {
+    let s = Sandbox::new();
+    s.write("ours/review.md", "");
+    s.refused("--prompts ours TASK", "the prompt is empty");
+    s.ok("--prompts ours --review-rounds 0 TASK");
+}

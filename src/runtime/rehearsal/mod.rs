@@ -8,7 +8,7 @@ mod invent;
 mod material;
 mod play;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -31,12 +31,14 @@ const MOST_REPEATS: usize = 30;
 const MOST_STEPS: usize = 20_000;
 /// Fewer than this cannot show that a fault comes whatever the answers are.
 const FEWEST_TRIES: usize = 8;
+/// Nor fewer than this that it comes whenever its stage is reached.
+const FEWEST_TRIES_OF_A_STAGE: usize = 4;
 /// The tries take turns at drawing these shares of their choices anew.
 const SHARES_DRAWN_ANEW: [f64; 3] = [1.0, 0.7, 0.3];
 
 pub struct Finding {
     pub fault: Fault,
-    /// No answer avoids it.
+    /// No answer avoids it, once its stage is reached.
     pub is_certain: bool,
     /// How the answers that lead to it depart from plain ones.
     pub story: Vec<String>,
@@ -83,6 +85,9 @@ struct Search<'a> {
     reached: HashSet<EdgeId>,
     /// For each place, the first try that faulted there.
     faulted: Vec<(Fault, Try)>,
+    /// The stages that some try got past, and by stage the faults that the others met there.
+    passed: HashSet<String>,
+    stopped_at: HashMap<String, Vec<Fault>>,
     /// How many tries finished or faulted.
     conclusive: usize,
     /// Each of those met the first fault, and made-up values cannot be why.
@@ -126,6 +131,8 @@ impl<'a> Search<'a> {
             seen_sayings: HashSet::new(),
             reached: HashSet::new(),
             faulted: Vec::new(),
+            passed: HashSet::new(),
+            stopped_at: HashMap::new(),
             conclusive: 0,
             is_certain: true,
         }
@@ -186,6 +193,7 @@ impl<'a> Search<'a> {
         if self.seen_sayings.insert(played.sayings) || newly_dropped > 0 || is_news {
             self.promising.push(played.chooser.picks.clone());
         }
+        self.note_the_stages(&played);
         match &played.end {
             End::Failed | End::TooLong => return is_news,
             End::Finished => self.is_certain = false,
@@ -207,6 +215,34 @@ impl<'a> Search<'a> {
         is_news
     }
 
+    fn note_the_stages(&mut self, played: &Try) {
+        let Some((last, earlier)) = played.stages.split_last() else { return };
+        self.passed.extend(earlier.iter().cloned());
+        match &played.end {
+            End::Fault(fault) => self.stopped_at.entry(last.clone()).or_default().push(fault.clone()),
+            End::Finished => drop(self.passed.insert(last.clone())),
+            End::Failed | End::TooLong => {}
+        }
+    }
+
+    /// Whether its stage can never work, though not every run comes to it.
+    fn always_stops_its_stage(&self, fault: &Fault, played: &Try) -> bool {
+        let Some(stage) = played.stages.last().filter(|stage| !self.passed.contains(*stage)) else {
+            return false;
+        };
+        let faults = self.stopped_at.get(stage).map_or(&[][..], Vec::as_slice);
+        let is_always_the_same =
+            faults.iter().all(|other| is_same(other, fault) && other.reason == fault.reason);
+        match fault.kind {
+            // No value can fill a prompt that has no place for one.
+            FaultKind::EmptyPrompt => !fault.span.text().contains("{{"),
+            FaultKind::Other | FaultKind::UnlikeValues => {
+                is_always_the_same && faults.len() >= FEWEST_TRIES_OF_A_STAGE
+            }
+            _ => false,
+        }
+    }
+
     /// Takes back each departure that the fault does not need.
     fn finding(&self, mut fault: Fault, mut played: Try) -> Finding {
         let places: Vec<_> = played.chooser.picks.keys().cloned().collect();
@@ -225,7 +261,8 @@ impl<'a> Search<'a> {
                 played = plainer;
             }
         }
+        let is_certain = self.is_certain || self.always_stops_its_stage(&fault, &played);
         let Try { chooser: Chooser { picks, story, .. }, scenario, .. } = played;
-        Finding { fault, is_certain: self.is_certain, story, scenario, picks }
+        Finding { fault, is_certain, story, scenario, picks }
     }
 }

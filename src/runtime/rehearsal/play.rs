@@ -35,6 +35,8 @@ pub struct Try {
     /// What else sets it apart: whom it dropped, and how often it said something.
     pub dropped: Vec<String>,
     pub sayings: usize,
+    /// The stages that it began, in order.
+    pub stages: Vec<String>,
     pub steps: usize,
     prompt_bytes: usize,
     pub gave_free_value: bool,
@@ -101,7 +103,10 @@ impl OutcomeSource for MadeUpOutcomes<'_> {
             played.steps += note.size() / BYTES_PER_STEP;
             match note {
                 Note::Edge { workflow, index } => played.edges.push((workflow, index)),
-                Note::Stage { .. } => played.steps += 1,
+                Note::Stage { name, .. } => {
+                    played.steps += 1;
+                    played.stages.push(name);
+                }
                 Note::Dropped { agent } => played.dropped.push(agent),
                 Note::Say { .. } => played.sayings += 1,
                 _ => {}
@@ -145,6 +150,7 @@ impl Player<'_> {
             edges: Vec::new(),
             dropped: Vec::new(),
             sayings: 0,
+            stages: Vec::new(),
             steps: 0,
             prompt_bytes: 0,
             gave_free_value: false,
