@@ -1,26 +1,30 @@
 //! Finding the mistakes in workflows.
 
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
-use super::rehearse::Rehearsed;
+use super::other_settings;
+use super::rehearse::{Given, Rehearsed};
 use super::test::untaken_edges;
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems, Source};
 use crate::locked;
 use crate::providers::Registry;
 use crate::repository::{Standing, walk};
+use crate::runtime::rehearsal::EdgeId;
 use crate::settings::sources::declares_a_workflow;
 use crate::settings::{AgentChoices, Workspace, roster};
 use crate::text::{Hint, nearest, plural};
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::UNBOUNDED;
 use crate::workflow::sources::{Compiler, Unreadable};
-use crate::workflow::{Binding, Inputs, Program, Roster, builtin};
+use crate::workflow::{Binding, Inputs, Program, Roster, Workflow, builtin};
 
 const MOST_EDGES_LISTED: usize = 10;
+const MOST_OTHER_SETTINGS: usize = 24;
 
 #[derive(Default)]
 pub struct CheckSettings {
@@ -30,6 +34,8 @@ pub struct CheckSettings {
     /// Each `NAME=VALUE`, for the workflows that have it.
     pub set: Vec<String>,
     pub prompts: Option<PathBuf>,
+    /// It is rehearsed beside the made-up ones.
+    pub task: Option<String>,
     pub agents: AgentChoices,
 }
 
@@ -55,7 +61,12 @@ pub struct Check<'a> {
     roster: Roster,
     /// The params of all the workflows so far.
     params: Vec<String>,
-    gaps: Vec<String>,
+    /// The edges that any rehearsal took.
+    reached: HashSet<EdgeId>,
+    /// The workflows with no finding, each with whether it could be rehearsed.
+    clean: Vec<(Arc<Program>, bool)>,
+    /// The files that another calls.
+    called: HashSet<String>,
 }
 
 pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked, Refusal> {
@@ -92,7 +103,7 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     {
         return Err(format!("--set {typed} sets no param of these workflows").into());
     }
-    Ok(Checked { problems: checked.problems.sorted(), gaps: check.gaps, ..checked })
+    Ok(Checked { problems: checked.problems.sorted(), gaps: check.gaps(), ..checked })
 }
 
 /// Checks a workflow that is in no file.
@@ -127,7 +138,16 @@ impl<'a> Check<'a> {
         compiler: &'a Compiler<'a>,
         roster: Roster,
     ) -> Self {
-        Self { settings, workspace, compiler, roster, params: Vec::new(), gaps: Vec::new() }
+        Self {
+            settings,
+            workspace,
+            compiler,
+            roster,
+            params: Vec::new(),
+            reached: HashSet::new(),
+            clean: Vec::new(),
+            called: HashSet::new(),
+        }
     }
 
     pub fn file(&mut self, source: &Arc<Source>, depth: Depth) -> Problems {
@@ -147,6 +167,8 @@ impl<'a> Check<'a> {
             Err(problems) => return problems,
         };
         self.params.extend(program.root.param_names().map(str::to_owned));
+        let files = program.workflows.iter().map(|workflow| workflow.file());
+        self.called.extend(files.filter(|file| *file != program.root.file()).map(str::to_owned));
         let mut problems = program.warnings.clone();
         if self.settings.max_calls.is_some() || self.has_inputs() {
             problems.extend(self.examine(&program));
@@ -165,30 +187,98 @@ impl<'a> Check<'a> {
     }
 
     fn rehearse(&mut self, program: &Arc<Program>, named: &[String]) -> Problems {
-        let settings = self.settings_for(program);
-        let root = &program.root;
-        let rehearsed = if self.settings.agents.agents.is_empty() {
-            Rehearsed::with_any_agents(program, &settings, (&self.roster, named), self.workspace)
-        } else {
-            Rehearsed::new(program, &settings, self.roster.clone(), &[])
-        };
-        let Some(rehearsed) = rehearsed else {
-            self.gaps.push(format!(
-                "{} is rehearsed only through its callers, or with the --set and --agents that it needs",
-                root.file()
-            ));
-            return Problems::default();
-        };
-        // Beside a fault or an unreachable stage, these are no news.
-        if rehearsed.rehearsal.findings.is_empty()
-            && program.warnings.is_empty()
-            && !root.file().starts_with(builtin::PREFIX)
-        {
-            let is_reached = |index| rehearsed.rehearsal.reached.contains(&(root.file().to_owned(), index));
-            let unreached = untaken_edges(root, &is_reached).into_iter().take(MOST_EDGES_LISTED);
-            self.gaps.extend(unreached.map(|edge| format!("rehearsal never took {edge}")));
+        let usual = Given { program, settings: self.settings_for(program), task: None };
+        let first = self.rehearse_once(&usual, named);
+        let mut was_rehearsed = first.is_some();
+        let mut problems = first.map(Rehearsed::problems).unwrap_or_default();
+        if let Some(task) = self.settings.task.as_deref().filter(|_| problems.is_empty()) {
+            let sampled = self.rehearse_once(&Given { task: Some(task), ..usual.clone() }, named);
+            was_rehearsed |= sampled.is_some();
+            problems = sampled.map(Rehearsed::problems).unwrap_or_default();
         }
-        rehearsed.problems()
+        if problems.is_empty() {
+            problems = self.rehearse_other_settings(&usual, named);
+        }
+        // Beside a fault or an unreachable stage, what was not rehearsed is no news.
+        if problems.is_empty() && program.warnings.is_empty() {
+            self.clean.push((program.clone(), was_rehearsed));
+        }
+        problems
+    }
+
+    fn rehearse_once(&mut self, given: &Given, named: &[String]) -> Option<Rehearsed> {
+        let rehearsed = if self.settings.agents.agents.is_empty() {
+            Rehearsed::with_any_agents(given, (&self.roster, named), self.workspace)
+        } else {
+            Rehearsed::new(given, self.roster.clone(), &[])
+        }?;
+        self.reached.extend(rehearsed.rehearsal.reached.iter().cloned());
+        Some(rehearsed)
+    }
+
+    /// Changes one param at a time, and then one more wherever that opened an edge. It ends at the first fault.
+    fn rehearse_other_settings(&mut self, usual: &Given, named: &[String]) -> Problems {
+        let others = other_settings::of(usual.program);
+        let one_more = |given: &Given| {
+            let unset = others.iter().filter(|(name, _)| !given.settings.contains_key(name));
+            unset
+                .map(|other| given.settings.clone().into_iter().chain([other.clone()]).collect())
+                .collect::<Vec<_>>()
+        };
+        let mut waiting = VecDeque::from(one_more(usual));
+        for _ in 0..MOST_OTHER_SETTINGS {
+            let Some(settings) = waiting.pop_front().filter(|_| self.has_unreached_edges(usual.program))
+            else {
+                break;
+            };
+            let given = Given { settings, ..usual.clone() };
+            let reached_before = self.reached.len();
+            let Some(mut rehearsed) = self.rehearse_once(&given, named) else { continue };
+            let changed = given.settings.iter().skip(usual.settings.len());
+            let story: Vec<_> = changed.map(|(name, value)| format!("`{name}` is `{value}`")).collect();
+            for finding in &mut rehearsed.rehearsal.findings {
+                // Nobody may ever set it so.
+                finding.is_certain = false;
+                finding.story.splice(..0, story.clone());
+            }
+            if !rehearsed.rehearsal.findings.is_empty() {
+                return rehearsed.problems();
+            }
+            if self.reached.len() > reached_before {
+                waiting.extend(one_more(&given));
+            }
+        }
+        Problems::default()
+    }
+
+    fn has_unreached_edges(&self, program: &Program) -> bool {
+        program.workflows.iter().any(|workflow| !self.unreached(workflow).is_empty())
+    }
+
+    /// The project's tests reach those of the built-in workflows.
+    fn unreached(&self, workflow: &Workflow) -> Vec<String> {
+        let file = workflow.file();
+        untaken_edges(workflow, &|index| {
+            file.starts_with(builtin::PREFIX) || self.reached.contains(&(file.into(), index))
+        })
+    }
+
+    /// A part that several workflows share may have edges for each, so only their own files count.
+    fn gaps(&self) -> Vec<String> {
+        let mut gaps = Vec::new();
+        for (program, was_rehearsed) in &self.clean {
+            let file = program.root.file();
+            if self.called.contains(file) {
+                continue;
+            }
+            if *was_rehearsed {
+                let unreached = self.unreached(&program.root).into_iter().take(MOST_EDGES_LISTED);
+                gaps.extend(unreached.map(|edge| format!("rehearsal never took {edge}")));
+            } else {
+                gaps.push(format!("{file} is rehearsed only through its callers, or with the --set and --agents that it needs"));
+            }
+        }
+        gaps
     }
 
     fn has_inputs(&self) -> bool {

@@ -19,6 +19,15 @@ use crate::workflow::{Program, Roster, builtin, check_agent_name};
 /// How many agents stand for "as many as it needs".
 const MANY_AGENTS: usize = 8;
 
+/// What a rehearsal is given, beside its agents.
+#[derive(Clone)]
+pub struct Given<'a> {
+    pub program: &'a Arc<Program>,
+    pub settings: IndexMap<String, String>,
+    /// Without one, tasks are made up.
+    pub task: Option<&'a str>,
+}
+
 /// A rehearsal with the agents and params that it had.
 pub struct Rehearsed {
     job: Job,
@@ -28,38 +37,32 @@ pub struct Rehearsed {
 impl Rehearsed {
     /// None if the workflow refuses these agents or params.
     pub fn new(
-        program: &Arc<Program>,
-        settings: &IndexMap<String, String>,
+        Given { program, settings, task }: &Given,
         roster: Roster,
         earlier: &[Finding],
     ) -> Option<Self> {
-        let selection = Selection::new(program.clone(), settings.clone(), roster);
-        let job = scenario::job(
-            &selection,
-            program.root.task.or_sample("Add a made-up feature"),
-            &Scenario::default(),
-        )
-        .ok()?;
-        Some(Self { rehearsal: on_large_stack(|| rehearse(&job.setup, false, earlier)), job })
+        let selection = Selection::new((*program).clone(), settings.clone(), roster);
+        let sample = task.unwrap_or(program.root.task.or_sample("Add a made-up feature"));
+        let job = scenario::job(&selection, sample, &Scenario::default()).ok()?;
+        Some(Self { rehearsal: on_large_stack(|| rehearse(&job.setup, task.is_some(), earlier)), job })
     }
 
     /// For when the agents are not known: a fault that more or other agents would avoid is no finding.
     /// `named` are the agents that the workflow mentions.
     pub fn with_any_agents(
-        program: &Arc<Program>,
-        settings: &IndexMap<String, String>,
+        given: &Given,
         (usual, named): (&Roster, &[String]),
         workspace: &Workspace,
     ) -> Option<Self> {
         let mut names = usual.names();
         add_names(&mut names, named.iter().cloned());
         let fewest = names.len();
-        add_names(&mut names, words_of_params(program, settings));
+        add_names(&mut names, words_of_params(given.program, &given.settings));
         let numbered = (names.len()..MANY_AGENTS).map(|number| format!("agent{}", number + 1));
         add_names(&mut names, numbered);
 
         let with = |count: usize, earlier: &[Finding]| {
-            Self::new(program, settings, made_up(&names[..count], usual, workspace)?, earlier)
+            Self::new(given, made_up(&names[..count], usual, workspace)?, earlier)
         };
         let mut first = (fewest..=names.len()).chain(1..fewest).find_map(|count| with(count, &[]))?;
         let findings = &mut first.rehearsal.findings;
@@ -93,6 +96,7 @@ impl Rehearsed {
                     .iter()
                     .map(|(name, typed)| (name.clone(), typed.as_str().into()))
                     .collect(),
+                task: finding.scenario.task.clone().or(Some(header.task.to_string())),
                 ..finding.scenario
             };
             Problem { scenario: Some(scenario.to_yaml()), ..problem }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::{Exit, REFUSED, console, open};
 use crate::authoring::check::{CheckSettings, Checked, check};
 use crate::diagnostic::Format;
+use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::display::progress::note;
 use crate::settings::{AgentChoices, WorkspaceChoices};
 use crate::text::plural;
@@ -28,6 +29,9 @@ pub struct Args {
     /// A param, for the workflows that have it; repeatable
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
+    /// A sample task to rehearse, beside the made-up ones
+    #[arg(short, long, value_name = "FILE")]
+    file: Option<PathBuf>,
     /// A folder of prompts that replace those of the same file name
     #[arg(long, value_name = "DIR")]
     prompts: Option<PathBuf>,
@@ -38,11 +42,25 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Exit {
-    let Args { mut targets, workflow, format, deny_warnings, max_calls, set, prompts, agents, workspace } =
-        args;
+    let Args {
+        mut targets,
+        workflow,
+        format,
+        deny_warnings,
+        max_calls,
+        set,
+        file,
+        prompts,
+        agents,
+        workspace,
+    } = args;
     targets.extend(workflow);
+    let workspace = open(&workspace)?;
+    let read =
+        |path: PathBuf| Ok::<_, Refusal>(read_source(&workspace.typed_file(&path)?)?.text.trim().to_owned());
+    let task = file.map(read).transpose()?;
     let Checked { files, problems, gaps } =
-        check(&CheckSettings { targets, max_calls, set, prompts, agents }, &open(&workspace)?)?;
+        check(&CheckSettings { targets, max_calls, set, task, prompts, agents }, &workspace)?;
     console::print_styled(&problems.render(format, ::console::colors_enabled()));
     for gap in &gaps {
         note(gap);

@@ -32,7 +32,7 @@ pub use environment::fuel_spent;
 pub use fault::{Fault, FaultKind};
 pub use guards::UNGUARDED;
 pub use origin::Origin;
-pub use strict::{Constant, WHOLE};
+pub use strict::{Constant, LONGEST_PATTERN, WHOLE};
 
 /// A prompt with all its includes in place. Prompts that include each other can multiply.
 const LARGEST_TEMPLATE: usize = 8 * crate::text::MIB;

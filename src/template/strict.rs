@@ -12,6 +12,7 @@ use crate::diagnostic::Span;
 /// The field in the path of a name that is used as a whole.
 pub const WHOLE: &str = "*";
 const LONGEST_LITERAL: usize = 40;
+pub const LONGEST_PATTERN: usize = 200;
 /// Around the number of a place. Quoting keeps it out of all else that is printed.
 const MARK: char = '\u{1}';
 
@@ -76,6 +77,7 @@ fn last_field(expr: &Expr) -> Option<&str> {
             last_field(of).or(Some(&field.text))
         }
         Kind::Field(_, field) => Some(&field.text),
+        Kind::Name(name) => Some(name),
         Kind::Filter(subject, _) => last_field(subject),
         _ => None,
     }
@@ -116,7 +118,10 @@ impl Printed {
         let mark = self.mark(expr);
         match &expr.kind {
             Kind::Const(value) => {
-                let is_short = value.as_str().is_some_and(|text| text.len() <= LONGEST_LITERAL);
+                let is_short = value.as_str().is_some_and(|text| {
+                    text.len()
+                        <= if text.contains(['\\', '*', '|']) { LONGEST_PATTERN } else { LONGEST_LITERAL }
+                });
                 if is_short || value.is_number() {
                     self.literals.push(Constant { value: value.clone(), against: None });
                 }

@@ -77,3 +77,37 @@ fn a_stage_that_can_never_work_refuses_the_run_though_a_gate_stands_before_it() 
     s.refused("--prompts ours TASK", "the prompt is empty");
     s.ok("--prompts ours --review-rounds 0 TASK");
 }
+
+#[test]
+fn rehearsal_gets_behind_a_gate_on_a_path_or_a_pattern() {
+    let behind = |gate: &str| {
+        format!(
+            "set g {{ then look when=#\"{gate}\"#; then ok }}\n\
+             ask look agent=codex text=Look into=r {{ returns {{ list held of=text }} }}\n\
+             finish bad output=\"{{{{ r.held[0] }}}}\"\nfinish ok"
+        )
+    };
+    for (head, gate) in [
+        ("task=diff", "task | diff_files | selectattr('path', 'glob', 'db/**/*.{sql,py}') | length > 0"),
+        ("task=diff", r"task is matching('(?i)drop\\s+table')"),
+        ("", r"task is matching('^[A-Z]{2,5}-\\d+')"),
+    ] {
+        has(&checked(head, &behind(gate), "").exits(2).stdout, "this list is empty");
+    }
+    let only_a_sample = behind("task | length == 21");
+    checked("", &only_a_sample, "").exits(0).says("never took");
+    has(&checked("", &only_a_sample, "--file sample.md").exits(2).stdout, "this list is empty");
+}
+
+#[test]
+fn rehearsal_tries_other_values_of_the_params() {
+    let stages = "param depth quick { one-of quick deep }\nset g { then look when=\"depth == 'deep'\"; then ok }\n\
+        ask look agent=codex text=Look into=r { returns { list held of=text } }\n\
+        finish bad output=\"{{ r.held[0] }}\"\nfinish ok";
+    assert_found(stages, "`depth` is `deep`");
+    checked("", stages, "--set depth=quick").exits(0);
+
+    let s = Sandbox::new();
+    s.ok("eject ultra --to ours");
+    assert_eq!(s.ok("check ours").stderr.lines().count(), 1);
+}

@@ -135,6 +135,10 @@ impl<'a> Inventor<'a> {
 
     pub fn task(&mut self, kind: TaskKind) -> String {
         let usual = ["Add a made-up feature", DIFF, ""];
+        let matching = &self.material.matching_diff;
+        if !matching.is_empty() && self.happens("is a diff that matches the workflow's patterns") {
+            return matching.clone();
+        }
         match kind {
             TaskKind::Required => self.text("task", "is", &usual[..2]),
             TaskKind::Optional => self.text("task", "is", &usual),

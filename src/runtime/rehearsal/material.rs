@@ -4,19 +4,24 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
+use super::examples;
+use super::invent::KNOWN_FILE;
 use crate::engine::Setup;
 use crate::template::ast::{Expr, Kind, Op};
-use crate::template::{Value, value};
+use crate::template::{LONGEST_PATTERN, Value, value};
 use crate::workflow::{Action, Assertion, EdgeKind, Stage};
 
 /// More would only thin out the tries.
 const MOST_LITERALS: usize = 200;
+const MOST_EXAMPLES: usize = 40;
 
 pub struct Material {
     /// The texts and numbers in its sources and params.
     literals: Vec<Value>,
     /// By field or question, those that it is compared with.
     compared: HashMap<String, Vec<Value>>,
+    /// Of paths and lines that match its patterns. Empty if it has none.
+    pub matching_diff: String,
     pub agents: Vec<String>,
     /// By name, the stages that go on after a failure, and those that do not wait for every agent.
     pub forgiving: HashSet<String>,
@@ -59,10 +64,29 @@ impl Material {
         let is_telling = |literal: &Value| {
             literal.is_number() || literal.as_str().is_some_and(|text| text.contains(char::is_alphanumeric))
         };
-        let literals = literals.into_iter().filter(is_telling).take(MOST_LITERALS).collect();
+        let made = |example: fn(&str) -> Option<String>| -> Vec<_> {
+            let texts =
+                literals.iter().flat_map(value::arguments).filter(|text| text.len() <= LONGEST_PATTERN);
+            texts.filter_map(|text| example(&text)).take(MOST_EXAMPLES).collect()
+        };
+        let (mut paths, lines) = (made(examples::path_for), made(examples::text_for));
+        let matching: Vec<_> = paths.iter().chain(&lines).map(|text| Value::from(text.as_str())).collect();
+        // A regular expression may be meant for a path, too.
+        paths.extend(lines.iter().filter(|line| !line.contains(char::is_whitespace)).cloned());
+        paths.extend((!lines.is_empty()).then(|| KNOWN_FILE.into()));
+        let matching_diff = examples::diff(&paths, &lines);
+        let literals = literals.into_iter().filter(is_telling).take(MOST_LITERALS).chain(matching).collect();
         let wanting_plans =
             setup.program.stages().filter(wants_a_plan).map(|stage| stage.name.text.clone()).collect();
-        Self { literals, compared, agents: setup.roster.names(), forgiving, impatient, wanting_plans }
+        Self {
+            literals,
+            compared,
+            matching_diff,
+            agents: setup.roster.names(),
+            forgiving,
+            impatient,
+            wanting_plans,
+        }
     }
 
     /// For a part such as `findings[0].title`: what it is compared with if that shows, or else anything.

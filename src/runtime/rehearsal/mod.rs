@@ -4,6 +4,7 @@
 //! is then cut down to the fewest departures from the plain answers, which are its cause.
 
 mod choices;
+mod examples;
 mod invent;
 mod material;
 mod play;
