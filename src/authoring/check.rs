@@ -115,7 +115,7 @@ pub fn check_source(source: &Arc<Source>, workspace: &Workspace) -> Result<Probl
     Ok(Check::new(&settings, workspace, &compiler, roster).file(source, Depth::Rehearsal).sorted())
 }
 
-fn targets(typed: &[String], workspace: &Workspace) -> Vec<String> {
+pub(super) fn targets(typed: &[String], workspace: &Workspace) -> Vec<String> {
     let under = |folder: &Path| -> Vec<String> {
         walk::kdl_files(folder).iter().map(|path| path.to_string_lossy().into_owned()).collect()
     };

@@ -3,7 +3,8 @@
 pub mod check;
 pub mod eject;
 pub mod explain;
-pub mod other_settings;
+pub mod fetch;
+mod other_settings;
 mod rehearse;
 pub mod render;
 pub mod scenario;

@@ -9,6 +9,7 @@ mod eject;
 mod ending;
 mod eval;
 mod explain;
+mod fetch;
 mod flags;
 mod follow_up;
 mod generate;
@@ -110,6 +111,8 @@ enum Command {
     Render(render::Args),
     /// Copy a built-in workflow, with all that it uses, for editing
     Eject(eject::Args),
+    /// Get the flows that come from other repositories, and say what each can do
+    Fetch(fetch::Args),
     /// Check the agents, the Jev key and the sandbox, at no cost
     Doctor(doctor::Args),
     /// Print shell completions
@@ -198,6 +201,7 @@ fn dispatch(command: Command) -> Exit {
         Command::Graph(args) => graph::main(args),
         Command::Render(args) => render::main(args),
         Command::Eject(args) => eject::main(args),
+        Command::Fetch(args) => fetch::main(args),
         Command::Doctor(args) => doctor::main(args),
         Command::Completions(args) => generate::completions(args),
         Command::Man => generate::man(),

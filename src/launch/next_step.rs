@@ -7,6 +7,7 @@ use crate::platform::paths::shown;
 use crate::record::RunRecord;
 use crate::record::entry::State;
 use crate::record::header::Header;
+use crate::repository::Address;
 use crate::runtime::budget::{Budget, NO_LIMIT};
 use crate::runtime::session::Session;
 use crate::settings::Attempt;
@@ -81,7 +82,7 @@ pub(super) fn rerun_command(attempt: &Attempt, header: &Header, folder: &Path, c
     let may_a_journal_name =
         |path: &Path| !path.is_dir() && repository.readable(&repository.standing(), path).is_ok();
     let workflow = repository.directory.join(&options.workflow_file);
-    if options.workflow_file.starts_with(builtin::PREFIX) {
+    if options.workflow_file.starts_with(builtin::PREFIX) || Address::is_meant(&options.workflow_file) {
         if confines {
             command.add("--workflow", &options.workflow_file);
         }

@@ -51,6 +51,15 @@ impl Repository {
         )
     }
 
+    /// Writes all of a commit's files into a new folder.
+    pub(super) fn write_commit(&self, commit: &str, root: &Path) -> Result<(), ViewError> {
+        let mut blobs = self.blobs(commit, &|_| true)?;
+        check_size(&blobs)?;
+        blobs.sort_by_key(|blob| blob.entry.is_link());
+        fs::create_dir(root).map_err(ViewError::Write)?;
+        self.write_blobs(&blobs.iter().collect::<Vec<_>>(), root)
+    }
+
     fn export_blobs(&self, mut blobs: Vec<Blob>, spare: Option<Export>) -> Result<Export, ViewError> {
         check_size(&blobs)?;
         // The starting folder takes the place of whatever an old commit had in its way.

@@ -1,5 +1,6 @@
 //! The repository being planned, which may be a stranger's, and the doors to its files.
 
+mod address;
 mod apply;
 mod attachment;
 mod base;
@@ -10,6 +11,7 @@ mod default_branch;
 mod door_in;
 mod door_out;
 mod export;
+mod fetched;
 mod fingerprint;
 mod gaps;
 mod git;
@@ -36,7 +38,9 @@ use std::sync::{Arc, Mutex};
 
 use crate::platform::Environment;
 use crate::platform::paths::resolve;
+pub use address::Address;
 pub use apply::Applied;
+pub use fetched::FetchedFlows;
 pub use attachment::{Attachment, CONTEXT_FOLDER};
 pub use base::{Base, BaseFiles};
 pub use branch_diff::BranchDiff;
@@ -138,11 +142,19 @@ impl Repository {
     /// A path as a run records it: relative where it can be, so that the repository may move.
     pub fn portable(&self, path: &Path) -> String {
         let mut real = resolve(path).unwrap_or(path.into());
+        if let Some(address) = self.address_of(&real) {
+            return address.to_string();
+        }
         // The base's files are gone after the run.
         if let Some(inside) = self.base_files.as_ref().and_then(|files| files.inside(&real)) {
             real = self.root().join(inside);
         }
         real.strip_prefix(&self.directory).unwrap_or(&real).to_string_lossy().into_owned()
+    }
+
+    /// That of a file which was fetched from another repository.
+    pub fn address_of(&self, real: &Path) -> Option<Address> {
+        FetchedFlows::of(&self.environment)?.address_of(real)
     }
 
     /// From the root to `directory`.

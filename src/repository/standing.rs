@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::names::{Private, RUNS_FOLDER, is_hidden, is_public};
-use super::{Listing, PathError, Repository, Tree};
+use super::{FetchedFlows, Listing, PathError, Repository, Tree};
 use crate::locked;
 use crate::platform::paths::{Link, Route, is_stream, resolve};
 
@@ -75,14 +75,15 @@ impl Repository {
         })
     }
 
-    /// The innermost of the checkouts around a real folder, this repository's own tree and that of its base.
+    /// The innermost of the checkouts around a real folder, this repository's own tree, that of its base and a fetched one.
     pub(super) fn tree_around(&self, folder: &Path) -> Option<Tree> {
         let is_in_own_tree = folder.starts_with(self.root()) && !self.is_home();
         let own = is_in_own_tree.then(|| self.tree.clone());
         let base = self.base_files.iter().filter(|files| files.inside(folder).is_some());
         let base = base.map(|files| files.export.repository.tree.clone());
         let trees = Tree::checkout_around(folder, &self.environment).into_iter().chain(own).chain(base);
-        trees.max_by_key(|tree| tree.root.as_os_str().len())
+        let fetched = FetchedFlows::of(&self.environment).and_then(|flows| flows.tree_around(folder));
+        trees.chain(fetched).max_by_key(|tree| tree.root.as_os_str().len())
     }
 
     /// Where `path` leads, if `named_by` and every link on the way may lead there.

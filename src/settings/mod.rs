@@ -25,6 +25,7 @@ mod replacements;
 mod request;
 mod sandbox;
 pub mod selection;
+pub mod shared_flows;
 pub mod sources;
 mod spec;
 pub mod task;

@@ -86,6 +86,7 @@ pub fn select(choices: &WorkflowChoices, workspace: &Workspace) -> Result<Select
     let mut warnings =
         prompts.as_ref().map_or(Ok(Vec::new()), |folder| check_replacements(folder, &program))?;
     warnings.extend(twins(&roster));
+    warnings.extend(sources.remarks());
     let is_the_configs_workflow = || {
         let configured = layer.config.workflow.as_ref();
         let configured = configured

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use indexmap::IndexSet;
+
+use super::shared_flows::{self, Found, Namer};
 use crate::diagnostic::Source;
 use crate::locked;
 use crate::platform::paths::{resolve, shown};
 use crate::platform::secrets::Secrets;
 use crate::repository::walk::is_kdl;
-use crate::repository::{Folder, PathError, Repository, Standing};
+use crate::repository::{Address, Folder, PathError, Repository, Standing};
 use crate::text::{self, Hint, MIB, suggest};
 use crate::workflow::builtin::{self, BuiltIn, PREFIX};
 use crate::workflow::sources::{Sources, Unreadable, Wanted};
@@ -40,6 +43,8 @@ pub struct DiskSources {
     secrets: Arc<Secrets>,
     /// By name, the texts that an editor holds in place of the files'.
     unsaved: Texts,
+    /// How a file that names an address counts.
+    files_count_as: Namer,
     memory: Mutex<Opened>,
 }
 
@@ -56,6 +61,9 @@ struct Opened {
     leads: Vec<Lead>,
     /// The paths at which a file would have taken the place of another.
     sought: Vec<PathBuf>,
+    /// Each pinned.
+    addresses: IndexSet<Address>,
+    remarks: IndexSet<String>,
 }
 
 /// Asks again for files that were read before the repository was known. Without git, only a run's folder makes
@@ -94,11 +102,16 @@ impl Sources for DiskSources {
 
 impl DiskSources {
     pub fn new(repository: Arc<Repository>, prompts: Option<PromptsFolder>, secrets: Arc<Secrets>) -> Self {
-        Self { repository, prompts, secrets, unsaved: Texts::new(), memory: Mutex::default() }
+        Self { repository, prompts, secrets, unsaved: Texts::new(), files_count_as: Namer::File, memory: Mutex::default() }
     }
 
     pub fn with_unsaved(self, unsaved: Texts) -> Self {
         Self { unsaved, ..self }
+    }
+
+    /// It fetches the pinned addresses that files name.
+    pub fn fetching(self) -> Self {
+        Self { files_count_as: Namer::FileToFetch, ..self }
     }
 
     /// A file that the user named.
@@ -116,8 +129,12 @@ impl DiskSources {
     }
 
     fn find_entry(&self, name: &str, base: &Path, named_by: &Standing) -> Result<Arc<Source>, Unreadable> {
+        if Address::is_meant(name) {
+            return self.at_address(name, if named_by.is_the_users() { Namer::User } else { self.files_count_as });
+        }
+        let environment = &self.repository.environment;
         let path = base.join(name);
-        let users_own = self.users_own(name);
+        let users_own = shared_flows::users_own(name, environment);
         // No file of a repository can take the place of a bare name.
         let is_a_file_name = is_kdl(name) && !name.starts_with(PREFIX);
         if is_a_file_name && users_own.as_ref() != Some(&path) && self.seek(&path) {
@@ -134,17 +151,29 @@ impl DiskSources {
             Some(file) => self.read(&file, None, named_by),
             None => Err(Unreadable {
                 reason: "there is no such file or built-in workflow".into(),
-                help: suggest(name.trim_end_matches(".kdl"), builtin::workflow_names()),
+                help: suggest(name.trim_end_matches(".kdl"), [builtin::workflow_names(), shared_flows::users_own_names(environment)].concat()),
             }),
         }
     }
 
-    /// A file right in the user's `workflows` folder, by its name or by the path that a run recorded.
-    fn users_own(&self, name: &str) -> Option<PathBuf> {
-        let folder = self.repository.environment.config_folder.as_ref()?.join("workflows");
-        let folder = resolve(&folder).ok()?;
-        let path = folder.join(format!("{}.kdl", name.trim_end_matches(".kdl")));
-        (path.parent() == Some(&folder) && path.is_file()).then_some(path)
+    fn at_address(&self, name: &str, namer: Namer) -> Result<Arc<Source>, Unreadable> {
+        let Found { pinned, path, remark } = shared_flows::find(name, namer, &self.repository.environment)?;
+        let its_own = self.repository.standing_of(&path).map_err(refused)?;
+        let source = self.read(&path, None, &its_own)?;
+        let mut memory = locked(&self.memory);
+        memory.addresses.insert(pinned);
+        memory.remarks.extend(remark);
+        Ok(source)
+    }
+
+    /// Those that have been read, in order.
+    pub fn addresses(&self) -> IndexSet<Address> {
+        locked(&self.memory).addresses.clone()
+    }
+
+    /// What each branch or tag was taken for.
+    pub fn remarks(&self) -> IndexSet<String> {
+        locked(&self.memory).remarks.clone()
     }
 
     pub fn leads(&self) -> Vec<Lead> {
@@ -193,8 +222,15 @@ impl DiskSources {
         if reference.starts_with(PREFIX) {
             return BuiltIn.open(holder, reference, wanted);
         }
+        if wanted == Wanted::Workflow && Address::is_meant(reference) {
+            return self.at_address(reference, self.files_count_as);
+        }
         let is_beside_it =
             self.real_path(holder).is_some_and(|real| self.seek(&real.with_file_name("").join(reference)));
+        let is_a_bare_name = wanted == Wanted::Workflow && !is_kdl(reference) && !is_beside_it;
+        if is_a_bare_name && let Some(own) = shared_flows::users_own(reference, &self.repository.environment) {
+            return self.file(&own);
+        }
         let replaced = locked(&self.memory).replaced.get(holder).cloned().filter(|_| !is_beside_it);
         self.beside(replaced.as_deref().unwrap_or(holder), reference, wanted)
     }
@@ -215,7 +251,8 @@ impl DiskSources {
         named_by: &Standing,
     ) -> Result<Arc<Source>, Unreadable> {
         let real = resolve(path).unwrap_or(path.into());
-        let name = self.repository.name_at_the_base(&real).unwrap_or_else(|| name_of(&real));
+        let address = || self.repository.address_of(&real).map(|address| address.to_string());
+        let name = self.repository.name_at_the_base(&real).or_else(address).unwrap_or_else(|| name_of(&real));
         let unusable =
             |error: std::io::Error| Unreadable { reason: error.to_string(), help: "mend the file".into() };
         let file = self.repository.readable(named_by, path);

@@ -48,6 +48,7 @@ mod reuse;
 mod review;
 mod sandbox;
 mod secrets;
+mod sharing;
 mod standing;
 mod support;
 mod tools;
