@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 
-use super::{Cli, Exit, console, documented_command};
+use super::{Cli, Exit, console, help};
 
 #[derive(clap::Args)]
 pub struct CompletionsArgs {
@@ -17,7 +17,7 @@ pub fn completions(args: CompletionsArgs) -> Exit {
 
 /// One page, with a section for each subcommand.
 pub fn man() -> Exit {
-    let mut command = documented_command().disable_help_subcommand(true);
+    let mut command = help::with_lists(Cli::command()).disable_help_subcommand(true);
     command.build();
     let mut page = Vec::new();
     let mut render = || {

@@ -14,6 +14,7 @@ mod flags;
 mod follow_up;
 mod generate;
 mod graph;
+mod help;
 mod misspelt;
 mod person;
 mod prune;
@@ -38,7 +39,6 @@ use clap::{CommandFactory, FromArgMatches};
 use crate::diagnostic::refusal::Refusal;
 use crate::launch::{FAILED, REFUSED};
 use crate::platform::Environment;
-use crate::providers::Registry;
 use crate::settings::{Workspace, WorkspaceChoices};
 
 const INTERRUPTED: u8 = 130;
@@ -46,7 +46,7 @@ const INTERRUPTED: u8 = 130;
 /// A subcommand's exit code, unless it was refused.
 type Exit = Result<u8, Refusal>;
 
-/// Several AI agents draft and review an implementation plan, and a typed judge decides what happens next.
+/// AI agents plan, build and review changes, in flows that you can change and test.
 #[derive(clap::Parser)]
 #[command(
     name = "jev-planner",
@@ -123,21 +123,6 @@ enum Command {
     Schema(schema::Args),
 }
 
-/// With the providers listed, which takes reading the registry.
-fn documented_command() -> clap::Command {
-    let registry =
-        Registry::load(None, &Environment::of_this_process()).unwrap_or_else(|_| Registry::built_in());
-    let providers: String =
-        registry.all().map(|provider| format!("  {:12}{}\n", provider.id, provider.summary())).collect();
-    let epilogue = format!(
-        "Providers:\n{providers}\nBuilt-in workflows:\n  {}\n\n\
-         --json, --verbose, --claim-checks and --allow-any-task have --no- forms, which override a config.\n\
-         Exit codes: 1 the run failed, 2 refused before any call, 3 to 125 a workflow's verdict, 130 interrupted.",
-        crate::workflow::builtin::workflow_names().join(", "),
-    );
-    Cli::command().after_help(epilogue.clone()).mut_subcommand("run", |run| run.after_help(epilogue))
-}
-
 /// The whole program.
 pub fn main() -> ExitCode {
     Environment::note_that_this_is_our_own_program();
@@ -146,8 +131,12 @@ pub fn main() -> ExitCode {
 }
 
 fn parse_and_run() -> ExitCode {
-    let wants_help = std::env::args_os().any(|arg| arg == "-h" || arg == "--help" || arg == "help");
-    let mut command = if wants_help { documented_command() } else { Cli::command() };
+    let has = |word: &str| std::env::args_os().any(|arg| arg == word);
+    let mut command = match Cli::command() {
+        command if has("-h") => help::short(command),
+        command if has("--help") || has("help") => help::long(command),
+        command => command,
+    };
     let exit = misspelt::check_first_word(&command).map_err(Refusal::from).and_then(|()| {
         let matches = command.try_get_matches_from_mut(arguments());
         let cli =

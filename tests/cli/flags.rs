@@ -270,3 +270,20 @@ fn a_bare_address_is_no_task() {
     s.piped("--mode solo", b"HTTPS://example.com/1\r\n").exits(2).says("its text");
     s.ok("--mode solo 'https://example.com/login must redirect'");
 }
+
+#[test]
+fn the_short_help_fits_a_screen_and_both_list_every_command() {
+    let s = Sandbox::new();
+    let (short, long) = (s.ok("-h").stdout, s.ok("--help").stdout);
+    for help in [&short, &s.ok("run -h").stdout, &s.ok("review -h").stdout, &s.ok("build -h").stdout] {
+        assert!(help.lines().count() <= 30, "{help}");
+    }
+    let man = s.ok("man").stdout;
+    let commands = man.lines().filter_map(|line| line.strip_prefix(".SH \"JEV-PLANNER ")?.strip_suffix('"'));
+    let commands: Vec<_> = commands.map(str::to_lowercase).collect();
+    assert!(commands.len() > 20);
+    for command in commands {
+        has(&short, &format!(" {command}"));
+        has(&long, &format!("\n  {command} "));
+    }
+}
