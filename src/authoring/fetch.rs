@@ -56,11 +56,14 @@ pub fn fetch(typed: &[String], workspace: &Workspace) -> Result<Fetched, Refusal
     }
 
     let roster = roster(&AgentChoices::default(), &workspace.layer.config, &workspace.registry)?;
-    let inputs = Inputs { roster: &roster, settings: &Default::default(), task: None, max_calls: DEFAULT_MAX_CALLS };
+    let inputs =
+        Inputs { roster: &roster, settings: &Default::default(), task: None, max_calls: DEFAULT_MAX_CALLS };
     let mut flows = Vec::new();
     for address in sources.addresses() {
         // A part that is only included is no workflow, and has no stages.
-        if let Ok(program) = compiler.compile(&sources.entry(&address.to_string(), folder, &Standing::User)?) {
+        if let Ok(program) =
+            compiler.compile(&sources.entry(&address.to_string(), folder, &Standing::User)?)
+        {
             flows.push(Abilities::of(address, &program, inputs)?);
         }
     }
@@ -82,8 +85,10 @@ impl Abilities {
         for stage in program.stages() {
             match &stage.action {
                 Action::Exec(exec) => {
-                    let words: Vec<_> = [&exec.program].into_iter().chain(&exec.args).map(|term| term.written()).collect();
-                    let programs = if exec.on.is_some() { &mut can.confined_programs } else { &mut can.programs };
+                    let words: Vec<_> =
+                        [&exec.program].into_iter().chain(&exec.args).map(|term| term.written()).collect();
+                    let programs =
+                        if exec.on.is_some() { &mut can.confined_programs } else { &mut can.programs };
                     programs.insert(words.join(" "));
                     can.keys.extend(exec.keys.iter().cloned());
                 }

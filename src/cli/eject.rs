@@ -57,7 +57,9 @@ fn show_changes(upgrade: &Upgrade, folder: &Path) -> Exit {
         _ if upgrade.is_stamped => {
             format!("{files} changed; to merge that: jev-planner eject --update --to {folder}")
         }
-        _ => format!("{folder} has no stamp, so your own edits to these {files} show too, as undone"),
+        _ => format!(
+            "{folder} has no record of what was ejected, so this diff of {files} also reverses your own edits"
+        ),
     });
     exit
 }

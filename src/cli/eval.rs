@@ -259,7 +259,7 @@ fn print_result(
                 FAILED
             }
             None if verdicts.len() + 1 < evaluation.variants.len() => {
-                error("some variant has no score that the baseline has too, so nothing was compared");
+                error("a variant shares no score with the baseline, so it was not compared");
                 FAILED
             }
             None => code,

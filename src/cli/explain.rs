@@ -116,7 +116,7 @@ fn as_text(Explanation { graph, description, params, roster, forecast, .. }: &Ex
         costs.map(|(what, bounds, remark)| vec![what.into(), bounds.to_string(), remark.into()]),
         "  ",
     );
-    text += "  Retries are not counted: an HTTP call that fails for a passing reason is sent again.\n";
+    text += "  Retries are not counted: an HTTP call is sent again after a rate limit or a brief outage.\n";
     if forecast.widened {
         text += "  There are too many paths to follow each, so the bounds are safe but may be loose.\n";
     }

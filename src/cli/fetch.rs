@@ -44,8 +44,10 @@ fn described(can: &Abilities) -> String {
     ] {
         rows.extend(items.iter().map(|item| vec![what.into(), one_line(item, LONGEST_LINE)]));
     }
-    let is_harmless = can.programs.is_empty() && can.confined_programs.is_empty() && can.writing_stages.is_empty();
-    let verdict = if is_harmless { "  It runs no program, and no agent of it writes.\n" } else { "" };
-    let title = format!("{}\n  {}", printable(&can.address.to_string()), one_line(&can.description, LONGEST_LINE));
+    let is_harmless =
+        can.programs.is_empty() && can.confined_programs.is_empty() && can.writing_stages.is_empty();
+    let verdict = if is_harmless { "  It runs no program, and its agents only read.\n" } else { "" };
+    let title =
+        format!("{}\n  {}", printable(&can.address.to_string()), one_line(&can.description, LONGEST_LINE));
     format!("{}\n{}{verdict}", title.trim_end(), console::table(rows, "  "))
 }

@@ -40,7 +40,7 @@ pub fn main(args: Args) -> Exit {
     }
     let Pruned { with_other_files, faults } = pruning.carry_out();
     for folder in with_other_files {
-        note(&format!("{} stays, with the files that its run did not write", shown(&folder)));
+        note(&format!("{} is kept, since it holds files that the run did not write", shown(&folder)));
     }
     for fault in &faults {
         error(fault);

@@ -10,7 +10,7 @@ use crate::platform::CancelHandle;
 use crate::settings::Workspace;
 use crate::settings::task::{self, Task};
 
-const UNUSED: &str = "something is piped in, but the task is given otherwise; \
+const UNUSED: &str = "something is piped in, but a task is given too; \
     pass `-f -` to add it to the task, or `</dev/null` to leave it out";
 const TIME_TO_BEGIN: Duration = Duration::from_secs(1);
 

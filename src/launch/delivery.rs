@@ -142,7 +142,7 @@ fn deliver(attempt: &Attempt, result: RunResult, folder: Option<&Path>, recorder
             file.rewrite(&printable(&printed(&delivery.result, stored.json)), folder)
                 .map(|kept| tell_of(kept, recorder))
         } else {
-            Err(io::Error::other("it has been changed since the run read it"))
+            Err(io::Error::other("the file was edited while the run was going"))
         };
         if let Err(reason) = &written {
             recorder.add_untold_warning(format!("{} is not rewritten: {reason}", shown(file.path())));

@@ -134,7 +134,7 @@ fn check_is_the_same_judge(spec: &RunSpec, services: &Services) -> Result<(), St
     let is_the_same = services.judges.get(JEV).is_some_and(|judge| judge.name() == recorded);
     if spec.forecast.judges && !is_the_same {
         return Err(format!(
-            "this run is judged by `{}`, of the program that began it, which must resume it with that judge; \
+            "this run uses `{}`, a judge from the program that began it, so only that program can resume it; \
              `rerun` can take another",
             one_line(recorded, 60)
         ));

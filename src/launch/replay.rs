@@ -25,7 +25,7 @@ pub(super) async fn up_to_where_it_stopped(
         move || on_large_stack(|| Replayed::new(&job, &journal.entries))
     };
     let replayed = unblocked(replay).await.map_err(|divergence| {
-        let why = format!("its sources no longer give the request that {} was sent", divergence.call);
+        let why = format!("its workflow would now send a different request for {}", divergence.call);
         cannot_go_on(run, attempt, &why)
     })?;
     attempt.settings.check_answers(&job.setup.program)?;

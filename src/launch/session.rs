@@ -94,8 +94,7 @@ pub(super) async fn open(
 fn announce(spec: &RunSpec, replayed: Option<&Replayed>, host: &mut Host) {
     if let Some(limit) = spec.attempt.budget.max_usd {
         host.remark(&format!(
-            "nothing new starts after {}; each call in flight can pass that by one request to an API, \
-             or by a CLI's whole answer",
+            "nothing new starts after {}; calls under way can exceed that, by one API request or one CLI answer each",
             Dollars(limit)
         ));
     }

@@ -72,7 +72,7 @@ pub(super) fn place(folder: &Path, path: &str) -> io::Result<PathBuf> {
         || !parts.iter().all(is_plain)
         || path.eq_ignore_ascii_case(JOURNAL_NAME)
     {
-        return Err(io::Error::other("it is no name for a saved file"));
+        return Err(io::Error::other("a saved file cannot have that name"));
     }
     if matches!(parts[..], [round, _] if folder.join(round).is_symlink()) {
         return Err(io::Error::other("its folder is a link"));

@@ -28,7 +28,9 @@ impl Address {
         // Then the `@` was that of a user name.
         let (host, _) = rest.split_once('/').ok_or("it has no @REV")?;
         if host.rsplit_once('@').is_some_and(|(user, _)| user.contains(':') || url.starts_with("http")) {
-            return Err("it holds a login, which every run would record; git can get that from a credential helper");
+            return Err(
+                "it holds a login, which every run would record; git can get that from a credential helper",
+            );
         }
         let is_plain = |c: char| c.is_alphanumeric() || "._-/".contains(c);
         if !rev.starts_with(char::is_alphanumeric) || !rev.chars().all(is_plain) {
@@ -42,7 +44,8 @@ impl Address {
 
     /// Whether it names a full commit, and so the same files for good.
     pub fn is_pinned(&self) -> bool {
-        [40, 64].contains(&self.rev.len()) && self.rev.bytes().all(|digit| b"0123456789abcdef".contains(&digit))
+        [40, 64].contains(&self.rev.len())
+            && self.rev.bytes().all(|digit| b"0123456789abcdef".contains(&digit))
     }
 }
 

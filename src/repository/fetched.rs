@@ -16,8 +16,20 @@ use crate::platform::paths::resolve;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 /// How the names of the variables start that git needs to reach a server and to log in.
 const FOR_THE_NETWORK: [&str; 14] = [
-    "SSH_", "GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_TERMINAL_PROMPT", "SSL_CERT", "HTTP_PROXY", "HTTPS_PROXY",
-    "ALL_PROXY", "NO_PROXY", "GH_", "GITHUB_TOKEN", "DBUS_", "XDG_",
+    "SSH_",
+    "GIT_SSH",
+    "GIT_SSL",
+    "GIT_ASKPASS",
+    "GIT_TERMINAL_PROMPT",
+    "SSL_CERT",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "GH_",
+    "GITHUB_TOKEN",
+    "DBUS_",
+    "XDG_",
 ];
 
 pub struct FetchedFlows {
@@ -79,14 +91,15 @@ impl FetchedFlows {
         let rev = clone.commit_id("FETCH_HEAD").ok_or("that is no commit")?;
         let pinned = Address { rev, ..address.clone() };
         if address.is_pinned() && pinned != *address {
-            return Err(format!("that is the id of no commit, and leads to {}", pinned.rev));
+            return Err(format!("that id names a tag; pin its commit, {}", pinned.rev));
         }
         let root = self.root_of(&pinned);
         if !root.is_dir() {
             let files = scratch.path().join("files");
             clone.write_commit(&pinned.rev, &files).map_err(|error| error.to_string())?;
             // Another process may have been first.
-            fs::rename(files, &root).or_else(|error| if root.is_dir() { Ok(()) } else { Err(unwritable(error)) })?;
+            fs::rename(files, &root)
+                .or_else(|error| if root.is_dir() { Ok(()) } else { Err(unwritable(error)) })?;
         }
         if !address.is_pinned() {
             fs::write(self.note_of(address), &pinned.rev).map_err(unwritable)?;
@@ -99,11 +112,22 @@ impl FetchedFlows {
         init.env("GIT_DIR", folder.join(".git")).args(["init", "--quiet", "--template="]);
         git::output(init.args((rev.len() == 64).then_some("--object-format=sha256")))?;
 
-        let is_needed = |name: &str| FOR_THE_NETWORK.iter().any(|start| name.to_uppercase().starts_with(start));
+        let is_needed =
+            |name: &str| FOR_THE_NETWORK.iter().any(|start| name.to_uppercase().starts_with(start));
         let mut fetch = git::command(&self.environment, folder)?;
         fetch.envs(self.environment.texts().filter(|(name, _)| is_needed(name)));
         fetch.env("GIT_ALLOW_PROTOCOL", SCHEMES.join(":")).args(["-c", "fetch.fsckObjects=true"]);
-        fetch.args(["fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--", url, rev]);
+        fetch.args([
+            "fetch",
+            "--quiet",
+            "--depth=1",
+            "--no-tags",
+            "--no-recurse-submodules",
+            "--no-auto-gc",
+            "--",
+            url,
+            rev,
+        ]);
         git::output(&mut fetch).map(drop)
     }
 }

@@ -60,7 +60,7 @@ impl Archive {
         }
         let mut warn = |text| recorder.tell(Update::Note(&Note::Warning { text }));
         if let Some(path) = self.path.as_ref().filter(|_| report.was_rebuilt && self.trouble.is_none()) {
-            warn(format!("{} was removed under the run, and is written again", shown(path)));
+            warn(format!("{} was removed during the run, and is written again", shown(path)));
         }
         if let Some(error) = report.save_error.filter(|_| !std::mem::replace(&mut self.saving_failed, true)) {
             warn(format!("{error}; `jev-planner report` writes the run's files again"));

@@ -66,7 +66,7 @@ pub fn check_dollars(usd: f64) -> Result<Option<f64>, String> {
     if usd > 0.0 {
         Ok(usd.is_finite().then_some(usd))
     } else {
-        Err(format!("the most dollars must be above 0, not {usd}"))
+        Err(format!("a limit on dollars must be above 0, not {usd}"))
     }
 }
 

@@ -56,7 +56,7 @@ pub fn check_recorded(
     roster.everyone().filter(|member| !is_supplied(&member.name)).try_for_each(|member| {
         if member.provider == OWN_PROVIDER {
             return Err(format!(
-                "`{}` is an agent of the program that began this run, which must resume it",
+                "`{}` is an agent from the program that began this run, so only that program can resume it",
                 member.name
             ));
         }

@@ -207,7 +207,7 @@ impl Plan {
             )
             .into());
         }
-        let warning = format!("the latest plan was not written to {name}, so that file is left aside");
+        let warning = format!("the latest plan was not written to {name}, so that file is not used");
         Ok(Self { warning: Some(warning), ..Self::of_run(latest, workspace)? })
     }
 

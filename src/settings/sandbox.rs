@@ -36,7 +36,7 @@ impl Workspace {
         let is_behind_a_link = path.starts_with(root) && !resolve(&path).is_ok_and(|real| real == path);
         if is_behind_a_link {
             return Err(format!(
-                "`sandbox.read` has {written}, which a link of this repository or a `..` leads elsewhere"
+                "`sandbox.read` has {written}, which leads elsewhere through a link or a `..`"
             ));
         }
         Ok(Some(path))

@@ -33,7 +33,8 @@ pub fn find(name: &str, namer: Namer, environment: &Arc<Environment>) -> Result<
         let help = "`jev-planner fetch ADDRESS` shows the commit of a branch or a tag";
         return Err(refused("a file must name a full commit, so that the flow cannot change unseen", help));
     }
-    let flows = FetchedFlows::of(environment).ok_or_else(|| refused("there is no cache folder", "set HOME"))?;
+    let flows =
+        FetchedFlows::of(environment).ok_or_else(|| refused("there is no cache folder", "set HOME"))?;
     if let Some(path) = flows.path_of(&address).filter(|_| address.is_pinned()) {
         return Ok(Found { pinned: address, path, remark: None });
     }
@@ -45,7 +46,12 @@ pub fn find(name: &str, namer: Namer, environment: &Arc<Environment>) -> Result<
     let (pinned, remark) = match (flows.fetch(&address), flows.last_pinned(&address)) {
         (Ok(pinned), _) => (pinned, format!("`{rev}` is now")),
         (Err(why), Some(pinned)) => (pinned, format!("`{rev}` cannot be fetched ({why}); last time it was")),
-        (Err(why), None) => return Err(refused(&why, "name a repository that git can read, and a branch, a tag or a full commit")),
+        (Err(why), None) => {
+            return Err(refused(
+                &why,
+                "name a repository that git can read, and a branch, a tag or a full commit",
+            ));
+        }
     };
     let path = flows.path_of(&pinned).ok_or_else(|| refused("the cache has lost it", "try again"))?;
     Ok(Found { remark: (!address.is_pinned()).then(|| format!("{remark} {pinned}")), pinned, path })
@@ -63,8 +69,10 @@ pub fn users_own(name: &str, environment: &Environment) -> Option<PathBuf> {
 }
 
 pub fn users_own_names(environment: &Environment) -> Vec<String> {
-    let files = users_folder(environment).map(|folder| visible_kdl_files(&folder, Some(1))).unwrap_or_default();
-    let mut names: Vec<_> = files.iter().filter_map(|file| Some(file.file_stem()?.to_str()?.to_owned())).collect();
+    let files =
+        users_folder(environment).map(|folder| visible_kdl_files(&folder, Some(1))).unwrap_or_default();
+    let mut names: Vec<_> =
+        files.iter().filter_map(|file| Some(file.file_stem()?.to_str()?.to_owned())).collect();
     names.sort();
     names
 }

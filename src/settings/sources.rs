@@ -102,7 +102,14 @@ impl Sources for DiskSources {
 
 impl DiskSources {
     pub fn new(repository: Arc<Repository>, prompts: Option<PromptsFolder>, secrets: Arc<Secrets>) -> Self {
-        Self { repository, prompts, secrets, unsaved: Texts::new(), files_count_as: Namer::File, memory: Mutex::default() }
+        Self {
+            repository,
+            prompts,
+            secrets,
+            unsaved: Texts::new(),
+            files_count_as: Namer::File,
+            memory: Mutex::default(),
+        }
     }
 
     pub fn with_unsaved(self, unsaved: Texts) -> Self {
@@ -130,7 +137,8 @@ impl DiskSources {
 
     fn find_entry(&self, name: &str, base: &Path, named_by: &Standing) -> Result<Arc<Source>, Unreadable> {
         if Address::is_meant(name) {
-            return self.at_address(name, if named_by.is_the_users() { Namer::User } else { self.files_count_as });
+            return self
+                .at_address(name, if named_by.is_the_users() { Namer::User } else { self.files_count_as });
         }
         let environment = &self.repository.environment;
         let path = base.join(name);
@@ -151,7 +159,10 @@ impl DiskSources {
             Some(file) => self.read(&file, None, named_by),
             None => Err(Unreadable {
                 reason: "there is no such file or built-in workflow".into(),
-                help: suggest(name.trim_end_matches(".kdl"), [builtin::workflow_names(), shared_flows::users_own_names(environment)].concat()),
+                help: suggest(
+                    name.trim_end_matches(".kdl"),
+                    [builtin::workflow_names(), shared_flows::users_own_names(environment)].concat(),
+                ),
             }),
         }
     }
@@ -228,7 +239,8 @@ impl DiskSources {
         let is_beside_it =
             self.real_path(holder).is_some_and(|real| self.seek(&real.with_file_name("").join(reference)));
         let is_a_bare_name = wanted == Wanted::Workflow && !is_kdl(reference) && !is_beside_it;
-        if is_a_bare_name && let Some(own) = shared_flows::users_own(reference, &self.repository.environment) {
+        if is_a_bare_name && let Some(own) = shared_flows::users_own(reference, &self.repository.environment)
+        {
             return self.file(&own);
         }
         let replaced = locked(&self.memory).replaced.get(holder).cloned().filter(|_| !is_beside_it);

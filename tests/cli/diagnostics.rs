@@ -110,7 +110,7 @@ fn gates() {
         "roster.codex.model | length > 0",
         "{{ v.gaps.noul > 0.5 }}",
         "v.gaps.noul > 0.5 && true",
-        "plans.keys() == []",
+        "plans.pop() == []",
     ];
     let bodies =
         gates.map(|gate| format!("{JUDGED}\nset gate {{ then f when=\"{gate}\"; then f }}\nfinish f"));

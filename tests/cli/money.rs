@@ -23,7 +23,7 @@ fn answering(delta: Value, finish: &str, usage: Value) -> Response {
 #[test]
 fn the_limit_counts_across_resumes_and_the_way_on_raises_it() {
     let s = with_a_dear_provider();
-    let stopped = s.flow(CHAIN, "-a dear --max-usd 0.9").exits(1).says("each call in flight can pass that");
+    let stopped = s.flow(CHAIN, "-a dear --max-usd 0.9").exits(1).says("calls under way can exceed that");
     stopped.says("so far it has cost about $1.00").says("the budget of $0.90 is used up").says("--max-usd 2");
     s.run("resume").exits(1);
     assert_eq!(s.spent().0, 2);

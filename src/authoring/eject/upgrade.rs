@@ -130,7 +130,8 @@ impl Upgrade {
     /// Merges the changes into the copies, as git would, and stamps the folder anew.
     pub fn merge(mut self) -> Result<Merged, Refusal> {
         if !self.is_stamped {
-            let why = "so your edits cannot be told from the built-in's; eject to another folder, and make them there";
+            let why =
+                "so there is no record of what you edited; eject to another folder, and make them there";
             return Err(format!("{} has no {FILE_NAME}, {why}", shown(&self.copies.folder)).into());
         }
         let mut files = Vec::new();

@@ -235,7 +235,7 @@ impl<'a> Replay<'a> {
             _ => None,
         };
         if hash != request_hash(call, answerer.as_deref().unwrap_or_default()) {
-            return Err(format!("its sources do not give the request that {id} was sent"));
+            return Err(format!("its workflow would send a different request for {id}"));
         }
         let answerer = answerer.map(|name| Answerer { name, resolved: None, may_write: false });
         self.entries.push(Entry::Started(Started { answerer, reused, ..Started::new(call, at) }));

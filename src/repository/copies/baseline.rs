@@ -65,7 +65,8 @@ impl Baseline {
         let baseline = unblocked(copy_the_view).await.map_err(cannot_copy)?;
         let place = Place { may_write_git: true, ..baseline.place.clone() };
         let committed = baseline.workshop.git(&place, COMMIT, "", launcher).await;
-        committed.map_err(|reason| format!("git cannot take stock of the view: {reason}"))?;
+        committed
+            .map_err(|reason| format!("git cannot record the agents' copy of the repository: {reason}"))?;
         Ok(baseline)
     }
 

@@ -45,9 +45,9 @@ impl WorkingCopy {
             return Ok(());
         }
         let applied = self.git(APPLY, &terminated(patch)).await;
-        applied
-            .map(drop)
-            .map_err(|reason| format!("the patch that it is to start on does not apply: {reason}"))
+        applied.map(drop).map_err(|reason| {
+            format!("the starting patch does not apply to the repository as it is now: {reason}")
+        })
     }
 
     pub(super) async fn screened(&self) -> Result<Screened, String> {
