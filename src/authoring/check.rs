@@ -17,6 +17,7 @@ use crate::repository::{Standing, walk};
 use crate::runtime::rehearsal::EdgeId;
 use crate::settings::sources::declares_a_workflow;
 use crate::settings::{AgentChoices, Workspace, roster};
+use crate::template::FaultKind;
 use crate::text::{Hint, nearest, plural};
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::UNBOUNDED;
@@ -236,6 +237,13 @@ impl<'a> Check<'a> {
             let Some(mut rehearsed) = self.rehearse_once(&given, named) else { continue };
             let changed = given.settings.iter().skip(usual.settings.len());
             let story: Vec<_> = changed.map(|(name, value)| format!("`{name}` is `{value}`")).collect();
+            // A real text may have a form that the made-up one lacks, so only what the answers cause counts.
+            if given.settings.values().any(|value| value == other_settings::MADE_UP) {
+                let findings = &mut rehearsed.rehearsal.findings;
+                findings.retain(|finding| {
+                    finding.fault.kind == FaultKind::EmptyList && !finding.story.is_empty()
+                });
+            }
             for finding in &mut rehearsed.rehearsal.findings {
                 // Nobody may ever set it so.
                 finding.is_certain = false;

@@ -5,6 +5,9 @@ use indexmap::IndexSet;
 use crate::template::value;
 use crate::workflow::{Param, Program};
 
+/// It stands for any text, in a param that is empty by default.
+pub const MADE_UP: &str = "made-up";
+
 /// Each a param's name and a value, as `--set` takes them.
 pub fn of(program: &Program) -> Vec<(String, String)> {
     let params = program.root.params.iter().filter(|param| !param.ignored);
@@ -25,7 +28,7 @@ fn other_values(param: &Param, program: &Program) -> IndexSet<String> {
     values.extend(param.one_of.iter().cloned());
     values.extend(value::boolean(default).map(|flag| (!flag).to_string()));
     values.extend(param.min.iter().chain(&param.max).filter(|_| default.is_integer()).map(f64::to_string));
-    values.extend((default.as_str() == Some("")).then(|| "made-up".into()));
+    values.extend((default.as_str() == Some("")).then(|| MADE_UP.into()));
     values.shift_remove(&value::text(default));
     values
 }

@@ -13,7 +13,7 @@ const CALLED: &str = r#"workflow called {
 fn checked(head: &str, stages: &str, flags: &str) -> Ran {
     let s = Sandbox::new();
     s.write("called.kdl", CALLED);
-    s.write("sample.md", "An outage in the shop");
+    s.write("sample.md", "An outage in the shop since noon");
     s.write("flow.kdl", format!("workflow w {head} {{\n{stages}\n}}"));
     s.run(&format!("check flow.kdl --deny-warnings {flags}"))
 }
@@ -94,7 +94,7 @@ fn rehearsal_gets_behind_a_gate_on_a_path_or_a_pattern() {
     ] {
         has(&checked(head, &behind(gate), "").exits(2).stdout, "this list is empty");
     }
-    let only_a_sample = behind("task | length == 21");
+    let only_a_sample = behind("task | length == 32");
     checked("", &only_a_sample, "").exits(0).says("never took");
     has(&checked("", &only_a_sample, "--file sample.md").exits(2).stdout, "this list is empty");
 }
@@ -106,6 +106,10 @@ fn rehearsal_tries_other_values_of_the_params() {
         finish bad output=\"{{ r.held[0] }}\"\nfinish ok";
     assert_found(stages, "`depth` is `deep`");
     checked("", stages, "--set depth=quick").exits(0);
+
+    assert_sound(
+        "param patch \"\"\nset g { then f when=\"patch == ''\"; then t }\nexec t \"sh\" on=\"{{ patch }}\"\nfinish f",
+    );
 
     let s = Sandbox::new();
     s.ok("eject ultra --to ours");

@@ -81,9 +81,6 @@ fn what_a_repository_names_is_pinned_and_waits_for_fetch() {
         }
         go_offline(&s);
         s.ok(line);
-        s.commit(".");
-        s.write("src/api.py", "SOURCE = 2\n");
-        s.ok(&format!("review -w '{pinned}'"));
     }
 }
 
@@ -91,6 +88,7 @@ fn what_a_repository_names_is_pinned_and_waits_for_fetch() {
 fn a_fetched_flow_names_nothing_outside_its_commit() {
     let s = Sandbox::new();
     let key = s.write("../home/.ssh/id", "PRIVATE");
+    publish(&s, "First");
     s.link("../team/prompts/link.md", &key);
     for path in [
         key.to_str().unwrap(),
@@ -145,4 +143,17 @@ fn the_users_own_flows_are_listed_suggested_and_called() {
     s.refused("-w securty TASK", "security");
     let ran = s.flow("call c workflow=security into=c\nfinish f output=\"{{ c.output }}\"", "");
     has(&ran.exits(0).stdout, "MINE");
+}
+
+#[test]
+fn a_review_takes_the_flow_that_its_base_names() {
+    let s = Sandbox::new();
+    s.write("../team/flows/review.kdl", "workflow r task=diff { finish f output=THEIRS }");
+    let address = publish(&s, "Unused").replace("one.kdl", "review.kdl");
+    s.write("jev-planner.json", format!("{{\"workflow\": \"{address}\"}}"));
+    s.commit(".");
+    s.write("src/api.py", "SOURCE = 2\n");
+    s.refused("review HEAD", "jev-planner fetch");
+    s.ok("fetch");
+    has(&s.ok("review HEAD").stdout, "THEIRS");
 }
