@@ -149,7 +149,10 @@ rules! {
     EXEC "exec" "Runs a program without a shell." {
         args: &[NAME, must("program", Text), may("argument", Any)],
         more_args: true,
-        props: &[STAGE, &[INTO, may("cwd", Text), may("stdin", Text), may("timeout", Any), may("any-code", Flag), ON]],
+        props: &[
+            STAGE,
+            &[INTO, may("cwd", Text), may("stdin", Text), may("timeout", Any), may("any-code", Flag), ON],
+        ],
         children: &[&[&ENV, &KEY, &RETURNS, &CHECK], &EDGES, &EFFECTS]
     }
     ENV "env" "Sets variables for the program, each as NAME=VALUE." { any_props: true }
@@ -220,6 +223,7 @@ pub fn about_property(node: &str, property: &str) -> &'static str {
         (_, "path") => "A file of the repository, relative to --cwd.",
         (_, "paths") => "A path or glob, or a list of them. The result is a map from path to text.",
         (_, "at") => "Reads the files as they were where the branch began.",
+        (_, "cwd") => "The folder of the repository that the program starts in.",
         (_, "stdin") => "What the program reads.",
         (_, "any-code") => "No exit code fails the stage.",
         (_, "output") => "What is printed.",

@@ -56,7 +56,13 @@ fn a_variable_that_nothing_reads_beside_one_like_it_is_a_slip() {
 fn a_question_names_only_what_the_judge_is_shown() {
     let stages = "ask a text=Go into=plans\njudge j into=v { state task; noul ready \"Can `plans` do `task`?\" }\nfinish f output=\"{{ v }}{{ plans }}\"";
     assert_found(stages, "asks about `plans`");
-    assert_sound(&stages.replace("state task", "state task plans"));
+    let sound = stages.replace("state task", "state task plans");
+    assert_sound(&sound);
+    assert_found(
+        &stages.replace("\"Can `plans` do `task`?\"", "\"Ready?\" { yes \"`plans` do\" }"),
+        "asks about `plans`",
+    );
+    assert_found(&sound.replace("?\"", "?\" each=\"{{ agents }}\" as=one"), "`one` is not used");
 }
 
 #[test]
@@ -107,9 +113,8 @@ fn rehearsal_tries_other_values_of_the_params() {
     assert_found(stages, "`depth` is `deep`");
     checked("", stages, "--set depth=quick").exits(0);
 
-    assert_sound(
-        "param patch \"\"\nset g { then f when=\"patch == ''\"; then t }\nexec t \"sh\" on=\"{{ patch }}\"\nfinish f",
-    );
+    let unusable = "param patch \"\"\nset g { then f when=\"patch == ''\"; then t }\nexec t \"sh\" on=\"{{ patch }}\"\nfinish f";
+    checked("", unusable, "").exits(0);
 
     let s = Sandbox::new();
     s.ok("eject ultra --to ours");

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::Builder;
 use crate::diagnostic::Code;
+use crate::template::Term;
 use crate::template::ast::Kind;
-use crate::text::nearest;
-use crate::workflow::{Action, JudgeStage, QuestionForm, Stage, Workflow};
+use crate::text::{Hint, nearest};
+use crate::workflow::{Action, DeclaredQuestion, Each, JudgeStage, QuestionForm, Stage, Workflow};
 
 impl Builder<'_> {
     pub(super) fn doubt(&mut self, workflow: &Workflow) {
@@ -14,16 +15,16 @@ impl Builder<'_> {
         let (read, unread): (Vec<&str>, Vec<&str>) =
             variables.iter().partition(|name| workflow.paths_read.contains(**name));
         for stage in workflow.stages().flat_map(Stage::with_nested) {
-            if let Some(into) = stage.into.as_ref().filter(|into| unread.contains(&into.text.as_str()))
-                && let Some(meant) = nearest(&into.text, &read)
+            // A body's stages come in their turn.
+            for name in stage
+                .writes()
+                .into_iter()
+                .filter(|name| stage.body().is_empty() && unread.contains(&name.text.as_str()))
             {
-                let message = format!("nothing reads `{}`", into.text);
-                self.found.warnings.add(
-                    &into.span,
-                    Code::Suspect,
-                    message,
-                    crate::text::Hint::did_you_mean(meant),
-                );
+                if let Some(meant) = nearest(&name.text, &read) {
+                    let message = format!("nothing reads `{}`", name.text);
+                    self.found.warnings.add(&name.span, Code::Suspect, message, Hint::did_you_mean(meant));
+                }
             }
             self.doubt_the_items(stage);
             if let Action::Judge(judge) = &stage.action {
@@ -38,16 +39,21 @@ impl Builder<'_> {
             Action::Call(call) => call.with.iter().any(|(_, term)| each.is_read_by(term)),
             _ => stage.reads.contains("loop") || each.names.iter().any(|name| stage.reads.contains(name)),
         };
+        if !is_read {
+            self.doubt_unused(each);
+        }
+    }
+
+    fn doubt_unused(&mut self, each: &Each) {
         // A `range` says that the same work is meant to be done several times.
-        let only_counts = each.over.expr().is_some_and(|over| matches!(over.kind, Kind::Call(_)));
-        if !is_read && !only_counts {
+        if !each.over.expr().is_some_and(|over| matches!(over.kind, Kind::Call(_))) {
             let message =
                 format!("`{}` is not used, so every item gets the same work", each.names.join(", "));
             self.found.warnings.add(
                 each.over.span(),
                 Code::Suspect,
                 message,
-                "pass it on, or loop over a `range`",
+                "use it, or loop over a `range`",
             );
         }
     }
@@ -62,15 +68,25 @@ impl Builder<'_> {
                 QuestionForm::Choice(options) => options.iter().any(|option| option.names.written() == name),
                 _ => false,
             };
-            let text = question.text.written();
-            let quoted = text.split('`').skip(1).step_by(2).filter_map(|path| path.split(['.', '[']).next());
-            for name in
-                quoted.filter(|name| *name == "task" || variables.contains(name)).collect::<BTreeSet<_>>()
+            let terms = terms_of(question);
+            if let Some(each) =
+                question.each.as_ref().filter(|each| !terms.iter().any(|term| each.is_read_by(term)))
             {
-                if !is_shown(name) && !is_an_option(name) && !question.text.names.contains(name) {
+                self.doubt_unused(each);
+            }
+            for term in terms {
+                let text = term.written();
+                let quoted =
+                    text.split('`').skip(1).step_by(2).filter_map(|path| path.split(['.', '[']).next());
+                let named: BTreeSet<_> =
+                    quoted.filter(|name| *name == "task" || variables.contains(name)).collect();
+                for name in named
+                    .into_iter()
+                    .filter(|name| !is_shown(name) && !is_an_option(name) && !term.names.contains(*name))
+                {
                     let message = format!("this asks about `{name}`, which the judge is not shown");
                     self.found.warnings.add(
-                        question.text.span(),
+                        term.span(),
                         Code::Suspect,
                         message,
                         format!("add `state {name}`"),
@@ -79,4 +95,18 @@ impl Builder<'_> {
             }
         }
     }
+}
+
+/// All that the judge reads of a question.
+fn terms_of(question: &DeclaredQuestion) -> Vec<&Term> {
+    let mut terms = vec![&question.text];
+    match &question.form {
+        QuestionForm::Noul(criteria) => terms.extend(criteria.iter().map(|(_, term)| term)),
+        QuestionForm::Score(levels) => terms.extend(levels),
+        QuestionForm::Choice(options) => {
+            terms.extend(options.iter().flat_map(|option| option.description.iter().chain([&option.names])));
+            terms.extend(options.iter().filter_map(|option| Some(&option.each.as_ref()?.over)));
+        }
+    }
+    terms
 }
