@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 drafts a release with binaries. The archives are named as cargo-binstall expects.
+# A tag such as v0.3.0 drafts a release with binaries. The archives are named as cargo-binstall expects.
 name: Release
 on:
   push:
