@@ -7,6 +7,7 @@ use crate::platform::Environment;
 use crate::platform::paths::resolve;
 use crate::repository::walk::visible_kdl_files;
 use crate::repository::{Address, FetchedFlows};
+use crate::text::shell_word;
 use crate::workflow::sources::Unreadable;
 
 /// Who names an address, and so whether a server may be asked for it.
@@ -39,8 +40,8 @@ pub fn find(name: &str, namer: Namer, environment: &Arc<Environment>) -> Result<
         return Ok(Found { pinned: address, path, remark: None });
     }
     if namer == Namer::File {
-        let help = "`jev-planner fetch` gets it, and says what it can do";
-        return Err(refused("it has not been fetched", help));
+        let help = format!("`jev-planner fetch {}` gets it, and says what it can do", shell_word(name));
+        return Err(refused("it has not been fetched", &help));
     }
     let rev = &address.rev;
     let (pinned, remark) = match (flows.fetch(&address), flows.last_pinned(&address)) {

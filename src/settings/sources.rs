@@ -239,7 +239,9 @@ impl DiskSources {
         let is_beside_it =
             self.real_path(holder).is_some_and(|real| self.seek(&real.with_file_name("").join(reference)));
         let is_a_bare_name = wanted == Wanted::Workflow && !is_kdl(reference) && !is_beside_it;
-        if is_a_bare_name && let Some(own) = shared_flows::users_own(reference, &self.repository.environment)
+        if is_a_bare_name
+            && !Address::is_meant(holder)
+            && let Some(own) = shared_flows::users_own(reference, &self.repository.environment)
         {
             return self.file(&own);
         }

@@ -157,3 +157,12 @@ fn a_review_takes_the_flow_that_its_base_names() {
     s.ok("fetch");
     has(&s.ok("review HEAD").stdout, "THEIRS");
 }
+
+#[test]
+fn a_fetched_flow_cannot_call_the_users_own() {
+    let s = Sandbox::new();
+    s.write("../home/.config/jev-planner/workflows/mine.kdl", "workflow s { finish f output=MINE }");
+    s.write("../team/flows/two.kdl", "workflow t { call c workflow=mine; finish f }");
+    let address = publish(&s, "Unused").replace("one.kdl", "two.kdl");
+    s.refused(&format!("-w '{address}' TASK"), "cannot read `mine`");
+}
