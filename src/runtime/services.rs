@@ -68,6 +68,9 @@ impl Services {
         {
             return Err(format!("an `exec` stage needs the key in {key}, which is not set"));
         }
+        for cwd in &forecast.folders {
+            self.folder(cwd, forecast.first_folder.as_ref() == Some(cwd))?;
+        }
         for path in &forecast.reads {
             match read_text(&self.repository, path) {
                 // A program may yet write it.
@@ -206,7 +209,8 @@ impl Services {
             return Err("programs run only with --allow-exec".to_owned().into());
         }
         let Invocation { program, args, cwd, env, stdin, keys, .. } = invocation;
-        let directory = cwd.as_ref().map_or(Ok(self.repository.directory.clone()), |cwd| self.folder(cwd))?;
+        let directory =
+            cwd.as_ref().map_or(Ok(self.repository.directory.clone()), |cwd| self.folder(cwd, true))?;
         let mut command = context.launcher.command(&self.program(program, &directory)?, &directory, keys);
         command.args(args).envs(env.iter().cloned());
         let mut running = context.launcher.spawn(command)?;
@@ -214,12 +218,13 @@ impl Services {
         Ok(status.code().ok_or_else(|| format!("it was killed ({status})"))?)
     }
 
-    fn folder(&self, cwd: &str) -> Result<PathBuf, String> {
-        match self.repository.folder(&self.repository.standing(), cwd.as_ref()) {
-            Ok(folder) if folder.path().is_dir() => Ok(folder.path().into()),
-            Ok(_) => Err(format!("there is no folder `{cwd}` to start it in")),
-            Err(why) => Err(format!("it cannot start in `{cwd}`: {why}")),
+    fn folder(&self, cwd: &str, must_be_there: bool) -> Result<PathBuf, String> {
+        let folder = self.repository.folder(&self.repository.standing(), cwd.as_ref());
+        let folder = folder.map_err(|why| format!("a program cannot start in `{cwd}`: {why}"))?;
+        if must_be_there && !folder.path().is_dir() {
+            return Err(format!("there is no folder `{cwd}` for a program to start in"));
         }
+        Ok(folder.path().into())
     }
 
     async fn consult(&self, inquiry: &Inquiry) -> Option<Decision> {

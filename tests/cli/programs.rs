@@ -56,8 +56,10 @@ fn a_program_starts_in_its_folder_with_its_variables() {
     let s = Sandbox::new();
     let stages = PLACED.replace("ON", "");
     assert_eq!(s.flow(&stages, "--allow-exec").exits(0).stdout, format!("SOURCE = 1\n$(id) {TASK}\n"));
-    s.flow(&stages, "--allow-exec --set place=..").exits(1).says("cannot start in `..`");
-    s.flow(&stages, "--allow-exec --set place=lost").exits(1).says("`lost`");
+    s.flow(&stages, "--allow-exec --set place=..").exits(2).says("cannot start in `..`");
+    s.flow(&stages, "--allow-exec --set place=lost").exits(2).says("`lost`");
+    s.flow("exec t \"./lost.sh\" cwd=src\nfinish f", "--allow-exec").exits(2).says("src/./lost.sh");
+    s.flow("exec a \"mkdir\" new\nexec b \"env\" cwd=new\nfinish f", "--allow-exec").exits(0);
     s.flow(&stages.replace("GREETING=", "A-B="), "--allow-exec").exits(2).says("cannot name a variable");
 }
 

@@ -42,6 +42,9 @@ pub struct Forecast {
     pub programs: BTreeSet<String>,
     /// Those of them that must be there from the start.
     pub unbuilt: BTreeSet<String>,
+    /// The known folders that programs start in, and the one that no earlier program can have made.
+    pub folders: BTreeSet<String>,
+    pub first_folder: Option<String>,
     /// The providers' keys that they are given.
     pub keys: BTreeSet<String>,
     /// The known paths that are read.
@@ -56,6 +59,7 @@ impl Forecast {
     /// For a run whose files need not be those of the repository as it is now.
     pub fn forget_files(&mut self) {
         self.reads.clear();
+        self.first_folder = None;
         self.unbuilt.retain(|program| !program.contains('/'));
     }
 }

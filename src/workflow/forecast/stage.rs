@@ -1,5 +1,7 @@
 //! What each kind of stage costs, and what is known after it.
 
+use std::path::Path;
+
 use super::estimate::Estimate;
 use super::{Bounds, CostRange, Forecaster, Knowledge, UNBOUNDED};
 use crate::template::{Term, value};
@@ -77,13 +79,9 @@ impl Forecaster<'_> {
                 }
             }
             Action::Exec(exec) => {
-                let program = self.estimate(&exec.program, &state).known().as_ref().map(value::text);
-                if exec.on.is_none()
-                    && self.missing_programs.iter().any(|missing| Some(missing) == program.as_ref())
-                {
+                if !self.exec(exec, &state) {
                     return Vec::new();
                 }
-                self.exec(exec, program);
             }
             Action::Human(_) | Action::Finish(_) => {}
         }
@@ -93,20 +91,34 @@ impl Forecaster<'_> {
         vec![WayOut { state, cost, accepted: false }]
     }
 
-    fn exec(&mut self, exec: &Exec, program: Option<String>) {
+    /// False if its program is missing.
+    fn exec(&mut self, exec: &Exec, state: &Knowledge) -> bool {
+        let known = |term| self.estimate(term, state).known().as_ref().map(value::text);
+        let mut program = known(&exec.program);
+        let cwd = exec.cwd.as_ref().map(known);
         let forecast = &mut self.forecast;
         if exec.on.is_some() {
             forecast.confines = true;
-            // A patch may add a program that is named by its path.
+            // A patch may add a folder, or a program that is named by its path.
+            forecast.folders.extend(cwd.flatten());
             forecast.confined_programs.extend(program.filter(|program| !program.contains('/')));
-            return;
+            return true;
         }
-        // Stages are met in order, and an earlier program may build this one.
+        if let Some(cwd) = &cwd
+            && let Some(path) = program.take_if(|program| program.contains('/'))
+        {
+            program = cwd.as_ref().map(|cwd| Path::new(cwd).join(path).to_string_lossy().into_owned());
+        }
+        // Stages are met in order, and an earlier program may build this one, or make its folder.
         let is_first = !std::mem::replace(&mut forecast.execs, true);
-        let is_placed = is_first && exec.cwd.is_none();
-        forecast.unbuilt.extend(program.clone().filter(|program| is_placed || !program.contains('/')));
+        forecast.unbuilt.extend(program.clone().filter(|program| is_first || !program.contains('/')));
+        if is_first {
+            forecast.first_folder = cwd.clone().flatten();
+        }
+        forecast.folders.extend(cwd.flatten());
         forecast.keys.extend(exec.keys.iter().cloned());
-        forecast.programs.extend(program);
+        forecast.programs.extend(program.clone());
+        program.is_none_or(|program| !self.missing_programs.contains(&program))
     }
 
     /// A stage of a body: what holds however it ends.
