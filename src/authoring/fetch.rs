@@ -9,10 +9,11 @@ use crate::diagnostic::refusal::Refusal;
 use crate::repository::{Address, Standing};
 use crate::settings::sources::declares_a_workflow;
 use crate::settings::{AgentChoices, Workspace, roster};
+use crate::template::Term;
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::CostRange;
 use crate::workflow::sources::Compiler;
-use crate::workflow::{Action, Inputs, Program};
+use crate::workflow::{Action, Exec, Inputs, Program};
 
 pub struct Fetched {
     pub flows: Vec<Abilities>,
@@ -85,11 +86,9 @@ impl Abilities {
         for stage in program.stages() {
             match &stage.action {
                 Action::Exec(exec) => {
-                    let words: Vec<_> =
-                        [&exec.program].into_iter().chain(&exec.args).map(|term| term.written()).collect();
                     let programs =
                         if exec.on.is_some() { &mut can.confined_programs } else { &mut can.programs };
-                    programs.insert(words.join(" "));
+                    programs.insert(as_written(exec));
                     can.keys.extend(exec.keys.iter().cloned());
                 }
                 Action::Ask(ask) if ask.writes => can.writing_stages.extend([stage.name.text.clone()]),
@@ -99,4 +98,13 @@ impl Abilities {
         }
         Ok(can)
     }
+}
+
+/// With all that decides what it does.
+fn as_written(exec: &Exec) -> String {
+    let variables = exec.env.iter().map(|(name, value)| format!("{}={}", name.text, value.written()));
+    let words = [&exec.program].into_iter().chain(&exec.args).map(Term::written);
+    let input = exec.stdin.iter().map(|input| format!("(given: {})", input.written()));
+    let folder = exec.cwd.iter().map(|folder| format!("(in {})", folder.written()));
+    variables.chain(words).chain(folder).chain(input).collect::<Vec<_>>().join(" ")
 }

@@ -6,7 +6,7 @@ use crate::display::progress::note;
 use crate::settings::WorkspaceChoices;
 use crate::text::{one_line, printable};
 
-const LONGEST_LINE: usize = 400;
+const LONGEST_DESCRIPTION: usize = 400;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,12 +42,15 @@ fn described(can: &Abilities) -> String {
         ("has agents edit a copy in", &can.writing_stages),
         ("reads", &can.reads),
     ] {
-        rows.extend(items.iter().map(|item| vec![what.into(), one_line(item, LONGEST_LINE)]));
+        rows.extend(items.iter().map(|item| vec![what.into(), one_line(item, item.len())]));
     }
     let is_harmless =
         can.programs.is_empty() && can.confined_programs.is_empty() && can.writing_stages.is_empty();
     let verdict = if is_harmless { "  It runs no program, and its agents only read.\n" } else { "" };
-    let title =
-        format!("{}\n  {}", printable(&can.address.to_string()), one_line(&can.description, LONGEST_LINE));
+    let title = format!(
+        "{}\n  {}",
+        printable(&can.address.to_string()),
+        one_line(&can.description, LONGEST_DESCRIPTION)
+    );
     format!("{}\n{}{verdict}", title.trim_end(), console::table(rows, "  "))
 }

@@ -5,7 +5,7 @@ use crate::support::*;
 const ONE: &str = r#"workflow one {
     param lint #false
     ask a agent=codex prompt="../prompts/one.md" into=x { then check when=lint; then done }
-    exec check "ruff" "check"
+    exec check "ruff" "check" cwd=src stdin=Go { env STRICT=1 }
     finish done output="{{ x }}"
 }"#;
 
@@ -76,7 +76,8 @@ fn what_a_repository_names_is_pinned_and_waits_for_fetch() {
         assert!(!s.home.join(".cache/jev-planner/flows").exists());
 
         let said = s.ok("fetch").stdout;
-        for part in [&pinned, "agent calls", "runs on your machine  ruff check"] {
+        for part in [&pinned, "agent calls", "runs on your machine  STRICT=1 ruff check (in src) (given: Go)"]
+        {
             has(&said, part);
         }
         go_offline(&s);
