@@ -13,7 +13,7 @@ use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems, Source};
 use crate::locked;
 use crate::providers::Registry;
-use crate::repository::{Standing, walk};
+use crate::repository::{Address, Standing, walk};
 use crate::runtime::rehearsal::EdgeId;
 use crate::settings::sources::declares_a_workflow;
 use crate::settings::{AgentChoices, Workspace, roster};
@@ -77,8 +77,15 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     let mut check = Check::new(settings, workspace, &compiler, roster);
     let folder = &workspace.environment.folder;
     let mut checked = Checked::default();
-    for name in targets(&settings.targets, workspace) {
-        match sources.entry(&name, folder, &Standing::User) {
+    let mut named: Vec<_> =
+        targets(&settings.targets, workspace).into_iter().map(|name| (name, &Standing::User)).collect();
+    // It is one of this repository's workflows, though no file here holds it.
+    let layer = &workspace.layer;
+    let shared =
+        layer.config.workflow.clone().filter(|name| settings.targets.is_empty() && Address::is_meant(name));
+    named.extend(shared.map(|address| (address, &layer.standing)));
+    for (name, named_by) in named {
+        match sources.entry(&name, folder, named_by) {
             // Other programs keep their settings in KDL too.
             Ok(source) if settings.targets.is_empty() && !declares_a_workflow(&source.text) => continue,
             Ok(source) => checked.problems.extend(check.file(&source, Depth::Rehearsal)),

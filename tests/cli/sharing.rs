@@ -72,7 +72,7 @@ fn what_a_repository_names_is_pinned_and_waits_for_fetch() {
         s.refused("fetch", "full commit");
         name(&pinned);
         s.refused(line, "jev-planner fetch");
-        s.run("check");
+        has(&s.run("check").exits(2).stdout, "has not been fetched");
         assert!(!s.home.join(".cache/jev-planner/flows").exists());
 
         let said = s.ok("fetch").stdout;
@@ -81,6 +81,7 @@ fn what_a_repository_names_is_pinned_and_waits_for_fetch() {
             has(&said, part);
         }
         go_offline(&s);
+        s.ok("check");
         s.ok(line);
     }
 }
