@@ -10,6 +10,9 @@ use crate::repository::{Address, FetchedFlows};
 use crate::text::shell_word;
 use crate::workflow::sources::Unreadable;
 
+/// What git says if it has reached the server.
+const NO_SUCH_REV: &str = "couldn't find remote ref";
+
 /// Who names an address, and so whether a server may be asked for it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Namer {
@@ -45,9 +48,11 @@ pub fn find(name: &str, namer: Namer, environment: &Arc<Environment>) -> Result<
     }
     let rev = &address.rev;
     let (pinned, remark) = match (flows.fetch(&address), flows.last_pinned(&address)) {
-        (Ok(pinned), _) => (pinned, format!("`{rev}` is now")),
-        (Err(why), Some(pinned)) => (pinned, format!("`{rev}` cannot be fetched ({why}); last time it was")),
-        (Err(why), None) => {
+        (Ok(pinned), _) => (pinned, format!("`{rev}` can change; today it is")),
+        (Err(why), Some(pinned)) if !why.contains(NO_SUCH_REV) => {
+            (pinned, format!("`{rev}` cannot be fetched ({why}); last time it was"))
+        }
+        (Err(why), _) => {
             return Err(refused(
                 &why,
                 "name a repository that git can read, and a branch, a tag or a full commit",

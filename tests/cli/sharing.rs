@@ -168,3 +168,13 @@ fn a_fetched_flow_cannot_call_the_users_own() {
     let address = publish(&s, "Unused").replace("one.kdl", "two.kdl");
     s.refused(&format!("-w '{address}' TASK"), "cannot read `mine`");
 }
+
+#[test]
+fn a_branch_that_was_deleted_is_not_taken_from_the_cache() {
+    let s = Sandbox::new();
+    publish(&s, "THEIRS");
+    let line = format!("fetch '{}'", at(&s, "main"));
+    s.ok(&line);
+    s.git(&["-C", "../team", "branch", "-m", "trunk"]);
+    s.refused(&line, "main");
+}
