@@ -50,6 +50,7 @@ fn a_variable_that_nothing_reads_beside_one_like_it_is_a_slip() {
     let stages = "ask a agent=codex text=Go into=plan\nask b agent=codex text=\"{{ plan }}\" into=NAME\nfinish f output=\"{{ plan }}\"";
     assert_found(&stages.replace("NAME", "paln"), "nothing reads `paln`");
     assert_sound(&stages.replace("NAME", "remarks"));
+    assert_sound(&stages.replace("NAME", "plan2"));
 }
 
 #[test]
@@ -58,6 +59,10 @@ fn a_question_names_only_what_the_judge_is_shown() {
     assert_found(stages, "asks about `plans`");
     let sound = stages.replace("state task", "state task plans");
     assert_sound(&sound);
+    assert_sound(
+        &sound.replace("`task`", "`test`").replace("finish f", "exec t \"make\" into=test\nfinish f"),
+    );
+    assert_found(&stages.replace("state task", "state task about=old_plans"), "asks about `plans`");
     assert_found(
         &stages.replace("\"Can `plans` do `task`?\"", "\"Ready?\" { yes \"`plans` do\" }"),
         "asks about `plans`",

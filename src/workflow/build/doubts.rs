@@ -14,6 +14,9 @@ impl Builder<'_> {
         let variables: BTreeSet<_> = workflow.variables().map(|name| name.text.as_str()).collect();
         let (read, unread): (Vec<&str>, Vec<&str>) =
             variables.iter().partition(|name| workflow.paths_read.contains(**name));
+        let params = workflow.params.iter().map(|param| &param.name);
+        let settings = params.chain(workflow.vars.iter().map(|(name, _)| name));
+        let mut written_so_far: BTreeSet<_> = settings.map(|name| name.text.as_str()).collect();
         for stage in workflow.stages().flat_map(Stage::with_nested) {
             // A body's stages come in their turn.
             for name in stage
@@ -21,15 +24,17 @@ impl Builder<'_> {
                 .into_iter()
                 .filter(|name| stage.body().is_empty() && unread.contains(&name.text.as_str()))
             {
-                if let Some(meant) = nearest(&name.text, &read) {
+                let is_numbered_alike = |other: &&&str| stem(other) == stem(&name.text);
+                if let Some(meant) = nearest(&name.text, &read).filter(|other| !is_numbered_alike(other)) {
                     let message = format!("nothing reads `{}`", name.text);
                     self.found.warnings.add(&name.span, Code::Suspect, message, Hint::did_you_mean(meant));
                 }
             }
             self.doubt_the_items(stage);
             if let Action::Judge(judge) = &stage.action {
-                self.doubt_the_questions(judge, &variables);
+                self.doubt_the_questions(judge, &written_so_far);
             }
+            written_so_far.extend(stage.writes().iter().map(|name| name.text.as_str()));
         }
     }
 
@@ -60,8 +65,11 @@ impl Builder<'_> {
 
     /// The judge sees nothing but its state.
     fn doubt_the_questions(&mut self, judge: &JudgeStage, variables: &BTreeSet<&str>) {
+        let is_no_part_of_a_name = |c: char| !c.is_alphanumeric() && c != '_';
         let is_shown = |name: &str| {
-            judge.state.iter().any(|(key, term)| key.text == name || term.written().contains(name))
+            judge.state.iter().any(|(key, term)| {
+                key.text == name || term.written().split(is_no_part_of_a_name).any(|word| word == name)
+            })
         };
         for question in &judge.questions {
             let is_an_option = |name: &str| match &question.form {
@@ -109,4 +117,9 @@ fn terms_of(question: &DeclaredQuestion) -> Vec<&Term> {
         }
     }
     terms
+}
+
+/// `test` of `test2`.
+fn stem(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit())
 }
