@@ -46,10 +46,6 @@ fn resume_command(attempt: &Attempt, session: &Session, folder: &Path) -> String
     {
         command.add("--answer", format!("{}=OPTION", question.stage()));
     }
-    // An offline rerun has not needed it so far.
-    if session.job.forecast().execs && !command.0.contains(" --allow-exec") {
-        command.flag("--allow-exec");
-    }
     let failed = session.failure().and_then(|failure| record.latest(failure.call()?.as_str()));
     let has_failed_in_a_program = failed.is_some_and(|call| call.started.sent.is_unconfined_exec());
     if has_failed_in_a_program || session.pending().any(|call| program_cut_short(call, record).is_some()) {
