@@ -1,31 +1,23 @@
 //! Finding the mistakes in workflows.
 
-use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
-use super::other_settings;
-use super::rehearse::{Given, Rehearsed};
-use super::test::untaken_edges;
+use super::rehearsals::{Agents, Rehearsals};
 use crate::diagnostic::refusal::Refusal;
 use crate::diagnostic::{Code, Problems, Source};
 use crate::locked;
 use crate::providers::Registry;
 use crate::repository::{Address, Standing, walk};
-use crate::runtime::rehearsal::EdgeId;
 use crate::settings::sources::declares_a_workflow;
 use crate::settings::{AgentChoices, Workspace, roster};
-use crate::template::FaultKind;
 use crate::text::{Hint, nearest, plural};
 use crate::workflow::budget::DEFAULT_MAX_CALLS;
 use crate::workflow::forecast::UNBOUNDED;
 use crate::workflow::sources::{Compiler, Unreadable};
-use crate::workflow::{Binding, Inputs, Program, Roster, Workflow, builtin};
-
-const MOST_EDGES_LISTED: usize = 10;
-const MOST_OTHER_SETTINGS: usize = 24;
+use crate::workflow::{Binding, Inputs, Program, Roster};
 
 #[derive(Default)]
 pub struct CheckSettings {
@@ -62,12 +54,7 @@ pub struct Check<'a> {
     roster: Roster,
     /// The params of all the workflows so far.
     params: Vec<String>,
-    /// The edges that any rehearsal took.
-    reached: HashSet<EdgeId>,
-    /// The workflows with no finding, each with whether it could be rehearsed.
-    clean: Vec<(Arc<Program>, bool)>,
-    /// The files that another calls.
-    called: HashSet<String>,
+    rehearsals: Rehearsals<'a>,
 }
 
 pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked, Refusal> {
@@ -111,7 +98,7 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     {
         return Err(format!("--set {typed} sets no param of these workflows").into());
     }
-    Ok(Checked { problems: checked.problems.sorted(), gaps: check.gaps(), ..checked })
+    Ok(Checked { problems: checked.problems.sorted(), gaps: check.rehearsals.gaps(), ..checked })
 }
 
 /// Checks a workflow that is in no file.
@@ -146,16 +133,9 @@ impl<'a> Check<'a> {
         compiler: &'a Compiler<'a>,
         roster: Roster,
     ) -> Self {
-        Self {
-            settings,
-            workspace,
-            compiler,
-            roster,
-            params: Vec::new(),
-            reached: HashSet::new(),
-            clean: Vec::new(),
-            called: HashSet::new(),
-        }
+        let agents = if settings.agents.agents.is_empty() { Agents::Usual } else { Agents::Given };
+        let rehearsals = Rehearsals::new(workspace, agents(roster.clone()), settings.task.as_deref());
+        Self { settings, workspace, compiler, roster, params: Vec::new(), rehearsals }
     }
 
     pub fn file(&mut self, source: &Arc<Source>, depth: Depth) -> Problems {
@@ -175,14 +155,12 @@ impl<'a> Check<'a> {
             Err(problems) => return problems,
         };
         self.params.extend(program.root.param_names().map(str::to_owned));
-        let files = program.workflows.iter().map(|workflow| workflow.file());
-        self.called.extend(files.filter(|file| *file != program.root.file()).map(str::to_owned));
         let mut problems = program.warnings.clone();
         if self.settings.max_calls.is_some() || self.has_inputs() {
             problems.extend(self.examine(&program));
         }
         if problems.errors() == 0 && depth == Depth::Rehearsal {
-            problems.extend(self.rehearse(&program, &locked(&named)));
+            problems.extend(self.rehearsals.rehearse(&program, self.settings_for(&program), &locked(&named)));
         }
         problems
     }
@@ -192,108 +170,6 @@ impl<'a> Check<'a> {
         let typed = self.settings.set.iter().filter_map(|typed| typed.split_once('='));
         let own = typed.filter(|(name, _)| program.root.param(name).is_some());
         own.map(|(name, value)| (name.into(), value.into())).collect()
-    }
-
-    fn rehearse(&mut self, program: &Arc<Program>, named: &[String]) -> Problems {
-        let usual = Given { program, settings: self.settings_for(program), task: None };
-        let first = self.rehearse_once(&usual, named);
-        let mut was_rehearsed = first.is_some();
-        let mut problems = first.map(Rehearsed::problems).unwrap_or_default();
-        if let Some(task) = self.settings.task.as_deref().filter(|_| problems.is_empty()) {
-            let sampled = self.rehearse_once(&Given { task: Some(task), ..usual.clone() }, named);
-            was_rehearsed |= sampled.is_some();
-            problems = sampled.map(Rehearsed::problems).unwrap_or_default();
-        }
-        if problems.is_empty() {
-            problems = self.rehearse_other_settings(&usual, named);
-        }
-        // Beside a fault or an unreachable stage, what was not rehearsed is no news.
-        if problems.is_empty() && program.warnings.is_empty() {
-            self.clean.push((program.clone(), was_rehearsed));
-        }
-        problems
-    }
-
-    fn rehearse_once(&mut self, given: &Given, named: &[String]) -> Option<Rehearsed> {
-        let rehearsed = if self.settings.agents.agents.is_empty() {
-            Rehearsed::with_any_agents(given, (&self.roster, named), self.workspace)
-        } else {
-            Rehearsed::new(given, self.roster.clone(), &[])
-        }?;
-        self.reached.extend(rehearsed.rehearsal.reached.iter().cloned());
-        Some(rehearsed)
-    }
-
-    /// Changes one param at a time, and then one more wherever that opened an edge. It ends at the first fault.
-    fn rehearse_other_settings(&mut self, usual: &Given, named: &[String]) -> Problems {
-        let others = other_settings::of(usual.program);
-        let one_more = |given: &Given| {
-            let unset = others.iter().filter(|(name, _)| !given.settings.contains_key(name));
-            unset
-                .map(|other| given.settings.clone().into_iter().chain([other.clone()]).collect())
-                .collect::<Vec<_>>()
-        };
-        let mut waiting = VecDeque::from(one_more(usual));
-        for _ in 0..MOST_OTHER_SETTINGS {
-            let Some(settings) = waiting.pop_front().filter(|_| self.has_unreached_edges(usual.program))
-            else {
-                break;
-            };
-            let given = Given { settings, ..usual.clone() };
-            let reached_before = self.reached.len();
-            let Some(mut rehearsed) = self.rehearse_once(&given, named) else { continue };
-            let changed = given.settings.iter().skip(usual.settings.len());
-            let story: Vec<_> = changed.map(|(name, value)| format!("`{name}` is `{value}`")).collect();
-            // A real text may have a form that the made-up one lacks, so only what the answers cause counts.
-            if given.settings.values().any(|value| value == other_settings::MADE_UP) {
-                let findings = &mut rehearsed.rehearsal.findings;
-                findings.retain(|finding| {
-                    finding.fault.kind == FaultKind::EmptyList && !finding.story.is_empty()
-                });
-            }
-            for finding in &mut rehearsed.rehearsal.findings {
-                // Nobody may ever set it so.
-                finding.is_certain = false;
-                finding.story.splice(..0, story.clone());
-            }
-            if !rehearsed.rehearsal.findings.is_empty() {
-                return rehearsed.problems();
-            }
-            if self.reached.len() > reached_before {
-                waiting.extend(one_more(&given));
-            }
-        }
-        Problems::default()
-    }
-
-    fn has_unreached_edges(&self, program: &Program) -> bool {
-        program.workflows.iter().any(|workflow| !self.unreached(workflow).is_empty())
-    }
-
-    /// The project's tests reach those of the built-in workflows.
-    fn unreached(&self, workflow: &Workflow) -> Vec<String> {
-        let file = workflow.file();
-        untaken_edges(workflow, &|index| {
-            file.starts_with(builtin::PREFIX) || self.reached.contains(&(file.into(), index))
-        })
-    }
-
-    /// A part that several workflows share may have edges for each, so only their own files count.
-    fn gaps(&self) -> Vec<String> {
-        let mut gaps = Vec::new();
-        for (program, was_rehearsed) in &self.clean {
-            let file = program.root.file();
-            if self.called.contains(file) {
-                continue;
-            }
-            if *was_rehearsed {
-                let unreached = self.unreached(&program.root).into_iter().take(MOST_EDGES_LISTED);
-                gaps.extend(unreached.map(|edge| format!("rehearsal never took {edge}")));
-            } else {
-                gaps.push(format!("{file} is rehearsed only through its callers, or with the --set and --agents that it needs"));
-            }
-        }
-        gaps
     }
 
     fn has_inputs(&self) -> bool {
