@@ -67,7 +67,7 @@ pub fn check(settings: &CheckSettings, workspace: &Workspace) -> Result<Checked,
     let mut named: Vec<_> =
         targets(&settings.targets, workspace).into_iter().map(|name| (name, &Standing::User)).collect();
     // It is one of this repository's workflows, though no file here holds it.
-    let layer = &workspace.layer;
+    let layer = workspace.layer.that_sets(|config| config.workflow.is_some());
     let shared =
         layer.config.workflow.clone().filter(|name| settings.targets.is_empty() && Address::is_meant(name));
     named.extend(shared.map(|address| (address, &layer.standing)));
