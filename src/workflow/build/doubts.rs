@@ -7,34 +7,37 @@ use crate::diagnostic::Code;
 use crate::template::Term;
 use crate::template::ast::Kind;
 use crate::text::{Hint, nearest};
-use crate::workflow::{Action, DeclaredQuestion, Each, JudgeStage, QuestionForm, Stage, Workflow};
+use crate::workflow::{Action, DeclaredQuestion, Each, JudgeStage, Name, QuestionForm, Stage, Workflow};
+
+/// Each is compared with every variable that is read.
+const MOST_UNREAD_COMPARED: usize = 100;
 
 impl Builder<'_> {
     pub(super) fn doubt(&mut self, workflow: &Workflow) {
-        let variables: BTreeSet<_> = workflow.variables().map(|name| name.text.as_str()).collect();
-        let (read, unread): (Vec<&str>, Vec<&str>) =
-            variables.iter().partition(|name| workflow.paths_read.contains(**name));
+        self.doubt_the_unread(workflow);
         let params = workflow.params.iter().map(|param| &param.name);
         let settings = params.chain(workflow.vars.iter().map(|(name, _)| name));
         let mut written_so_far: BTreeSet<_> = settings.map(|name| name.text.as_str()).collect();
         for stage in workflow.stages().flat_map(Stage::with_nested) {
-            // A body's stages come in their turn.
-            for name in stage
-                .writes()
-                .into_iter()
-                .filter(|name| stage.body().is_empty() && unread.contains(&name.text.as_str()))
-            {
-                let is_numbered_alike = |other: &&&str| stem(other) == stem(&name.text);
-                if let Some(meant) = nearest(&name.text, &read).filter(|other| !is_numbered_alike(other)) {
-                    let message = format!("nothing reads `{}`", name.text);
-                    self.found.warnings.add(&name.span, Code::Suspect, message, Hint::did_you_mean(meant));
-                }
-            }
             self.doubt_the_items(stage);
             if let Action::Judge(judge) = &stage.action {
                 self.doubt_the_questions(judge, &written_so_far);
             }
             written_so_far.extend(stage.writes().iter().map(|name| name.text.as_str()));
+        }
+    }
+
+    fn doubt_the_unread(&mut self, workflow: &Workflow) {
+        let is_read = |name: &&Name| workflow.paths_read.contains(&name.text);
+        let read: BTreeSet<_> = workflow.variables().filter(is_read).map(|name| name.text.as_str()).collect();
+        let unread = workflow.stages().flat_map(Stage::writes).filter(|name| !is_read(name));
+        for name in unread.take(MOST_UNREAD_COMPARED) {
+            if let Some(meant) =
+                nearest(&name.text, read.iter().filter(|other| stem(other) != stem(&name.text)))
+            {
+                let message = format!("nothing reads `{}`", name.text);
+                self.found.warnings.add(&name.span, Code::Suspect, message, Hint::did_you_mean(meant));
+            }
         }
     }
 
