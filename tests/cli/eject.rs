@@ -96,7 +96,7 @@ fn a_folder_with_no_stamp_is_compared_as_it_stands_and_never_merged() {
     s.refused("eject solo --diff --to src", "no copy");
     s.refused("eject --diff --to nowhere", "no folder");
     s.refused("eject solo --update --to ours", "another folder");
-    has(&s.ok("eject solo --diff --to ours").says("no stamp").stdout, "\n-OURS\n");
+    has(&s.ok("eject solo --diff --to ours").says("no record of what was ejected").stdout, "\n-OURS\n");
 }
 
 #[test]

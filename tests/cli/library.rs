@@ -225,7 +225,7 @@ async fn a_run_is_resumed_only_with_the_judge_that_it_began_with() {
     let planner = || Drafter::default().planner(&s, kdl);
     let kept = s.repo.join("kept");
     assert!(planner().judge(Doubter).keep_in(&kept).run(TASK).await.is_err());
-    s.refused("resume kept --answer sign=approve", "judged by `Doubter`");
+    s.refused("resume kept --answer sign=approve", "uses `Doubter`");
     let resumed = planner().judge(Doubter).answer("sign", "approve", "").resume(&kept).await;
     assert_eq!(resumed.unwrap().output, "0.25");
 }

@@ -52,7 +52,7 @@ fn only_what_a_run_wrote_is_removed() {
     s.write(&format!("{with_a_copy}/final/notes.md"), "MY NOTES");
     s.write(&format!("{with_a_copy}/final/plan.md"), "MY PLAN");
 
-    s.ok("prune --older-than 0 --keep 0 --yes").says(&format!("{with_a_copy} stays"));
+    s.ok("prune --older-than 0 --keep 0 --yes").says(&format!("{with_a_copy} is kept"));
     assert!(!s.repo.join(plain).exists());
     assert!(s.repo.join("src/journal.jsonl").exists());
     let left: Vec<_> = tree(&s.repo.join(with_a_copy)).into_values().collect();

@@ -229,7 +229,7 @@ fn only_the_users_own_config_adds_folders_and_variables() {
     );
 
     s.link("absent", "private");
-    s.refused("-w flow.kdl -a kimi TASK", "which a link of this repository");
+    s.refused("-w flow.kdl -a kimi TASK", "elsewhere through a link");
     s.write("jev-planner.json", config.to_string());
     s.refused("-w flow.kdl -a kimi TASK", "allowed only in your own config");
 }
