@@ -167,9 +167,10 @@ fn both_build_a_crate_with_a_dependency() {
     let s = project();
     s.write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n\n[dependencies]\nitoa = '1'\n");
     s.write("src/lib.rs", "pub const LIMIT: u8 = 1;\n");
+    // The run shows its output, and a panic there would be taken for ours.
     s.write(
         "tests/limit.rs",
-        "#[test]\nfn limit() {\n    assert_eq!(itoa::Buffer::new().format(shop::LIMIT), \"2\");\n}\n",
+        "#[test]\nfn limit() -> Result<(), ()> {\n    (itoa::Buffer::new().format(shop::LIMIT) == \"2\").then_some(()).ok_or(())\n}\n",
     );
     set_up(&s, "cargo fetch --quiet --offline");
     both_build(&s, "cargo test -q", "src/lib.rs", "pub const LIMIT: u8 = 1;");
