@@ -13,7 +13,6 @@ use crate::runtime::scenario::{Scenario, ScenarioFile};
 use crate::settings::header::plain_header;
 use crate::settings::selection::{Selection, select};
 use crate::settings::{NamedWorkflow, WorkflowChoices, Workspace, WorkspaceChoices};
-use crate::text::LARGEST_TEXT;
 
 pub const TEST_SUFFIXES: [&str; 2] = [".test.yaml", ".test.yml"];
 
@@ -38,18 +37,13 @@ pub(super) fn read(path: &Path, workspace: &Workspace) -> Result<(ScenarioFile, 
     let ScenarioFile { yaml, mut scenarios } = ScenarioFile::read(&file)?;
     for scenario in &mut scenarios {
         let Some(written) = scenario.task_file.take() else { continue };
-        let refused = |message: String, help| yaml.find(&written).problem(Code::Scenario, message, help);
         if scenario.task.is_some() {
-            return Err(refused("this scenario has both `task` and `taskFile`".into(), "keep one").into());
+            let message = "this scenario has both `task` and `taskFile`";
+            return Err(yaml.find(&written).problem(Code::Scenario, message, "keep one").into());
         }
-        let task = workspace.repository.readable(&standing, &path.with_file_name("").join(&written));
-        let task = task.and_then(|task| Ok(task.text(LARGEST_TEXT)?)).map_err(|why| {
-            refused(
-                format!("cannot read `{written}`: {why}"),
-                "a path is relative to this file, and stays in its repository",
-            )
-        });
-        scenario.task = Some(task?);
+        let base = path.with_file_name("");
+        scenario.task =
+            Some(yaml.text_of(&written, &base, &standing, &workspace.repository, Code::Scenario)?);
     }
     Ok((ScenarioFile { yaml, scenarios }, standing))
 }

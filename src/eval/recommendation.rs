@@ -64,7 +64,7 @@ fn price(summary: &Summary) -> String {
 /// None if nothing was compared, or if the pick has nothing to show.
 pub fn of(evaluation: &Evaluation) -> Option<Recommendation> {
     let variants = &evaluation.variants;
-    let by = variants.values().find_map(|summary| summary.overall.as_ref())?.by.words();
+    let by = evaluation.evidence()?.words();
     let baseline = variants.keys().next()?;
     let (name, summary) = pick(variants).filter(|(name, _)| evaluation.has_a_result(name))?;
     let reason = match &summary.overall {

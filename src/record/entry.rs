@@ -302,6 +302,12 @@ impl Sent {
         }
     }
 
+    /// The program with its arguments. Empty for any other request.
+    pub fn command(&self) -> Vec<&str> {
+        let Self::Exec { program, args, .. } = self else { return Vec::new() };
+        std::iter::once(&**program).chain(args.iter().map(|arg| &**arg)).collect()
+    }
+
     /// Whether it runs a program in the real repository.
     pub fn is_unconfined_exec(&self) -> bool {
         matches!(self, Self::Exec { on: None, .. })

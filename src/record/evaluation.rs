@@ -161,6 +161,11 @@ impl Evaluation {
         self.variants.keys().find(|name| !self.has_a_result(name))
     }
 
+    /// What its verdicts go by, if it has any.
+    pub fn evidence(&self) -> Option<Evidence> {
+        self.variants.values().find_map(|summary| Some(summary.overall.as_ref()?.by))
+    }
+
     pub fn has_a_result(&self, variant: &str) -> bool {
         self.cases.iter().flat_map(|case| &case.runs[variant]).any(|run| run.failure.is_none())
     }

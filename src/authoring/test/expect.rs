@@ -145,14 +145,9 @@ fn prompts(expected: &ExpectedPrompt, record: &RunRecord) -> Vec<String> {
 }
 
 fn commands(stage: &str, expected: &[Vec<String>], record: &RunRecord) -> Option<String> {
-    let words = |sent: &Sent| match sent {
-        Sent::Exec { program, args, .. } => {
-            Some([program.clone()].into_iter().chain(args.iter().map(|arg| arg.to_string())).collect())
-        }
-        _ => None,
-    };
     let calls = record.calls.iter().filter(|call| call.is_within(stage));
-    let run: Vec<Vec<_>> = calls.filter_map(|call| words(&call.started.sent)).collect();
+    let run: Vec<_> =
+        calls.map(|call| call.started.sent.command()).filter(|words| !words.is_empty()).collect();
     (run != expected).then(|| format!("the commands of `{stage}`: expected {expected:?}, ran {run:?}"))
 }
 

@@ -58,11 +58,7 @@ fn meaning(score: Score) -> &'static str {
 }
 
 fn evidence(evaluation: &Evaluation) -> &'static str {
-    evaluation
-        .variants
-        .values()
-        .find_map(|summary| summary.overall.as_ref())
-        .map_or("", |overall| overall.by.words())
+    evaluation.evidence().map_or("", |evidence| evidence.words())
 }
 
 /// A sentence on how each variant stands against the first.

@@ -83,10 +83,7 @@ fn sent_text(sent: &Sent) -> String {
         Sent::Judge { ballot, .. } => {
             format!("{:#}", serde_json::from_str::<Json>(ballot).unwrap_or_default())
         }
-        Sent::Exec { program, args, stdin, .. } => {
-            let words: Vec<&str> = std::iter::once(&**program).chain(args.iter().map(|arg| &**arg)).collect();
-            format!("{}\n\n{}", json!(words), &**stdin)
-        }
+        Sent::Exec { stdin, .. } => format!("{}\n\n{}", json!(sent.command()), &**stdin),
         Sent::Read { .. } | Sent::ReadMatching(_) | Sent::Timer { .. } => String::new(),
     }
 }

@@ -52,12 +52,12 @@ fn file(section: &[u8], room: usize) -> Json {
 /// Those on the whole patch, and those of the same item on a part of it.
 fn runs_on(sections: &[&[u8]], author: &CallRecord, record: &RunRecord) -> Vec<Json> {
     let run = |call: &CallRecord| {
-        let Sent::Exec { program, args, on: Some(on), .. } = &call.started.sent else { return None };
+        let Sent::Exec { on: Some(on), .. } = &call.started.sent else { return None };
         let tested: HashSet<_> = git_patch_sections(on.as_bytes()).collect();
         let (kept, left_out): (Vec<&[u8]>, Vec<&[u8]>) =
             sections.iter().partition(|section| tested.contains(**section));
         let is_on_it = kept.len() == tested.len() && (left_out.is_empty() || follows(call, author, record));
-        let words = std::iter::once(&**program).chain(args.iter().map(|arg| &**arg)).map(shell_word);
+        let words = call.started.sent.command().into_iter().map(shell_word);
         let (ending, log) = match call.outcome.as_ref().filter(|_| is_on_it)? {
             Received::Exit { code, stdout, stderr, .. } => {
                 (format!("exit code {code}"), [&**stdout, &**stderr].concat())

@@ -5,6 +5,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::{Reader, SEE_THE_MANUAL, Suite, Variant};
+use crate::diagnostic::Code;
 use crate::diagnostic::refusal::Refusal;
 use crate::eval::files::is_generated;
 use crate::eval::format::{KnownFinding, Script, WrittenCase};
@@ -70,7 +71,13 @@ impl Reader<'_> {
         let mut case = Case { name, findings, expect, script, check_script, ..Case::default() };
         case.task = match (task, task_file) {
             (Some(task), None) => task,
-            (None, Some(file)) => self.task_in(&file)?,
+            (None, Some(file)) => self.file.text_of(
+                &file,
+                &self.base,
+                &self.standing,
+                &self.workspace.repository,
+                Code::Config,
+            )?,
             (None, None) if change.is_some() => String::new(),
             _ => {
                 return Err(self.fault_of(
@@ -129,14 +136,6 @@ impl Reader<'_> {
                 format!("there is no commit `{name}` in this repository"),
                 help,
             )
-        })
-    }
-
-    fn task_in(&self, written: &str) -> Result<String, Refusal> {
-        let file = self.workspace.repository.readable(&self.standing, &self.base.join(written));
-        file.and_then(|file| Ok(file.text(LARGEST_TEXT)?)).map_err(|error| {
-            let help = "a path is relative to this file, and stays in its repository";
-            self.refuse(written, format!("cannot read `{written}`: {error}"), help)
         })
     }
 

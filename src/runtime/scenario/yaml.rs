@@ -1,5 +1,6 @@
 //! A YAML file that a user wrote, and pointing at its mistakes.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -7,7 +8,7 @@ use serde_saphyr::Options;
 
 use crate::diagnostic::refusal::{Refusal, read_source};
 use crate::diagnostic::{Code, Problem, Source, Span};
-use crate::repository::Readable;
+use crate::repository::{Readable, Repository, Standing};
 use crate::text;
 
 pub struct YamlFile {
@@ -19,6 +20,22 @@ fn options() -> Options {
 }
 
 impl YamlFile {
+    /// The text of a file that this one names, by a path from `base`.
+    pub fn text_of(
+        &self,
+        written: &str,
+        base: &Path,
+        standing: &Standing,
+        repository: &Repository,
+        code: Code,
+    ) -> Result<String, Refusal> {
+        let file = repository.readable(standing, &base.join(written));
+        file.and_then(|file| Ok(file.text(crate::text::LARGEST_TEXT)?)).map_err(|why| {
+            let help = "a path is relative to this file, and stays in its repository";
+            self.find(written).problem(code, format!("cannot read `{written}`: {why}"), help).into()
+        })
+    }
+
     pub fn read(file: &Readable) -> Result<Self, Refusal> {
         Ok(Self { source: read_source(file)? })
     }
