@@ -126,15 +126,16 @@ impl<'a> Rehearsals<'a> {
     }
 
     fn has_unreached_edges(&self, program: &Program) -> bool {
-        program.workflows.iter().any(|workflow| !self.unreached(workflow).is_empty())
+        let has_one = |workflow: &Workflow| {
+            (0..workflow.graph.edge_count()).any(|index| !self.is_reached(workflow, index))
+        };
+        program.workflows.iter().any(|workflow| has_one(workflow))
     }
 
     /// The project's tests reach those of the built-in workflows.
-    fn unreached(&self, workflow: &Workflow) -> Vec<String> {
+    fn is_reached(&self, workflow: &Workflow, edge: usize) -> bool {
         let file = workflow.file();
-        untaken_edges(workflow, &|index| {
-            file.starts_with(builtin::PREFIX) || self.reached.contains(&(file.into(), index))
-        })
+        file.starts_with(builtin::PREFIX) || self.reached.contains(&(file.into(), edge))
     }
 
     /// A part that several workflows share may have edges for each, so only their own files count.
@@ -146,7 +147,8 @@ impl<'a> Rehearsals<'a> {
                 continue;
             }
             if *was_rehearsed {
-                let unreached = self.unreached(&program.root).into_iter().take(MOST_EDGES_LISTED);
+                let unreached = untaken_edges(&program.root, &|edge| self.is_reached(&program.root, edge));
+                let unreached = unreached.into_iter().take(MOST_EDGES_LISTED);
                 gaps.extend(unreached.map(|edge| format!("rehearsal never took {edge}")));
             } else {
                 gaps.push(format!("{file} is rehearsed only through its callers, or with the --set and --agents that it needs"));
